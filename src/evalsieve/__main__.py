@@ -1,0 +1,3 @@
+from evalsieve.cli.main import main
+
+main()

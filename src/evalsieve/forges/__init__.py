@@ -1,0 +1,1 @@
+"""GitHub, GitLab and Gitea: the CI event, the comment and the statuses."""

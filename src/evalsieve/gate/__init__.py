@@ -1,0 +1,1 @@
+"""Pure statistics: which samples to ask for next, and the verdict."""

@@ -1,0 +1,1 @@
+"""Answer to grade: the checks and the judge."""

@@ -1,0 +1,1 @@
+"""The dependency graph, and what a diff reaches."""

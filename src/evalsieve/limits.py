@@ -1,0 +1,9 @@
+"""Limits on input, each well above real use. docs/limits.md lists them for users."""
+
+FILE_BYTES = 256 * 2**20
+PROMPT_CHARS = 16 * 2**20
+NESTING = 100
+ALIAS_EXPANSION = 1_000_000  # values that YAML aliases may add, beyond 100 for each one written
+INCLUDE_DEPTH = 50
+ANSWER_BYTES = 16 * 2**20
+REGEX_SECONDS = 2.0

@@ -1,0 +1,1 @@
+"""Getting started: init, doctor, the demo and importing from promptfoo."""

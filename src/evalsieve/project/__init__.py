@@ -1,0 +1,1 @@
+"""Config, cases and prompts at a revision: the working tree or a git commit."""

@@ -1,0 +1,1 @@
+"""Model wire formats, retries, usage and prices."""

@@ -1,0 +1,1 @@
+"""Pure renderers of a result: Markdown, terminal, HTML and JUnit."""

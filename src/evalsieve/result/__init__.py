@@ -1,0 +1,1 @@
+"""The result file: the one input of every renderer and of `publish`."""

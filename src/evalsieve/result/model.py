@@ -1,0 +1,194 @@
+"""The result's shape. Rates are fractions, money is USD, and paths start at the repository's root."""
+
+from typing import Any, Literal
+
+from msgspec import Struct, field
+
+from evalsieve.answer import Answer, CheckResult
+
+FORMAT = 1
+
+Verdict = Literal["pass", "fail", "error"]
+EXIT_CODES: dict[Verdict, int] = {"pass": 0, "fail": 1, "error": 2}
+
+
+class Sample(Struct, omit_defaults=True):
+    passed: bool
+    checks: list[CheckResult] = []
+    answer: Answer | None = None  # None with `error`
+    error: str | None = None  # a permanent one, such as a crash in the user's code
+    paired: bool = False  # drawn at the same time as the other side's, to confirm
+
+
+class Side(Struct):
+    passed: int
+    samples: int
+    records: list[Sample] = []
+
+
+# The first five compare two sides. `passed` and `failed` are majority votes, with nothing to compare with.
+CaseStatus = Literal["regressed", "fixed", "flaky", "drifted", "same", "passed", "failed", "error"]
+
+
+class CaseResult(Struct, omit_defaults=True):
+    id: str
+    status: CaseStatus
+    base: Side | None
+    head: Side
+    input: str | list[dict[str, Any]] = ""
+    vars: dict[str, Any] = {}
+    expected: str | None = None
+    tags: list[str] = []
+    critical: bool = False
+    file: str | None = None
+    line: int | None = None
+    old_form: bool = False  # scored as base defined it; the new form, if any, has its own entry
+    accepted: bool = False
+    note: str | None = None  # why it was not compared, or could not run
+
+
+class Movement(Struct, omit_defaults=True):
+    """One figure on both sides.
+
+    For a metric, `change` and `limit` are differences of rates, and the limit is on a fall, except for
+    `refusals`, where it is on a rise. For cost (the mean per answer) and latency (the median, in ms),
+    they are relative: 0.12 is +12%.
+    """
+
+    base: float | None
+    head: float | None
+    change: float | None = None
+    limit: float | None = None  # None: not gated
+    in_tokens: bool = False  # cost is in tokens, since a price is unknown
+    recorded: bool = False  # base's latency comes from an earlier run
+
+
+class Breach(Struct, omit_defaults=True):
+    """One reason why a slice blocks, or would without an `accept` entry."""
+
+    kind: Literal["drop", "floor", "critical", "crash", "metric", "cost", "latency"]
+    name: str | None = None  # the case for critical and crash; the metric for metric
+    change: float | None = None  # as in `Movement`
+    limit: float | None = None  # for floor, the floor
+    old_form: bool = False  # found by scoring the cases as base defined them
+    accepted: bool = False
+
+
+class SliceResult(Struct, omit_defaults=True):
+    name: str
+    base: float | None  # None: not compared, or not measured
+    head: float | None
+    status: Literal["pass", "fail", "accepted", "error"]
+    cases: int = 0
+    measured: int = 0  # cases behind `base` and `head`; the change cannot reach the others
+    change: float | None = None  # over all `cases`
+    low: float | None = None  # the range that `change` probably lies in
+    high: float | None = None
+    max_drop: float | None = None
+    floor: float | None = None
+    too_close: bool = False  # passed, but too close to call
+    below_floor: bool = False  # with "pass": base is too, and head is no worse
+    breaches: list[Breach] = []
+    metrics: dict[str, Movement] = {}
+    cost: Movement | None = None
+    latency: Movement | None = None
+
+
+class Edit(Struct, omit_defaults=True):
+    """A change to the evals themselves, which a reviewer should know about."""
+
+    kind: Literal["added", "edited", "removed", "renamed", "loosened"]
+    subject: Literal["case", "suite", "slice", "threshold", "judge"]
+    name: str
+    detail: str = ""
+
+
+class JudgeInfo(Struct, omit_defaults=True):
+    model: str  # as configured
+    answered_as: list[str] = []  # as the provider named it
+    agreement: float | None = None  # with the user's labels; None: not calibrated
+    kappa: float | None = None
+    labels: int = 0
+    previous: str | None = None  # base's judge, if it was another
+    effect: float | None = None  # change in base's pass rate that the new judge alone causes
+
+
+class SuiteResult(Struct):
+    name: str
+    affected: bool
+    status: Literal["pass", "fail", "accepted", "error", "unchecked", "skipped"] = "skipped"
+    overall: SliceResult | None = None  # the suite as a whole, with its critical cases' breaches
+    slices: list[SliceResult] = []  # one for each tag, whether the change reached it or not
+    cases: list[CaseResult] = []  # those that ran; never a held-out one
+    holdout: SliceResult | None = None
+    overfitting: bool = False
+    not_compared: str | None = None  # why head was gated on its floor alone
+    error: str | None = None
+    removed: bool = False  # by this change, so it ran as base defined it
+    edits: list[Edit] = []
+    chain: list[str] = []  # from a changed file to the suite's target
+    reason: str | None = None  # why it ran, where no chain says so
+    judges: list[JudgeInfo] = []
+
+
+class Consumer(Struct):
+    """A file that uses a changed file, directly or not."""
+
+    path: str
+    chain: list[str]  # from the changed file to `path`
+    suites: list[str] = []  # the evals that cover it
+
+
+class Accepted(Struct, omit_defaults=True):
+    suite: str
+    reason: str
+    slice: str | None = None
+    case: str | None = None
+    metric: str | None = None
+    unchecked: bool = False
+
+
+class Calls(Struct):
+    made: int = 0  # samples and grades that this run drew
+    reused: int = 0  # those that came from the store
+    judge: int = 0  # the judge's part of `made`
+
+
+class Spend(Struct):
+    """Money spent by this run. None: some call had no known price."""
+
+    target: float | None = 0.0
+    judge: float | None = 0.0
+    tokens: int = 0
+
+
+class Estimate(Struct):
+    """What `--dry-run` expects."""
+
+    calls: int  # if nothing looks worse
+    most_calls: int
+    cost: float | None
+    most_cost: float | None
+
+
+class Result(Struct, kw_only=True):
+    format: int = FORMAT
+    verdict: Verdict
+    command: Literal["check", "run"] = "check"
+    errors: list[str] = []  # those that belong to no one suite
+    notes: list[str] = []  # sentences for the reader that change no verdict
+    calls: Calls = field(default_factory=Calls)
+    spend: Spend = field(default_factory=Spend)
+    seconds: float = 0.0
+    created: str = ""  # ISO 8601, UTC
+    project: str = "evalsieve.yaml"  # the config, which tells projects in one repository apart
+    base: str | None = None  # a commit
+    against: str | None = None  # a snapshot that stands in for base
+    head: str | None = None  # the commit that the working tree is on
+    fresh: bool = False
+    tier: Literal["full", "fast"] = "full"
+    review: Literal["optional", "required"] = "optional"
+    estimate: Estimate | None = None  # set by a dry run, which decides nothing
+    accepted: list[Accepted] = []
+    consumers: list[Consumer] = []
+    suites: list[SuiteResult] = []

@@ -1,0 +1,1 @@
+"""Concurrency, budgets and the sample store."""
