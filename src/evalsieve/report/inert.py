@@ -2,10 +2,23 @@
 
 import re
 
-_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 _RUNNER_COMMAND = re.compile(r"^([^\S\n]*:)(?=:)|(#)(?=#(?:vso)?\[)", re.MULTILINE)
 
 
 def for_terminal(text: str) -> str:
     """No escape sequence, and nothing that a CI runner would take for a command."""
-    return _RUNNER_COMMAND.sub(r"\1\2 ", _CONTROL.sub("\ufffd", text.replace("\r\n", "\n")))
+    return _RUNNER_COMMAND.sub(r"\1\2 ", printable(text))
+
+
+def printable(text: str) -> str:
+    """Text that any file can hold, with no character that steers how the rest is shown."""
+    return _CONTROL.sub("\ufffd", text.replace("\r\n", "\n"))
+
+
+def one_line(text: str, width: int, line_break: str = " ") -> str:
+    """At most `width` printable characters, ending in … where some were cut."""
+    kept = text.strip()[: 4 * width]
+    lines = (" ".join(line.split()) for line in kept.splitlines())
+    flat = printable(line_break.join(filter(None, lines)))
+    return flat if len(flat) <= width and len(kept) < 4 * width else flat[: width - 1] + "…"

@@ -1,0 +1,115 @@
+"""Where a result goes: the terminal, and the files named by `--json`, `--markdown`, `--html` and `--junit`."""
+
+import functools
+import os
+import shutil
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import click
+from msgspec import Struct
+
+from evalsieve.errors import InputError
+from evalsieve.report.terminal import render_terminal
+from evalsieve.result.files import encode_result
+from evalsieve.result.model import Result
+
+_FORMATS = {
+    "json": "the result, which `publish` and `report` read",
+    "markdown": "the comment",
+    "html": "the full report, as one self-contained page",
+    "junit": "JUnit XML",
+}
+_UNFINISHED = "The run was stopped before it finished."
+
+
+class Outputs(Struct, frozen=True):
+    paths: dict[str, Path] = {}  # by format
+
+    def prepare(self) -> None:
+        """Fails now if a file cannot be written, and leaves "could not run" in each in case the run is killed."""
+        placeholder = Result(verdict="error", errors=[_UNFINISHED])
+        # A pipe or a device keeps nothing stale, and its reader expects one document.
+        self._write(
+            placeholder,
+            {kind: p for kind, p in self.paths.items() if p.is_file() or p.is_dir() or not p.exists()},
+        )
+
+    def write(self, result: Result) -> None:
+        self._write(result, self.paths)
+
+    @staticmethod
+    def _write(result: Result, paths: dict[str, Path]) -> None:
+        """One bad path does not cost the other files."""
+        problems = []
+        for kind, path in paths.items():
+            try:
+                path.parent.mkdir(parents=True, exist_ok=True)
+                path.write_bytes(_render(kind, result))
+            except OSError as error:
+                problems.append(
+                    f"--{kind}: cannot write {path}: {error.strerror}. Name a file in a writable folder."
+                )
+        if problems:
+            raise InputError("\n".join(problems))
+
+
+def _render(kind: str, result: Result) -> bytes:
+    if kind == "markdown":
+        from evalsieve.report.markdown import render_markdown
+
+        return render_markdown(result).encode()
+    if kind == "html":
+        from evalsieve.report.html import render_html
+
+        return render_html(result).encode()
+    if kind == "junit":
+        from evalsieve.report.junit import render_junit
+
+        return render_junit(result).encode()
+    return encode_result(result)
+
+
+def output_options(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Adds an option for each format, and passes them on as one `outputs` argument."""
+
+    @functools.wraps(function)
+    def with_outputs(*args: Any, **options: Any) -> Any:
+        paths = {kind: path for kind in _FORMATS if (path := options.pop(f"{kind}_output"))}
+        if len({path.resolve() for path in paths.values()}) < len(paths):
+            raise click.UsageError(
+                f"Give each of {', '.join(f'--{kind}' for kind in paths)} a file of its own."
+            )
+        return function(*args, outputs=Outputs(paths), **options)
+
+    for kind, what in reversed(_FORMATS.items()):
+        path_type = click.Path(path_type=Path, readable=False)
+        click.option(f"--{kind}", f"{kind}_output", type=path_type, help=f"Write {what}.")(with_outputs)
+    return with_outputs
+
+
+def show(result: Result) -> None:
+    on_terminal = sys.stdout.isatty()
+    color = on_terminal and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
+    text = render_terminal(result, color=color, width=shutil.get_terminal_size((120, 24)).columns)
+    encoding = sys.stdout.encoding or "utf-8"
+    if not encoding.lower().startswith("utf"):
+        text = text.translate(
+            str.maketrans(
+                {
+                    "−": "-",
+                    "–": "-",
+                    "·": "|",
+                    "…": "...",
+                    "→": "->",
+                    "≥": ">=",
+                    "↵": "/",
+                    "“": '"',
+                    "”": '"',
+                    "κ": "kappa",
+                }
+            )
+        )
+    click.echo(text.encode(encoding, "replace").decode(encoding), nl=False, color=color)

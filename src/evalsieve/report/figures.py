@@ -1,0 +1,65 @@
+"""Numbers in words. Rounding never turns a difference into none, or an unknown into zero."""
+
+MISSING = "–"
+
+
+def count(number: int, noun: str, plural: str = "") -> str:
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+
+
+def percent(rate: float | None, digits: int = 0) -> str:
+    if rate is None:
+        return MISSING
+    while digits < 4 and 0 < rate < 1 and round(rate * 100, digits) in (0, 100):
+        digits += 1
+    return f"{round(rate * 100, digits):g}%"
+
+
+def rate_and_floor(rate: float | None, floor: float | None) -> tuple[str, str]:
+    """Both, with the digits that it takes to tell them apart."""
+    for digits in range(4):
+        if percent(rate, digits) != percent(floor, digits):
+            return percent(rate, digits), percent(floor, 3)
+    return percent(rate, 1), percent(floor, 1)
+
+
+def amount(change: float) -> str:
+    """The size of a change, in hundredths."""
+    size = round(abs(change) * 100, 6)
+    return f"{size:,.0f}" if size >= 10 else f"{size:.2g}" if size >= 0.001 else "0"
+
+
+def points(change: float | None) -> str:
+    return MISSING if change is None else _signed(change, amount(change))
+
+
+def in_points(change: float) -> str:
+    return f"{amount(change)} {'point' if amount(change) == '1' else 'points'}"
+
+
+def relative(change: float) -> str:
+    return _signed(change, f"{abs(change) * 100:,.0f}", zero="+") + "%"
+
+
+def difference(change: float) -> str:
+    return _signed(change, f"{abs(change):.2f}", zero="+")
+
+
+def milliseconds(change: float) -> str:
+    return _signed(change, f"{abs(change):,.0f}", zero="+") + " ms"
+
+
+def money(usd: float) -> str:
+    if 0 < usd < 0.0001:
+        return "under $0.0001"
+    return f"${usd:.4f}" if 0 < usd < 0.01 else f"${usd:,.2f}"
+
+
+def duration(seconds: float) -> str:
+    if seconds >= 120:
+        return f"{seconds / 60:.0f} min"
+    return f"{seconds:.0f} s" if seconds >= 10 else f"{seconds:.1f} s"
+
+
+def _signed(value: float, size: str, zero: str = "") -> str:
+    return (zero if not size.strip("0.") else "−" if value < 0 else "+") + size

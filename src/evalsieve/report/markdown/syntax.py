@@ -1,0 +1,68 @@
+"""Markdown in which untrusted text cannot change the layout, notify anyone, link or load anything."""
+
+import re
+from collections.abc import Iterable
+
+from evalsieve.report.inert import one_line, printable
+from evalsieve.report.words import NAME_WIDTH, PROSE_WIDTH, Voice
+
+_BACKTICKS = re.compile(r"`+")
+_TOKEN = re.compile(r"`[^`]+`[.,;:]?(?= |$)|\S+")
+# Forges give a meaning to too many shapes to list, so this lists those that have none.
+_ORDINARY = re.compile(
+    r"""[("'“‘]*(?!gh-|[0-9a-f]{7}|www\.)(?![A-Z]+-\d)([^\W_]+(['’-][^\W_]+)*|\d[\d.,]*%?)[.,;:?!)"'”’…]*|[→–—…]""",
+    re.IGNORECASE,
+)
+
+
+def code(text: str, width: int = NAME_WIDTH) -> str:
+    """A code span: the one place within a line where no forge looks for markup or references."""
+    flat = one_line(text, width, " ↵ ") or " "
+    ticks = "`" * (_longest_run(flat) + 1)
+    pad = " " if "`" in flat else ""
+    return f"{ticks}{pad}{flat}{pad}{ticks}"
+
+
+def prose(text: str) -> str:
+    """Ordinary words as they are, and all else as code. It must not start a line."""
+    return _TOKEN.sub(lambda match: _word(match[0]), one_line(text, PROSE_WIDTH))
+
+
+def _word(token: str) -> str:
+    if _ORDINARY.fullmatch(token):
+        return token
+    core = token.rstrip(".,;:") or token
+    quoted = len(core) > 2 and core[0] == core[-1] == "`"
+    return code(core[1:-1] if quoted else core, PROSE_WIDTH) + token[len(core) :]
+
+
+VOICE = Voice(code, prose)
+
+
+def fenced(text: str, width: int) -> str:
+    """Indented, because GitLab runs a line that starts with a slash as a command."""
+    shown = printable(text.strip()[:width]) + ("…" if len(text.strip()) > width else "")
+    fence = "`" * max(3, _longest_run(shown) + 1)
+    return "\n".join(f"  {line}" for line in [f"{fence}text", *shown.splitlines(), fence])
+
+
+def table(header: list[str], rule: str, rows: Iterable[list[str]]) -> str:
+    return "\n".join([_row(header), rule, *map(_row, rows)])
+
+
+def _row(cells: list[str]) -> str:
+    return "| " + " | ".join(cell.replace("|", "\\|") for cell in cells) + " |"
+
+
+def bullets(items: list[str], total: int = 0) -> str:
+    left_out = [f"…and {total - len(items):,} more, left out"] if total > len(items) else []
+    return "\n".join(f"- {item}" for item in [*items, *left_out])
+
+
+def folded(summary: str, body: str) -> str:
+    """`summary` must be our own words: code spans do not work there."""
+    return f"<details><summary>{summary}</summary>\n\n{body}\n\n</details>" if body else ""
+
+
+def _longest_run(text: str) -> int:
+    return max(map(len, _BACKTICKS.findall(text)), default=0)
