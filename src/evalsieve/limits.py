@@ -5,5 +5,6 @@ PROMPT_CHARS = 16 * 2**20
 NESTING = 100
 ALIAS_EXPANSION = 1_000_000  # values that YAML aliases may add, beyond 100 for each one written
 INCLUDE_DEPTH = 50
+INCLUDES = 10_000  # in one render
 ANSWER_BYTES = 16 * 2**20
 REGEX_SECONDS = 2.0

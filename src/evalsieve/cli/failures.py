@@ -16,7 +16,9 @@ def describe(error: BaseException) -> str:
     elif isinstance(error, EvalsieveError | OSError):
         message = str(error)
     else:
-        message = "This is a bug in evalsieve; please report it.\n" + "".join(traceback.format_exception(error))
+        message = "This is a bug in evalsieve; please report it.\n" + "".join(
+            traceback.format_exception(error)
+        )
     return Redactor(os.environ)(message)
 
 

@@ -1,0 +1,105 @@
+"""Reads a case file in any of its four formats."""
+
+import posixpath
+import re
+from collections.abc import Iterator
+from functools import cache
+from typing import Any
+
+from evalsieve.errors import InputError
+from evalsieve.project.cases import place_of
+from evalsieve.project.config import CaseSpec
+from evalsieve.project.documents import parse_document, parse_json
+from evalsieve.project.validation import convert, letters, nearest
+
+Row = tuple[int | None, Any]  # a line number, and a case as plain data
+
+_KEYS = {letters(name): name for name in CaseSpec.__struct_encode_fields__}
+_ID = re.compile(r"""\bid["']?[ \t]*:[ \t]*["']?([^\n"',}]*)""")
+_TRUTHS = dict.fromkeys(("true", "yes", "y", "1", "x"), True) | dict.fromkeys(
+    ("false", "no", "n", "0"), False
+)
+
+
+def parse_cases(text: str, path: str) -> list[tuple[int | None, CaseSpec]]:
+    suffix = posixpath.splitext(path)[1].lower()
+    if suffix not in _READERS:
+        raise InputError(
+            f"{path}: a case file ends in one of {', '.join(_READERS)}. Save it as one of those."
+        )
+    specs = []
+    for number, (line, data) in enumerate(_READERS[suffix](text, path) if text.strip() else (), 1):
+        case_id = data.get("id") if isinstance(data, dict) else None
+        place = place_of(path, line, case_id) if line or case_id else f"{path}, case number {number}"
+        specs.append((line, convert(data, CaseSpec, place)))
+    if not specs:
+        raise InputError(f"{path} has no cases. Add one, with an `id`, an `input` and a `mustMention`.")
+    return specs
+
+
+def _listed(text: str, path: str) -> Iterator[Row]:
+    cases = parse_document(text, path) or []
+    if not isinstance(cases, list):
+        raise InputError(f"{path}: expected a list of cases at the top of the file. Remove what wraps it.")
+    lines: dict[str, int] = {}
+    line, offset = 1, 0
+    for match in _ID.finditer(text):
+        line, offset = line + text.count("\n", offset, match.start()), match.start()
+        lines.setdefault(match[1].strip(), line)
+    for case in cases:
+        yield lines.get(str(case.get("id"))) if isinstance(case, dict) else None, case
+
+
+def _one_per_line(text: str, path: str) -> Iterator[Row]:
+    for number, line in enumerate(text.split("\n"), 1):
+        if line.strip():
+            yield number, parse_json(line, path, number)
+
+
+def _tabular(text: str, path: str) -> Iterator[Row]:
+    from evalsieve.project.spreadsheet import read_rows
+
+    key_of = cache(lambda column: _case_key(column, path))
+    for line, cells in read_rows(text, path, "id"):
+        case: dict[str, Any] = {}
+        variables = {}
+        for column, cell in cells.items():
+            if (key := key_of(column)) is None:
+                variables[column] = cell
+            elif cell:
+                case[key] = _cell_value(key, cell, path, line)
+        if isinstance(case.setdefault("vars", {}), dict):
+            case["vars"] |= variables
+        yield line, case
+
+
+def _case_key(column: str, path: str) -> str | None:
+    """None for a variable. A mistyped check must not become one, or nothing would check it."""
+    if key := _KEYS.get(letters(column)):
+        return key
+    if meant := nearest(column, ("mustMention", "mustNotMention", "checks", "critical", "tags"), cutoff=0.85):
+        raise InputError(f"{path}: unknown column `{column}`. Did you mean `{meant}`? If not, rename it.")
+    return None
+
+
+def _cell_value(key: str, cell: str, path: str, line: int) -> Any:
+    if key == "critical":
+        return _TRUTHS.get(cell.casefold(), cell)
+    if key in ("checks", "vars", "tool_results"):
+        return parse_json(cell, path, line)
+    if key not in ("tags", "turns", "mustMention", "mustNotMention"):
+        return cell
+    if re.match(r'\[\s*["\[\]]', cell):
+        return parse_json(cell, path, line)
+    return [part.strip() for part in re.split(r"[,;|\n]" if key == "tags" else r"\n", cell) if part.strip()]
+
+
+_READERS = {
+    ".json": _listed,
+    ".jsonl": _one_per_line,
+    ".ndjson": _one_per_line,
+    ".yaml": _listed,
+    ".yml": _listed,
+    ".csv": _tabular,
+    ".tsv": _tabular,
+}

@@ -1,0 +1,90 @@
+"""Files as text, and JSON or YAML as plain data, within the limits."""
+
+import json
+from collections.abc import Iterable
+from typing import Any
+
+import chardet
+
+from evalsieve import limits
+from evalsieve.errors import InputError
+from evalsieve.project.revision import Revision
+
+_ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
+_CODE_PAGES = [
+    "cp932",
+    "cp949",
+    "gb18030",
+    "big5hkscs",
+    "cp874",
+    *(f"cp{page}" for page in range(1250, 1258)),
+]
+
+
+def decode(data: bytes, path: str) -> str:
+    """Text with `\\n` line endings, however the file was saved."""
+    found = chardet.detect(data, max_bytes=len(data) + 1, include_encodings=_ENCODINGS + _CODE_PAGES)
+    try:
+        text = data.decode(found["encoding"] or "utf-8")
+    except UnicodeDecodeError:
+        raise InputError(f"{path} is not a text file. Save it as UTF-8.") from None
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def read_text(revision: Revision, path: str, named_by: str) -> str:
+    data = revision.read(path)
+    if data is None:
+        raise InputError(f"{named_by}: there is no file {path}. Paths are relative to the config's folder.")
+    return decode(data, path)
+
+
+def read_document(revision: Revision, path: str, named_by: str) -> Any:
+    return parse_document(read_text(revision, path, named_by), path)
+
+
+def parse_document(text: str, path: str) -> Any:
+    if path.lower().endswith(".json"):
+        return parse_json(text, path)
+    from evalsieve.project.yaml_text import parse_yaml
+
+    return parse_yaml(text, path)
+
+
+def parse_json(text: str, path: str, first_line: int = 1) -> Any:
+    try:
+        data = json.loads(text, object_pairs_hook=_without_repeats)
+    except json.JSONDecodeError as error:
+        place = f"{path}, line {first_line + error.lineno - 1}, column {error.colno}"
+        raise InputError(f"{place}: not valid JSON ({error.msg}). Check the commas and quotes.") from None
+    except RecursionError:
+        raise too_deep(path) from None
+    except ValueError as error:
+        raise InputError(f"{path}: {error}") from None
+    _refuse_if_deep(data, path)
+    return data
+
+
+def too_deep(path: str) -> InputError:
+    return InputError(f"{path} is nested more than {limits.NESTING} levels deep. Flatten it.")
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    mapping = dict(pairs)
+    if len(mapping) < len(pairs):  # the second `checks` would silently replace the first
+        keys = [key for key, _ in pairs]
+        repeated = next(key for key in keys if keys.count(key) > 1)
+        owner = f" of case {mapping['id']!r}" if "id" in mapping else ""
+        raise ValueError(f"the key `{repeated}`{owner} appears twice. Keep one.")
+    return mapping
+
+
+def _refuse_if_deep(data: Any, path: str) -> None:
+    level: Iterable[Any] = [data]
+    for _ in range(limits.NESTING + 1):
+        containers = [
+            item.values() if type(item) is dict else item for item in level if type(item) in (dict, list)
+        ]
+        if not containers:
+            return
+        level = [item for container in containers for item in container]
+    raise too_deep(path)

@@ -1,0 +1,78 @@
+"""Asks git, without touching the checkout or depending on the user's settings."""
+
+import os
+import subprocess
+from pathlib import Path
+
+from evalsieve.errors import InputError
+
+
+class GitError(InputError):
+    """Git is missing, or it refused."""
+
+
+def git_bytes(folder: Path, *arguments: str, feed: bytes = b"") -> bytes:
+    environ = {**os.environ, "GIT_OPTIONAL_LOCKS": "0", "GIT_TERMINAL_PROMPT": "0", "LC_ALL": "C"}
+    try:
+        done = subprocess.run(["git", *arguments], cwd=folder, env=environ, input=feed, capture_output=True)
+    except FileNotFoundError:
+        raise GitError(
+            "git is not installed. Install it, or use `evalsieve run`, which needs none."
+        ) from None
+    if done.returncode:
+        raise GitError(f"`git {arguments[0]}` failed: {os.fsdecode(done.stderr).strip()}")
+    return done.stdout
+
+
+def git(folder: Path, *arguments: str) -> str:
+    return os.fsdecode(git_bytes(folder, *arguments)).removesuffix("\n")
+
+
+def git_or_none(folder: Path, *arguments: str) -> str | None:
+    try:
+        return git(folder, *arguments)
+    except GitError:
+        return None
+
+
+def git_list(folder: Path, command: str, *arguments: str) -> list[str]:
+    return git(folder, command, "-z", *arguments).split("\0")[:-1]
+
+
+def repository_root(folder: Path) -> Path:
+    try:
+        return Path(git(folder, "rev-parse", "--show-toplevel")).resolve()
+    except GitError as error:
+        if "not a git repository" not in str(error):
+            raise
+        raise GitError(
+            f"{folder} is not in a git repository, so there is no base to compare with. "
+            "Run `git init` and commit, or use `evalsieve run`, which needs no git."
+        ) from None
+
+
+def commit_of(root: Path, ref: str) -> str | None:
+    return git_or_none(root, "rev-parse", "--verify", "--quiet", "--end-of-options", f"{ref}^{{commit}}")
+
+
+def resolve_base(root: Path, ref: str | None) -> str:
+    """The commit to compare with: the merge base with a branch, or exactly any other revision."""
+    ref = _default_branch(root) if ref is None else ref
+    for name in (ref, f"origin/{ref}"):
+        if commit := commit_of(root, name):
+            full_name = git_or_none(root, "rev-parse", "--symbolic-full-name", name) or ""
+            if not full_name.startswith(("refs/heads/", "refs/remotes/")):
+                return commit
+            if shared := git_or_none(root, "merge-base", commit, "HEAD"):
+                return shared
+            raise GitError(
+                f"--base {ref} shares no history with HEAD. In a shallow clone, run `git fetch --unshallow`."
+            )
+    raise GitError(f"--base {ref!r} is not a branch, tag or commit here. Check its spelling, or fetch it.")
+
+
+def _default_branch(root: Path) -> str:
+    for name in ("origin/HEAD", "origin/main", "main", "origin/master", "master"):
+        if commit_of(root, name):
+            return name
+    raise GitError("Found no default branch (origin/HEAD, main or master). Name the base with --base REF.")

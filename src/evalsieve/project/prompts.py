@@ -1,0 +1,101 @@
+"""A prompt file and a case, to the messages that the model gets."""
+
+from typing import TYPE_CHECKING, Any
+
+from evalsieve.errors import InputError
+from evalsieve.project.cases import Case, Message
+from evalsieve.project.config import SuiteConfig, as_list
+from evalsieve.project.documents import parse_document, read_document, read_text
+from evalsieve.project.validation import suggest
+
+if TYPE_CHECKING:
+    from evalsieve.project.project import Project
+
+_ROLES = ("system", "developer", "user", "assistant", "tool")
+
+
+class Prompt:
+    def __init__(self, project: "Project", config: SuiteConfig, where: str) -> None:
+        assert config.prompt
+        self.path = project.locate(config.prompt)
+        self.tools = _read_tools(project, config, f"{where}.tools")  # each has a name and parameters
+        self._renderer = project.renderer if config.template else None
+        self._is_chat = self.path.lower().endswith((".json", ".yaml", ".yml"))
+        self._constant: list[Message] | None = None
+        text = read_text(project.revision, self.path, f"{where}.prompt")
+        if self._is_chat:
+            self._source = parse_document(text, self.path)
+            check_messages(self._source, self.path)
+        else:
+            self._source = [
+                {"role": "system", "content": text.removesuffix("\n") if config.template else text}
+            ]
+
+    def messages(self, case: Case) -> list[Message]:
+        """The case's input comes last, unless a list of messages has placed `{{ input }}` itself."""
+        used: set[str] = set()
+        messages = self._constant if self._constant is not None else self._render(case, used)
+        if case.input and not (self._is_chat and "input" in used):
+            messages = messages + (
+                [{"role": "user", "content": case.input}] if isinstance(case.input, str) else case.input
+            )
+        if all(message["role"] in ("system", "developer") for message in messages):
+            raise InputError(f"{case.place}: nothing is asked of the model. Give the case an `input`.")
+        return messages
+
+    def _render(self, case: Case, used: set[str]) -> list[Message]:
+        messages: list[Message] = self._source
+        if self._renderer:
+            try:
+                messages = self._renderer.fill(messages, self.path, {"input": case.input, **case.vars}, used)
+            except InputError as error:
+                raise InputError(f"{error} ({case.place})") from None
+        if not self._is_chat and not messages[0]["content"].strip():
+            messages = []  # some APIs refuse an empty system message
+        if not used:
+            self._constant = messages
+        return messages
+
+
+def check_messages(messages: Any, where: str) -> None:
+    if not isinstance(messages, list) or not messages:
+        raise InputError(f"{where}: expected a list of messages, each with a `role` and a `content`.")
+    for number, message in enumerate(messages, 1):
+        if (
+            not isinstance(message, dict)
+            or "role" not in message
+            or not message.keys() & {"content", "tool_calls"}
+        ):
+            raise InputError(f"{where}: message {number} needs a `role` and a `content`.")
+        if message["role"] not in _ROLES:
+            role = str(message["role"])
+            raise InputError(
+                f"{where}: message {number} has the unknown role `{role}`. {suggest(role, _ROLES)}"
+            )
+
+
+def _read_tools(project: "Project", config: SuiteConfig, where: str) -> list[dict[str, Any]]:
+    tools: dict[str, dict[str, Any]] = {}
+    for path in project.expand(config.tools, where):
+        for written in as_list(read_document(project.revision, path, where)):
+            tool = _as_tool(written, path)
+            if tools.setdefault(tool["name"], tool) is not tool:
+                raise InputError(f"{path}: the tool `{tool['name']}` is defined twice. Keep one.")
+    return list(tools.values())
+
+
+def _as_tool(written: Any, path: str) -> dict[str, Any]:
+    """Takes OpenAI's shape, Anthropic's, or a bare JSON Schema that its file names."""
+    if not isinstance(written, dict):
+        raise InputError(f"{path}: expected a tool, with a `name`, a `description` and `parameters`.")
+    tool = dict(written.get("function", written))
+    if "name" not in tool:
+        if tool.get("type") != "object":
+            raise InputError(f"{path}: a tool needs a `name`, or must be a JSON Schema of `type: object`.")
+        *_, folder, file = f"/{path}".split("/")
+        stem = file.partition(".")[0]
+        described = {"description": tool["description"]} if "description" in tool else {}
+        return {"name": folder if stem == "schema" and folder else stem, **described, "parameters": tool}
+    tool.pop("type", None)
+    tool.setdefault("parameters", tool.pop("input_schema", {"type": "object", "properties": {}}))
+    return tool

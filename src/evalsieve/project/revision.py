@@ -1,0 +1,208 @@
+"""The files of one revision. Paths are POSIX, from the repository's root."""
+
+import hashlib
+import os
+import posixpath
+import re
+import subprocess
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from functools import cached_property
+from pathlib import Path
+
+from evalsieve import limits
+from evalsieve.errors import InputError
+from evalsieve.project.git import GitError, commit_of, git_bytes, git_list, repository_root
+
+STATE_FOLDER = ".evalsieve"
+_NOT_SOURCE = {".git", STATE_FOLDER, "__pycache__", "node_modules"}
+_GLOB = re.compile(r"[*?\[]")
+
+
+class Revision(ABC):
+    root: Path  # of the checkout, whichever revision this is
+    commit: str | None
+
+    @property
+    @abstractmethod
+    def files(self) -> Sequence[str]:
+        """Every file that git tracks or would track, sorted."""
+
+    @abstractmethod
+    def read(self, path: str) -> bytes | None:
+        """None if there is no such file."""
+
+    @abstractmethod
+    def exists(self, path: str) -> bool: ...
+
+    def digest(self, path: str) -> str | None:
+        """Identifies a file's content, whatever its line endings."""
+        data = self.read(path)
+        return None if data is None else hashlib.sha256(data.replace(b"\r\n", b"\n")).hexdigest()[:32]
+
+    def glob(self, pattern: str) -> list[str]:
+        """The files that a path, a folder or a glob names. `*` stays within a folder; `**` does not."""
+        if self.exists(pattern):
+            return [pattern]
+        from pathspec import GitIgnoreSpec
+
+        anchored = "/" + ("**" if pattern == "." else pattern)
+        return list(GitIgnoreSpec.from_lines([anchored]).match_files(self.files))
+
+
+class WorkingTree(Revision):
+    def __init__(self, folder: Path) -> None:
+        """The checkout that holds `folder`; without git, `folder` itself."""
+        try:
+            self.root, self.in_git = repository_root(folder), True
+        except GitError:
+            self.root, self.in_git = folder.resolve(), False
+        self.commit = commit_of(self.root, "HEAD") if self.in_git else None
+
+    def path_of(self, file: Path) -> str:
+        return Path(os.path.relpath(file.parent.resolve() / file.name, self.root)).as_posix()
+
+    @cached_property
+    def files(self) -> Sequence[str]:
+        if not self.in_git:
+            return sorted(self._walk())
+        found = []
+        for path in set(git_list(self.root, "ls-files", "--cached", "--others", "--exclude-standard")):
+            if self.exists(path):
+                found.append(path)
+            elif (self.root / path / ".git").exists():
+                found += [posixpath.join(path, inner) for inner in WorkingTree(self.root / path).files]
+        return sorted(found)
+
+    def _walk(self) -> list[str]:
+        found = []
+        for folder, folders, names in os.walk(self.root):
+            folders[:] = [
+                f for f in folders if f not in _NOT_SOURCE and not Path(folder, f, "pyvenv.cfg").exists()
+            ]
+            found += [Path(folder, name).relative_to(self.root).as_posix() for name in names]
+        return found
+
+    def exists(self, path: str) -> bool:
+        return os.path.isfile(f"{self.root}/{path}")  # noqa: PTH113 - called for every file; pathlib is slow
+
+    def read(self, path: str) -> bytes | None:
+        if not self.exists(path):
+            return None
+        file = self.root / path
+        _refuse_if_huge(path, file.stat().st_size)
+        return file.read_bytes()
+
+    def changes_since(self, base: "Commit") -> set[str]:
+        """Files that were added, removed or edited, in more than their line endings."""
+        diff = ("--name-only", "--no-renames", "--no-ext-diff", "--ignore-submodules=none", base.commit, "--")
+        paths = {
+            *git_list(self.root, "diff", *diff),
+            *git_list(self.root, "ls-files", "-o", "--exclude-standard"),
+        }
+        for folder in [path.rstrip("/") + "/" for path in paths if (self.root / path).is_dir()]:
+            paths.update(path for path in (*self.files, *base.files) if path.startswith(folder))
+        if paths:
+            paths.update(base.links)  # a link changes with the file that it points to
+        return {path for path in paths if self._differs(base, path)}
+
+    def _differs(self, base: "Commit", path: str) -> bool:
+        try:
+            if self.exists(path) != base.exists(path):
+                return True
+            return self.digest(path) != base.digest(path)
+        except InputError:  # too large to compare
+            return True
+
+
+class Commit(Revision):
+    """Read from git's objects. Close it to end the git process that serves them."""
+
+    commit: str
+
+    def __init__(self, root: Path, commit: str) -> None:
+        self.root, self.commit = root, commit
+        self._reader: subprocess.Popen[bytes] | None = None
+
+    @cached_property
+    def entries(self) -> dict[str, tuple[str, str]]:
+        """Each path's git mode and object id. A submodule is one entry."""
+        rows = (
+            row.partition("\t") for row in git_list(self.root, "ls-tree", "-r", "--full-tree", self.commit)
+        )
+        return {path: (about[:6], about.rpartition(" ")[2]) for about, _, path in rows}
+
+    @cached_property
+    def links(self) -> list[str]:
+        return [path for path, (mode, _) in self.entries.items() if mode == "120000"]
+
+    @cached_property
+    def submodules(self) -> dict[str, "Commit"]:
+        """Those that are checked out, by folder."""
+        pinned = {path: oid for path, (mode, oid) in self.entries.items() if mode == "160000"}
+        return {
+            p: Commit(self.root / p, oid) for p, oid in pinned.items() if (self.root / p / ".git").exists()
+        }
+
+    @cached_property
+    def files(self) -> Sequence[str]:
+        inner = [f"{folder}/{path}" for folder, module in self.submodules.items() for path in module.files]
+        return sorted([path for path, (mode, _) in self.entries.items() if mode != "160000"] + inner)
+
+    def exists(self, path: str) -> bool:
+        if self.entries.get(path, ("",))[0].startswith("100"):
+            return True
+        return bool(self.links or self.submodules) and self.read(path) is not None
+
+    def read(self, path: str) -> bytes | None:
+        for folder, module in self.submodules.items():
+            if path.startswith(folder + "/"):
+                return module.read(path.removeprefix(folder + "/"))
+        if path.startswith(("../", "/")) or "\n" in path:
+            return None
+        data = self._read_object(path)
+        if data is not None and data.startswith(b"version https://git-lfs."):
+            return git_bytes(self.root, "cat-file", "--filters", f"{self.commit}:{path}")
+        return data
+
+    def _read_object(self, path: str) -> bytes | None:
+        if self._reader is None:
+            command = ["git", "cat-file", "--batch", "--follow-symlinks"]
+            self._reader = subprocess.Popen(
+                command, cwd=self.root, stdin=subprocess.PIPE, stdout=subprocess.PIPE
+            )
+        assert self._reader.stdin and self._reader.stdout
+        self._reader.stdin.write(os.fsencode(f"{self.commit}:{path}\n"))
+        self._reader.stdin.flush()
+        header = self._reader.stdout.readline().split()
+        if not header or (header[-1] == b"missing" and path in self.entries):
+            raise GitError(f"git could not read {path} at {self.commit[:7]}. Run `git fetch`, then retry.")
+        if header[-1] == b"missing":
+            return None
+        if (size := int(header[-1])) > limits.FILE_BYTES:
+            self.close()
+            _refuse_if_huge(path, size)
+        data = self._reader.stdout.read(size + 1)[:-1]
+        return data if header[1] == b"blob" else None
+
+    def close(self) -> None:
+        for module in self.__dict__.get("submodules", {}).values():
+            module.close()
+        if self._reader is not None:
+            with self._reader:
+                self._reader.kill()
+            self._reader = None
+
+
+def is_glob(pattern: str) -> bool:
+    return bool(_GLOB.search(pattern))
+
+
+def join(folder: str, path: str) -> str:
+    """A path as a user wrote it, seen from the repository's root."""
+    return posixpath.normpath(posixpath.join(folder, path.replace("\\", "/")))
+
+
+def _refuse_if_huge(path: str, size: int) -> None:
+    if size > limits.FILE_BYTES:
+        raise InputError(f"{path} has {size >> 20} MB; the limit is {limits.FILE_BYTES >> 20} MB. Split it.")

@@ -1,0 +1,152 @@
+"""Plain data to typed data, with errors that name the place and the fix."""
+
+import re
+from collections.abc import Iterable, Iterator
+from typing import Any, TypeVar
+
+import msgspec
+from msgspec import inspect
+
+from evalsieve.errors import InputError
+
+T = TypeVar("T")
+
+_TYPE_WORDS = {
+    "str": "text",
+    "int": "a whole number",
+    "float": "a number",
+    "bool": "true or false",
+    "array": "a list",
+    "object": "a mapping",
+    "null": "nothing",
+}
+
+
+def convert(data: Any, kind: type[T], where: str) -> T:
+    try:
+        return msgspec.convert(data, kind)
+    except msgspec.ValidationError as error:
+        keys, problem = _explain(data, kind, str(error))
+        raise InputError(f"{where}{', at ' + keys if keys else ''}: {problem}") from None
+
+
+def nearest(word: str, choices: Iterable[str], cutoff: float = 0.6) -> str | None:
+    from difflib import get_close_matches
+
+    by_letters = {letters(choice): choice for choice in choices}
+    matches = get_close_matches(letters(word), by_letters, 1, cutoff)
+    return by_letters[matches[0]] if matches else None
+
+
+def suggest(word: str, choices: Iterable[str]) -> str:
+    choices = list(choices)
+    if match := nearest(word, choices):
+        return f"Did you mean `{match}`?"
+    return f"Choose from: {', '.join(choices[:40])}." if choices else "None is defined."
+
+
+def letters(name: str) -> str:
+    """A name without the case and spacing that people vary."""
+    return re.sub(r"[\s_-]+", "", name).casefold()
+
+
+def _explain(data: Any, kind: Any, message: str) -> tuple[str, str]:
+    """msgspec leaves mapping keys out of its path, so walk down to the innermost value that fails."""
+    info = _matching(inspect.type_info(kind), data)
+    keys = ""
+    while True:
+        if isinstance(info, inspect.StructType) and isinstance(data, dict):
+            known = [field.encode_name for field in info.fields]
+            if unknown := [key for key in data if key not in known]:
+                return keys.lstrip("."), f"unknown key `{unknown[0]}`. {suggest(unknown[0], known)}"
+        step = next(
+            ((key, value, inner) for key, value, inner in _parts(data, info) if _fails(value, inner)), None
+        )
+        if step is None:
+            return keys.lstrip("."), _in_words(message.partition(" - at `$")[0], data, info)
+        keys, data, info = keys + step[0], step[1], _matching(step[2], step[1])
+        if isinstance(info, inspect.StructType):
+            try:
+                msgspec.convert(data, info.cls)
+            except msgspec.ValidationError as error:
+                message = str(error)
+
+
+def _matching(info: inspect.Type, data: Any) -> inspect.Type:
+    """The member of a union that a value was meant to be."""
+    if isinstance(info, inspect.Metadata):
+        return _matching(info.type, data)
+    if isinstance(info, inspect.UnionType):
+        return next((_matching(member, data) for member in info.types if _same_shape(data, member)), info)
+    return info
+
+
+def _same_shape(data: Any, info: inspect.Type) -> bool:
+    shapes: dict[type, tuple[type, ...]] = {
+        dict: (inspect.StructType, inspect.DictType),
+        list: (inspect.ListType,),
+        str: (inspect.StrType, inspect.LiteralType),
+        int: (inspect.IntType, inspect.FloatType),
+        float: (inspect.FloatType,),
+        bool: (inspect.BoolType,),
+        type(None): (inspect.NoneType,),
+    }
+    info = info.type if isinstance(info, inspect.Metadata) else info
+    return isinstance(info, (inspect.AnyType, *shapes.get(type(data), ())))
+
+
+def _parts(data: Any, info: inspect.Type) -> Iterator[tuple[str, Any, inspect.Type]]:
+    if isinstance(info, inspect.StructType) and isinstance(data, dict):
+        types = {field.encode_name: field.type for field in info.fields}
+        yield from ((f".{key}", value, types[key]) for key, value in data.items() if key in types)
+    elif isinstance(info, inspect.DictType) and isinstance(data, dict):
+        yield from ((f".{key}", value, info.value_type) for key, value in data.items())
+    elif isinstance(info, inspect.ListType) and isinstance(data, list):
+        yield from ((f"[{index}]", value, info.item_type) for index, value in enumerate(data))
+
+
+def _fails(data: Any, info: inspect.Type) -> bool:
+    info = _matching(info, data)
+    if not _same_shape(data, info):
+        return True
+    if isinstance(info, inspect.StructType):
+        try:
+            msgspec.convert(data, info.cls)
+        except msgspec.ValidationError:
+            return True
+        return False
+    if isinstance(info, inspect.LiteralType):
+        return data not in info.values
+    if isinstance(info, inspect.IntType | inspect.FloatType):
+        too_low = (info.ge is not None and not data >= info.ge) or (
+            info.gt is not None and not data > info.gt
+        )
+        return too_low or (info.le is not None and data > info.le)
+    if isinstance(info, inspect.StrType | inspect.ListType | inspect.DictType) and len(data) < (
+        info.min_length or 0
+    ):
+        return True
+    return any(_fails(value, inner) for _, value, inner in _parts(data, info))
+
+
+def _in_words(message: str, data: Any, info: inspect.Type) -> str:
+    if missing := re.match(r"Object missing required field (`.*`)", message):
+        return f"the key {missing[1]} is missing. Add it."
+    if isinstance(info, inspect.LiteralType):
+        return f"{data!r} is not valid here. {suggest(str(data), map(str, info.values))}"
+    if "of length >= 1" in message:
+        return "this is empty. Fill it in, or remove it."
+    if not (expected := re.match(r"Expected `(.*?)`(, got .*| [<>]=? .*)", message)):
+        return message
+    wanted = " or ".join(_TYPE_WORDS.get(name, name) for name in expected[1].split(" | ") if name != "null")
+    wanted += "" if expected[2].startswith(",") else expected[2].removesuffix(".0")
+    found = "a blank" if data is None else msgspec.json.encode(data).decode()[:60]
+    return f"expected {wanted}, found {found}.{_hint(data, wanted)}"
+
+
+def _hint(data: Any, wanted: str) -> str:
+    if "a number" in wanted and (isinstance(data, str) or "<= 1" in wanted):
+        return " Write a plain number; a rate is a fraction, so 90% is 0.9."
+    if "text" in wanted and isinstance(data, bool | int | float):
+        return " Put it in quotes."
+    return " Give it a value, or remove the key." if data is None else ""
