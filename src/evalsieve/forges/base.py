@@ -1,0 +1,131 @@
+"""The commit that a CI job compares with, fetched if the clone lacks it."""
+
+import re
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+
+from evalsieve.errors import InputError
+from evalsieve.forges.event import Event, forge_name, read_event
+from evalsieve.project.git import GitError, commit_of, git, git_or_none
+
+_DEEPER = ("--depth=50", "--depth=1000", "--unshallow")
+_ADVICE = "Check out the whole history (`fetch-depth: 0`, or `GIT_DEPTH: 0` on GitLab), or pass --base."
+# Git reads the token from the environment, so it is in no command line and no file.
+_TOKEN_HELPER = '!f() { echo username=x-access-token; echo "password=$GITHUB_TOKEN"; }; f'
+
+
+def ci_base(root: Path, environ: Mapping[str, str]) -> str | None:
+    """The base of the CI event. None outside CI, and for events that have none, such as a schedule."""
+    if not _is_ci_checkout(root, environ):
+        return None
+    event = read_event(environ)
+    clone = _Clone(root, environ)
+    try:
+        if event.kind == "pull_request":
+            return _pull_request_base(clone, event)
+        if event.kind not in ("push", "merge_queue"):
+            return None
+        if event.base_branch:
+            return clone.merge_base(clone.branch(event.base_branch))
+        if event.base:
+            return clone.commit(event.base)
+    except GitError as error:
+        raise InputError(f"The base commit cannot be had. {error}\n{_ADVICE}") from None
+    raise InputError("This push began the branch's history, so it has no base. Use `evalsieve run` for it.")
+
+
+def fetch_base(root: Path, environ: Mapping[str, str], ref: str) -> None:
+    """In CI, brings in what `--base REF` needs. Resolving REF afterwards reports what is still missing."""
+    if not _is_ci_checkout(root, environ):
+        return
+    clone = _Clone(root, environ)
+    with suppress(GitError):
+        clone.merge_base(clone.branch(ref.removeprefix("origin/")))
+    for source in (f"refs/tags/{ref}:refs/tags/{ref}", ref):
+        if not (commit_of(root, ref) or commit_of(root, f"origin/{ref}")):
+            with suppress(GitError):
+                clone.fetch(source)
+    for depth in _DEEPER:  # such as HEAD~3
+        if clone.shallow and not (commit_of(root, ref) or commit_of(root, f"origin/{ref}")):
+            with suppress(GitError):
+                clone.fetch(clone.head, depth=depth)
+
+
+def _is_ci_checkout(root: Path, environ: Mapping[str, str]) -> bool:
+    """The event says nothing about another repository that the job happens to make or clone."""
+    workspace = environ.get("GITHUB_WORKSPACE") or environ.get("CI_PROJECT_DIR") or root
+    return forge_name(environ) is not None and root.resolve().is_relative_to(Path(workspace).resolve())
+
+
+def _pull_request_base(clone: "_Clone", event: Event) -> str:
+    parents = clone.parents()
+    if len(parents) == 2 and parents[1] == event.head:  # a test merge; the event's base may be older
+        return clone.commit(parents[0])
+    if not event.base_branch and event.base:  # GitLab names the exact commit
+        return clone.commit(event.base)
+    if clone.head != event.head and clone.merge_base(clone.commit(event.head)) != event.head:
+        raise InputError(
+            f"The checkout does not hold the pull request's head, {event.head[:7]}, so its changes would "
+            "go unchecked. Run on the `pull_request` event, and leave the checkout's `ref` unset."
+        )
+    with suppress(GitError):
+        shared = clone.merge_base(clone.branch(event.base_branch))
+        if shared != clone.head:  # equal on a rerun after the merge
+            return shared
+    return clone.merge_base(clone.commit(event.base))
+
+
+class _Clone:
+    def __init__(self, root: Path, environ: Mapping[str, str]) -> None:
+        self._root = root
+        self.head = git(root, "rev-parse", "HEAD")
+        server = environ.get("GITHUB_SERVER_URL") if environ.get("GITHUB_TOKEN") else None
+        self._options = ["-c", f"credential.{server}.helper={_TOKEN_HELPER}"] if server else []
+
+    @property
+    def shallow(self) -> bool:
+        return git(self._root, "rev-parse", "--is-shallow-repository") == "true"
+
+    def parents(self) -> list[str]:
+        """From the commit itself, since a shallow clone hides them from `rev-list`."""
+        header = git(self._root, "cat-file", "commit", "HEAD").partition("\n\n")[0]
+        return re.findall(r"^parent (\w+)$", header, re.MULTILINE)
+
+    def fetch(self, *sources: str, depth: str = "--depth=1") -> None:
+        limit = [depth] if self.shallow else []  # a depth would cut a full clone's history short
+        flags = ["--quiet", "--no-tags", "--no-recurse-submodules", *limit, "--end-of-options"]
+        try:
+            git(self._root, *self._options, "fetch", *flags, "origin", *sources)
+        except GitError as error:
+            reason = str(error).partition("failed: ")[2]
+            raise GitError(f"Fetching {sources[0]} failed: {reason}") from None
+
+    def commit(self, sha: str) -> str:
+        if not commit_of(self._root, sha):
+            self.fetch(sha)
+        return git(self._root, "rev-parse", "--verify", "--end-of-options", f"{sha}^{{commit}}")
+
+    def branch(self, name: str) -> str:
+        remote = f"refs/remotes/origin/{name}"
+        if name.startswith("HEAD"):
+            raise GitError(f"{name} is not a branch.")
+        if not commit_of(self._root, remote):
+            self.fetch(f"refs/heads/{name}:{remote}")
+        return self.commit(remote)
+
+    def merge_base(self, commit: str) -> str:
+        for depth in _DEEPER:
+            if not self.shallow or self._reaches_merge_base(commit):
+                break
+            self.fetch(commit, self.head, depth=depth)
+        if shared := git_or_none(self._root, "merge-base", commit, "HEAD"):
+            return shared
+        raise GitError(f"{commit[:7]} shares no history with HEAD.")
+
+    def _reaches_merge_base(self, commit: str) -> bool:
+        """False while either side is cut off above the common commit, which could hide a nearer one."""
+        shared = git_or_none(self._root, "merge-base", commit, "HEAD")
+        return bool(shared) and not git(
+            self._root, "rev-list", "--max-parents=0", commit, "HEAD", f"^{shared}"
+        )
