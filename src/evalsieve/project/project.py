@@ -60,11 +60,8 @@ class Project:
 
     def grading_model(self, kind: str, name: str | None) -> Model:
         """The model of a `judge` or `similar` check."""
-        key, default = (
-            ("judge", self.judge and self.judge.model)
-            if kind == "judge"
-            else ("embedding", self.config.embedding)
-        )
+        judge = self.judge.model if self.judge else None
+        key, default = ("judge", judge) if kind == "judge" else ("embedding", self.config.embedding)
         if not (name := name or default):
             raise InputError(
                 f"`{kind}` needs a model. Set `{key}:` in {self.path}, or `model:` on the check."

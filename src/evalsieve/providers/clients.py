@@ -1,0 +1,39 @@
+"""The model clients of one run."""
+
+from collections.abc import Callable, Mapping, MutableMapping
+
+from evalsieve.answer import Answer
+from evalsieve.digest import digest
+from evalsieve.project.config import Model
+from evalsieve.providers.client import ChatClient
+from evalsieve.providers.http import Http
+from evalsieve.providers.prices import Prices
+from evalsieve.providers.throttle import Throttle
+from evalsieve.redaction import Redactor
+
+
+class Clients:
+    """One client for each distinct model, and one throttle for all that share a rate limit."""
+
+    def __init__(
+        self,
+        environ: Mapping[str, str],
+        redact: Redactor,
+        pins: MutableMapping[str, str],
+        on_waste: Callable[[Answer], None],
+    ) -> None:
+        self.http, self.prices = Http(environ), Prices()
+        self._environ, self._redact, self._pins, self._on_waste = environ, redact, pins, on_waste
+        self._clients: dict[bytes, ChatClient] = {}
+        self._throttles: dict[str, Throttle] = {}
+
+    def __getitem__(self, model: Model) -> ChatClient:
+        if (key := digest(model)) not in self._clients:
+            client = ChatClient(
+                model, self.http, self.prices, self._environ, self._redact, self._pins, self._on_waste
+            )
+            client.endpoint.throttle = self._throttles.setdefault(
+                client.endpoint.name, client.endpoint.throttle
+            )
+            self._clients[key] = client
+        return self._clients[key]

@@ -1,0 +1,91 @@
+"""One HTTP session for a run. aiohttp is imported only when a request is made."""
+
+from collections.abc import Mapping
+from functools import cached_property
+from typing import TYPE_CHECKING, NamedTuple
+from urllib.parse import urlsplit
+
+from evalsieve import __version__, limits
+from evalsieve.errors import CaseError, InputError, Outage
+
+if TYPE_CHECKING:
+    import aiohttp
+
+
+class Response(NamedTuple):
+    status: int
+    headers: Mapping[str, str]  # looked up in any letter case
+    body: bytes
+
+
+class Http:
+    def __init__(self, environ: Mapping[str, str]) -> None:
+        self._proxies = {
+            name.lower().removesuffix("_proxy"): value
+            for name, value in sorted(environ.items())  # lower case sorts last, and wins
+            if name.lower() in ("http_proxy", "https_proxy", "all_proxy", "no_proxy") and value
+        }
+
+    @cached_property
+    def session(self) -> "aiohttp.ClientSession":
+        import aiohttp
+
+        # Not `trust_env`: it takes a thread for every request, and sends ~/.netrc's passwords.
+        return aiohttp.ClientSession(
+            connector=aiohttp.TCPConnector(limit=0),
+            cookie_jar=aiohttp.DummyCookieJar(),
+            timeout=aiohttp.ClientTimeout(),
+            headers={"User-Agent": f"evalsieve/{__version__}"},
+        )
+
+    def proxy_for(self, url: str) -> str | None:
+        if not self._proxies:
+            return None
+        from urllib import request
+
+        parts = urlsplit(url)
+        if request.proxy_bypass_environment(parts.netloc, self._proxies):  # type: ignore[attr-defined]
+            return None
+        proxy = self._proxies.get(parts.scheme) or self._proxies.get("all")
+        return proxy if proxy is None or "://" in proxy else f"http://{proxy}"
+
+    async def request(
+        self, method: str, url: str, headers: Mapping[str, str], body: bytes | None, timeout: float
+    ) -> Response:
+        """One attempt, whole within `timeout`; `Outage` if not. A redirect could carry a key off, so none is followed."""
+        import asyncio
+
+        import aiohttp
+
+        try:
+            async with (
+                asyncio.timeout(timeout),
+                self.session.request(
+                    method, url, headers=headers, data=body, proxy=self.proxy_for(url), allow_redirects=False
+                ) as response,
+            ):
+                content = bytearray()
+                while not response.content.at_eof():
+                    content += await response.content.readany()
+                    if len(content) > limits.ANSWER_BYTES:
+                        raise CaseError(f"the reply is over the limit of {limits.ANSWER_BYTES >> 20} MB")
+                return Response(response.status, response.headers, bytes(content))
+        except TimeoutError:
+            raise Outage(f"no complete reply within {timeout:g} s") from None
+        except aiohttp.InvalidURL:
+            raise InputError(
+                f"{host_of(url)} or its proxy is not a valid URL. Check its host and port."
+            ) from None
+        except aiohttp.ClientResponseError as error:  # its text would show a proxy's password
+            raise Outage(f"{error.status} {error.message}") from None
+        except (aiohttp.ClientError, OSError) as error:
+            raise Outage(str(error) or type(error).__name__) from None
+
+    async def close(self) -> None:
+        if "session" in self.__dict__:
+            await self.session.close()
+
+
+def host_of(url: str) -> str:
+    """Safe to show: no password, path or query."""
+    return urlsplit(url).netloc.rpartition("@")[2]

@@ -1,0 +1,36 @@
+"""What a model's name says about it."""
+
+import re
+
+from evalsieve.project.config import Model
+
+_FAMILIES = {
+    "GPT": r"gpt|\bo[134]\b",
+    "Claude": r"claude",
+    "Gemini": r"gemini|gemma",
+    "Llama": r"llama",
+    "Mistral": r"m(i|ini|agi)[sx]tral",
+    "Qwen": r"qwen|qwq",
+    "DeepSeek": r"deepseek",
+    "Grok": r"grok",
+    "SmolLM": r"smollm",
+}
+
+
+def family(model: Model) -> str | None:
+    return next(
+        (name for name, pattern in _FAMILIES.items() if re.search(pattern, model.model.lower())), None
+    )
+
+
+def moving_alias(model: Model) -> str | None:
+    """Advice, if the name is known to move to other models unannounced."""
+    name = model.model
+    if name.startswith(("openrouter/", "@preset/")):
+        return (
+            f"`{name}` picks a model for each call. Name one model, such as `openai/gpt-5-mini-2025-08-07`."
+        )
+    if name.startswith("~") or re.search(r"[-:@]latest\b", name):
+        stem = re.sub(r"^~|[-:@]latest\b", "", name)
+        return f"`{name}` moves to new releases unannounced. Name one release, such as `{stem}-<version or date>`."
+    return None

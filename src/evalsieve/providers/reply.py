@@ -1,0 +1,43 @@
+"""One model reply, whatever its wire format."""
+
+from typing import Any
+
+import msgspec
+
+from evalsieve.answer import Answer, ToolCall
+
+Json = dict[str, Any]
+
+
+class Reply(msgspec.Struct):
+    answer: Answer
+    message: Json = {}  # the assistant's turn as it came: signatures in it must go back untouched
+    call_ids: list[str] = []  # one for each of the answer's tool calls
+
+
+def tool_call(name: str, arguments: Any) -> ToolCall:
+    """Arguments that are not a JSON object stay text, for a check to fail."""
+    if not isinstance(arguments, str):
+        return ToolCall(name, {} if arguments is None else arguments)
+    try:
+        parsed = msgspec.json.decode(arguments or "{}")
+    except (msgspec.DecodeError, RecursionError):
+        parsed = None
+    return ToolCall(name, parsed if isinstance(parsed, dict) else arguments)
+
+
+def split_thinking(text: str) -> tuple[str, str]:
+    """The answer, and the reasoning that some servers leave before it in `<think>` tags."""
+    if "<think>" not in text or not text.lstrip().startswith("<think>"):
+        return text, ""
+    thinking, _, answer = text.lstrip().removeprefix("<think>").partition("</think>")
+    return answer.lstrip(), thinking.strip()
+
+
+def text_of(content: Any) -> str:
+    """Of a string, a list of typed parts, or nothing."""
+    if isinstance(content, list):
+        return "".join(part["text"] for part in content if part.get("type") == "text")
+    if content is not None and not isinstance(content, str):
+        raise TypeError("content is not text")
+    return content or ""

@@ -1,0 +1,90 @@
+"""A prompt and a model as a target, with its tool loop and its turns."""
+
+from collections.abc import Awaitable, Callable
+from typing import Any
+
+import msgspec
+
+from evalsieve.answer import Answer, ToolCall, total_cost, total_usage
+from evalsieve.digest import digest
+from evalsieve.project.cases import Case, Message
+from evalsieve.project.suite import Suite
+from evalsieve.providers.client import ChatClient
+
+ToolFunction = Callable[[dict[str, Any]], Awaitable[object]]
+
+
+class PromptTarget:
+    def __init__(
+        self, suite: Suite, client: ChatClient, function: ToolFunction | None = None, code: object = None
+    ) -> None:
+        """`function` gives the results that are not canned, and `code` identifies its behaviour."""
+        self._prompt, self._client, self._function = suite.prompt, client, function
+        self._max_steps = suite.config.max_steps
+        canned = suite.config.tool_results
+        self._canned = canned if isinstance(canned, dict) else {}
+        loop = (self._prompt.tools, self._canned, self._max_steps, code) if self._prompt.tools else None
+        self._identity = digest(client.identity, loop)
+
+    def key(self, case: Case) -> bytes:
+        seen_by_tools = (
+            (case.tool_results, case.vars if self._function else None) if self._prompt.tools else None
+        )
+        return digest(self._identity, self._prompt.messages(case), case.turns, seen_by_tools)
+
+    def accepts(self, answer: Answer) -> bool:
+        return True
+
+    async def prepare(self) -> None:
+        await self._client.prepare(["tools"] if self._prompt.tools else [])
+
+    async def answer(self, case: Case) -> Answer:
+        messages = list(self._prompt.messages(case))
+        steps: list[Answer] = []
+        for follow_up in (None, *case.turns):
+            if follow_up is not None:
+                messages.append({"role": "user", "content": follow_up})
+            await self._take_turn(case, messages, steps)
+            if steps[-1].finish not in ("stop", "length") or steps[-1].tool_calls:
+                break
+        return steps[0] if len(steps) == 1 else _joined(steps)
+
+    async def _take_turn(self, case: Case, messages: list[Message], steps: list[Answer]) -> None:
+        """Runs until the model speaks. With no results to give, a tool call ends the sample."""
+        canned = self._canned | case.tool_results
+        for step in range(1, self._max_steps + 1):
+            reply = await self._client.complete(messages, self._prompt.tools)
+            steps.append(reply.answer)
+            messages.append(reply.message)
+            calls = reply.answer.tool_calls or []
+            if reply.answer.finish != "tool_calls" or not (canned or self._function):
+                return
+            if step == self._max_steps:
+                reply.answer.finish = "step_limit"
+                return
+            results = [await self._result(call, canned, case) for call in calls]
+            messages += self._client.tool_messages(list(zip(reply.call_ids, results, strict=True)))
+
+    async def _result(self, call: ToolCall, canned: dict[str, Any], case: Case) -> str:
+        result: object
+        if not isinstance(call.arguments, dict):
+            result = {"error": "The arguments are not a JSON object."}
+        elif call.name in canned:
+            result = canned[call.name]
+        elif self._function and any(tool["name"] == call.name for tool in self._prompt.tools):
+            result = await self._function({"name": call.name, "arguments": call.arguments, "vars": case.vars})
+        else:
+            result = {"error": f"{call.name} is not available."}
+        return result if isinstance(result, str) else msgspec.json.encode(result).decode()
+
+
+def _joined(steps: list[Answer]) -> Answer:
+    """The last reply, with every step's calls, time and cost."""
+    return msgspec.structs.replace(
+        steps[-1],
+        tool_calls=[call for step in steps for call in step.tool_calls or []],
+        latency_ms=sum(step.latency_ms for step in steps),
+        usage=total_usage(step.usage for step in steps),
+        cost=total_cost(step.cost for step in steps),
+        steps=len(steps),
+    )
