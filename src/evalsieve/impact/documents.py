@@ -1,0 +1,125 @@
+"""The files that a template includes, and that a YAML, JSON or TOML file names."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from msgspec import Struct
+
+from evalsieve.errors import InputError
+from evalsieve.impact.patterns import ANY, TEMPLATES, from_glob
+from evalsieve.project.documents import decode, parse_document
+
+DATA = (".yaml", ".yml", ".json", ".toml", ".prompty")
+DOCUMENTS = (*DATA, *TEMPLATES, ".md", ".txt", ".html", ".xml")
+
+_STATEMENT = re.compile(
+    r"\{#.*?(?:#\}|\Z)|\{%[-+]?\s*raw\s*[-+]?%\}.*?(?:endraw|\Z)"
+    r"|\{%[-+]?\s*(?:include|import|from|extends)\b(.*?)(?:[-+]?%\}|\Z)",
+    re.DOTALL,
+)
+_TOKEN = re.compile(r"""'[^']*'|"[^"]*"|\w+|\S""")
+_AFTER_NAME = {"ignore", "with", "without", "as", "import"}
+_PATH = r"(?:[a-z]+://)?[\w.*@][\w./\\*@-]{0,250}"
+# A whole value. A path in the middle of a sentence is prose.
+_VALUE = re.compile(
+    rf"""(?:[:=\[,-][ \t]*|^[ \t]*|![\w-]+[ \t]+)(?:["']({_PATH}(?: [\w./-]+){{0,3}})(?:[#:][\w/#.]*)?["']"""
+    rf"""|({_PATH})(?::\w+)?(?=[ \t]*(?:$|[,\]}}#])))""",
+    re.MULTILINE,
+)
+_PROMPT_NAME = re.compile(
+    r"""(?i:prompt|template)\w{0,20}["']?[ \t]*[:=][ \t]*["']?([\w/-]+)["']?[ \t]*(?:$|[,}#])""", re.M
+)
+
+
+class Names(Struct, array_like=True):
+    includes: list[tuple[str, int]]  # each with its line
+    paths: list[str]
+    prompts: list[str]  # names without an extension
+
+
+def names_in(data: bytes, is_data: bool) -> Names:
+    text = _text(data)
+    if not is_data:
+        return Names(list(includes(text)), [], [])
+    values = {quoted or plain for quoted, plain in _VALUE.findall(text)}
+    paths = sorted(from_glob(value) for value in values if "." in value or "/" in value)
+    unescaped = re.sub(r"""\\(["'])|\\n|'(')(?=[\w./]| *-?%\})""", lambda m: m[1] or m[2] or " ", text)
+    return Names(list(includes(unescaped)), paths, sorted(set(_PROMPT_NAME.findall(text))))
+
+
+def includes(text: str) -> Iterator[tuple[str, int]]:
+    line, offset = 1, 0
+    for match in _STATEMENT.finditer(text) if "{%" in text else ():
+        if match[1]:
+            line, offset = line + text.count("\n", offset, match.start()), match.start()
+            yield from ((name, line) for name in _alternatives(match[1]))
+
+
+def _alternatives(expression: str) -> list[str]:
+    """Follows lists, conditions and joined strings. Any other expression could be anything."""
+    names, in_condition = [""], False
+    for token in _TOKEN.findall(expression):
+        if token in _AFTER_NAME:
+            break
+        if token in ("if", "else"):
+            in_condition = token == "if"
+            names.append("")
+        elif in_condition or token in ("~", "+") or (token in "[]" and not names[-1].endswith(ANY)):
+            continue
+        elif token == ",":
+            names.append("")
+        elif token[0] in "'\"" and "\\" not in token:
+            names[-1] += token[1:-1]
+        elif (token.isidentifier() and token not in ("or", "and")) or token == ".":
+            names[-1] += ANY
+        else:
+            return [ANY]
+    return [name for name in names if name]
+
+
+def prompt_includes(data: bytes, path: str) -> list[tuple[str, int]]:
+    """The includes of a file that evalsieve renders itself: in a list of messages, those of each string."""
+    text = _text(data)
+    if "{%" in text and path.lower().endswith((".json", ".yaml", ".yml")):
+        try:
+            return [
+                (name, 0) for _, value in _strings(parse_document(text, path)) for name, _ in includes(value)
+            ]
+        except InputError:
+            pass
+    return list(includes(text))
+
+
+def values_under(data: bytes, path: str, key: str) -> list[str]:
+    """The strings at or below a key, wherever it stands. An empty key stands for every key."""
+    try:
+        if path.endswith(".toml"):
+            import tomllib
+
+            document = tomllib.loads(_text(data))
+        else:
+            document = parse_document(_text(data), path)
+    except (InputError, ValueError):
+        return [ANY] if key.encode() in data else []
+    return sorted(
+        {value for keys, value in _strings(document) if (not key or key in keys) and len(value) < 300}
+    )
+
+
+def _strings(value: Any, keys: tuple[str, ...] = ()) -> Iterator[tuple[tuple[str, ...], str]]:
+    if isinstance(value, str):
+        yield keys, value
+    elif isinstance(value, list):
+        for item in value:
+            yield from _strings(item, keys)
+    elif isinstance(value, dict):
+        for key, item in value.items():
+            yield from _strings(item, (*keys, key))
+
+
+def _text(data: bytes) -> str:
+    try:
+        return decode(data, "")
+    except InputError:  # not text, so it names nothing
+        return ""

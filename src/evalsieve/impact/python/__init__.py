@@ -1,0 +1,1 @@
+"""What Python source imports and reads, found without running it."""

@@ -1,0 +1,83 @@
+"""A module's imports and vocabulary. This takes a fraction of the time of a parse, which most files never need."""
+
+import re
+
+from msgspec import Struct
+
+_TEXT = re.compile(
+    rb"(#[^\n]*+"
+    rb'|"""[^"\\]*+(?:(?:\\.|"(?!""))[^"\\]*+)*+"""|"[^"\\\n]*+(?:\\.[^"\\\n]*+)*+"'
+    rb"|'''[^'\\]*+(?:(?:\\.|'(?!''))[^'\\]*+)*+'''|'[^'\\\n]*+(?:\\.[^'\\\n]*+)*+')",
+    re.DOTALL,
+)
+_IMPORT = re.compile(r"import\b[ \t]*(\([^()]*\)|[^\n;]*)")
+_BEFORE_IMPORT = re.compile(r"(?:^|[;:])\s*(?:from\b([\w. \t]+))?$")
+_WORDS_ONLY = bytes(c if c > 127 or chr(c).isalnum() or chr(c) == "_" else 32 for c in range(256))
+_NAME_LIKE = re.compile(rb"""^["']([^\n"']{1,250})["']$""", re.MULTILINE)
+
+READERS = {
+    "open",
+    "read_text",
+    "read_bytes",
+    "read_csv",
+    "read_json",
+    "read_parquet",
+    "read_excel",
+    "from_file",
+}
+READERS |= {"load_prompt", "run_path", "SourceFileLoader", "FileIO", "TextLoader", "from_template_file"}
+LISTERS = {"glob", "iglob", "rglob", "iterdir", "listdir", "scandir", "walk"}
+IMPORTERS = {"import_module", "__import__", "run_module", "resolve_name", "import_string"}
+LOADERS = {"FileSystemLoader", "PackageLoader"}
+SPAWNERS = {"subprocess", "system", "popen", "create_subprocess_exec", "create_subprocess_shell", "exec"}
+SPAWNERS |= {"execv", "execvp", "execl", "execlp", "posix_spawn", "StdioServerParameters", "MCPServerStdio"}
+_OTHERS = {"__file__", "Path", "importlib", "pkgutil", "pkg_resources", "spec_from_file_location"}
+_OTHERS |= {"get_template", "load_dotenv", "dotenv_values", "chdir"}
+_TOUCHES_FILES = frozenset(w.encode() for w in READERS | LISTERS | IMPORTERS | LOADERS | SPAWNERS | _OTHERS)
+
+
+class Outline(Struct, array_like=True, gc=False):
+    imports: list[str]  # `from .a import b` is ".a.b"
+    words: bytes  # each identifier, between spaces
+    literals: str  # each short string, a line each
+    needs_parse: bool  # it may touch files, or it is not well formed
+    edits_path: bool  # `sys.path`
+
+    def has(self, word: str) -> bool:
+        return f" {word} ".encode() in self.words
+
+
+def outline(source: bytes) -> Outline:
+    parts = _TEXT.split(source.removeprefix(b"\xef\xbb\xbf").replace(b"\r\n", b"\n").replace(b"\r", b"\n"))
+    code, texts = b" ".join(parts[::2]), set(parts[1::2])
+    formatted = [text for text in texts if b"{" in text]  # an f-string holds code
+    words = set(b" ".join([code, *formatted]).translate(_WORDS_ONLY).split())
+    literals = [
+        text for text in _NAME_LIKE.findall(b"\n".join(texts)) if b" " not in text or b"." in text[-9:-1]
+    ]
+    return Outline(
+        _imports(code.replace(b"\\\n", b" ").decode(errors="replace")),
+        b" %b " % b" ".join(words),
+        b"\n".join(literals).decode(errors="replace"),
+        not (_TOUCHES_FILES.isdisjoint(words) and _is_balanced(code)),
+        b"sys.path" in code or b"addsitedir" in words,
+    )
+
+
+def _is_balanced(code: bytes) -> bool:
+    if b'"' in code or b"'" in code or b"\0" in code or b"<<<<<<<" in code:
+        return False
+    return all(code.count(left) == code.count(right) for left, right in (b"()", b"[]", b"{}"))
+
+
+def _imports(code: str) -> list[str]:
+    found = []
+    for match in _IMPORT.finditer(code):
+        start = match.start()
+        before = _BEFORE_IMPORT.search(code[code.rfind("\n", 0, start) + 1 : start])
+        if before is None:
+            continue
+        module = "".join((before[1] or "").split())
+        prefix = module if not module or module.endswith(".") else f"{module}."
+        found += [prefix + words[0] for name in match[1].strip("() \t").split(",") if (words := name.split())]
+    return list(dict.fromkeys(found))
