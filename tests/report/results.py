@@ -4,10 +4,12 @@ from msgspec.structs import replace
 
 from evalsieve.answer import Answer, CheckResult, ToolCall, Usage
 from evalsieve.result.model import (
+    Accepted,
     Breach,
     Calls,
     CaseResult,
     Consumer,
+    Edit,
     JudgeInfo,
     Movement,
     Result,
@@ -116,4 +118,48 @@ def one_revision(verdict="fail"):
     whole = part("support", None, 2 / 3, verdict, 3, floor=floor, breaches=found)
     return result(
         suite(status=verdict, overall=whole, cases=cases), verdict=verdict, command="run", base=None
+    )
+
+
+def saying(text, verdict="fail", command="check"):
+    """A result with `text` in every field that a user or a model controls."""
+    check = CheckResult(text, False, text, text, 0.2, text)
+    wrong = sample(
+        text, False, check=check, tool_calls=[ToolCall(text, {text: text})], reasoning=text, model=text
+    )
+    fields = {"expected": text, "vars": {text: text}, "tags": [text], "file": f"evals/{text}_", "note": text}
+    cases = [
+        case(text, before=text, head=side(wrong), input=text, **fields),
+        case(
+            text, head=side(Sample(False, error=text)), input=[{"role": text, "content": text}], old_form=True
+        ),
+        case(text, "drifted"),
+    ]
+    found = [Breach("critical", text), Breach("metric", text, -0.2, 0.03)]
+    whole = part(text, 0.9, 0.5, "fail", breaches=found, metrics={text: Movement(0.9, 0.7, -0.2)})
+    main = suite(
+        text,
+        "fail",
+        overall=whole,
+        slices=[part(text, 0.9, 0.5, "fail"), part(text, too_close=True)],
+        cases=cases,
+        chain=[text, text],
+        edits=[Edit("edited", "case", text, text)] * 7,
+        judges=[JudgeInfo(text, [f"{text}1"], previous=f"{text}0")],
+    )
+    other = SuiteResult(f"{text}2", True, "error", error=text, not_compared=f"{text}3", reason=f"{text}4")
+    return result(
+        main,
+        other,
+        verdict=verdict,
+        command=command,
+        errors=[text],
+        notes=[text],
+        accepted=[Accepted(text, text, text, text, text)],
+        consumers=[Consumer(text, [text, text]), Consumer(text, [text], [text])],
+        against=text,
+        project=text,
+        base=text,
+        head=text,
+        created=text,
     )

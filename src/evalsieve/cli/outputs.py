@@ -1,4 +1,4 @@
-"""Where a result goes: the terminal, and the files named by `--json`, `--markdown`, `--html` and `--junit`."""
+"""Where a result goes: the terminal, and the files of `--json`, `--markdown`, `--html` and `--junit`."""
 
 import functools
 import os
@@ -22,6 +22,7 @@ _FORMATS = {
     "html": "the full report, as one self-contained page",
     "junit": "JUnit XML",
 }
+_ASCII = str.maketrans(dict(zip("−–·↵“”…→≥κ", [*'--|/""', "...", "->", ">=", "kappa"], strict=True)))
 _UNFINISHED = "The run was stopped before it finished."
 
 
@@ -29,22 +30,15 @@ class Outputs(Struct, frozen=True):
     paths: dict[str, Path] = {}  # by format
 
     def prepare(self) -> None:
-        """Fails now if a file cannot be written, and leaves "could not run" in each in case the run is killed."""
-        placeholder = Result(verdict="error", errors=[_UNFINISHED])
+        """Fails now if a file cannot be written. Each says "could not run" until `write` replaces it."""
         # A pipe or a device keeps nothing stale, and its reader expects one document.
-        self._write(
-            placeholder,
-            {kind: p for kind, p in self.paths.items() if p.is_file() or p.is_dir() or not p.exists()},
-        )
+        files = {kind: p for kind, p in self.paths.items() if not (p.is_fifo() or p.is_char_device())}
+        Outputs(files).write(Result(verdict="error", errors=[_UNFINISHED]))
 
     def write(self, result: Result) -> None:
-        self._write(result, self.paths)
-
-    @staticmethod
-    def _write(result: Result, paths: dict[str, Path]) -> None:
         """One bad path does not cost the other files."""
         problems = []
-        for kind, path in paths.items():
+        for kind, path in self.paths.items():
             try:
                 path.parent.mkdir(parents=True, exist_ok=True)
                 path.write_bytes(_render(kind, result))
@@ -78,6 +72,8 @@ def output_options(function: Callable[..., Any]) -> Callable[..., Any]:
     @functools.wraps(function)
     def with_outputs(*args: Any, **options: Any) -> Any:
         paths = {kind: path for kind in _FORMATS if (path := options.pop(f"{kind}_output"))}
+        if Path("-") in paths.values():
+            raise click.UsageError("`-` is not a file. For standard output, use /dev/stdout.")
         if len({path.resolve() for path in paths.values()}) < len(paths):
             raise click.UsageError(
                 f"Give each of {', '.join(f'--{kind}' for kind in paths)} a file of its own."
@@ -96,20 +92,5 @@ def show(result: Result) -> None:
     text = render_terminal(result, color=color, width=shutil.get_terminal_size((120, 24)).columns)
     encoding = sys.stdout.encoding or "utf-8"
     if not encoding.lower().startswith("utf"):
-        text = text.translate(
-            str.maketrans(
-                {
-                    "−": "-",
-                    "–": "-",
-                    "·": "|",
-                    "…": "...",
-                    "→": "->",
-                    "≥": ">=",
-                    "↵": "/",
-                    "“": '"',
-                    "”": '"',
-                    "κ": "kappa",
-                }
-            )
-        )
+        text = text.translate(_ASCII)
     click.echo(text.encode(encoding, "replace").decode(encoding), nl=False, color=color)

@@ -18,7 +18,6 @@ def command(path: Path, outputs: Outputs) -> None:
     """
     if any(target.resolve() == path.resolve() for target in outputs.paths.values()):
         raise click.UsageError(f"{path} is the result itself. Write to another file.")
-    outputs.prepare()
     result = decode_result(path.read_bytes(), str(path))
     if outputs.paths:
         outputs.write(result)

@@ -86,5 +86,8 @@ def chains(result: Result, voice: Voice, most: int) -> tuple[list[str], int]:
 
 
 def _arrows(chain: list[str], voice: Voice) -> str:
-    shown = chain if len(chain) <= 6 else [*chain[:3], "…", *chain[-2:]]
-    return " → ".join(map(voice.name, shown))
+    return " → ".join(map(voice.name, shortened(chain)))
+
+
+def shortened(chain: list[str]) -> list[str]:
+    return chain if len(chain) <= 8 else [*chain[:4], "…", *chain[-3:]]

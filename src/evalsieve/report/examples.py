@@ -82,10 +82,10 @@ def as_text(value: Any) -> str:
 
 
 def _last_turn(given: str | list[dict[str, Any]]) -> str:
-    if isinstance(given, str) or not given:
-        return given or ""
-    last = as_text(given[-1].get("content", given[-1]))
-    return last if len(given) == 1 else f"[message {len(given)} of {len(given)}] {last}"
+    if isinstance(given, str):
+        return given
+    last = as_text(given[-1].get("content", given[-1])) if given else ""
+    return last if len(given) <= 1 else f"[message {len(given)} of {len(given)}] {last}"
 
 
 def _first_difference(before: Sample | None, now: Sample | None, width: int) -> int:

@@ -8,6 +8,7 @@ from evalsieve.report.slices import Row, breach_in_full, breaches
 from evalsieve.report.words import Voice, listed, sentence
 from evalsieve.result.model import Accepted, Edit, JudgeInfo, Result, SuiteResult
 
+_EDITS_NAMED = 6
 _EDIT_ORDER = ["loosened", "removed", "edited", "renamed", "added"]
 
 
@@ -74,11 +75,9 @@ def _about_suite(suite: SuiteResult, voice: Voice) -> Iterator[Remark]:
     if suite.removed:
         yield Remark("Suite removed", f"This change removes {name}, so it ran as base defined it.")
     if old := [case.id for case in suite.cases if case.old_form and case.status == "regressed"]:
-        yield Remark(
-            "Weakened tests",
-            f"This change edits or removes {voice.names(old)} in {name}, and fails what base tested there. "
-            f"If that is intended, add an {voice.name('accept')} entry with the reason.",
-        )
+        text = f"This change edits or removes {voice.names(old)} in {name}, and fails what base tested there."
+        advice = f" If that is intended, add an {voice.name('accept')} entry with the reason."
+        yield Remark("Weakened tests", text + (advice if suite.status == "fail" else ""))
     if suite.overfitting:
         yield Remark("Possible overfitting", f"{name} rose on its own cases while its held-out set fell.")
     if drifted := [case.id for case in suite.cases if case.status == "drifted"]:
@@ -89,11 +88,20 @@ def _about_suite(suite: SuiteResult, voice: Voice) -> Iterator[Remark]:
     yield from (_judge_change(name, judge, voice) for judge in suite.judges if judge.previous)
     if suite.edits:
         edits = sorted(suite.edits, key=lambda edit: _EDIT_ORDER.index(edit.kind))
-        shown = listed([edit_in_words(edit, voice) for edit in edits[:6]], len(edits))
+        shown = listed([_edit(edit, voice) for edit in edits[:_EDITS_NAMED]], len(edits))
         yield Remark("Evals changed", sentence(f"In {name}: {shown}"))
 
 
-def edit_in_words(edit: Edit, voice: Voice) -> str:
+def every_edit(result: Result, voice: Voice) -> list[str]:
+    """Empty where the remarks name them all."""
+    if all(len(suite.edits) <= _EDITS_NAMED for suite in result.suites):
+        return []
+    return [
+        f"{voice.name(suite.name)}: {_edit(edit, voice)}" for suite in result.suites for edit in suite.edits
+    ]
+
+
+def _edit(edit: Edit, voice: Voice) -> str:
     detail = f" ({voice.prose(edit.detail)})" if edit.detail else ""
     return f"{edit.kind} {edit.subject} {voice.name(edit.name)}{detail}"
 
@@ -109,7 +117,8 @@ def _case_notes(suite: SuiteResult, voice: Voice) -> Iterator[Remark]:
 
 
 def _judge_change(suite: str, judge: JudgeInfo, voice: Voice) -> Remark:
-    text = f"In {suite}, {voice.name(judge.model)} replaces {voice.name(judge.previous or '')} and grades both sides."
+    new, old = voice.name(judge.model), voice.name(judge.previous or "")
+    text = f"In {suite}, {new} replaces {old} and grades both sides."
     if judge.effect is not None:
         text += (
             f" The new judge alone moves base by {figures.points(judge.effect)} points, which is not counted."
@@ -163,4 +172,5 @@ def _judge(judge: JudgeInfo, voice: Voice) -> str:
     if judge.agreement is None:
         return f"{text}, not calibrated"
     kappa = "" if judge.kappa is None else f", κ {judge.kappa:.2f}"
-    return f"{text}, {figures.percent(judge.agreement)} agreement with {figures.count(judge.labels, 'label')}{kappa}"
+    labels = figures.count(judge.labels, "label")
+    return f"{text}, {figures.percent(judge.agreement)} agreement with {labels}{kappa}"

@@ -123,4 +123,5 @@ def breach_in_full(row: Row, breach: Breach, voice: Voice) -> str:
     if breach.limit is None or breach.kind in ("floor", "critical", "crash"):
         return text
     is_share = breach.kind in ("cost", "latency")
-    return f"{text} ({figures.amount(breach.limit) + '%' if is_share else figures.in_points(breach.limit)} allowed)"
+    allowed = f"{figures.amount(breach.limit)}%" if is_share else figures.in_points(breach.limit)
+    return f"{text} ({allowed} allowed)"

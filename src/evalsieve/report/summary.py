@@ -1,6 +1,7 @@
 """A result in one line, and the cases to read first."""
 
 from collections.abc import Iterator
+from typing import Literal
 
 from evalsieve.report import figures
 from evalsieve.report.inert import one_line
@@ -23,6 +24,15 @@ def headline(result: Result, voice: Voice = PLAIN) -> str:
     return _passed(result, table, voice) + (" (judge skipped)" if result.tier == "fast" else "")
 
 
+def tone(result: Result) -> Literal["pass", "fail", "error", "estimate"]:
+    """The verdict's colour. What was never checked is not green, though it exits 0."""
+    if result.verdict != "pass":
+        return result.verdict
+    if any(suite.status == "unchecked" for suite in result.suites):
+        return "error"
+    return "estimate" if result.estimate else "pass"
+
+
 def flipped(result: Result) -> list[Found]:
     """New failures, then fixes. Critical cases come first, then those that block, then the largest moves."""
     return _ranked(result, ("regressed", "fixed"))
@@ -38,7 +48,8 @@ def _ranked(result: Result, statuses: tuple[str, ...]) -> list[Found]:
     for suite in result.suites:
         failing = {part.name for part in suite.slices if part.status == "fail"}
         for case in suite.cases:
-            if case.status in statuses:
+            # Editing or removing a case is never an improvement.
+            if case.status in statuses and not (case.old_form and case.status == "fixed"):
                 before = case.base.passed / max(case.base.samples, 1) if case.base else 1.0
                 move = abs(case.head.passed / max(case.head.samples, 1) - before)
                 blocks = (case.accepted, suite.status != "fail", failing.isdisjoint(case.tags))
@@ -76,19 +87,22 @@ def _passed(result: Result, table: list[Row], voice: Voice) -> str:
         )
     if found := breaches(table, accepted=True):
         return f"Passed with an accepted regression: {what_broke(*found[0], voice)}"
+    if accepted := [suite.name for suite in result.suites if suite.status == "accepted"]:
+        return f"Passed with an accepted regression in {voice.names(accepted, 2)}"
     cases = [case for suite in result.suites for case in suite.cases]
     if result.command == "run":
         passed = sum(case.status == "passed" for case in cases)
         return f"Passed: {passed:,} of {figures.count(len(cases), 'case')}"
     if alone := [suite.name for suite in result.suites if suite.not_compared]:
-        return f"Passed, but {voice.names(alone, 2)} {'was' if len(alone) == 1 else 'were'} not compared with base"
+        were = "was" if len(alone) == 1 else "were"
+        return f"Passed, but {voice.names(alone, 2)} {were} not compared with base"
     if close := [row.name for row in table if row.state == "close"]:
         return f"Passed, but {voice.names(close, 2)} {'is' if len(close) == 1 else 'are'} too close to call"
     if worse := sum(case.status == "regressed" for case in cases):
         return f"Passed: {figures.count(worse, 'case')} got worse, within what is allowed"
     if not table and not cases:
         return "Passed: this change affects no eval"
-    fixed = sum(case.status == "fixed" for case in cases)
+    fixed = sum(case.status == "fixed" and not case.old_form for case in cases)
     return "Passed: no regression found" + (f", {figures.count(fixed, 'case')} fixed" if fixed else "")
 
 

@@ -10,7 +10,7 @@ from evalsieve.report.blast import blast_radius
 from evalsieve.report.figures import count
 from evalsieve.report.inert import for_terminal, one_line
 from evalsieve.report.remarks import footer, problems, remarks
-from evalsieve.report.summary import failures_and_fixes, headline, summary_line
+from evalsieve.report.summary import failures_and_fixes, headline, summary_line, tone
 from evalsieve.report.words import PLAIN
 from evalsieve.result.model import Result, Side
 
@@ -20,7 +20,7 @@ _EXAMPLES = 10
 _ROWS = 40
 _REMARKS = 30
 _TEXT_WIDTH = 400
-_VERDICTS = {"pass": "green", "fail": "red", "error": "yellow"}
+_TONES = {"pass": "green", "fail": "red", "error": "yellow", "estimate": "bold"}
 _STATES = {
     "fail": ("FAIL", "red"),
     "error": ("ERROR", "yellow"),
@@ -42,16 +42,14 @@ def render_terminal(result: Result, *, color: bool, width: int) -> str:
         list(_table(table, result.command == "check")),
         list(_remarks(result, table, width)),
         list(_problems(result)),
-        list(_verdict(result, width)),
+        list(_verdict(result)),
     ]
-    return (
-        "\n\n".join("\n".join(_paint(*line, color) for line in lines) for lines in sections if lines) + "\n"
-    )
+    return "\n\n".join("\n".join(_paint(line, color) for line in lines) for lines in sections if lines) + "\n"
 
 
-def _paint(text: str, style: str | None, color: bool) -> str:
+def _paint(line: Line, color: bool) -> str:
     """Made inert last, since wrapping decides what starts a line."""
-    text = for_terminal(text).rstrip()
+    text, style = for_terminal(line[0]).rstrip(), line[1]
     if not color or style is None:
         return text
     return click.style(
@@ -131,7 +129,8 @@ def _problems(result: Result) -> Iterator[Line]:
         yield from ((line, "yellow") for line in f"Error{where}: {message}".splitlines())
 
 
-def _verdict(result: Result, width: int) -> Iterator[Line]:
-    yield headline(result), _VERDICTS[result.verdict]
-    yield from _wrapped(summary_line(result, PLAIN), None, width)
+def _verdict(result: Result) -> Iterator[Line]:
+    yield headline(result), _TONES[tone(result)]
+    if summary := summary_line(result, PLAIN):
+        yield summary, None
     yield footer(result, PLAIN), "dim"

@@ -21,7 +21,7 @@ PLAIN = Voice(lambda text: one_line(text, NAME_WIDTH), lambda text: one_line(tex
 
 
 def listed(shown: Sequence[str], total: int = 0) -> str:
-    """ "a, b and c", or "a, b and 7 more" where `total` says that there are others."""
+    """A list in words, ending in "and 7 more" where `total` says that there are others."""
     items = [*shown, f"{total - len(shown):,} more"] if total > len(shown) else list(shown)
     return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
 

@@ -1,5 +1,6 @@
 """The pull request's comment."""
 
-from evalsieve.report.markdown.comment import Links, render_markdown
+from evalsieve.report.markdown.comment import render_markdown
+from evalsieve.report.markdown.links import Links
 
 __all__ = ["Links", "render_markdown"]

@@ -2,135 +2,111 @@
 
 from collections.abc import Iterator
 from typing import NamedTuple
-from urllib.parse import quote
 
-from msgspec import Struct
-
-from evalsieve.report import blast, examples, slices
+from evalsieve.report import blast, slices
 from evalsieve.report.figures import count
 from evalsieve.report.inert import for_terminal
-from evalsieve.report.markdown.syntax import VOICE, bullets, code, fenced, folded, table
-from evalsieve.report.remarks import edit_in_words, footer, problems, remarks
-from evalsieve.report.summary import Found, failures_and_fixes, headline, summary_line
-from evalsieve.result.model import CaseResult, Result, SuiteResult
+from evalsieve.report.markdown.links import Links
+from evalsieve.report.markdown.syntax import VOICE, bullets, code, fenced, folded, paragraph
+from evalsieve.report.markdown.tables import MARKS, example, slice_table
+from evalsieve.report.remarks import every_edit, footer, problems, remarks
+from evalsieve.report.summary import Found, failures_and_fixes, headline, summary_line, tone
+from evalsieve.result.model import Result
 
 _OPEN_ROWS = 8
 _OPEN_REMARKS = 8
-_MARKS = {
-    "fail": "❌",
-    "error": "⚠️",
-    "accepted": "☑️",
-    "close": "❔",
-    "low": "🔸",
-    "pass": "✅",
-    "holdout": "➖",
-}
-
-
-class Links(Struct, frozen=True):
-    source: str | None = None  # `/<path>#L<line>` is added
-    report: str | None = None  # the HTML report; a case's anchor is added
+_OPEN_ERRORS = 5
+_NO_LINKS = Links()
 
 
 class Room(NamedTuple):
     """How much of each part is shown."""
 
     failing_rows: int
-    listed: int  # items in each list
-    examples: int
-    folded_examples: int
-    width: int  # characters of each text
+    listed: int = 0  # items in each list; with 0, only what blocks is shown
+    examples: int = 0
+    folded_examples: int = 0
+    width: int = 120  # characters of each text
 
 
-def render_markdown(result: Result, links: Links = Links(), limit: int = 65_536) -> str:  # noqa: B008
+def render_markdown(result: Result, links: Links = _NO_LINKS, limit: int = 65_536) -> str:
     """At most `limit` code points. The verdict and the failing slices are the last to be left out."""
     comment = _Comment(result, links)
-    for room in _rooms(sum(row.state == "fail" for row in comment.rows)):
+    for room in _rooms(comment.failing):
         text = for_terminal("\n\n".join(filter(None, comment.blocks(room)))) + "\n"
         if len(text) <= limit:
             return text
-    title = for_terminal(comment.title())
-    return (title if len(title) <= limit else title.partition(":")[0])[: max(limit, 0)]
+    title = for_terminal(comment.title)
+    # A title is cut before its first name, never inside the code span that keeps the name inert.
+    return title if len(title) <= limit else title.partition("`")[0].rstrip(": ")[: max(limit, 0)]
 
 
 def _rooms(failing: int) -> Iterator[Room]:
-    for rest in (
-        (100, 5, 20, 400),
-        (40, 5, 5, 400),
-        (15, 5, 0, 300),
-        (5, 3, 0, 200),
-        (2, 1, 0, 120),
-        (0, 0, 0, 120),
-    ):
-        yield Room(failing, *rest)
-    while failing:
-        failing = failing * 3 // 4
-        yield Room(failing, 0, 0, 0, 120)
+    yield Room(failing, listed=100, examples=5, folded_examples=20, width=400)
+    yield Room(failing, listed=40, examples=5, folded_examples=5, width=400)
+    yield Room(failing, listed=15, examples=5, width=300)
+    yield Room(failing, listed=5, examples=3, width=200)
+    yield Room(failing, listed=2, examples=1)
+    yield Room(failing)
+    while failing := failing * 3 // 4:
+        yield Room(failing)
 
 
 class _Comment:
     def __init__(self, result: Result, links: Links) -> None:
         self.result = result
         self.links = links
+        self.compared = result.command == "check"
+        self.title = f"### {MARKS[tone(result)]} {headline(result, VOICE)}"
         self.rows = slices.rows(result)
+        self.failing = sum(row.state == "fail" for row in self.rows)
         self.cases = failures_and_fixes(result)
-        self.remarks = remarks(result, self.rows, VOICE)
-
-    def title(self) -> str:
-        result = self.result
-        mark = _MARKS[result.verdict]
-        if result.verdict == "pass" and any(suite.status == "unchecked" for suite in result.suites):
-            mark = _MARKS["error"]
-        elif result.verdict == "pass" and result.estimate:
-            mark = "🧮"
-        return f"### {mark} {headline(result, VOICE)}"
+        self.remarks = [f"**{topic}:** {text}" for topic, text in remarks(result, self.rows, VOICE)]
+        self.edits = every_edit(result, VOICE)
 
     def blocks(self, room: Room) -> Iterator[str]:
         open_rows, other_rows = self._split_rows(room)
         open_cases, other_cases = self._split_cases(room)
-        yield self.title()
-        if room.listed:
-            yield _paragraph(summary_line(self.result, VOICE))
+        yield self.title
+        yield paragraph(summary_line(self.result, VOICE))
         yield from self._problems(room)
-        yield self._table(open_rows)
-        if hidden := sum(row.state == "fail" for row in other_rows):
-            yield f"{count(hidden, 'more failing slice')} left out for lack of room."
-        said = [f"**{topic}:** {text}" for topic, text in self.remarks[: room.listed]]
-        yield bullets(said[:_OPEN_REMARKS], 0 if said[_OPEN_REMARKS:] else len(self.remarks))
-        yield folded(
-            "More notes",
-            (said[_OPEN_REMARKS:] and bullets(said[_OPEN_REMARKS:], len(self.remarks) - _OPEN_REMARKS)) or "",
-        )
+        yield slice_table(open_rows, self.compared)
+        if self.failing > room.failing_rows:
+            yield f"{count(self.failing - room.failing_rows, 'more failing slice')} left out."
+        yield from self._remarks(room)
         if room.listed and (radius := blast.blast_radius(self.result, VOICE)):
             yield "**Blast radius.** " + " ".join(radius)
-        yield from (self._example(suite, case, room) for suite, case in open_cases)
+        yield from (example(*found, self.links, room.width) for found in open_cases)
         yield self._other_examples(other_cases, bool(open_cases), room)
         if room.listed:
-            yield folded(*self._details(other_rows, bool(open_rows), room))
-        report = f" · [full report]({_url(self.links.report)})" if self.links.report else ""
-        yield f"<sub>{footer(self.result, VOICE)}{report}</sub>"
+            yield self._details(other_rows, bool(open_rows), room)
+        yield f"<sub>{' · '.join([footer(self.result, VOICE), *self.links.to_report()])}</sub>"
 
     def _problems(self, room: Room) -> Iterator[str]:
+        if self.result.verdict == "error" and self.failing:
+            yield "Some evals have no verdict. Of those that have one, the slices marked ❌ block."
+        elif self.result.verdict == "error":
+            yield "There is no verdict. This does not mean that anything got worse."
         found = problems(self.result)
-        if self.result.verdict == "error":
-            worse = any(row.state == "fail" for row in self.rows)
-            yield (
-                "Some evals have no verdict, and others got worse."
-                if worse
-                else "There is no verdict: this does not say that anything got worse."
-            )
-        shown = found[: min(max(room.listed, 1), 5)]
+        shown = found[: min(max(room.listed, 1), _OPEN_ERRORS)]
         for suite, message in shown:
             yield "" if suite is None else f"**Could not run** {code(suite)}:"
             yield fenced(message, 5 * room.width)
         if len(found) > len(shown):
             yield f"{count(len(found) - len(shown), 'more error')} left out."
 
+    def _remarks(self, room: Room) -> Iterator[str]:
+        shown = self.remarks[: room.listed]
+        yield bullets(shown[:_OPEN_REMARKS])
+        yield folded("More notes", bullets(shown[_OPEN_REMARKS:]))
+        if left := len(self.remarks) - len(shown):
+            yield f"{count(left, 'note')} left out."
+
     def _split_rows(self, room: Room) -> tuple[list[slices.Row], list[slices.Row]]:
-        failing = sum(row.state == "fail" for row in self.rows)
-        quiet = self.result.verdict == "pass" and self.result.command == "check"
-        shown = min(failing, room.failing_rows) if failing >= _OPEN_ROWS or not room.listed else _OPEN_ROWS
-        opened, others = [], []
+        quiet = self.result.verdict == "pass" and self.compared
+        shown = max(self.failing, _OPEN_ROWS) if room.listed else room.failing_rows
+        opened: list[slices.Row] = []
+        others: list[slices.Row] = []
         for index, row in enumerate(self.rows):
             overfits = row.kind == "holdout" and row.suite.overfitting and room.listed > 0
             is_open = overfits or (index < shown and (row.notable or not quiet))
@@ -141,81 +117,33 @@ class _Comment:
         """A passing comment folds its fixes, unless a reviewer must confirm having read them."""
         quiet = self.result.verdict == "pass" and self.result.review == "optional"
         worse = sum(case.status != "fixed" for _, case in self.cases)
-        shown = min(room.examples, worse, 3) if quiet else min(room.examples, max(worse, 3))
+        shown = min(room.examples, min(worse, 3) if quiet else max(worse, 3))
         return self.cases[:shown], self.cases[shown:]
-
-    def _table(self, rows: list[slices.Row]) -> str:
-        if not rows:
-            return ""
-        compared = self.result.command == "check"
-        header = slices.columns(compared, "This PR")
-        body = []
-        for row in rows:
-            cells = row.cells(compared)
-            if row.state == "fail":
-                cells[-2] = f"**{cells[-2]}**"
-            body.append([_MARKS[row.state], row.label(VOICE), *cells])
-        return table(["", "Slice", *header], "|---|---|" + "--:|" * len(header), body)
-
-    def _example(self, suite: SuiteResult, case: CaseResult, room: Room) -> str:
-        about = [examples.circumstances(suite, case, VOICE, "this PR"), *self._case_links(suite, case)]
-        first, *rest = (_cells(line, room.width) for line in examples.example_lines(case, room.width))
-        return f"**{examples.title(case, VOICE)}** {' · '.join(about)}\n\n{table(first, '|:--|:--|', rest)}"
-
-    def _case_links(self, suite: SuiteResult, case: CaseResult) -> Iterator[str]:
-        # An old form's place is in base, which `source` does not point at.
-        if self.links.source and case.file and not case.old_form and ".." not in case.file.split("/"):
-            path = quote(case.file, errors="replace") + (f"#L{case.line}" if case.line else "")
-            yield f"[case]({_url(self.links.source.rstrip('/'))}/{path})"
-        if self.links.report:
-            yield f"[full record]({_url(self.links.report.partition('#')[0])}#{examples.anchor(suite, case)})"
 
     def _other_examples(self, cases: list[Found], more: bool, room: Room) -> str:
         if not cases:
             return ""
         fixed = sum(case.status == "fixed" for _, case in cases)
         tally = ((len(cases) - fixed, "failing case"), (fixed, "fixed case"))
-        label = " and ".join(
-            count(number, ("more " if more else "") + noun) for number, noun in tally if number
-        )
-        shown = [self._example(suite, case, room) for suite, case in cases[: room.folded_examples]]
+        label = " and ".join(count(n, f"more {noun}" if more else noun) for n, noun in tally if n)
+        shown = [example(*found, self.links, room.width) for found in cases[: room.folded_examples]]
         if not shown:
-            return f"{label} left out; the full report has every case."
+            return f"{label} left out; the HTML report has every case."
         if left := len(cases) - len(shown):
-            shown.append(f"{count(left, 'more case')} left out; the full report has every case.")
+            shown.append(f"{count(left, 'more case')} left out; the HTML report has every case.")
         return folded(label, "\n\n".join(shown))
 
-    def _details(self, rows: list[slices.Row], more: bool, room: Room) -> tuple[str, str]:
+    def _details(self, rows: list[slices.Row], more: bool, room: Room) -> str:
         parts = {}
         if rows:
-            left = (
-                f"\n\n{count(len(rows) - room.listed, 'more slice')} left out." if rows[room.listed :] else ""
-            )
-            parts[count(len(rows), "more slice" if more else "slice")] = (
-                self._table(rows[: room.listed]) + left
-            )
+            label = count(len(rows), "more slice" if more else "slice")
+            parts[label] = slice_table(rows[: room.listed], self.compared)
+            if left := len(rows[room.listed :]):
+                parts[label] += f"\n\n{count(left, 'more slice')} left out."
         chains, total = blast.chains(self.result, VOICE, room.listed)
         if chains:
-            parts["what the change reaches"] = "**What the change reaches**\n\n" + bullets(chains, total)
-        if any(len(suite.edits) > 6 for suite in self.result.suites):
-            edits = [(suite.name, edit) for suite in self.result.suites for edit in suite.edits]
-            said = [f"{code(name)}: {edit_in_words(edit, VOICE)}" for name, edit in edits[: room.listed]]
-            parts["edits to the evals"] = "**Edits to the evals**\n\n" + bullets(said, len(edits))
-        return ", ".join(parts).capitalize(), "\n\n".join(parts.values())
-
-
-def _paragraph(text: str) -> str:
-    """A line that may start with a metric's name, such as "1.", which would start a list."""
-    first = text.partition(" ")[0]
-    return f"Figures: {text}" if first.endswith((".", ")")) or first.startswith("``") else text
-
-
-def _cells(line: examples.Line, width: int) -> list[str]:
-    mark = "" if line.passed is None else "✅ " if line.passed else "❌ "
-    aside = line.aside or ("" if line.text.strip() else "empty")
-    text = [code(line.text, width) if line.text.strip() else "", f"*({aside})*" if aside else ""]
-    return [(mark + line.label).replace(" ", "&nbsp;"), " ".join(filter(None, text))]
-
-
-def _url(url: str) -> str:
-    return quote(url, safe="/:?&=%#@+,;~", errors="replace")
+            parts["what the change reaches"] = "From each changed file:\n\n" + bullets(chains, total)
+        if self.edits:
+            edits = bullets(self.edits[: room.listed], len(self.edits))
+            parts["every edit to the evals"] = f"Edits:\n\n{edits}"
+        return folded(", ".join(parts).capitalize(), "\n\n".join(parts.values()))

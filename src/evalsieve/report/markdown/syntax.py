@@ -7,6 +7,8 @@ from evalsieve.report.inert import one_line, printable
 from evalsieve.report.words import NAME_WIDTH, PROSE_WIDTH, Voice
 
 _BACKTICKS = re.compile(r"`+")
+# GitHub's parser stops counting backticks at 80, so a longer run could not be fenced off.
+_LONG_RUN = re.compile(r"(`{20})`+")
 _TOKEN = re.compile(r"`[^`]+`[.,;:]?(?= |$)|\S+")
 # Forges give a meaning to too many shapes to list, so this lists those that have none.
 _ORDINARY = re.compile(
@@ -17,7 +19,7 @@ _ORDINARY = re.compile(
 
 def code(text: str, width: int = NAME_WIDTH) -> str:
     """A code span: the one place within a line where no forge looks for markup or references."""
-    flat = one_line(text, width, " ↵ ") or " "
+    flat = _LONG_RUN.sub(r"\1…", one_line(text, width, " ↵ ")) or " "
     ticks = "`" * (_longest_run(flat) + 1)
     pad = " " if "`" in flat else ""
     return f"{ticks}{pad}{flat}{pad}{ticks}"
@@ -39,9 +41,16 @@ def _word(token: str) -> str:
 VOICE = Voice(code, prose)
 
 
+def paragraph(text: str) -> str:
+    """Lets a line start with prose, whose first word might be "1." and begin a list."""
+    return f"Figures: {text}" if text.lstrip().partition(" ")[0].endswith((".", ")")) else text
+
+
 def fenced(text: str, width: int) -> str:
     """Indented, because GitLab runs a line that starts with a slash as a command."""
-    shown = printable(text.strip()[:width]) + ("…" if len(text.strip()) > width else "")
+    shown = _LONG_RUN.sub(r"\1…", printable(text.strip()[:width])) + (
+        "…" if len(text.strip()) > width else ""
+    )
     fence = "`" * max(3, _longest_run(shown) + 1)
     return "\n".join(f"  {line}" for line in [f"{fence}text", *shown.splitlines(), fence])
 

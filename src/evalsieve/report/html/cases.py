@@ -1,0 +1,42 @@
+"""The cases as data for the page's script, in reading order."""
+
+from typing import Any
+
+import msgspec
+
+from evalsieve.report.examples import ENDINGS, anchor, as_text, telling_samples
+from evalsieve.report.summary import failures_and_fixes
+from evalsieve.result.model import CaseResult, Result, SuiteResult
+
+_STATUSES = ["regressed", "failed", "error", "fixed", "drifted", "flaky", "same", "passed"]
+
+
+def cases_json(result: Result) -> str:
+    """JSON that cannot end the script element which holds it."""
+    rank = {id(case): place for place, (_, case) in enumerate(failures_and_fixes(result))}
+    found = [(suite, case) for suite in result.suites for case in suite.cases]
+    found.sort(key=lambda pair: (_STATUSES.index(pair[1].status), rank.get(id(pair[1]), 0)))
+    data = {"endings": ENDINGS, "cases": [msgspec.Raw(msgspec.json.encode(_entry(*pair))) for pair in found]}
+    return msgspec.json.encode(data).decode().replace("<", "\\u003c")
+
+
+def _entry(suite: SuiteResult, case: CaseResult) -> dict[str, Any]:
+    """Users' own values become text here, since JavaScript would round a long order number."""
+    entry: dict[str, Any] = msgspec.to_builtins(case)
+    entry.update(suite=suite.name, anchor=anchor(suite, case))
+    entry["vars"] = [(name, as_text(value)) for name, value in case.vars.items()]
+    entry["input"] = [("", case.input)] if isinstance(case.input, str) else list(map(_turn, case.input))
+    for key, side, sample in zip(
+        ("base", "head"), (case.base, case.head), telling_samples(case), strict=True
+    ):
+        if side and sample:
+            entry[key]["telling"] = side.records.index(sample)
+            for record in entry[key]["records"]:
+                for call in record.get("answer", {}).get("tool_calls", ()):
+                    call["arguments"] = as_text(call.get("arguments", ""))
+    return entry
+
+
+def _turn(message: dict[str, Any]) -> tuple[str, str]:
+    rest = {key: value for key, value in message.items() if key != "role"}
+    return as_text(message.get("role", "")), as_text(rest["content"] if list(rest) == ["content"] else rest)

@@ -1,0 +1,37 @@
+"""The blast radius as trees, each from a changed file to the suites and consumers that it reaches."""
+
+from msgspec import Struct
+
+from evalsieve.report.blast import fared, radius, shortened
+from evalsieve.result.model import Result
+
+
+class Node(Struct):
+    label: str
+    kind: str = "file"  # or "uncovered", or a suite's status
+    caption: str = ""
+    children: dict[tuple[str, str], "Node"] = {}
+
+
+def graph(result: Result) -> list[Node]:
+    root = Node("")
+    for suites in radius(result).changed.values():
+        for suite in suites:
+            leaf = Node(suite.name, suite.status, f"suite · {fared(suite)}")
+            _follow(root, suite.chain).children["suite", suite.name] = leaf
+    for consumer in result.consumers:
+        chain = consumer.chain if consumer.chain[-1:] == [consumer.path] else [*consumer.chain, consumer.path]
+        node = _follow(root, chain)
+        if not consumer.suites:
+            node.kind, node.caption = "uncovered", "no eval"
+        elif not node.children:
+            node.caption = "covered by " + ", ".join(consumer.suites)
+    for changed in root.children.values():
+        changed.kind, changed.caption = "changed", "changed"
+    return list(root.children.values())
+
+
+def _follow(node: Node, chain: list[str]) -> Node:
+    for path in shortened(chain):
+        node = node.children.setdefault(("file", path), Node(path))
+    return node
