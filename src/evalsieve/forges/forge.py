@@ -1,0 +1,76 @@
+"""What evalsieve needs of a forge."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from typing import Literal, NamedTuple
+
+from evalsieve.forges.address import Address
+from evalsieve.forges.api import Api
+from evalsieve.providers.http import Http
+
+State = Literal["success", "failure", "error", "pending"]
+
+
+class Comment(NamedTuple):
+    id: int
+    author: str
+    body: str
+    url: str
+
+
+class Pull(NamedTuple):
+    head: str
+    author: str
+
+
+class Status(NamedTuple):
+    name: str
+    state: State
+    description: str
+    url: str | None
+
+
+class Protection(NamedTuple):
+    """What a merge into the default branch needs. None: it cannot be read with this token."""
+
+    branch: str
+    required: list[bool | None]  # for each status asked about
+    code_owners: bool | None
+
+
+class Forge(ABC):
+    comment_limit = 65_536
+
+    def __init__(self, address: Address, http: Http, environ: Mapping[str, str], variable: str) -> None:
+        """`variable` holds the token."""
+        self.address, self._environ, self._repository = address, environ, address.repository_api
+        self._api = Api(http, address.api, self._headers(environ[variable].strip()), variable)
+
+    @abstractmethod
+    def _headers(self, token: str) -> dict[str, str]: ...
+
+    @abstractmethod
+    async def own_logins(self) -> tuple[str, ...]:
+        """The names that this token's comments may bear."""
+
+    @abstractmethod
+    async def pull(self, number: int) -> Pull:
+        """As it is now, which may be later than the event."""
+
+    @abstractmethod
+    async def comments(self, number: int) -> list[Comment]: ...
+
+    @abstractmethod
+    async def add_comment(self, number: int, body: str) -> Comment: ...
+
+    @abstractmethod
+    async def edit_comment(self, number: int, comment: int, body: str) -> None: ...
+
+    @abstractmethod
+    async def set_status(self, commit: str, status: Status) -> None: ...
+
+    @abstractmethod
+    async def can_write(self, login: str) -> bool: ...
+
+    @abstractmethod
+    async def protection(self, statuses: list[str]) -> Protection: ...

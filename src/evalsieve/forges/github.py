@@ -1,0 +1,143 @@
+"""GitHub and GitHub Enterprise."""
+
+import re
+from typing import Any
+from urllib.parse import quote
+
+from msgspec import Struct
+
+from evalsieve.forges.api import Refused
+from evalsieve.forges.forge import Comment, Forge, Protection, Pull, Status
+from evalsieve.report.inert import one_line
+
+_FOUR_BYTES = re.compile("[\U00010000-\U0010ffff]")  # refused in a status
+
+
+class User(Struct):
+    login: str
+
+
+class Repository(Struct):
+    full_name: str = ""
+    default_branch: str = ""
+
+
+class _Head(Struct):
+    sha: str
+    repo: Repository | None = None
+
+
+class _Pull(Struct):
+    head: _Head
+    number: int = 0
+    user: User | None = None
+
+
+class _Comment(Struct):
+    id: int
+    body: str = ""
+    user: User | None = None
+    html_url: str = ""
+
+    def plain(self) -> Comment:
+        return Comment(self.id, self.user.login if self.user else "", self.body, self.html_url)
+
+
+class _Permission(Struct):
+    permission: str
+
+
+class _Rule(Struct):
+    type: str
+    parameters: dict[str, Any] = {}
+
+
+class _Branch(Struct):
+    protection: dict[str, Any] = {}
+
+
+class GitHub(Forge):
+    _job_logins: tuple[str, ...] = ("github-actions[bot]",)
+
+    def _headers(self, token: str) -> dict[str, str]:
+        return {
+            "Authorization": f"Bearer {token}",
+            "Accept": "application/vnd.github+json",
+            "X-GitHub-Api-Version": "2022-11-28",
+        }
+
+    async def own_logins(self) -> tuple[str, ...]:
+        try:
+            return ((await self._api.get("/user", User)).login,)
+        except Refused:  # a job's token is nobody's; a bad one is refused by the next request too
+            return self._job_logins
+
+    async def pull(self, number: int) -> Pull:
+        found = await self._api.get(f"{self._repository}/pulls/{number}", _Pull)
+        return Pull(found.head.sha, found.user.login if found.user else "")
+
+    async def pulls_at(self, repository: str, branch: str, commit: str) -> list[int]:
+        """The open pull requests whose head is exactly this."""
+        head = f"{repository.partition('/')[0]}:{branch}"
+        return [
+            pull.number
+            for pull in await self._api.pages(f"{self._repository}/pulls", _Pull, head=head, state="open")
+            if pull.head.sha == commit and pull.head.repo and pull.head.repo.full_name == repository
+        ]
+
+    async def comments(self, number: int) -> list[Comment]:
+        found = await self._api.pages(f"{self._repository}/issues/{number}/comments", _Comment)
+        return [comment.plain() for comment in found]
+
+    async def add_comment(self, number: int, body: str) -> Comment:
+        path = f"{self._repository}/issues/{number}/comments"
+        response = await self._api.send("POST", path, {"body": body}, repeatable=False)
+        return self._api.read(response, _Comment).plain()
+
+    async def edit_comment(self, number: int, comment: int, body: str) -> None:
+        await self._api.send("PATCH", f"{self._repository}/issues/comments/{comment}", {"body": body})
+
+    async def set_status(self, commit: str, status: Status) -> None:
+        description = one_line(_FOUR_BYTES.sub("?", status.description), 140)
+        payload = {"context": status.name, "state": status.state, "description": description}
+        link = {"target_url": status.url} if status.url else {}
+        await self._api.send("POST", f"{self._repository}/statuses/{commit}", payload | link)
+
+    async def can_write(self, login: str) -> bool:
+        path = f"{self._repository}/collaborators/{quote(login, safe='')}/permission"
+        try:
+            return (await self._api.get(path, _Permission)).permission in ("admin", "write")
+        except Refused as error:
+            if error.status == 404:
+                return False
+            raise
+
+    async def protection(self, statuses: list[str]) -> Protection:
+        """Rulesets and classic protection are separate, and either suffices."""
+        branch = (await self._api.get(self._repository, Repository)).default_branch
+        path = f"/branches/{quote(branch)}"
+        try:
+            rules = await self._api.pages(f"{self._repository}/rules{path}", _Rule)
+        except Refused:
+            rules = None
+        classic = (await self._api.get(self._repository + path, _Branch)).protection
+        names = [
+            *(classic.get("required_status_checks") or {}).get("contexts", []),
+            *(
+                c["context"]
+                for rule in rules or []
+                for c in rule.parameters.get("required_status_checks", [])
+            ),
+        ]
+        otherwise = None if rules is None else False
+        required = [status.lower() in map(str.lower, names) or otherwise for status in statuses]
+        if any(rule.parameters.get("require_code_owner_review") for rule in rules or []):
+            return Protection(branch, required, True)
+        if not classic.get("enabled"):
+            return Protection(branch, required, otherwise)
+        try:
+            details = await self._api.get(f"{self._repository}{path}/protection", dict[str, Any])
+        except Refused:  # only administrators may read it
+            return Protection(branch, required, None)
+        reviews = details.get("required_pull_request_reviews") or {}
+        return Protection(branch, required, reviews.get("require_code_owner_reviews") or otherwise)

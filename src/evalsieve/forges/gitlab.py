@@ -1,0 +1,106 @@
+"""GitLab."""
+
+from urllib.parse import quote
+
+from msgspec import Struct
+
+from evalsieve.forges.api import Refused
+from evalsieve.forges.forge import Comment, Forge, Protection, Pull, Status
+from evalsieve.report.inert import one_line
+
+_LONGEST_FIELD = 255
+_DEVELOPER = 30
+
+
+class _User(Struct):
+    username: str
+    access_level: int = 0
+
+
+class _MergeRequest(Struct):
+    sha: str
+    author: _User
+
+
+class _Note(Struct):
+    id: int
+    body: str = ""
+    author: _User | None = None
+    system: bool = False
+
+
+class _Project(Struct):
+    default_branch: str
+    only_allow_merge_if_pipeline_succeeds: bool | None = None
+    allow_merge_on_skipped_pipeline: bool | None = None
+
+
+class _ProtectedBranch(Struct):
+    code_owner_approval_required: bool | None = None  # absent from the free tier
+
+
+class GitLab(Forge):
+    def _headers(self, token: str) -> dict[str, str]:
+        return {"PRIVATE-TOKEN": token}
+
+    async def own_logins(self) -> tuple[str, ...]:
+        return ((await self._api.get("/user", _User)).username,)
+
+    async def pull(self, number: int) -> Pull:
+        found = await self._api.get(f"{self._repository}/merge_requests/{number}", _MergeRequest)
+        return Pull(found.sha, found.author.username)
+
+    async def comments(self, number: int) -> list[Comment]:
+        notes = await self._api.pages(self._notes(number), _Note)
+        return [self._plain(number, note) for note in reversed(notes) if not note.system]
+
+    async def add_comment(self, number: int, body: str) -> Comment:
+        response = await self._api.send("POST", self._notes(number), {"body": body}, repeatable=False)
+        return self._plain(number, self._api.read(response, _Note))
+
+    async def edit_comment(self, number: int, comment: int, body: str) -> None:
+        await self._api.send("PUT", f"{self._notes(number)}/{comment}", {"body": body})
+
+    async def set_status(self, commit: str, status: Status) -> None:
+        """Joins this job's pipeline. On another commit, it would make a pipeline that could pass alone."""
+        payload: dict[str, object] = {
+            "name": status.name,
+            "state": "failed" if status.state in ("failure", "error") else status.state,
+            "description": one_line(status.description, _LONGEST_FIELD),
+        }
+        if status.url and len(status.url) <= _LONGEST_FIELD:
+            payload["target_url"] = status.url
+        if (pipeline := self._environ.get("CI_PIPELINE_ID", "")).isdecimal():
+            payload["pipeline_id"] = int(pipeline)
+        project = self._environ.get("CI_PROJECT_ID") or self.address.repository
+        path = f"/projects/{project}/statuses/{self._environ.get('CI_COMMIT_SHA') or commit}"
+        try:
+            await self._api.send("POST", path, payload)
+        except Refused as error:
+            if not (status.state == "pending" and "Cannot transition status" in str(error)):  # it is already
+                raise
+
+    async def can_write(self, login: str) -> bool:
+        members = await self._api.pages(f"{self._repository}/members/all", _User, query=login)
+        return any(member.username == login and member.access_level >= _DEVELOPER for member in members)
+
+    async def protection(self, statuses: list[str]) -> Protection:
+        """GitLab requires the pipeline as a whole, and a status is part of it."""
+        project = await self._api.get(self._repository, _Project)
+        enforced = (
+            project.only_allow_merge_if_pipeline_succeeds and not project.allow_merge_on_skipped_pipeline
+        )
+        path = f"{self._repository}/protected_branches/{quote(project.default_branch, safe='')}"
+        try:
+            owners = (await self._api.get(path, _ProtectedBranch)).code_owner_approval_required
+        except Refused:
+            owners = None
+        return Protection(project.default_branch, [enforced] * len(statuses), owners)
+
+    def _notes(self, number: int) -> str:
+        return f"{self._repository}/merge_requests/{number}/notes"
+
+    def _plain(self, number: int, note: _Note) -> Comment:
+        page = self._environ.get("CI_MERGE_REQUEST_PROJECT_URL") or self.address.page
+        url = f"{page}/-/merge_requests/{number}#note_{note.id}"
+        return Comment(note.id, note.author.username if note.author else "", note.body, url)

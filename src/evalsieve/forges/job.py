@@ -1,0 +1,124 @@
+"""`publish` inside one CI job: from its environment to the runner and the forge."""
+
+from collections.abc import Callable, Mapping
+from pathlib import Path
+
+from evalsieve.errors import EvalsieveError, InputError
+from evalsieve.forges import runner
+from evalsieve.forges.address import ci_address, run_url
+from evalsieve.forges.api import Refused
+from evalsieve.forges.connect import connect
+from evalsieve.forges.event import ForgeName, read_event
+from evalsieve.forges.intake import load_result
+from evalsieve.forges.publisher import Outcome, Publisher
+from evalsieve.forges.review import confirm_by_job, follow_checkbox
+from evalsieve.project.git import commit_of
+from evalsieve.project.project import CONFIG_NAMES, find_config
+from evalsieve.project.revision import WorkingTree
+from evalsieve.redaction import Redactor
+from evalsieve.report.inert import for_terminal
+from evalsieve.report.markdown import Links, render_markdown
+from evalsieve.report.summary import headline
+from evalsieve.result.model import EXIT_CODES, Result
+
+_NEEDS: dict[ForgeName, str] = {
+    "github": "The job needs `pull-requests: write` and `statuses: write`, which forks do not get.",
+    "gitea": "The token needs write access to the repository and its issues, which forks do not get.",
+    "gitlab": "It needs an access token with the `api` scope and the Developer role, which forks do not get.",
+}
+_READ_ONLY = (403, 423)  # 423: archived
+
+
+class Job:
+    def __init__(
+        self,
+        forge: ForgeName,
+        environ: Mapping[str, str],
+        config: Path | None,
+        author: str | None,
+        echo: Callable[[str], None],
+    ) -> None:
+        self._environ, self._author, self._echo = environ, author, echo
+        self._address, self._event = ci_address(forge, environ), read_event(environ)
+        self._redact = Redactor(environ)
+        self._project = None if config is None else _project_path(config)
+
+    async def publish(self, path: Path, report_url: str | None) -> None:
+        event, environ = self._event, self._environ
+        if event.kind == "comment":  # it runs on the default branch's commit, which the result is not about
+            raise InputError("An issue_comment event has no commit to post on. Use `publish --review` there.")
+        if event.kind == "relay":  # the fork chooses neither the project nor the commit
+            result = load_result(path, self._project or CONFIG_NAMES[0], None)
+        else:
+            commits = {
+                event.head,
+                environ.get("GITHUB_SHA"),
+                environ.get("CI_COMMIT_SHA"),
+                commit_of(Path(), "HEAD"),
+            }
+            result = load_result(path, self._project, set(filter(None, commits)))
+        links = Links(
+            self._address.source_url(event.head), report_url or run_url(self._address, environ, event.run)
+        )
+        if self._address.forge != "gitlab":
+            self._tell_runner(result, links)
+        try:
+            async with connect(self._address, environ) as forge:
+                outcome = await Publisher(forge, event, result, links, self._author, environ).publish()
+        except Refused as error:
+            outcome = Outcome("", [], [error])
+        runner.set_outputs(environ, {"comment-url": outcome.comment_url})
+        self._say("\n".join([headline(result), *outcome.notes]))
+        self._report(outcome.failures)
+
+    async def review(self) -> None:
+        event, on_gitlab = self._event, self._address.forge == "gitlab"
+        if event.kind != ("pull_request" if on_gitlab else "comment"):
+            raise InputError(
+                "--review runs on a pull request's issue_comment event, "
+                "or on GitLab in a manual job of a merge request's pipeline."
+            )
+        async with connect(self._address, self._environ) as forge:
+            if on_gitlab:
+                project = self._project or CONFIG_NAMES[0]
+                self._say(await confirm_by_job(forge, event, project, self._author, self._environ))
+            else:
+                self._say(await follow_checkbox(forge, event, self._author))
+
+    def _tell_runner(self, result: Result, links: Links) -> None:
+        runner.append_summary(
+            self._environ, self._redact(render_markdown(result, links, runner.SUMMARY_LIMIT))
+        )
+        code, said = str(EXIT_CODES[result.verdict]), self._redact(headline(result))
+        runner.set_outputs(self._environ, {"verdict": result.verdict, "exit-code": code, "headline": said})
+        if self._event.kind != "relay":
+            for annotation in runner.annotations(result):
+                self._echo(self._redact(annotation))
+
+    def _report(self, failures: list[EvalsieveError]) -> None:
+        """A token that may not write is normal for forks, and the job's own result still gates."""
+        denied = [error for error in failures if isinstance(error, Refused) and error.status in _READ_ONLY]
+        if denied:
+            said = self._redact(f"Not everything was posted. {denied[0]} {_NEEDS[self._address.forge]}")
+            if self._address.forge == "gitlab":
+                self._say(f"Warning: {said}")
+            else:
+                self._echo(
+                    runner.command("warning", f"{said} The result is in the job summary.", title="evalsieve")
+                )
+        if others := [str(error) for error in failures if error not in denied]:
+            raise EvalsieveError("Could not publish the result.\n" + "\n".join(others))
+
+    def _say(self, text: str) -> None:
+        self._echo(for_terminal(self._redact(text)))
+
+
+def _project_path(config: Path) -> str:
+    """From the repository's root, as `check` names it. A job that only publishes may have no checkout."""
+    try:
+        file = find_config(config)
+    except InputError:
+        file = (
+            config if config.suffix in (".yaml", ".yml", ".json") else config / CONFIG_NAMES[0]
+        ).absolute()
+    return WorkingTree(Path()).path_of(file)
