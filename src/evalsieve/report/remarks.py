@@ -143,7 +143,8 @@ def footer(result: Result, voice: Voice) -> str:
     calls = figures.count(result.calls.made, "call")
     calls += f" ({result.calls.judge:,} to the judge)" if result.calls.judge else ""
     calls += f", {result.calls.reused:,} reused" if result.calls.reused else ""
-    parts = [calls, *_spend(result), figures.duration(result.seconds)]
+    ran = result.calls.made or result.calls.reused or result.verdict != "error"
+    parts = [calls, *_spend(result), figures.duration(result.seconds)] if ran else []
     judges = {_judge(judge, voice): None for suite in result.suites for judge in suite.judges}
     parts += list(judges)[:3]
     if result.project != "evalsieve.yaml" and result.project:

@@ -61,7 +61,8 @@ def _could_not_run(result: Result, voice: Voice) -> str:
     broken = [suite for suite in result.suites if suite.status == "error"]
     reasons = [*result.errors, *(f"{suite.name}: {suite.error or 'no verdict'}" for suite in broken)]
     first_line = reasons[0].strip().partition("\n")[0] if reasons else "no verdict was reached"
-    return f"Could not run: {voice.prose(one_line(first_line, 120))}"
+    first_sentence = first_line.partition(". ")[0] or first_line
+    return f"Could not run: {voice.prose(one_line(first_sentence, 120))}"
 
 
 def _dry_run(estimate: Estimate) -> str:

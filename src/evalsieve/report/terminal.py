@@ -131,6 +131,5 @@ def _problems(result: Result) -> Iterator[Line]:
 
 def _verdict(result: Result) -> Iterator[Line]:
     yield headline(result), _TONES[tone(result)]
-    if summary := summary_line(result, PLAIN):
-        yield summary, None
-    yield footer(result, PLAIN), "dim"
+    lines: list[Line] = [(summary_line(result, PLAIN), None), (footer(result, PLAIN), "dim")]
+    yield from (line for line in lines if line[0])

@@ -11,6 +11,7 @@ from evalsieve.report.markdown.syntax import VOICE, bullets, code, fenced, folde
 from evalsieve.report.markdown.tables import MARKS, example, slice_table
 from evalsieve.report.remarks import every_edit, footer, problems, remarks
 from evalsieve.report.summary import Found, failures_and_fixes, headline, summary_line, tone
+from evalsieve.report.words import listed
 from evalsieve.result.model import Result
 
 _OPEN_ROWS = 8
@@ -80,7 +81,8 @@ class _Comment:
         yield self._other_examples(other_cases, bool(open_cases), room)
         if room.listed:
             yield self._details(other_rows, bool(open_rows), room)
-        yield f"<sub>{' · '.join([footer(self.result, VOICE), *self.links.to_report()])}</sub>"
+        if small_print := " · ".join(filter(None, [footer(self.result, VOICE), *self.links.to_report()])):
+            yield f"<sub>{small_print}</sub>"
 
     def _problems(self, room: Room) -> Iterator[str]:
         if self.result.verdict == "error" and self.failing:
@@ -146,4 +148,4 @@ class _Comment:
         if self.edits:
             edits = bullets(self.edits[: room.listed], len(self.edits))
             parts["every edit to the evals"] = f"Edits:\n\n{edits}"
-        return folded(", ".join(parts).capitalize(), "\n\n".join(parts.values()))
+        return folded(listed(list(parts)).capitalize(), "\n\n".join(parts.values()))

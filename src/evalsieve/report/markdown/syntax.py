@@ -9,7 +9,7 @@ from evalsieve.report.words import NAME_WIDTH, PROSE_WIDTH, Voice
 _BACKTICKS = re.compile(r"`+")
 # GitHub's parser stops counting backticks at 80, so a longer run could not be fenced off.
 _LONG_RUN = re.compile(r"(`{20})`+")
-_TOKEN = re.compile(r"`[^`]+`[.,;:]?(?= |$)|\S+")
+_TOKEN = re.compile(r"\(?`[^`]+`[.,;:?!)]*(?= |$)|\S+")
 # Forges give a meaning to too many shapes to list, so this lists those that have none.
 _ORDINARY = re.compile(
     r"""[("'“‘]*(?!gh-|[0-9a-f]{7}|www\.)(?![A-Z]+-\d)([^\W_]+(['’-][^\W_]+)*|\d[\d.,]*%?)[.,;:?!)"'”’…]*|[→–—…]""",
@@ -33,9 +33,11 @@ def prose(text: str) -> str:
 def _word(token: str) -> str:
     if _ORDINARY.fullmatch(token):
         return token
-    core = token.rstrip(".,;:") or token
+    opening = "(" if token.startswith("(") else ""
+    rest = token.removeprefix(opening)
+    core = rest.rstrip(".,;:?!" if "(" in rest else ".,;:?!)") or rest
     quoted = len(core) > 2 and core[0] == core[-1] == "`"
-    return code(core[1:-1] if quoted else core, PROSE_WIDTH) + token[len(core) :]
+    return opening + code(core[1:-1] if quoted else core, PROSE_WIDTH) + rest[len(core) :]
 
 
 VOICE = Voice(code, prose)

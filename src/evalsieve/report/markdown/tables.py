@@ -23,7 +23,7 @@ def slice_table(rows: list[Row], compared: bool) -> str:
         return ""
     header = columns(compared, "This PR")
     body = [[MARKS[row.state], row.label(VOICE), *_figures(row, compared)] for row in rows]
-    return table(["", "Slice", *header], "|---|---|" + "--:|" * len(header), body)
+    return table(["", "Slice", *header], "|---|:--|" + "--:|" * len(header), body)
 
 
 def _figures(row: Row, compared: bool) -> list[str]:
