@@ -21,5 +21,9 @@ class CaseError(EvalsieveError):
     """One case cannot be answered, and waiting will not help: a crash, a context overflow."""
 
 
+class Ungradable(EvalsieveError):
+    """A check cannot be applied, and waiting will not help: its code crashes, or its judge is retired."""
+
+
 class OutOfBudget(EvalsieveError):
     """The user's cap on spend or time was reached."""

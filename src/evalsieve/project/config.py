@@ -162,7 +162,6 @@ class SuiteConfig(Thresholds, frozen=True, kw_only=True):
 
     cases: Paths
     holdout: Paths = []
-    vars: dict[str, Any] = {}
     checks: list[CheckSpec] = []
     slices: dict[str, Thresholds] = {}
     gate: Thresholds = Thresholds()

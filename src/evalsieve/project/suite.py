@@ -8,9 +8,9 @@ from msgspec import UNSET
 
 from evalsieve.errors import InputError
 from evalsieve.project.case_files import parse_cases
-from evalsieve.project.cases import Case, place_of
+from evalsieve.project.cases import Case, Check, place_of
 from evalsieve.project.checks import CheckBuilder, phrase_checks, split_function
-from evalsieve.project.config import REFUSALS, CaseSpec, Model, SuiteConfig, as_list
+from evalsieve.project.config import REFUSALS, CaseSpec, MetricGate, Model, SuiteConfig, as_list
 from evalsieve.project.documents import read_text
 from evalsieve.project.prompts import Prompt, check_messages
 from evalsieve.project.renderer import is_template
@@ -128,7 +128,7 @@ class Suite:
                     raise InputError(f"{case.place}: this id is also used in {earlier}. Make each id unique.")
         return list(cases.values())
 
-    def _suite_checks(self, builder: CheckBuilder, variables: dict[str, Any]) -> list[Any]:
+    def _suite_checks(self, builder: CheckBuilder, variables: dict[str, Any]) -> list[Check]:
         try:
             return [
                 check
@@ -138,15 +138,16 @@ class Suite:
         except InputError as error:
             raise InputError(f"{self.where}.checks: {error}") from None
 
-    def _case(self, spec: CaseSpec, path: str, line: int | None, builder: CheckBuilder, shared: Any) -> Case:
+    def _case(
+        self, spec: CaseSpec, path: str, line: int | None, builder: CheckBuilder, shared: list[Check] | None
+    ) -> Case:
         question = spec.input if isinstance(spec.input, list) else str(spec.input)
         if isinstance(question, list):
             check_messages(question, "input")
         expected = spec.expected
         if expected is not None and not isinstance(expected, str):
             expected = msgspec.json.encode(expected).decode()
-        own_vars = self.config.vars | spec.vars
-        variables = {"input": question, **own_vars, **({} if expected is None else {"expected": expected})}
+        variables = {"input": question, **spec.vars, **({} if expected is None else {"expected": expected})}
         checks = [
             *(self._suite_checks(builder, variables) if shared is None else shared),
             *phrase_checks(spec.must_mention, ignore_case=True),
@@ -160,7 +161,7 @@ class Suite:
             str(spec.id),
             question,
             checks,
-            own_vars,
+            spec.vars,
             spec.turns,
             spec.tool_results,
             tags,
@@ -176,7 +177,7 @@ def question_key(case: Case) -> bytes:
     return msgspec.json.encode(case.question, order="sorted")
 
 
-def check_metric_gates(gates: dict[str, Any], metrics: list[str], where: str) -> None:
+def check_metric_gates(gates: dict[str, MetricGate], metrics: list[str], where: str) -> None:
     for name, gate in gates.items():
         if name != REFUSALS and name not in metrics:
             raise InputError(f"{where}: no check has `metric: {name}`. {suggest(name, [*metrics, REFUSALS])}")

@@ -1,7 +1,7 @@
 """One configured model: a conversation in, a priced reply out."""
 
 import asyncio
-from collections.abc import Callable, Collection, Mapping, MutableMapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any
 
 from evalsieve.answer import Answer, Usage
@@ -23,7 +23,7 @@ class ChatClient:
         prices: Prices,
         environ: Mapping[str, str],
         redact: Redactor,
-        pins: MutableMapping[str, str] | None = None,
+        pins: openrouter.Pins | None = None,
         on_waste: Callable[[Answer], None] = lambda answer: None,
     ) -> None:
         """`pins` remembers OpenRouter's providers. `on_waste` hears of replies that were billed but useless."""
@@ -39,7 +39,7 @@ class ChatClient:
         self.takes_schema = True
         self._wire = anthropic if model.provider == "anthropic" else openai
         self._prices, self._on_waste = prices, on_waste
-        self._pins = {} if pins is None else pins
+        self._pins: openrouter.Pins = {} if pins is None else pins
         self._routes: dict[frozenset[str], Json] = {}
         self._planning = asyncio.Lock()
 

@@ -1,12 +1,13 @@
 """The model clients of one run."""
 
-from collections.abc import Callable, Mapping, MutableMapping
+from collections.abc import Callable, Mapping
 
 from evalsieve.answer import Answer
 from evalsieve.digest import digest
 from evalsieve.project.config import Model
 from evalsieve.providers.client import ChatClient
 from evalsieve.providers.http import Http
+from evalsieve.providers.openrouter import Pins
 from evalsieve.providers.prices import Prices
 from evalsieve.providers.throttle import Throttle
 from evalsieve.redaction import Redactor
@@ -19,7 +20,7 @@ class Clients:
         self,
         environ: Mapping[str, str],
         redact: Redactor,
-        pins: MutableMapping[str, str],
+        pins: Pins,
         on_waste: Callable[[Answer], None],
     ) -> None:
         self.http, self.prices = Http(environ), Prices()

@@ -96,7 +96,7 @@ def _kind(status: int, error: str, params: Iterable[str]) -> Kind:
 def _wait(headers: Mapping[str, str], stated: Any) -> float | None:
     for value, scale in ((headers.get("retry-after-ms"), 1000), (headers.get("retry-after"), 1), (stated, 1)):
         if re.fullmatch(r"\d+(\.\d*)?", str(value)):
-            return float(value) / scale
+            return float(str(value)) / scale
     if "retry-after" in headers:
         from email.utils import mktime_tz, parsedate_tz
 

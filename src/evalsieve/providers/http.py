@@ -52,7 +52,7 @@ class Http:
     async def request(
         self, method: str, url: str, headers: Mapping[str, str], body: bytes | None, timeout: float
     ) -> Response:
-        """One attempt, whole within `timeout`; `Outage` if not. A redirect could carry a key off, so none is followed."""
+        """One attempt, whole within `timeout`, or `Outage`. No redirect is followed: it could carry a key off."""
         import asyncio
 
         import aiohttp

@@ -1,7 +1,7 @@
 """OpenRouter's catalogue: is the model there, does it take these parameters, and who will serve it?"""
 
-from collections.abc import Collection, MutableMapping
-from typing import Any
+from collections.abc import Collection
+from typing import Any, Protocol
 
 from evalsieve.errors import Unusable
 from evalsieve.project.config import Model
@@ -28,6 +28,12 @@ _OWN_PARAMS = frozenset(
 _SYNONYMS = {"max_completion_tokens": "max_tokens", "reasoning_effort": "reasoning"}
 
 
+class Pins(Protocol):
+    def get(self, name: str, /) -> str | None: ...
+
+    def __setitem__(self, name: str, value: str, /) -> None: ...
+
+
 async def find_model(endpoint: Endpoint, name: str) -> Json:
     rows: dict[str, Json] = await endpoint.call(
         "/models", None, lambda body, _: {r["id"]: r for r in body["data"]}
@@ -41,7 +47,7 @@ async def find_model(endpoint: Endpoint, name: str) -> Json:
 
 
 async def plan_route(
-    endpoint: Endpoint, model: Model, features: Collection[str], pins: MutableMapping[str, str]
+    endpoint: Endpoint, model: Model, features: Collection[str], pins: Pins
 ) -> tuple[Json, set[str]]:
     """The request's `provider` object, and the parameters that can be sent through it.
 

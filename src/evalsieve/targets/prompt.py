@@ -33,7 +33,8 @@ class PromptTarget:
         return digest(self._identity, self._prompt.messages(case), case.turns, seen_by_tools)
 
     def accepts(self, answer: Answer) -> bool:
-        return True
+        """Not one from before the model was given its price."""
+        return answer.cost is not None or answer.usage is None or self._client.model.price is None
 
     async def prepare(self) -> None:
         await self._client.prepare(["tools"] if self._prompt.tools else [])

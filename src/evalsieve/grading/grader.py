@@ -1,0 +1,122 @@
+"""Applies a case's checks to an answer: the free ones first, and the paid ones only if those pass."""
+
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from typing import Any, Protocol
+
+from evalsieve.answer import Answer, CheckResult
+from evalsieve.digest import digest
+from evalsieve.errors import CaseError, Ungradable, Unusable
+from evalsieve.grading import behaviour, text
+from evalsieve.grading.judge import Pay, Verdict, ask_judge, ask_similarity, judge_messages
+from evalsieve.grading.wording import describe
+from evalsieve.project.cases import Case, Check
+from evalsieve.providers.clients import Clients
+
+CallFunction = Callable[[str, dict[str, Any]], Awaitable[object]]
+
+_FREE: Mapping[str, Callable[[Check, Answer], text.Seen]] = {
+    "equals": text.equals,
+    "contains": text.contains,
+    "regex": text.matches,
+    "json_schema": text.fits_schema,
+    "max_chars": lambda check, answer: (len(answer.text) <= check.value, f"has {len(answer.text)}"),
+    "max_words": lambda check, answer: ((words := len(answer.text.split())) <= check.value, f"has {words}"),
+    "refusal": lambda check, answer: (text.is_refusal(answer), ""),
+    "max_cost": behaviour.max_cost,
+    "max_latency_ms": behaviour.max_latency,
+    "tool_called": behaviour.tool_called,
+    "tool_not_called": behaviour.tool_not_called,
+    "tool_order": behaviour.tool_order,
+    "max_steps": behaviour.max_steps,
+    "completes": behaviour.completes,
+}
+
+
+class Verdicts(Protocol):
+    """Where paid verdicts are kept, so that each is bought once."""
+
+    def has(self, key: bytes) -> bool: ...
+
+    async def get(self, key: bytes, judge: bytes, ask: Callable[[Pay], Awaitable[Verdict]]) -> Verdict: ...
+
+
+class Grader:
+    def __init__(self, clients: Clients, verdicts: Verdicts, call: CallFunction) -> None:
+        """`call` runs a `python` check in the revision that defines it."""
+        self._clients, self._verdicts, self._call = clients, verdicts, call
+
+    async def grade(self, case: Case, answer: Answer, draw: object = None) -> list[CheckResult]:
+        """A `draw` names a confirmation sample, which is judged afresh so that one wrong verdict cannot block."""
+        results: list[CheckResult] = []
+        try:
+            for check in case.checks:
+                if check.model:
+                    results.append(CheckResult(describe(check), None, metric=check.metric))
+                else:
+                    apply = _FREE.get(check.kind)
+                    seen = apply(check, answer) if apply else await self._custom(check, case, answer)
+                    results.append(_result(check, *seen))
+            if all(result.passed is not False for result in results):
+                for index, check in enumerate(case.checks):
+                    if check.model:
+                        verdict = await self.verdict(check, case, answer, draw)
+                        held = verdict.score >= (check.min_score or 0)
+                        results[index] = _result(check, held, verdict.reason, verdict)
+        except (CaseError, Unusable, Ungradable) as error:  # the ruler failed, not the target
+            raise Ungradable(f"{case.place} could not be graded: {error}") from None
+        return results
+
+    def calls_needed(self, case: Case, answer: Answer | None) -> int:
+        """At most this many; `answer` is None if it is yet to be drawn."""
+        paid = [check for check in case.checks if check.model]
+        return sum(answer is None or not self._verdicts.has(self._key(check, case, answer)) for check in paid)
+
+    async def verdict(self, check: Check, case: Case, answer: Answer, draw: object = None) -> Verdict:
+        """Of a paid check, before `min_score` and `not` are applied."""
+        assert check.model
+        client = self._clients[check.model]
+
+        def ask(pay: Pay) -> Awaitable[Verdict]:
+            if check.kind == "similar":
+                return ask_similarity(client, check, answer, pay)
+            return ask_judge(client, judge_messages(check, case, answer), pay)
+
+        key = self._key(check, case, answer, None if check.kind == "similar" else draw)
+        return await self._verdicts.get(key, digest(client.identity), ask)
+
+    def _key(self, check: Check, case: Case, answer: Answer, draw: object = None) -> bytes:
+        assert check.model
+        asked = (check.value, answer.text) if check.kind == "similar" else judge_messages(check, case, answer)
+        return digest(self._clients[check.model].identity, asked, draw)
+
+    async def _custom(self, check: Check, case: Case, answer: Answer) -> text.Seen:
+        calls = answer.tool_calls
+        about = {"id": case.id, "input": case.input, "vars": case.vars, "expected": case.expected}
+        arguments = {
+            "output": answer.text,
+            **about,
+            "case": about,
+            "tool_calls": calls and [{"name": call.name, "arguments": call.arguments} for call in calls],
+        }
+        match await self._call(check.value, arguments):
+            case bool(held):
+                return held, ""
+            case [bool(held), str(reason)] | {"pass": bool(held), "reason": str(reason)}:
+                return held, reason
+            case {"pass": bool(held)}:
+                return held, ""
+            case other:
+                raise Ungradable(
+                    f"{check.value} returned {other!r:.100}. Return a bool, or a bool and a reason."
+                )
+
+
+def _result(check: Check, held: bool, seen: str, verdict: Verdict | None = None) -> CheckResult:
+    passed = held != check.negated
+    if verdict is None:
+        return CheckResult(describe(check), passed, "" if passed else seen, check.metric)
+    return CheckResult(describe(check), passed, seen, check.metric, verdict.score, verdict.model or None)
+
+
+def all_passed(results: Sequence[CheckResult]) -> bool:
+    return bool(results) and all(result.passed for result in results)

@@ -1,0 +1,58 @@
+"""Running many things at once."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Hashable, Iterable
+from typing import Generic, TypeVar
+
+T = TypeVar("T")
+
+
+async def for_each(items: Iterable[T], work: Callable[[T], Awaitable[None]], width: int) -> None:
+    """At most `width` at a time, so that memory does not grow with the items. A failure ends them all."""
+    queue = iter(items)
+
+    async def worker() -> None:
+        for item in queue:
+            await work(item)
+
+    try:
+        async with asyncio.TaskGroup() as group:
+            for _ in range(width):
+                group.create_task(worker())
+    except ExceptionGroup as failures:
+        raise failures.exceptions[0] from None
+
+
+async def settled(*jobs: Awaitable[T]) -> list[T]:
+    """Lets every job finish, since each is paid for, and then raises the first one's failure."""
+    results = []
+    for outcome in await asyncio.gather(*jobs, return_exceptions=True):
+        if isinstance(outcome, BaseException):
+            raise outcome
+        results.append(outcome)
+    return results
+
+
+class Once(Generic[T]):
+    """Does each keyed job once, however many ask for it, and remembers its result or its failure."""
+
+    def __init__(self) -> None:
+        self._outcomes: dict[Hashable, T | Exception] = {}
+        self._waiting: dict[Hashable, list[asyncio.Event]] = {}
+
+    async def __call__(self, key: Hashable, job: Callable[[], Awaitable[T]]) -> T:
+        while key in self._waiting:
+            self._waiting[key].append(done := asyncio.Event())
+            await done.wait()
+        if key not in self._outcomes:
+            self._waiting[key] = []
+            try:
+                self._outcomes[key] = await job()
+            except Exception as error:
+                self._outcomes[key] = error
+            finally:
+                for done in self._waiting.pop(key):
+                    done.set()
+        if isinstance(outcome := self._outcomes[key], Exception):
+            raise outcome
+        return outcome

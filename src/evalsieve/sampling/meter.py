@@ -1,0 +1,84 @@
+"""Every paid call goes through here: it is limited, counted, and held within the user's caps."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from typing import Literal
+
+from evalsieve.answer import Answer
+from evalsieve.errors import OutOfBudget
+
+Purpose = Literal["target", "judge"]
+
+
+class Meter:
+    def __init__(
+        self, concurrency: int, max_spend: float | None = None, max_time: float | None = None
+    ) -> None:
+        self.concurrency = concurrency
+        self.made: dict[Purpose, int] = {"target": 0, "judge": 0}
+        self.reused = self.tokens = 0
+        self._spent: dict[Purpose, float] = {"target": 0.0, "judge": 0.0}
+        self._unpriced: set[Purpose] = set()
+        self._slots = asyncio.Semaphore(concurrency)
+        self._max_spend, self._max_time = max_spend, max_time
+        self._deadline = None if max_time is None else asyncio.get_running_loop().time() + max_time
+        self._dearest: float | None = None
+        self._in_flight = 0
+        self._landed = asyncio.Event()
+
+    def spent(self, purpose: Purpose) -> float | None:
+        return None if purpose in self._unpriced else self._spent[purpose]
+
+    async def pay(self, call: Callable[[], Awaitable[Answer]], purpose: Purpose = "target") -> Answer:
+        async with self._slots:
+            if self._max_spend is not None:
+                await self._wait_for_money(self._max_spend)
+            self._in_flight += 1
+            try:
+                answer = await (call() if self._deadline is None else self._in_time(call, self._deadline))
+                self.made[purpose] += 1
+                self.charge(answer, purpose)
+                return answer
+            finally:
+                self._in_flight -= 1
+                self._landed.set()
+
+    def charge(self, answer: Answer, purpose: Purpose = "target") -> None:
+        self.tokens += answer.usage.total if answer.usage else 0
+        if answer.cost is not None:
+            self._spent[purpose] += answer.cost
+            self._dearest = max(self._dearest or 0.0, answer.cost)
+        elif answer.usage or answer.finish != "refusal":  # a prompt that a filter stopped ran no model
+            self._unpriced.add(purpose)
+
+    async def _wait_for_money(self, cap: float) -> None:
+        """Each call in flight is taken to cost as much as the dearest so far; the first goes alone."""
+        while True:
+            spent = sum(self._spent.values())
+            if self._unpriced:
+                raise OutOfBudget(
+                    "Could not decide: `max_spend` is set, but a call's cost is unknown. Set the model's `price`."
+                )
+            if spent + (self._dearest or 0) > cap * (1 + 1e-9):
+                raise OutOfBudget(
+                    f"Could not decide within `max_spend` (${cap:g}; ${spent:.4g} spent). "
+                    "Raise it, or rerun: finished samples are stored."
+                )
+            if not self._in_flight or (
+                self._dearest is not None and spent + (self._in_flight + 1) * self._dearest <= cap
+            ):
+                return
+            self._landed.clear()
+            await self._landed.wait()
+
+    async def _in_time(self, call: Callable[[], Awaitable[Answer]], deadline: float) -> Answer:
+        try:
+            if asyncio.get_running_loop().time() >= deadline:
+                raise TimeoutError
+            async with asyncio.timeout_at(deadline):
+                return await call()
+        except TimeoutError:
+            raise OutOfBudget(
+                f"Could not decide within `max_time` ({self._max_time:g} s). "
+                "Raise it, or rerun: finished samples are stored."
+            ) from None
