@@ -1,21 +1,21 @@
 """The files that use a changed file, and the suites that cover them."""
 
 import re
-from collections.abc import Collection, Mapping, Sequence
+from functools import cache
 from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
 from evalsieve.impact.edges import spread
 from evalsieve.impact.environment import is_environment_file
-from evalsieve.impact.graph import Graph
+from evalsieve.impact.survey import Survey
 from evalsieve.project.project import CONFIG_NAMES
 
 if TYPE_CHECKING:
     from evalsieve.impact.analysis import Analysis
 
 _NOT_PRODUCT = re.compile(
-    r"(^|/)(tests?|docs?|\.github)/|(^|/)(test_[^/]*|[^/]*_test\.py|conftest\.py|mkdocs\.ya?ml|\.[^/]*\.ya?ml)$"
+    r"(^|/)(tests?|docs?|\.\w+)/|(^|/)(test_[^/]*|[^/]*_test\.py|conftest\.py|mkdocs\.ya?ml|\.[^/]*\.ya?ml)$"
 )
 
 
@@ -23,6 +23,7 @@ class Consumer(Struct, frozen=True):
     path: str
     chain: list[str]  # from the changed file to `path`
     suites: list[str]  # those whose target uses `path`
+    leads_on: bool = False  # another file uses `path` in turn
 
 
 def consumers(base: "Analysis | None", head: "Analysis", changed: set[str]) -> list[Consumer]:
@@ -30,46 +31,51 @@ def consumers(base: "Analysis | None", head: "Analysis", changed: set[str]) -> l
     if not changed:
         return []
     covered = {name: head.target_walk(suite).came_from for name, suite in head.project.suites.items()}
-    return find_consumers(base.graph if base else None, head.graph, changed, covered)
+    chains, used = _chains(base, head, changed)
+    for side in filter(None, (head, base)):
+        side.graph.cache.save()
+    return [
+        Consumer(path, chain, [name for name, files in covered.items() if path in files], path in used)
+        for path, chain in sorted(chains.items(), key=lambda item: (len(item[1]), item[0]))
+    ]
 
 
 def notable_consumers(base: "Analysis | None", head: "Analysis", changed: set[str]) -> list[Consumer]:
     """Those worth a reviewer's attention: where a changed prompt or data file enters the product."""
     content = {p for p in changed if not (p.endswith((".py", *CONFIG_NAMES)) or is_environment_file(p))}
-    return [
+    found = [
         consumer
         for consumer in consumers(base, head, content)
         if not any(path.endswith(".py") for path in consumer.chain[:-1])
-        and not any(
-            _NOT_PRODUCT.search(path.removeprefix(f"{head.project.folder}/")) for path in consumer.chain[1:]
-        )
-        and (consumer.path.endswith(".py") or consumer.suites or not head.graph.users.get(consumer.path))
+        and all(is_product(path, head.project.folder) for path in consumer.chain[1:])
     ]
+    return [c for c in found if c.suites or not c.leads_on or c.path.endswith(".py")]
 
 
-def find_consumers(
-    base: Graph | None, head: Graph, changed: set[str], covered: Mapping[str, Collection[str]]
-) -> list[Consumer]:
-    """`covered` holds the files that each suite's target uses."""
-    present = head.index.present
-    # A user that the change left alone is in head's graph too, unless the file that it used is gone.
-    gone = changed - present
+def is_product(path: str, home: str) -> bool:
+    """False for tests, docs and tools' settings, which need no eval. `home` is the config's folder."""
+    return not _NOT_PRODUCT.search(path.removeprefix(f"{home}/"))
 
-    def users(path: str) -> Sequence[str]:
-        found = base.users.get(path, ()) if base and path in gone else head.users.get(path, ())
-        return [
-            user for user in found if user in present and user != path and not user.endswith(CONFIG_NAMES)
-        ]
 
-    walk = spread(sorted(changed), users)
-    chains = {path: walk.chain(path)[::-1] for path in walk.came_from if path not in changed}
-    for path in walk.came_from:  # one changed file may use another
+def _chains(
+    base: "Analysis | None", head: "Analysis", changed: set[str]
+) -> tuple[dict[str, list[str]], set[str]]:
+    """How each consumer is reached, and which consumers have users of their own."""
+    present = head.graph.index.present
+    now = Survey(head.graph, changed)
+    before = Survey(base.graph, changed - present) if base and changed - present else now
+
+    @cache
+    def users(path: str) -> list[str]:
+        # Only base knows who used a file that is gone.
+        return [user for user in (now if path in present else before).users(path) if user in present]
+
+    chains: dict[str, list[str]] = {}
+    for path, used in spread(sorted(changed), users).came_from.items():
+        chains[path] = [*chains[used], path] if used else [path]
+    found = {path: chain for path, chain in chains.items() if path not in changed}
+    for path, chain in chains.items():  # one changed file may use another
         for user in changed.intersection(users(path)):
-            if user not in (chain := walk.chain(path)[::-1]):
-                chains.setdefault(user, [*chain, user])
-    for graph in filter(None, (head, base)):
-        graph.cache.save()
-    return [
-        Consumer(path, chain, [name for name, files in covered.items() if path in files])
-        for path, chain in sorted(chains.items(), key=lambda item: (len(item[1]), item[0]))
-    ]
+            if user not in chain:
+                found.setdefault(user, [*chain, user])
+    return found, set(filter(users, found))

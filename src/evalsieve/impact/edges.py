@@ -10,6 +10,7 @@ class Edge(Struct, frozen=True):
     user: str
     used: str
     vague: bool = False  # `user` can load anything in the folder, and does not name this file
+    far: bool = False  # possible, so a suite must allow for it, but too unlikely to show as a use
 
 
 class Walk(Struct):

@@ -5,13 +5,15 @@ from collections.abc import Collection, Sequence
 from functools import cached_property
 
 from evalsieve.impact.cache import Cache
-from evalsieve.impact.documents import DATA, DOCUMENTS, Names, names_in, prompt_includes
+from evalsieve.impact.documents import DATA, Names, names_in, prompt_includes
 from evalsieve.impact.edges import Walk, place, spread
 from evalsieve.impact.environment import is_environment_file
 from evalsieve.impact.index import Index, ancestors
 from evalsieve.impact.patterns import ROOT, has_extension, is_partial
-from evalsieve.impact.python.linker import Linker, outline_of
+from evalsieve.impact.python.linker import Linker
 from evalsieve.impact.python.modules import Modules
+from evalsieve.impact.python.questions import Questions
+from evalsieve.impact.python.resolver import Resolver
 from evalsieve.impact.sources import Sources
 from evalsieve.project.revision import Revision, join
 
@@ -21,6 +23,7 @@ class Graph:
         """`home` is the config's folder."""
         self.revision, self.home, self.cache = revision, home, cache
         self._sources = Sources(revision, cache)
+        self.questions = Questions(self._sources)
         self._modules: dict[tuple[tuple[str, ...], bool], Modules] = {}
         self._named: dict[str, tuple[list[str], str | None]] = {}
 
@@ -61,48 +64,36 @@ class Graph:
         links: dict[str, dict[str, None]] = {}
 
         def used_by(path: str) -> list[str]:
-            packages = modules.packages_of(path) if path.endswith(".py") else []
-            return [*self._written_in(path, modules), *links.get(path, ()), *packages]
+            if not path.endswith(".py"):
+                return self.named_in(path)[0]
+            imports = self.questions.outline(path).imports
+            imported = [used for name in imports for used in modules.files(name, path)]
+            return [*imported, *links.get(path, ()), *modules.packages_of(path)]
 
         scope: Collection[str] = ()
         unknown = None
         # What a helper reads depends on who calls it, and what it reads may bring in more callers.
         while len((walk := spread(starts, used_by)).came_from) > len(scope):
             scope = walk.came_from
-            if any(outline_of(self._sources, path).edits_path for path in scope if path.endswith(".py")):
+            code = [path for path in scope if path.endswith(".py")]
+            if any(self.questions.outline(path).edits_path for path in code):
                 modules = self.modules(roots, anywhere=True)
-            linker = Linker(self._sources, self.index, modules, scope, function)
-            for edge in linker.edges():
+            linker = self.linker(modules, scope, function)
+            for edge in linker.edges(code):
                 links.setdefault(edge.user, {})[edge.used] = None
             unknown = linker.unknown
-        doubts = (self._named[path][1] for path in scope if path in self._named)
+        doubts = (self.named_in(path)[1] for path in scope if not path.endswith(".py"))
         return Walk(walk.came_from, unknown or next(filter(None, doubts), None))
 
-    @cached_property
-    def users(self) -> dict[str, list[str]]:
-        """For each file of the repository, those that use it directly."""
-        scope = [path for path in self.index.files if path.endswith((".py", *DOCUMENTS))]
-        users: dict[str, list[str]] = {}
-        usual, anywhere = self.modules(), self.modules(anywhere=True)
-        for path in scope:
-            edits_path = path.endswith(".py") and outline_of(self._sources, path).edits_path
-            for used in self._written_in(path, anywhere if edits_path else usual):
-                users.setdefault(used, []).append(path)
-        edges = Linker(self._sources, self.index, usual, scope, None).edges()
-        named = {*users, *(edge.used for edge in edges if not edge.vague)}
-        for edge in edges:
-            if not (edge.vague and edge.used in named):
-                users.setdefault(edge.used, []).append(edge.user)
-        return users
+    def linker(self, modules: Modules, scope: Collection[str], entry: str | None) -> Linker:
+        resolver = Resolver(self._sources, self.questions, modules, scope, entry)
+        return Linker(self.index, modules, self.questions, resolver)
 
-    def _written_in(self, path: str, modules: Modules) -> list[str]:
-        """The uses that a file's own text settles."""
-        if path.endswith(".py"):
-            imports = outline_of(self._sources, path).imports
-            return [used for name in imports for used in modules.files(name, path)]
+    def named_in(self, path: str) -> tuple[list[str], str | None]:
+        """The files that a template or data file names, and why there may be more."""
         if path not in self._named:
             self._named[path] = ([], None) if is_environment_file(path) else self._named_in(path)
-        return self._named[path][0]
+        return self._named[path]
 
     def _named_in(self, path: str) -> tuple[list[str], str | None]:
         is_data = path.lower().endswith(DATA)

@@ -26,6 +26,12 @@ def ancestors(path: str) -> list[str]:
     return found
 
 
+def nearest(paths: list[str], user: str) -> list[str]:
+    """Those that share the most folders with `user`."""
+    near = ([path for path in paths if path.startswith(f"{above}/")] for above in ancestors(user))
+    return next(filter(None, near), paths)
+
+
 class Index:
     def __init__(self, files: Sequence[str], home: str) -> None:
         """`home` is the config's folder, where targets run."""
@@ -44,6 +50,15 @@ class Index:
     def folders(self) -> frozenset[str]:
         parents = {path.rpartition("/")[0] for path in self.files}
         return frozenset(parents.union(*map(ancestors, parents)))
+
+    @cached_property
+    def data_names(self) -> frozenset[str]:
+        """A string that ends in one of these may name a file or folder that is not code."""
+        data = [path for path in self.files if not path.endswith(".py")]
+        names = {path.rpartition("/")[2] for path in data}
+        folders = {folder for path in data for folder in ancestors(path)}
+        names |= {f.rpartition("/")[2] for f in folders if f"{f}/__init__.py" not in self.present}
+        return frozenset({*names, *self.prompts, *(posixpath.splitext(name)[1] for name in names)} - {""})
 
     @cached_property
     def prompts(self) -> dict[str, list[str]]:
@@ -67,10 +82,10 @@ class Index:
             self._matches[pattern] = list(filter(matcher(pattern).fullmatch, near))
         return self._matches[pattern]
 
-    def locate(self, pattern: str, user: str, *, search: bool = True) -> list[str]:
+    def locate(self, pattern: str, user: str) -> list[str]:
         """A relative name is looked for at home and at the nearest place above its user.
 
-        If it is at neither, `search` takes it to be relative to a folder that is not known.
+        If it is at neither, it is taken to be relative to a folder that is not known.
         """
         pattern = tidy(pattern)
         if pattern.startswith(ROOT):
@@ -79,10 +94,10 @@ class Index:
             return self.matching(pattern) + self.matching(pattern.removeprefix(ANY + "/"))
         if pattern.startswith("/"):
             return []
-        nearest = next(filter(None, (self.matching(join(f, pattern)) for f in ancestors(user))), [])
-        if found := nearest + self.matching(join(self.home, pattern)):
+        above = next(filter(None, (self.matching(join(f, pattern)) for f in ancestors(user))), [])
+        if found := above + self.matching(join(self.home, pattern)):
             return found
-        return self._ending_in(pattern) if search and has_extension(pattern) else []
+        return nearest(self._ending_in(pattern), user) if has_extension(pattern) else []
 
     def _ending_in(self, pattern: str) -> list[str]:
         while pattern.startswith("../"):
@@ -99,8 +114,7 @@ class Index:
         """The prompts that a name without an extension means: those nearest to its user."""
         folder, _, stem = name.rpartition("/")
         named = [path for path in self.prompts.get(stem, ()) if not folder or f"/{name}." in f"/{path}"]
-        near = ([path for path in named if path.startswith(f"{above}/")] for above in ancestors(user))
-        return next(filter(None, near), named)
+        return nearest(named, user)
 
     def is_unbounded(self, pattern: str) -> bool:
         """Whether a pattern could be just about any file of the project."""

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from functools import cached_property
 
 from evalsieve.impact.index import Index, ancestors
-from evalsieve.impact.patterns import ANY, fixed_start
+from evalsieve.impact.patterns import ANY, STAR, fixed_start
 
 _MARKS_A_ROOT = ("pyproject.toml", "setup.py", "requirements.txt", "Dockerfile", "manage.py")
 
@@ -30,10 +30,32 @@ class Modules:
             ]
         return self._found[key]
 
+    def named(self, name: str, user: str) -> list[str]:
+        """Like `files`, without the packages on the way."""
+        found = self.files(name.removesuffix("*"), user)
+        if len(found) < 2:
+            return found
+        return [
+            path
+            for path, after in zip(found, [*found[1:], ""], strict=True)
+            if not (path.endswith("__init__.py") and after.startswith(path.removesuffix("__init__.py")))
+        ]
+
     def folders(self, name: str, user: str) -> list[str]:
         """Where a package's data lies."""
         found = ("/".join(filter(None, [place, *rest])) for place, rest in self._starts(name, user))
         return [path if path in self._index.folders else path.rpartition("/")[0] for path in found]
+
+    def definitions(self, name: str, user: str) -> list[tuple[str, str]]:
+        """The module that a dotted name leads to, and the rest of the name."""
+        found = []
+        for place, parts in self._starts(name, user):
+            for size in range(len(parts) - 1, 0, -1):
+                path = "/".join(filter(None, [place, *parts[:size]]))
+                if files := self._index.present & {_inside(path, "__init__.py"), f"{path}.py"}:
+                    found.append((max(files), ".".join(parts[size:])))
+                    break
+        return found
 
     def packages_of(self, path: str) -> list[str]:
         """The `__init__.py` files that run before a module."""
@@ -58,10 +80,12 @@ class Modules:
         return [(place, parts) for place in self._places[key]]
 
     def _descend(self, path: str, parts: list[str]) -> list[str]:
-        found = []
+        found: list[str] = []
         for part in parts:
-            if ANY in part or part == "*":  # `__all__` may name any submodule
-                return found + self._index.matching(_inside(path, f"{fixed_start(part).rstrip('*')}{ANY}.py"))
+            if part == "*":  # `__all__` may name any submodule
+                return found + self._index.matching(_inside(path, f"{STAR}.py"))
+            if ANY in part or STAR in part:
+                return found + self._index.matching(_inside(path, f"{fixed_start(part)}{ANY}.py"))
             path = _inside(path, part) if part else path
             if (init := _inside(path, "__init__.py")) in self._index.present:
                 found.append(init)

@@ -1,4 +1,4 @@
-"""A module's imports and vocabulary. This takes a fraction of the time of a parse, which most files never need."""
+"""A module's imports and vocabulary, in a fraction of the time of a parse. Most files need no more."""
 
 import re
 
@@ -11,9 +11,15 @@ _TEXT = re.compile(
     re.DOTALL,
 )
 _IMPORT = re.compile(r"import\b[ \t]*(\([^()]*\)|[^\n;]*)")
+_FOR_TYPES = re.compile(
+    r"^([ \t]*)if (?:\w+\.)?TYPE_CHECKING:[ \t]*\n(?:\1[ \t].*\n|[ \t]*\n)*+", re.MULTILINE
+)
 _BEFORE_IMPORT = re.compile(r"(?:^|[;:])\s*(?:from\b([\w. \t]+))?$")
 _WORDS_ONLY = bytes(c if c > 127 or chr(c).isalnum() or chr(c) == "_" else 32 for c in range(256))
-_NAME_LIKE = re.compile(rb"""^["']([^\n"']{1,250})["']$""", re.MULTILINE)
+_LAST_NAME = re.compile(
+    rb"""(?:^["']|[/\\}]|%s)([^\n"'/\\{}%]+)/?["']$""",
+    re.MULTILINE,
+)
 
 READERS = {
     "open",
@@ -34,13 +40,16 @@ SPAWNERS |= {"execv", "execvp", "execl", "execlp", "posix_spawn", "StdioServerPa
 _OTHERS = {"__file__", "Path", "importlib", "pkgutil", "pkg_resources", "spec_from_file_location"}
 _OTHERS |= {"get_template", "load_dotenv", "dotenv_values", "chdir"}
 _TOUCHES_FILES = frozenset(w.encode() for w in READERS | LISTERS | IMPORTERS | LOADERS | SPAWNERS | _OTHERS)
+_LISTS = frozenset(word.encode() for word in LISTERS | IMPORTERS | LOADERS)
+_HINTS = (b"Loader(", b"Reader(", b"directory", b"_DIR", b"_dir")
 
 
 class Outline(Struct, array_like=True, gc=False):
     imports: list[str]  # `from .a import b` is ".a.b"
     words: bytes  # each identifier, between spaces
-    literals: str  # each short string, a line each
+    names: str  # the last part of each string that could be a path, a line each
     needs_parse: bool  # it may touch files, or it is not well formed
+    lists: bool  # it may use files that it does not name
     edits_path: bool  # `sys.path`
 
     def has(self, word: str) -> bool:
@@ -52,14 +61,13 @@ def outline(source: bytes) -> Outline:
     code, texts = b" ".join(parts[::2]), set(parts[1::2])
     formatted = [text for text in texts if b"{" in text]  # an f-string holds code
     words = set(b" ".join([code, *formatted]).translate(_WORDS_ONLY).split())
-    literals = [
-        text for text in _NAME_LIKE.findall(b"\n".join(texts)) if b" " not in text or b"." in text[-9:-1]
-    ]
+    names = _LAST_NAME.findall(b"\n".join(text for text in texts if len(text) < 250 and text[:1] != b"#"))
     return Outline(
         _imports(code.replace(b"\\\n", b" ").decode(errors="replace")),
         b" %b " % b" ".join(words),
-        b"\n".join(literals).decode(errors="replace"),
-        not (_TOUCHES_FILES.isdisjoint(words) and _is_balanced(code)),
+        b"\n".join(names).decode(errors="replace"),
+        not (_TOUCHES_FILES.isdisjoint(words) and _is_balanced(code)) or any(hint in code for hint in _HINTS),
+        not _LISTS.isdisjoint(words),
         b"sys.path" in code or b"addsitedir" in words,
     )
 
@@ -71,6 +79,8 @@ def _is_balanced(code: bytes) -> bool:
 
 
 def _imports(code: str) -> list[str]:
+    if "TYPE_CHECKING" in code:  # what only a type checker imports never runs
+        code = _FOR_TYPES.sub("", code)
     found = []
     for match in _IMPORT.finditer(code):
         start = match.start()

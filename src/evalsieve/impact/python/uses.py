@@ -1,0 +1,211 @@
+"""The places where a module reads, lists, imports or merely names something."""
+
+import ast
+import re
+import sys
+from collections.abc import Iterator
+from enum import StrEnum
+
+from msgspec import Struct
+
+from evalsieve.impact.documents import includes
+from evalsieve.impact.patterns import ANY, STAR, has_extension
+from evalsieve.impact.python.outline import IMPORTERS, LISTERS, READERS, SPAWNERS
+from evalsieve.impact.python.scopes import Module, Scope, dotted, last_name
+from evalsieve.impact.python.values import JOINS, Evaluator, concatenate
+
+_OPENS_A_PATH = re.compile(
+    r"(builtins|io|os|codecs|gzip|bz2|lzma|tarfile|wave|aiofiles|fitz|pymupdf|pdfplumber|PIL\.Image)\.open$"
+)
+_TAKES_A_FOLDER = re.compile(
+    r"dir(?!ect(?!ory))|folder|path$|root$|Loader$|Reader$|^load(?!s$)|^copytree$|^from_pretrained$"
+)
+_TAKES_A_PROMPT = re.compile(r"prompt|template", re.IGNORECASE)
+_BUILDS_A_PATH = {*JOINS, "with_name", "with_suffix", "format"}
+
+
+class Kind(StrEnum):
+    READ = "read"  # certainly a file
+    MENTION = "mention"  # a file, if there is one of that name
+    FOLDER = "folder"  # handed to a library, if there is a folder of that name
+    PROMPT = "prompt"  # a prompt's name without its extension
+    IMPORT = "import"
+    LOADER = "loader"  # a template loader's root
+    TEMPLATE = "template"  # a name under such a root
+    OPAQUE = "opaque"  # the pattern says what happens that cannot be followed
+
+
+class Use(Struct, array_like=True):
+    kind: Kind
+    patterns: list[str]
+    line: int
+    callee: str = ""  # if this is the project's own, its source tells what it reads
+
+
+def find_uses(module: Module) -> list[Use]:
+    finder = _Finder(module)
+    uses = [use for call, scope in module.calls for use in finder.in_call(call, scope)]
+    uses += [use for node, scope in module.expressions for use in finder.mentions(node, scope)]
+    return [use for use in uses if use.patterns]
+
+
+class _Finder:
+    def __init__(self, module: Module) -> None:
+        self._values = Evaluator(module)
+        self._settled: set[ast.AST] = set()  # arguments whose meaning is known, so they are no mentions
+
+    def _argument(self, call: ast.Call, scope: Scope, position: int = 0) -> list[str]:
+        """The argument at a position, or else the first by keyword."""
+        given = call.args[position : position + 1] or [k.value for k in call.keywords if k.arg != "mode"][:1]
+        self._settled.update(given)
+        return self._values.of(given[0], scope) if given else []
+
+    def in_call(self, call: ast.Call, scope: Scope) -> Iterator[Use]:
+        name = dotted(call.func, scope) or ""
+        last = name.rpartition(".")[2] or last_name(call.func)
+        if not name and isinstance(call.func, ast.Name):
+            return  # defined in this file
+        if use := self._of_path(call, scope, name, last) or self._of_library(call, scope, name, last):
+            yield use
+            return
+        if name.partition(".")[0] in sys.stdlib_module_names and last not in ("copytree", "chdir"):
+            return
+        labelled = [(last, node) for node in call.args[:2]] + [(k.arg or "", k.value) for k in call.keywords]
+        for label, node in labelled:
+            if _TAKES_A_PROMPT.search(f"{name} {label}") and isinstance(node, ast.Constant):
+                yield Use(Kind.PROMPT, self._values.of(node, scope), call.lineno)
+            if _TAKES_A_FOLDER.search(label) or last == "Jinja2Templates":
+                yield Use(Kind.FOLDER, self._values.of(node, scope), call.lineno, name)
+
+    def _of_path(self, call: ast.Call, scope: Scope, name: str, last: str) -> Use | None:
+        """A method of `pathlib.Path`."""
+        if not isinstance(call.func, ast.Attribute) or name.partition(".")[0] in sys.stdlib_module_names:
+            return None
+        receiver = call.func.value
+        if last in ("glob", "rglob", "iterdir"):
+            self._settled.update(call.args)
+            return Use(Kind.READ, self._values.of(call, scope), call.lineno)
+        takes_mode = all(isinstance(a, ast.Constant) and len(str(a.value)) < 4 for a in call.args[:1])
+        if last in ("write_text", "write_bytes") or (last == "open" and takes_mode and _writes(call, 0)):
+            self._settled.add(receiver)
+            return Use(Kind.READ, [], call.lineno)
+        if last in ("read_text", "read_bytes") and name.startswith("importlib_resources"):
+            return None
+        if last in ("read_text", "read_bytes") or (last == "open" and takes_mode):
+            self._settled.add(receiver)
+            return Use(Kind.READ, self._values.of(receiver, scope), call.lineno)
+        return None
+
+    def _of_library(self, call: ast.Call, scope: Scope, name: str, last: str) -> Use | None:
+        line, library = call.lineno, name.partition(".")[0]
+        if last in ("get_template", "select_template", "get_or_select_template", "TemplateResponse"):
+            return Use(Kind.TEMPLATE, self._argument(call, scope), line, name)
+        if not name:
+            return None
+        if library == "subprocess" or (last in SPAWNERS and (last != "system" or library == "os")):
+            is_inert = last in ("list2cmdline", "CalledProcessError", "TimeoutExpired", "CompletedProcess")
+            what = "runs code that is computed" if last == "exec" else "starts a subprocess"
+            return Use(Kind.OPAQUE, [] if is_inert else [what], line, name)
+        if re.match(r"importlib[._]resources\.(read_|open_|path)|pkgutil\.get_data|pkg_resources\.res", name):
+            self._settled.update(call.args)
+            return Use(Kind.READ, self._values.of(call, scope), line)
+        if last in IMPORTERS:
+            return Use(Kind.IMPORT, self._imported(call, scope), line, name)
+        if last in ("spec_from_file_location", "SourceFileLoader"):
+            return Use(Kind.READ, self._argument(call, scope, 1), line)
+        if last == "FileSystemLoader":
+            return Use(Kind.LOADER, self._argument(call, scope), line, name)
+        if last == "PackageLoader":
+            given = [*call.args, *(keyword.value for keyword in call.keywords), ast.Constant("templates")]
+            return Use(Kind.LOADER, sorted(self._values.in_package(given[:2], scope)), line, name)
+        if last in ("load_dotenv", "dotenv_values"):
+            return Use(Kind.MENTION, [".env", *self._argument(call, scope)], line)
+        if last in LISTERS and library in ("os", "glob"):
+            found = self._argument(call, scope) or ["."]
+            listed = concatenate(found, [f"/{STAR}"]) if last == "listdir" else self._values.of(call, scope)
+            return Use(Kind.READ, sorted(listed), line)
+        if _OPENS_A_PATH.match(name) or (last in READERS and last != "open"):
+            found = self._argument(call, scope)
+            return Use(Kind.READ, [] if last == "open" and _writes(call, 1) else found, line, name)
+        return None
+
+    def _imported(self, call: ast.Call, scope: Scope) -> list[str]:
+        found = []
+        for name in self._argument(call, scope):
+            if not name.startswith(".") or len(call.args) + len(call.keywords) < 2:
+                found.append(name)
+            else:  # relative to the package that the second argument names
+                second = call.args[1] if len(call.args) > 1 else call.keywords[-1].value
+                found += [name if base == "." else base + name for base in self._values.of(second, scope)]
+        return [re.sub(r"^\.\.(?=[^.])", ".", name) if _uses_own_name(call) else name for name in found]
+
+    def mentions(self, start: ast.expr, scope: Scope) -> Iterator[Use]:
+        """The longest expressions that spell a file's name."""
+        pending: list[ast.AST] = [start]
+        while pending:
+            node = pending.pop()
+            if isinstance(node, ast.Constant):
+                if isinstance(node.value, str) and node not in self._settled:
+                    yield from _in_text(node.value, node.lineno)
+            elif isinstance(node, ast.Name):
+                continue
+            elif isinstance(node, ast.expr) and _builds_a_path(node):
+                if node not in self._settled and _spells_an_extension(node):
+                    found = [text for text in self._values.of(node, scope) if has_extension(text)]
+                    yield Use(Kind.MENTION, found, node.lineno)
+                pending += _arguments_within(node)
+            else:
+                pending += ast.iter_child_nodes(node)
+
+
+def _in_text(text: str, line: int) -> Iterator[Use]:
+    if "{%" in text:
+        yield Use(Kind.TEMPLATE, [name for name, _ in includes(text)], line)
+    elif len(text) < 250 and has_extension(text) and text.isprintable():
+        yield Use(Kind.MENTION, [re.sub(r"\{\w*\}|%s", ANY, text)], line)
+
+
+def _builds_a_path(node: ast.expr) -> bool:
+    if isinstance(node, ast.Call):
+        return last_name(node.func) in _BUILDS_A_PATH and not _joins_text(node)
+    return isinstance(node, ast.JoinedStr) or (
+        isinstance(node, ast.BinOp) and isinstance(node.op, ast.Div | ast.Add)
+    )
+
+
+def _joins_text(call: ast.Call) -> bool:
+    return (
+        isinstance(call.func, ast.Attribute)
+        and call.func.attr == "join"
+        and last_name(call.func.value) != "path"
+    )
+
+
+def _spells_an_extension(node: ast.AST) -> bool:
+    return any(isinstance(n, ast.Constant) and has_extension(str(n.value)) for n in ast.walk(node))
+
+
+def _arguments_within(node: ast.AST) -> Iterator[ast.AST]:
+    """In `load("a.md") + text`, the call is no part of a path, and may name a file of its own."""
+    for child in ast.iter_child_nodes(node):
+        if isinstance(child, ast.List) or (isinstance(child, ast.Call) and not _builds_a_path(child)):
+            yield child
+        else:
+            yield from _arguments_within(child)
+
+
+def _uses_own_name(call: ast.Call) -> bool:
+    """As in f"{__package__}.tools", where the package's "." meets the dot after it."""
+    return any(
+        last_name(n) in ("__package__", "__name__")
+        for a in call.args[:1]
+        for n in ast.walk(a)
+        if isinstance(n, ast.Name)
+    )
+
+
+def _writes(call: ast.Call, position: int) -> bool:
+    modes = [*call.args[position : position + 1], *(k.value for k in call.keywords if k.arg == "mode")]
+    return any(
+        isinstance(mode, ast.Constant) and re.fullmatch("[wax][bt]?|w.*", str(mode.value)) for mode in modes
+    )
