@@ -1,0 +1,76 @@
+"""Copies a revision's files to a folder, where its code can run without touching the checkout."""
+
+import os
+import shutil
+import subprocess
+from pathlib import Path
+
+from evalsieve.project.git import GitError, git, git_list
+from evalsieve.project.revision import Commit, Revision, WorkingTree
+
+LARGE_BYTES = 64 * 2**20  # larger things are linked rather than copied
+
+
+def copy_revision(revision: Revision, copy: Path) -> None:
+    copy.mkdir(parents=True)
+    if isinstance(revision, Commit):
+        _export(revision, copy, copy.with_name("index"))
+    else:
+        _copy_files(revision, copy)
+    if revision.commit:
+        _lend_history(revision.root, revision.commit, copy / ".git")
+
+
+def _export(commit: Commit, copy: Path, index: Path) -> None:
+    """A checkout by way of a spare index. `git archive` would obey export-ignore."""
+    environ = {**os.environ, "GIT_INDEX_FILE": str(index), "GIT_TERMINAL_PROMPT": "0"}
+    settings = ("core.splitIndex=false", "core.sparseCheckout=false", "core.fsmonitor=false")
+    command = ["git", *(part for setting in settings for part in ("-c", setting)), f"--work-tree={copy}"]
+    for step in (["read-tree", commit.commit], ["checkout-index", "--all", "--force"]):
+        done = subprocess.run([*command, *step], cwd=commit.root, env=environ, capture_output=True)
+        if done.returncode:
+            raise GitError(f"git could not export {commit.commit[:7]}: {os.fsdecode(done.stderr).strip()}")
+    index.unlink()
+    for path in commit.links:
+        if (link := copy / path).is_symlink():
+            target = Path(os.path.normpath(commit.root / Path(path).parent / link.readlink()))
+            link.unlink()
+            link.symlink_to(_seen_from(copy, commit.root, target))
+    for folder, module in commit.submodules.items():
+        _export(module, copy / folder, index)
+
+
+def _seen_from(copy: Path, root: Path, target: Path) -> Path:
+    return copy / target.relative_to(root) if target.is_relative_to(root) else target
+
+
+def _copy_files(tree: Revision, copy: Path) -> None:
+    paths = set(tree.files)
+    if isinstance(tree, WorkingTree) and tree.in_git:  # `files` leaves out links to folders
+        listed = git_list(tree.root, "ls-files", "--cached", "--others", "--exclude-standard")
+        paths.update(path for path in listed if path not in paths and (tree.root / path).is_symlink())
+    for folder in {path.rpartition("/")[0] for path in paths}:
+        (copy / folder).mkdir(parents=True, exist_ok=True)
+    for path in paths:
+        copy_file(tree.root / path, tree.root, copy)
+
+
+def copy_file(file: Path, root: Path, copy: Path) -> None:
+    destination = copy / file.relative_to(root)
+    if file.is_symlink():
+        destination.symlink_to(_seen_from(copy, root, Path(os.path.normpath(file.parent / file.readlink()))))
+    elif file.is_file() and os.access(file, os.R_OK) and file.stat().st_size <= LARGE_BYTES:
+        shutil.copy(file, destination)
+    else:
+        destination.symlink_to(file)
+
+
+def _lend_history(root: Path, commit: str, folder: Path) -> None:
+    """Enough of a repository for code that looks for `.git`, or takes its version from it."""
+    shared = root / git(root, "rev-parse", "--git-common-dir")
+    (folder / "objects/info").mkdir(parents=True)
+    (folder / "refs").mkdir()
+    (folder / "HEAD").write_text(f"{commit}\n")
+    (folder / "objects/info/alternates").write_bytes(os.fsencode(shared / "objects"))
+    if (shared / "shallow").is_file():
+        shutil.copy(shared / "shallow", folder)

@@ -1,0 +1,96 @@
+"""Gives a copy the things that git ignores and an application needs: .env, data, node_modules."""
+
+import os
+from pathlib import Path
+
+from evalsieve.project.git import git_list
+from evalsieve.project.revision import STATE_FOLDER, Revision, WorkingTree
+from evalsieve.targets.code.copying import LARGE_BYTES, copy_file
+
+_NEVER = {STATE_FOLDER, ".git", "__pycache__", ".mypy_cache", ".pytest_cache", ".ruff_cache"}
+_BUILD_FOLDERS = {"build", "dist", "out", "target", "bin", "obj", ".next", ".nuxt", ".output"}
+_BUILT = {".js", ".mjs", ".cjs", ".pyc", ".class", ".jar", ".so", ".pyd", ".dylib", ".dll", ".exe", ".wasm"}
+_MANY_FILES = 2000
+
+
+def ignored_paths(revision: Revision) -> list[str]:
+    """What the checkout holds besides source. A folder stands for all that is in it."""
+    root = revision.root
+    if isinstance(revision, WorkingTree) and not revision.in_git:
+        return [entry.name for entry in root.iterdir() if is_installed(entry)]
+    listed = git_list(root, "ls-files", "--others", "--ignored", "--exclude-standard", "--directory")
+    return [path.rstrip("/") for path in listed]
+
+
+def is_installed(folder: Path) -> bool:
+    """Whether it holds other people's packages."""
+    marks = (folder / "pyvenv.cfg", folder / "conda-meta")
+    return folder.name == "node_modules" or any(map(os.path.exists, marks))
+
+
+class Lender:
+    """Small things are copied, so that writing to them is harmless. Large ones are linked."""
+
+    def __init__(self, root: Path, copy: Path, *, installed: bool, built: bool) -> None:
+        """`built` is whether to lend compiled code too, which was made from the working tree."""
+        self._root, self._copy, self._installed, self._built = root, copy, installed, built
+
+    def lend(self, path: Path) -> None:
+        destination = self._copy / path.relative_to(self._root)
+        if self._withholds(path) or not self._is_free(destination):
+            return
+        destination.parent.mkdir(parents=True, exist_ok=True)
+        if path.is_symlink() or not path.is_dir() or not os.access(path, os.R_OK | os.X_OK):
+            if not destination.exists():
+                copy_file(path, self._root, self._copy)
+        elif path.name == "node_modules" and not destination.exists():
+            self._link_children(path)
+        elif not destination.exists() and is_installed(path):
+            destination.symlink_to(path)
+        elif not destination.exists() and _is_large(path):
+            self._link_children(path)
+        else:
+            destination.mkdir(exist_ok=True)
+            for child in path.iterdir():
+                self.lend(child)
+
+    def _is_free(self, destination: Path) -> bool:
+        """The revision's own files win, and nothing is written through a link."""
+        places = [destination, *destination.parents[: len(destination.relative_to(self._copy).parts) - 1]]
+        return not any(place.is_symlink() or place.is_file() for place in places)
+
+    def _withholds(self, path: Path) -> bool:
+        if path.name in _NEVER or self._copy.is_relative_to(path):
+            return True
+        if is_installed(path):
+            return not self._installed
+        if self._built:
+            return False
+        if path.is_dir():
+            return path.name in _BUILD_FOLDERS
+        return path.suffix in _BUILT or (not path.suffix and path.name[0] != "." and os.access(path, os.X_OK))
+
+    def _link_children(self, folder: Path) -> None:
+        """One by one, since a workspace's package in node_modules is a link to the checkout's code."""
+        destination = self._copy / folder.relative_to(self._root)
+        destination.mkdir()
+        for child in folder.iterdir():
+            if child.is_symlink():
+                copy_file(child, self._root, self._copy)
+            elif child.is_dir() and child.name.startswith(("@", ".bin")):
+                self._link_children(child)
+            elif folder.name == "node_modules":
+                if child.name != ".cache":
+                    (destination / child.name).symlink_to(child)
+            elif folder.name[0] == "@" or not self._withholds(child):
+                (destination / child.name).symlink_to(child)
+
+
+def _is_large(folder: Path) -> bool:
+    count = size = 0
+    for parent, _, names in os.walk(folder):
+        count += len(names) + 1
+        if count > _MANY_FILES:
+            return True
+        size += sum(Path(parent, name).lstat().st_size for name in names)
+    return size > LARGE_BYTES

@@ -1,0 +1,123 @@
+"""Starts the user's programs so that none of their processes or files outlives the run."""
+
+import asyncio
+import os
+import signal
+import subprocess
+import sys
+import tempfile
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import cast
+
+from evalsieve import limits
+from evalsieve.targets.code.scripts import warden
+
+SCRIPTS = Path(warden.__file__).parent
+_TAIL_BYTES = 16_384
+_TAIL_LINES = 12
+_DRAIN_SECONDS = 0.5  # a daemon may hold the pipes open for good
+
+
+class Process(asyncio.SubprocessProtocol):
+    """A program and its children. They end when it does."""
+
+    def __init__(self, tell_warden: Callable[[int], None]) -> None:
+        self.output = bytearray()
+        self.overflowed = False
+        self.changed = asyncio.Event()  # more output, or the end
+        self.ended = asyncio.Event()
+        self._errors = b""
+        self._tell_warden = tell_warden
+
+    def connection_made(self, transport: asyncio.BaseTransport) -> None:
+        self._transport = cast(asyncio.SubprocessTransport, transport)
+        self.stdin = cast(asyncio.WriteTransport, self._transport.get_pipe_transport(0))
+        self._tell_warden(self._transport.get_pid())
+
+    def pipe_data_received(self, fd: int, data: bytes) -> None:
+        if fd == 2:
+            self._errors = (self._errors + data)[-_TAIL_BYTES:]
+        elif len(self.output) + len(data) > limits.ANSWER_BYTES:
+            self.overflowed = True
+            self.kill()
+        else:
+            self.output += data
+            self.changed.set()
+
+    def process_exited(self) -> None:
+        warden.end_group(self._transport.get_pid())
+        self._tell_warden(-self._transport.get_pid())
+        asyncio.get_running_loop().call_later(_DRAIN_SECONDS, self._transport.close)
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        self._transport.close()
+        self.ended.set()
+        self.changed.set()
+
+    async def finish(self, feed: bytes) -> None:
+        """Gives it all its input, and waits for its end."""
+        try:
+            self.stdin.write(feed)
+            self.stdin.close()
+            await self.ended.wait()
+        finally:
+            self.kill()
+
+    def kill(self) -> None:
+        if self.code is None:
+            warden.end_group(self._transport.get_pid())
+
+    @property
+    def code(self) -> int | None:
+        return self._transport.get_returncode()
+
+    @property
+    def ending(self) -> str:
+        """How it ended, and the last that it said."""
+        if self.overflowed:
+            return f"answered with more than {limits.ANSWER_BYTES >> 20} MB, which is the limit."
+        code = self.code or 0
+        how = f"was killed ({signal.strsignal(-code)})" if code < 0 else f"exited with status {code}"
+        said = (self._errors or bytes(self.output[-_TAIL_BYTES:])).decode(errors="replace").strip()
+        return how + (":\n" + "\n".join(said.splitlines()[-_TAIL_LINES:]) if said else ".")
+
+
+class Processes:
+    """A scratch folder and the programs that run in it, all cleared away by a warden process."""
+
+    def __init__(self) -> None:
+        self.scratch = Path(tempfile.mkdtemp(prefix="evalsieve-")).resolve()
+        self._running: dict[Process, None] = {}
+        self._warden = subprocess.Popen(
+            [sys.executable, "-I", "-S", warden.__file__, str(self.scratch)],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+            bufsize=0,
+            start_new_session=True,
+        )
+
+    async def start(self, command: str | Sequence[str], folder: Path, environ: Mapping[str, str]) -> Process:
+        """Text is run by the shell."""
+        loop, process = asyncio.get_running_loop(), Process(self._tell_warden)
+        env = {**environ, warden.MARK: os.fspath(self.scratch)}
+        if isinstance(command, str):
+            await loop.subprocess_shell(lambda: process, command, cwd=folder, env=env, start_new_session=True)
+        else:
+            await loop.subprocess_exec(lambda: process, *command, cwd=folder, env=env, start_new_session=True)
+        self._running = dict.fromkeys([*(p for p in self._running if not p.ended.is_set()), process])
+        return process
+
+    async def close(self) -> None:
+        for process in self._running:
+            process.kill()
+        try:
+            for process in self._running:
+                await process.ended.wait()
+        finally:
+            self._warden.communicate()
+
+    def _tell_warden(self, leader: int) -> None:
+        if self._warden.stdin and not self._warden.stdin.closed:
+            self._warden.stdin.write(b"%+d\n" % leader)

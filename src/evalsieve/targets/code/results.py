@@ -1,0 +1,94 @@
+"""Reads what a target returned: text, or a mapping with output, tool calls, usage and cost."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import msgspec
+
+from evalsieve.answer import Answer, ToolCall, Usage, total_cost, total_usage
+from evalsieve.errors import CaseError
+from evalsieve.project.cases import Case
+from evalsieve.project.config import Amount
+from evalsieve.providers import anthropic, openai
+from evalsieve.providers.reply import tool_call
+
+
+class _Result(msgspec.Struct):
+    output: str | None = None
+    tool_calls: list[str | dict[str, Any]] | None = None
+    usage: dict[str, Any] | None = None
+    cost: Amount | None = None
+
+
+def case_json(case: Case) -> bytes:
+    """All that a program is told: never the checks or the expected answer."""
+    return msgspec.json.encode({"id": case.id, "input": case.input, "vars": case.vars, "turns": case.turns})
+
+
+def printed_result(text: str) -> object:
+    """JSON is an answer like any other text, unless it is a result's own mapping."""
+    try:
+        data = msgspec.json.decode(text)
+    except (msgspec.DecodeError, RecursionError):
+        return text
+    is_result = isinstance(data, dict) and (
+        "output" in data or ("tool_calls" in data and data.keys() <= set(_Result.__struct_fields__))
+    )
+    return data if is_result else text
+
+
+def build_answer(source: str, results: Sequence[object], milliseconds: float, recorded: Answer) -> Answer:
+    """From each turn's result. What the target says of itself overrides what was recorded."""
+    turns = [_read(source, result) for result in results]
+    told = [turn.tool_calls for turn in turns if turn.tool_calls is not None]
+    cost = total_cost(turn.cost for turn in turns)
+    return msgspec.structs.replace(
+        recorded,
+        text=turns[-1].text,
+        latency_ms=round(max(0.0, milliseconds - recorded.latency_ms), 1),
+        finish="tool_calls" if turns[-1].finish == "tool_calls" else recorded.finish,
+        tool_calls=[call for calls in told for call in calls] if told else recorded.tool_calls,
+        usage=total_usage(turn.usage for turn in turns) or recorded.usage,
+        cost=recorded.cost if cost is None else cost,
+    )
+
+
+def _read(source: str, value: object) -> Answer:
+    if isinstance(value, str):
+        return Answer(value)
+    try:
+        result = msgspec.convert(value, _Result)
+        if result.output is None and not result.tool_calls:
+            raise ValueError("it has no `output`")
+        return Answer(
+            result.output or "",
+            finish="stop" if result.output else "tool_calls" if result.tool_calls else "stop",
+            tool_calls=None if result.tool_calls is None else list(map(_tool_call, result.tool_calls)),
+            usage=_usage(result.usage) if result.usage else None,
+            cost=result.cost,
+        )
+    except (TypeError, ValueError, AttributeError) as error:
+        raise CaseError(
+            f"{source} returned a result that is not valid: {error}. "
+            "Return text, or a mapping with text in `output`, and optionally `tool_calls`, `usage` and `cost`."
+        ) from None
+
+
+def _tool_call(call: str | dict[str, Any]) -> ToolCall:
+    """A bare name, or a call as any of the SDKs spells it."""
+    if isinstance(call, str):
+        return ToolCall(call, {})
+    inner = call.get("function") or call
+    if not isinstance(name := inner.get("name"), str):
+        raise ValueError("a tool call has no `name`")
+    return tool_call(name, next((inner[k] for k in ("arguments", "input", "args") if k in inner), None))
+
+
+def _usage(usage: dict[str, Any]) -> Usage | None:
+    if usage.keys() & {"input", "output"}:
+        return msgspec.convert(usage, Usage)
+    if usage.keys() & {"cache_read_input_tokens", "cache_creation_input_tokens"}:
+        return anthropic.read_usage(usage)
+    if usage.keys() & {"prompt_tokens", "input_tokens"}:
+        return openai.read_usage(usage)
+    raise ValueError("`usage` needs `input` and `output`, as counts of tokens")

@@ -1,0 +1,155 @@
+"""Imports one of the user's functions and calls it on request: one JSON line in, one out."""
+
+from __future__ import annotations
+
+import importlib.util
+import inspect
+import json
+import os
+import sys
+import time
+import traceback
+from collections.abc import Iterator, Mapping
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+REPLY = b"\x1eevalsieve "  # an interpreter's wrapper may print too
+_FRAMES = 4
+
+
+class Function:
+    def __init__(self, module: str, name: str) -> None:
+        self._function: Any = _import_file(Path(module)) if module.endswith(".py") else import_module(module)
+        for part in name.split("."):
+            self._function = getattr(self._function, part)
+        self._parameters = list(inspect.signature(self._function).parameters.values())
+        self._loop: Any = None
+
+    def call(self, arguments: dict[str, Any]) -> Any:
+        """The first argument goes by position, and the others only where they are declared."""
+        (_, first), *others = arguments.items()
+        takes_any = any(parameter.kind is parameter.VAR_KEYWORD for parameter in self._parameters)
+        result = self._function(first, **{k: v for k, v in others if takes_any or self._declares(k)})
+        return self._wait(result) if inspect.isawaitable(result) else result
+
+    def converse(self, case: dict[str, Any]) -> list[Any]:
+        """The reply to each thing that the user says."""
+        said, variables = case["input"], case["vars"]
+        if self._declares("turns"):
+            return [self._reply({"input": said, "vars": variables, "turns": case["turns"]})]
+        history: list[Any] = []
+        replies = []
+        for turn in [said, *case["turns"]]:
+            messages = history + (turn if isinstance(turn, list) else [{"role": "user", "content": turn}])
+            if self._declares("history"):
+                reply = self._reply({"input": turn, "vars": variables, "history": list(history)})
+            else:
+                reply = self._reply({"input": list(messages) if history else turn, "vars": variables})
+            text = reply.get("output") if isinstance(reply, Mapping) else reply
+            history = [*messages, {"role": "assistant", "content": text or ""}]
+            replies.append(reply)
+        return replies
+
+    def _reply(self, arguments: dict[str, Any]) -> Any:
+        reply = self.call(arguments)
+        if inspect.isasyncgen(reply):
+            return "".join(self._wait(_collect(reply)))
+        if isinstance(reply, Iterator):
+            return "".join(reply)
+        if isinstance(reply, Mapping):
+            return {key: reply[key] for key in ("output", "tool_calls", "usage", "cost") if key in reply}
+        if not isinstance(reply, str):
+            found = "None" if reply is None else f"a value of type {type(reply).__name__}"
+            raise TypeError(f"the target returned {found}. Return text, or a mapping with `output`.")
+        return reply
+
+    def _declares(self, name: str) -> bool:
+        return any(parameter.name == name for parameter in self._parameters[1:])
+
+    def _wait(self, awaitable: Any) -> Any:
+        import asyncio
+
+        if self._loop is None:  # one loop for good, as clients made at import stay tied to their first
+            self._loop = asyncio.new_event_loop()
+            asyncio.set_event_loop(self._loop)
+        return self._loop.run_until_complete(awaitable)
+
+
+async def _collect(pieces: Any) -> list[Any]:
+    return [piece async for piece in pieces]
+
+
+def _import_file(file: Path) -> Any:
+    """Under its package's name where it has one, so that relative imports work."""
+    top = file.parent
+    while (top / "__init__.py").is_file():
+        top = top.parent
+    sys.path.insert(0, str(top))
+    package = ".".join(file.parent.relative_to(top).parts)
+    if package and file.is_file():
+        return import_module(f"{package}.{file.stem}")
+    spec = importlib.util.spec_from_file_location(file.stem, file)
+    assert spec and spec.loader
+    module = importlib.util.module_from_spec(spec)
+    sys.modules.setdefault(file.stem, module)
+    spec.loader.exec_module(module)
+    return module
+
+
+def _plain(value: Any) -> Any:
+    """JSON's stand-in for numpy values, SDK objects and the like."""
+    for method in ("tolist", "model_dump"):
+        if hasattr(value, method):
+            return getattr(value, method)()
+    if isinstance(value, Mapping):
+        return dict(value)
+    if hasattr(value, "__dataclass_fields__"):
+        return {name: getattr(value, name) for name in value.__dataclass_fields__}
+    if hasattr(value, "__float__"):
+        return float(value)
+    raise TypeError(f"the result holds a value of type {type(value).__name__}, which is not JSON.")
+
+
+def _describe(error: BaseException, copy: str) -> dict[str, str]:
+    """The error, and its last few steps in the repository's own files."""
+    frames = [
+        f"  {frame.filename}:{frame.lineno} in {frame.name}: {frame.line}"
+        for frame in traceback.extract_tb(error.__traceback__)
+        if frame.filename.startswith(copy) and "site-packages" not in frame.filename
+    ]
+    return {"error": f"{type(error).__name__}: {error}", "trace": "\n".join(frames[-_FRAMES:])}
+
+
+def _encode(reply: dict[str, Any]) -> bytes:
+    return json.dumps(reply, default=_plain, allow_nan=False, ensure_ascii=False).encode(errors="replace")
+
+
+def main() -> None:
+    # The pipes move aside, so that the user's code can print and read without harm.
+    requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    os.dup2(2, 1)
+    copy, module, name = os.environ["EVALSIEVE_COPY"], sys.argv.pop(1), sys.argv.pop(1)
+    here = str(Path(__file__).parent)
+    sys.path.insert(0, here)
+    reads = import_module("evalsieve_reads").Reads(copy, os.environ["EVALSIEVE_CHECKOUT"])
+    roots = [str(root) for root in (Path.cwd(), Path.cwd() / "src") if root.is_dir()]
+    sys.path[:] = [*roots, *(entry for entry in sys.path if entry != here)]
+    reads.watch()
+    function = None
+    for line in requests:
+        request = json.loads(line)
+        try:
+            function = function or Function(module, name)
+            started = time.perf_counter()
+            value = getattr(function, request["method"])(request["argument"]) if request else None
+            reply = _encode({"value": value, "ms": round((time.perf_counter() - started) * 1000, 1)})
+        except BaseException as error:  # sys.exit() too
+            reply = _encode(_describe(error, copy))
+        replies.write(b"\n%b[%b,%b]\n" % (REPLY, reply, json.dumps(reads.take()).encode()))
+        replies.flush()
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,130 @@
+"""Makes every Python process of a target import its side's copy of the repository, never the checkout.
+
+Installed projects, editable or not, would otherwise hand head's code to base.
+"""
+
+from __future__ import annotations
+
+import os
+import sys
+from importlib import import_module
+from importlib.machinery import ModuleSpec, SourceFileLoader
+from importlib.util import find_spec, spec_from_file_location
+
+TYPE_CHECKING = False  # importing typing would slow every start
+if TYPE_CHECKING:
+    from typing import Any
+
+# So would pathlib.
+# ruff: noqa: PTH110, PTH112, PTH113, PTH117, PTH118, PTH120, PTH123, PTH208
+
+CHECKOUT = os.path.join(os.environ["EVALSIEVE_CHECKOUT"], "")
+COPY = os.path.join(os.environ["EVALSIEVE_COPY"], "")
+BYTECODE = os.path.join(os.environ["EVALSIEVE_SCRATCH"], "bytecode", "")
+PREFIXES = {os.path.join(os.path.realpath(prefix), "") for prefix in (sys.prefix, sys.base_prefix)}
+INSTALLED = (COPY, *(prefix for prefix in PREFIXES if not CHECKOUT.startswith(prefix)))
+
+
+def moved(path: str) -> str:
+    if "site-packages" in path or "dist-packages" in path or not os.path.isabs(path):
+        return path
+    real = os.path.join(os.path.realpath(path), "")
+    if not real.startswith(CHECKOUT) or real.startswith(INSTALLED):
+        return path
+    if os.path.join(path, "").startswith(COPY):  # a link to something large that git ignores
+        return path
+    return os.path.normpath(COPY + real[len(CHECKOUT) :])
+
+
+class CopyFinder:
+    """Asks the other finders, and moves what they find in the checkout."""
+
+    def __init__(self) -> None:
+        self._asking: set[str] = set()  # other finders delegate too
+
+    def find_spec(self, name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
+        if name in self._asking:
+            return None
+        self._asking.add(name)
+        try:
+            for finder in sys.meta_path:
+                if hasattr(finder, "find_spec") and (spec := finder.find_spec(name, path, target)):
+                    return _moved_spec(spec)
+            return None
+        finally:
+            self._asking.discard(name)
+
+
+def _moved_spec(spec: ModuleSpec) -> ModuleSpec | None:
+    folders = list(spec.submodule_search_locations or ())
+    if spec.has_location and spec.origin and (origin := moved(spec.origin)) != spec.origin:
+        if os.path.isfile(origin):
+            return spec_from_file_location(spec.name, origin)
+    elif (new := [moved(folder) for folder in folders]) == folders:
+        return spec
+    elif any(map(os.path.isdir, new)):
+        spec.submodule_search_locations = new
+        return spec
+    raise ModuleNotFoundError(f"No module named {spec.name!r}", name=spec.name)
+
+
+def _installed_projects(packages: str) -> list[str]:
+    """The source folders of the distributions in `packages` that came from this repository."""
+    found = []
+    for name in os.listdir(packages):
+        record = os.path.join(packages, name, "direct_url.json")
+        if name.endswith(".dist-info") and os.path.isfile(record):
+            import json
+            from urllib.parse import unquote, urlsplit
+
+            with open(record, "rb") as file:
+                url = urlsplit(json.load(file).get("url", ""))
+            folder = moved(os.path.normpath(unquote(url.path[1:] if os.name == "nt" else url.path)))
+            if url.scheme == "file" and os.path.join(folder, "").startswith(COPY):
+                source = os.path.join(folder, "src")
+                is_layout = os.path.isdir(source) and not os.path.isfile(os.path.join(source, "__init__.py"))
+                found.append(source if is_layout else folder)
+    return found
+
+
+def _move_search_path() -> None:
+    entries = []
+    for entry in sys.path:
+        if entry.endswith(("site-packages", "dist-packages")) and os.path.isdir(entry):
+            entries += _installed_projects(entry)
+        entries.append(moved(entry))
+    sys.path[:] = dict.fromkeys(entries)
+
+
+def _keep_bytecode_out() -> None:
+    """A virtual environment in the checkout is compiled once, into the scratch folder."""
+    read, write = SourceFileLoader.get_data, SourceFileLoader.set_data
+
+    def aside(path: str) -> str:
+        real = os.path.realpath(path)
+        return BYTECODE + real[len(CHECKOUT) :] if real.startswith(CHECKOUT) else path
+
+    def get_data(self: Any, path: str) -> bytes:
+        return read(self, aside(path) if str(path).endswith(".pyc") and not os.path.exists(path) else path)
+
+    def set_data(self: Any, path: str, data: bytes, **options: Any) -> None:
+        write(self, aside(path), data, **options)
+
+    SourceFileLoader.get_data = get_data  # type: ignore[method-assign]
+    SourceFileLoader.set_data = set_data  # type: ignore[method-assign, assignment]
+
+
+def _run_hidden_namesake() -> None:
+    here = os.path.dirname(__file__)
+    sys.path[:] = [entry for entry in sys.path if entry != here]
+    this = sys.modules.pop("sitecustomize")
+    if find_spec("sitecustomize"):
+        import_module("sitecustomize")
+    else:
+        sys.modules["sitecustomize"] = this
+
+
+_keep_bytecode_out()
+_move_search_path()
+sys.meta_path.insert(0, CopyFinder())
+_run_hidden_namesake()

@@ -1,0 +1,112 @@
+"""A running service as a target: the case is POSTed to it as JSON."""
+
+import asyncio
+import random
+import time
+from collections.abc import Mapping
+from functools import cached_property
+from string import Template
+from typing import Any
+
+import msgspec
+
+from evalsieve.answer import Answer
+from evalsieve.digest import digest
+from evalsieve.errors import CaseError, InputError, Outage, Unusable
+from evalsieve.project.cases import Case
+from evalsieve.project.config import Service
+from evalsieve.project.suite import Suite
+from evalsieve.providers.failures import classify
+from evalsieve.providers.http import Http, host_of
+from evalsieve.redaction import Redactor
+from evalsieve.targets.code.results import build_answer, case_json, printed_result
+from evalsieve.targets.code.settings import WiderRedactor
+
+_RETRIES = 3
+_LONGEST_WAIT = 120.0
+
+
+class ServiceTarget:
+    def __init__(
+        self,
+        suite: Suite,
+        side: str,
+        identity: bytes,
+        environ: Mapping[str, str],
+        redact: Redactor,
+        http: Http,
+    ) -> None:
+        service = suite.config.http
+        self._service = service if isinstance(service, Service) else Service(str(service))
+        self._where, self._timeout = f"{suite.where}.http", suite.config.timeout
+        self._side, self._identity, self._environ, self._http = side, identity, environ, http
+        self._written = self._service.head if side == "head" else self._service.base
+        self._url = Template(self._written or "").safe_substitute(environ)
+        self._redact = WiderRedactor(redact, environ, self._service.headers.values())
+
+    def key(self, case: Case) -> bytes:
+        return digest(self._identity, self._side, self._url, case_json(case))
+
+    def accepts(self, answer: Answer) -> bool:
+        return True
+
+    async def prepare(self) -> None:
+        _ = self._headers
+
+    async def answer(self, case: Case) -> Answer:
+        retries = 0
+        while True:
+            started, wait = time.monotonic(), None
+            try:
+                reply = await self._http.request(
+                    "POST", self._url, self._headers, case_json(case), self._timeout
+                )
+            except Outage as error:
+                problem, status = str(error), 503
+                retries = _RETRIES if time.monotonic() - started >= self._timeout else retries
+            else:
+                status, text = reply.status, self._redact(reply.body.decode("utf-8-sig", errors="replace"))
+                if 200 <= status < 300:
+                    return self._read(text, (time.monotonic() - started) * 1000)
+                failure = classify(status, reply.headers, text)
+                assert failure
+                problem, wait = failure.message, failure.wait
+            said = self._redact(f"The service at {host_of(self._url)}: {problem.rstrip('.')}.")
+            if status not in (408, 429) and status < 500:
+                raise CaseError(said)
+            if retries == _RETRIES or (wait or 0) > _LONGEST_WAIT:
+                raise Outage(f"{said} Rerun when it is back.")
+            await asyncio.sleep(0.5 * 2**retries * random.uniform(0.75, 1) if wait is None else wait)
+            retries += 1
+
+    @cached_property
+    def _headers(self) -> dict[str, str]:
+        """Raises if the service cannot be called at all."""
+        if not self._written:
+            raise Unusable(f"{self._where} has no `base` URL. Add one, where the base revision is served.")
+        for name in (*Template(self._written).get_identifiers(), *self._service.headers.values()):
+            if not self._environ.get(name, "").strip():
+                shown = name if name.isidentifier() else "a header's variable"
+                raise InputError(
+                    f"{self._where}: {shown} is not set. Export it, or in CI add it as a secret."
+                )
+        if not self._url.startswith(("http://", "https://")):
+            raise InputError(f"{self._where}: the {self._side} URL must start with http:// or https://.")
+        named = {header: self._environ[name].strip() for header, name in self._service.headers.items()}
+        return {"Content-Type": "application/json"} | named
+
+    def _read(self, text: str, milliseconds: float) -> Answer:
+        source = f"The service at {host_of(self._url)}"
+        if not text.strip():
+            raise CaseError(f"{source} sent an empty reply.")
+        result = printed_result(text)
+        if path := self._service.output:
+            try:
+                whole: Any = msgspec.json.decode(text)
+                value = whole
+                for step in path.split("."):
+                    value = value[int(step) if isinstance(value, list) else step]
+            except (LookupError, TypeError, ValueError):
+                raise CaseError(f"{source} sent no `{path}`: {text[:200]}") from None
+            result = (whole if isinstance(whole, dict) else {}) | {"output": value}
+        return build_answer(source, [result], milliseconds, Answer(""))

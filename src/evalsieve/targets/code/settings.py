@@ -1,0 +1,46 @@
+"""The variables that a suite's code will see, as far as they can be known before it runs."""
+
+import re
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+
+from evalsieve.project.project import Project
+from evalsieve.project.suite import Suite
+from evalsieve.redaction import Redactor
+from evalsieve.targets.recording.upstreams import find_upstreams
+
+_ASSIGNMENT = re.compile(r"""^[ \t]*(?:export[ \t]+)?(\w+)[ \t]*=[ \t]*["']?([^\s"']*)""", re.MULTILINE)
+_SELECTS_ENDPOINT = re.compile(r"(^|_)(BASE_URL|API_BASE|ENDPOINT|DEPLOYMENT|MODEL|MODEL_NAME|MODEL_ID)$")
+
+
+class Settings:
+    def __init__(self, project: Project, suite: Suite, environ: Mapping[str, str], redact: Redactor) -> None:
+        variables = {**_dotenv(project), **environ, **suite.config.env}
+        self.upstreams = find_upstreams(suite.config.record, variables, suite.where)
+        self.endpoints = sorted(
+            ({k: v for k, v in variables.items() if _SELECTS_ENDPOINT.search(k)} | self.upstreams).items()
+        )
+        self.defined = {name for name, value in variables.items() if value}
+        self.redact = WiderRedactor(redact, variables)
+
+
+class WiderRedactor(Redactor):
+    """The run's secrets, and those that only this target has."""
+
+    def __init__(self, shared: Redactor, environ: Mapping[str, str], variables: Iterable[str] = ()) -> None:
+        super().__init__(environ, variables)
+        self._shared = shared
+
+    def __call__(self, text: str) -> str:
+        return super().__call__(self._shared(text))
+
+
+def _dotenv(project: Project) -> dict[str, str]:
+    """Loaders never override a variable, so the proxy's would hide an upstream that is named in .env."""
+    revision, folder = project.revision, Path(project.folder)
+    variables: dict[str, str] = {}
+    for parent in reversed((folder, *folder.parents)):
+        path, file = (parent / ".env").as_posix(), revision.root / parent / ".env"
+        data = revision.read(path) or (file.read_bytes() if file.is_file() else b"")
+        variables |= _ASSIGNMENT.findall(data.decode("utf-8-sig", errors="replace"))
+    return variables

@@ -1,0 +1,154 @@
+"""Where one side's code runs: a copy of its revision, and the environment that goes with it."""
+
+import asyncio
+import os
+import re
+import shutil
+import sys
+import tempfile
+import time
+from collections.abc import Mapping
+from pathlib import Path
+
+from evalsieve.errors import InputError, Outage
+from evalsieve.project.config import SuiteConfig
+from evalsieve.project.project import Project
+from evalsieve.project.revision import Commit
+from evalsieve.targets.code.copying import copy_revision
+from evalsieve.targets.code.ignored import Lender, ignored_paths, is_installed
+from evalsieve.targets.code.processes import SCRIPTS, Processes
+
+SETUP_SECONDS = 1800
+_BIN, _PYTHON = ("Scripts", "python.exe") if sys.platform == "win32" else ("bin", "python")
+_GIT_LOCATIONS = {"GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR"}  # set in git's hooks
+_WITHOUT_PIP = {"uv", "npm", "npx", "pnpm", "yarn", "bun", "node", "go", "cargo", "cp", "mkdir"}
+
+
+class Workspace:
+    """Suites share one when they have the same `setup`."""
+
+    def __init__(self, project: Project, environ: Mapping[str, str], processes: Processes) -> None:
+        self.processes = processes
+        self._project, self._root, self._environ = project, project.revision.root, environ
+        self.copy = Path(tempfile.mkdtemp(dir=processes.scratch)) / (self._root.name or "root")
+        self.folder = self.copy / project.folder
+        self.ignored: set[str] = set()
+        self._inherited: dict[str, str] = {}
+        self._venv: Path | None = None
+        self._setup_time = (0, 0)
+
+    async def build(self, config: SuiteConfig) -> None:
+        try:
+            await asyncio.to_thread(self._fill, installed=not config.setup)
+        except OSError as error:
+            raise Outage(f"Could not copy the repository to a temporary folder: {error}") from None
+        active = self._environ.get("VIRTUAL_ENV")
+        self._venv = Path(active) if active else self._project_venv(self._root)
+        if config.setup:
+            await self._set_up(config.setup, config)
+
+    def environ(self, config: SuiteConfig) -> dict[str, str]:
+        environ = self._inherited | {name: self._moved(value) for name, value in config.env.items()}
+        if self._venv:
+            environ["VIRTUAL_ENV"] = environ["UV_PROJECT_ENVIRONMENT"] = str(self._venv)
+            environ["PATH"] = os.pathsep.join([str(self._venv / _BIN), environ.get("PATH", os.defpath)])
+        if not config.setup:
+            environ["UV_NO_SYNC"] = "1"  # `uv run` would install the copy into the user's environment
+        search = [str(SCRIPTS / "startup"), environ.get("PYTHONPATH")]
+        return environ | {
+            "PYTHONPATH": os.pathsep.join(filter(None, search)),
+            "PYTHONIOENCODING": "utf-8",
+            "PWD": str(self.folder),
+            "EVALSIEVE_CHECKOUT": str(self._root),
+            "EVALSIEVE_COPY": str(self.copy),
+        }
+
+    def python(self, config: SuiteConfig) -> str | None:
+        """None if `interpreter` names nothing."""
+        search = self.environ(config).get("PATH")
+        if not (name := config.interpreter):
+            return (
+                shutil.which("python", path=search) or shutil.which("python3", path=search) or sys.executable
+            )
+        if Path(name).name == name:
+            return shutil.which(name, path=search)
+        folders = [self.folder] * bool(config.setup) + [self._root / self._project.folder]
+        return next(
+            filter(None, (shutil.which(folder / Path(name).expanduser()) for folder in folders)), None
+        )
+
+    def require_python(self, config: SuiteConfig) -> str:
+        if python := self.python(config):
+            return str(python)
+        raise InputError(
+            f"{self._project.path}: `interpreter: {config.interpreter}` is not a program here. "
+            "Give a name on PATH, or a path from the config's folder."
+        )
+
+    def was_set_up(self, path: str) -> bool:
+        """Whether `setup` made this file."""
+        file = self.copy / path
+        return file.is_file() and self._setup_time[0] <= file.stat().st_ctime_ns <= self._setup_time[1]
+
+    def relative(self, text: str) -> str:
+        """Text with the copy's paths as the user knows them."""
+        return text.replace(f"{self.copy}{os.sep}", "").replace(str(self.copy), ".")
+
+    def _fill(self, installed: bool) -> None:
+        revision = self._project.revision
+        copy_revision(revision, self.copy)
+        self.folder.mkdir(parents=True, exist_ok=True)
+        paths = ignored_paths(revision)
+        built = installed and not isinstance(revision, Commit)
+        lender = Lender(self._root, self.copy, installed=installed, built=built)
+        for path in paths:
+            lender.lend(self._root / path)
+        self.ignored = set(paths)
+        self._inherited = {
+            name: value if name in ("HOME", "TMPDIR") else self._moved(value)
+            for name, value in self._environ.items()
+            if name not in _GIT_LOCATIONS
+        }
+
+    def _moved(self, value: str) -> str:
+        """A variable that points into the checkout, such as PYTHONPATH, points into the copy instead."""
+        return os.pathsep.join(map(self._moved_path, value.split(os.pathsep)))
+
+    def _moved_path(self, text: str) -> str:
+        if not Path(text).is_absolute() or not (path := Path(os.path.realpath(text))).is_relative_to(
+            self._root
+        ):
+            return text
+        inner = path.relative_to(self._root)
+        steps = [self._root / step for step in (inner, *inner.parents)[:-1]]
+        if any(is_installed(step) and step.name != "node_modules" for step in steps):
+            return text
+        return str(self.copy / inner)
+
+    def _project_venv(self, root: Path) -> Path | None:
+        folder = Path(self._project.folder)
+        places = (root / parent / name for parent in (folder, *folder.parents) for name in (".venv", "venv"))
+        return next((place for place in places if (place / _BIN / _PYTHON).exists()), None)
+
+    async def _set_up(self, setup: str, config: SuiteConfig) -> None:
+        """In a new virtual environment, so that `pip install` never reaches the user's own."""
+        venv = self.copy.with_name("evalsieve-venv")
+        create = [self.python(config) or sys.executable, "-m", "venv", str(venv)]
+        if {step.split()[0] for step in re.split(r"[&|;\n]", setup) if step.strip()} <= _WITHOUT_PIP:
+            create.append("--without-pip")  # saves seconds
+        started = time.time_ns()
+        await self._step(create, config, "Making a virtual environment for `setup`")
+        self._venv = venv
+        await self._step(setup, config, f"`setup: {setup}`")
+        self._venv = self._project_venv(self.copy) or venv
+        self._setup_time = (started, time.time_ns())
+
+    async def _step(self, command: str | list[str], config: SuiteConfig, label: str) -> None:
+        try:
+            async with asyncio.timeout(SETUP_SECONDS):
+                process = await self.processes.start(command, self.folder, self.environ(config))
+                await process.finish(b"")
+        except TimeoutError:
+            raise Outage(f"{label} did not finish in {SETUP_SECONDS // 60} minutes.") from None
+        if process.code:
+            raise Outage(f"{label} {self.relative(process.ending)}")

@@ -1,0 +1,1 @@
+"""A loopback proxy that records the model calls of unmodified applications."""

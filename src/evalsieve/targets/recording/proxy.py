@@ -1,0 +1,136 @@
+"""Passes requests to their upstream and the replies back, as they come, keeping a copy of each reply."""
+
+import asyncio
+import logging
+import secrets
+from collections.abc import Mapping
+from urllib.parse import urlsplit
+
+import aiohttp
+from aiohttp import web
+from yarl import URL
+
+from evalsieve import limits
+from evalsieve.providers.http import Http, host_of
+from evalsieve.targets.recording.exchange import Exchange, Lane
+
+_HOP = {"connection", "keep-alive", "transfer-encoding", "te", "trailer", "upgrade", "content-length"}
+_NOT_SENT = _HOP | {"host", "accept-encoding", "expect", "proxy-authorization", "proxy-connection"}
+_NOT_RETURNED = _HOP | {"content-encoding"}  # aiohttp has decoded the reply
+_KEPT_BYTES = 4 * limits.ANSWER_BYTES  # a stream is many times the size of its text
+
+
+class Proxy:
+    """Each lane has a secret of its own for each upstream, as the first step of its URL's path."""
+
+    def __init__(self, http: Http) -> None:
+        self._http = http
+        self._routes: dict[str, tuple[Lane, str, str]] = {}
+        self._runner: web.ServerRunner | None = None
+        self._starting = asyncio.Lock()
+
+    async def open_lane(self, upstreams: Mapping[str, str]) -> Lane:
+        lane, port = Lane({}), await self._port()
+        for variable, url in upstreams.items():
+            secret, parts = secrets.token_urlsafe(18), urlsplit(url)
+            origin = f"{parts.scheme}://{parts.netloc}"
+            self._routes[secret] = lane, origin, url
+            lane.variables[variable] = f"http://127.0.0.1:{port}/{secret}{url[len(origin) :]}"
+        return lane
+
+    def close_lane(self, lane: Lane) -> None:
+        self._routes = {secret: route for secret, route in self._routes.items() if route[0] is not lane}
+
+    async def close(self) -> None:
+        if self._runner:
+            await self._runner.cleanup()
+
+    async def _port(self) -> int:
+        async with self._starting:
+            if self._runner is None:
+                quiet = logging.Logger(
+                    "proxy", logging.CRITICAL
+                )  # a malformed request's log shows its headers
+                server = web.Server(
+                    self._serve,
+                    access_log=None,
+                    logger=quiet,
+                    handler_cancellation=True,
+                    auto_decompress=False,
+                )
+                runner = web.ServerRunner(server, shutdown_timeout=0.1)
+                await runner.setup()
+                await web.TCPSite(runner, "127.0.0.1", 0, backlog=1024).start()
+                self._runner = runner
+        return int(self._runner.addresses[0][1])
+
+    async def _serve(self, request: web.BaseRequest) -> web.StreamResponse:
+        secret, _, rest = request.raw_path[1:].partition("/")
+        if secret not in self._routes:
+            return _refusal(403, "this is not a URL that evalsieve gave out")
+        lane, origin, upstream = self._routes[secret]
+        if request.headers.get("Expect", "").lower() == "100-continue":
+            await request.writer.write(b"HTTP/1.1 100 Continue\r\n\r\n")
+        body = await request.content.read()
+        # A form's boundary is random, so its retries differ.
+        sameness = (origin, rest, None if request.content_type.startswith("multipart/") else body)
+        exchange = Exchange(upstream, "/" + rest.partition("?")[0], hash(sameness))
+        lane.exchanges.append(exchange)
+        try:
+            return await self._forward(request, f"{origin}/{rest}", body, exchange)
+        finally:
+            exchange.over.set()
+
+    async def _forward(
+        self, request: web.BaseRequest, url: str, body: bytes, exchange: Exchange
+    ) -> web.StreamResponse:
+        try:
+            reply = await self._http.session.request(
+                request.method,
+                URL(url, encoded=True),
+                headers=[(k, v) for k, v in request.headers.items() if k.lower() not in _NOT_SENT],
+                data=body or None,
+                proxy=self._http.proxy_for(url),
+                allow_redirects=False,
+            )
+        except (aiohttp.ClientError, OSError, ValueError) as error:
+            exchange.broken = _in_words(error)
+            return _refusal(502, f"{host_of(url)} did not answer: {exchange.broken}")
+        async with reply:
+            exchange.status, exchange.headers = reply.status, reply.headers
+            return await _relay(request, reply, exchange)
+
+
+async def _relay(
+    request: web.BaseRequest, reply: aiohttp.ClientResponse, exchange: Exchange
+) -> web.StreamResponse:
+    headers = [(k, v) for k, v in reply.headers.items() if k.lower() not in _NOT_RETURNED]
+    if reply.content.is_eof() and not reply.content.exception():  # all here already, so one write will do
+        exchange.body += await reply.read()
+        exchange.whole = True
+        return web.Response(status=reply.status, headers=headers, body=bytes(exchange.body))
+    response = web.StreamResponse(status=reply.status, headers=headers)
+    await response.prepare(request)
+    while not exchange.whole:
+        try:
+            piece = await reply.content.readany()
+        except (aiohttp.ClientError, OSError) as error:
+            exchange.broken = _in_words(error)
+            if request.transport:
+                request.transport.close()  # the client must see a cut, not a tidy end
+            break
+        exchange.whole = reply.content.at_eof()
+        if len(exchange.body) < _KEPT_BYTES:
+            exchange.body += piece
+        await response.write(piece)
+    return response
+
+
+def _in_words(error: Exception) -> str:
+    if isinstance(error, aiohttp.ClientResponseError):  # its text would show a proxy's password
+        return f"{error.status} {error.message}"
+    return str(error) or type(error).__name__
+
+
+def _refusal(status: int, message: str) -> web.Response:
+    return web.json_response({"error": {"type": "evalsieve_proxy", "message": message}}, status=status)

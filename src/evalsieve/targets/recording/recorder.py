@@ -1,0 +1,102 @@
+"""Turns a sample's exchanges into its tool calls, tokens and cost, or into the outage that spoiled it."""
+
+from collections.abc import Iterable, Mapping
+from functools import cached_property
+from typing import TYPE_CHECKING
+from urllib.parse import urlsplit
+
+from evalsieve.answer import Answer, total_cost, total_usage
+from evalsieve.errors import InputError, Outage, Unusable
+from evalsieve.project.config import Model
+from evalsieve.providers import anthropic
+from evalsieve.providers.endpoint import PROVIDERS
+from evalsieve.providers.failures import Failure
+from evalsieve.providers.http import Http, host_of
+from evalsieve.providers.prices import Prices
+from evalsieve.redaction import Redactor
+from evalsieve.targets.recording.calls import is_model_call, read_call
+from evalsieve.targets.recording.exchange import Exchange, Lane
+
+if TYPE_CHECKING:
+    from evalsieve.targets.recording.proxy import Proxy
+
+_PATIENCE = 10.0  # seconds to wait for calls that are still running when the target has answered
+_HOMES = {urlsplit(home).netloc: provider for provider, (home, _) in PROVIDERS.items()}
+
+Call = tuple[Exchange, Answer | Failure | None]
+
+
+class Recorder:
+    def __init__(self, http: Http, prices: Prices, models: Iterable[Model]) -> None:
+        """A `price` in `models` applies to recorded calls of the same model."""
+        self._http, self._prices = http, prices
+        self._configured = {model.model: model.price for model in models if model.price}
+
+    @cached_property
+    def _proxy(self) -> "Proxy":
+        from evalsieve.targets.recording.proxy import Proxy
+
+        return Proxy(self._http)
+
+    async def open_lane(self, upstreams: Mapping[str, str]) -> Lane:
+        return await self._proxy.open_lane(upstreams) if upstreams else Lane({})
+
+    def close_lane(self, lane: Lane) -> None:
+        if lane.variables:
+            self._proxy.close_lane(lane)
+
+    async def close(self) -> None:
+        if "_proxy" in self.__dict__:
+            await self._proxy.close()
+
+    async def collect(self, lane: Lane, redact: Redactor) -> Answer:
+        """The sample's calls as one answer, without text. Its `latency_ms` is the time lost to retries."""
+        calls = [(exchange, read_call(exchange, redact)) for exchange in await lane.collect(_PATIENCE)]
+        lost = _time_lost(calls, redact)
+        billed = [self._priced(answer, exchange) for exchange, answer in calls if isinstance(answer, Answer)]
+        replies = [answer for answer in billed if answer.steps]
+        total = Answer(
+            "", lost, usage=total_usage(a.usage for a in billed), cost=total_cost(a.cost for a in billed)
+        )
+        if replies:
+            total.tool_calls = [call for reply in replies for call in reply.tool_calls or []]
+            total.steps, total.model = len(replies), replies[-1].model
+            total.finish = replies[-1].finish if replies[-1].finish in ("length", "refusal") else "stop"
+        return total
+
+    def _priced(self, answer: Answer, exchange: Exchange) -> Answer:
+        if answer.cost is None:
+            home = _HOMES.get(host_of(exchange.upstream))
+            provider = home or ("anthropic" if exchange.path.endswith(anthropic.PATH) else "openai")
+            price = self._configured.get(answer.model)
+            url = None if home else exchange.upstream
+            answer.cost = self._prices.cost(provider, answer.model, answer.usage, price, url)
+        return answer
+
+
+def _time_lost(calls: list[Call], redact: Redactor) -> float:
+    """Milliseconds between failures and their retries. Raises for a failure that no retry made good."""
+    lost = until = 0.0
+    for index, (exchange, failure) in enumerate(calls):
+        if not isinstance(failure, Failure) or _is_answer(failure):
+            continue
+        later = (e for e, got in calls[index + 1 :] if not isinstance(got, Failure) or _is_answer(got))
+        if retry := next((e for e in later if e.request == exchange.request), None):
+            lost += max(0.0, retry.started - max(exchange.started, until))
+            until = max(until, retry.started)
+            continue
+        said = redact(
+            f"The target's call to {host_of(exchange.upstream)} failed: {failure.message.rstrip('.')}."
+        )
+        if failure.kind == "account":
+            raise InputError(f"{said} Check the key that the target uses, and its credit.")
+        if failure.kind != "unusable":
+            raise Outage(f"{said} Rerun when the service is back.")
+        if is_model_call(exchange) and not any(isinstance(got, Answer) for _, got in calls[index:]):
+            raise Unusable(f"{said} Check the model's name and parameters in the target's code.")
+    return lost * 1000
+
+
+def _is_answer(failure: Failure) -> bool:
+    """The provider's verdict on this very request, which is the application's to handle."""
+    return failure.kind in ("case", "refusal")
