@@ -110,8 +110,11 @@ class _Clone:
         remote = f"refs/remotes/origin/{name}"
         if name.startswith("HEAD"):
             raise GitError(f"{name} is not a branch.")
-        if not commit_of(self._root, remote):
-            self.fetch(f"refs/heads/{name}:{remote}")
+        try:  # even if it is here: a runner that keeps its workspace has an old one
+            self.fetch(f"+refs/heads/{name}:{remote}")
+        except GitError:
+            if not commit_of(self._root, remote):
+                raise
         return self.commit(remote)
 
     def merge_base(self, commit: str) -> str:

@@ -1,0 +1,1 @@
+"""`evalsieve doctor`: whether the gate can run, and whether a change can get around it."""

@@ -1,0 +1,58 @@
+"""Every check, by topic."""
+
+from collections.abc import Iterator, Mapping
+
+from evalsieve.forges.event import ForgeName, forge_name
+from evalsieve.onboarding.codeowners import CodeOwners, gate_files
+from evalsieve.onboarding.doctor.finding import Finding
+from evalsieve.onboarding.doctor.models import check_models
+from evalsieve.onboarding.doctor.settings import check_settings
+from evalsieve.onboarding.doctor.workflows import check_workflows, find_gate_jobs
+from evalsieve.onboarding.init.starter import STARTER_TAG
+from evalsieve.onboarding.repository import detect_forge
+from evalsieve.project.project import Project
+from evalsieve.report.figures import count
+
+_MOST_LINES = 20
+
+
+async def examine(
+    project: Project, forge: ForgeName | None, server: str | None, environ: Mapping[str, str]
+) -> dict[str, list[Finding]]:
+    """An invalid project raises, since nothing else can be judged from it."""
+    project.validate()
+    forge = forge or forge_name(environ) or detect_forge(project.revision.root)
+    jobs, unreadable = find_gate_jobs(project, forge)
+    job_names = [name for job in jobs for name in job.check_names]
+    return {
+        "Config": list(_config(project)),
+        "Models": await check_models(project, environ),
+        "CI": [*unreadable, *check_workflows(project, forge, jobs)],
+        "Review": [
+            _owners(project, forge, [job.path for job in jobs]),
+            *await check_settings(project, forge, server, job_names, environ),
+        ],
+    }
+
+
+def _config(project: Project) -> Iterator[Finding]:
+    cases = sum(len(suite.cases) for suite in project.suites.values())
+    yield Finding(
+        "ok", f"{project.path} is valid: {count(len(project.suites), 'suite')}, {count(cases, 'case')}"
+    )
+    for suite in project.suites.values():
+        if all(STARTER_TAG in case.tags for case in suite.cases):
+            said = f"Suite `{suite.name}` has only starter cases, which catch almost nothing"
+            yield Finding("warning", said, f"Write real ones in {suite.case_files[0]}.")
+
+
+def _owners(project: Project, forge: ForgeName, workflows: list[str]) -> Finding:
+    owners = CodeOwners(project.revision, forge)
+    if not (paths := owners.unowned([*gate_files(project), *workflows, owners.path])):
+        return Finding("ok", f"{owners.path} covers the prompts, cases, config and workflow")
+    lines = [owners.line(path, "@TEAM") for path in paths[:_MOST_LINES]] + ["…"] * (len(paths) > _MOST_LINES)
+    return Finding(
+        "problem",
+        f"CODEOWNERS gives no owner to {count(len(paths), 'file')} that the gate depends on",
+        "\n".join([f"Run `evalsieve init --owner @TEAM`, or add to {owners.path}:", *lines]),
+    )

@@ -1,0 +1,107 @@
+"""Keys, models and the judge. No call here costs anything."""
+
+import asyncio
+from collections.abc import Iterator, Mapping
+
+from msgspec.structs import replace
+
+from evalsieve.errors import InputError, Outage, Unusable
+from evalsieve.onboarding.codeowners import labels_file
+from evalsieve.onboarding.doctor.finding import Finding
+from evalsieve.onboarding.keys import secret_variables
+from evalsieve.project.config import Model
+from evalsieve.project.project import Project
+from evalsieve.providers.client import ChatClient
+from evalsieve.providers.endpoint import key_variable
+from evalsieve.providers.http import Http
+from evalsieve.providers.names import family, moving_alias
+from evalsieve.providers.prices import Prices
+from evalsieve.redaction import Redactor
+
+_TIMEOUT = 15.0
+_TRY = "Run `evalsieve run --samples 1` to try it."
+
+
+async def check_models(project: Project, environ: Mapping[str, str]) -> list[Finding]:
+    variables = secret_variables(project)
+    http, redact = Http(environ), Redactor(environ, variables)
+    with_tools = {id(suite.model) for suite in project.suites.values() if suite.config.tools}
+    try:
+        answers = await asyncio.gather(
+            *(
+                _ask_provider(
+                    name,
+                    ChatClient(replace(model, retries=0, timeout=_TIMEOUT), http, Prices(), environ, redact),
+                    ["tools"] if id(model) in with_tools else [],
+                    environ,
+                )
+                for name, model in project.config.models.items()
+            )
+        )
+    finally:
+        await http.close()
+    return [
+        *(_key(variable, environ) for variable in variables),
+        *(finding for findings in answers for finding in findings),
+        *(_pin(name, model) for name, model in project.config.models.items()),
+        *_judges(project),
+    ]
+
+
+def _key(variable: str, environ: Mapping[str, str]) -> Finding:
+    if environ.get(variable, "").strip():
+        return Finding("ok", f"{variable} is set")
+    return Finding("problem", f"{variable} is not set", "Export it here, and add it to CI as a secret.")
+
+
+async def _ask_provider(
+    name: str, client: ChatClient, features: list[str], environ: Mapping[str, str]
+) -> list[Finding]:
+    model = client.model
+    label = f"Model `{name}` ({model.model})"
+    if (variable := key_variable(model)) and not environ.get(variable, "").strip():
+        return [Finding("unknown", f"{label} was not looked up", f"Set {variable}, and run this again.")]
+    try:
+        await client.prepare(features)
+        live = await client.is_live()
+    except (InputError, Unusable) as error:
+        return [Finding("problem", f"{label} cannot be used", str(error))]
+    except Outage as error:
+        return [Finding("unknown", f"{label} could not be looked up", str(error))]
+    if live is None:
+        return [Finding("unknown", f"{label} is on a server that lists no models", _TRY)]
+    if not live:
+        return [
+            Finding("problem", f"{label} is not listed by its provider", "Correct its name, or replace it.")
+        ]
+    if model.provider == "openrouter":
+        return [Finding("ok", f"{label} is live, and supports its parameters")]
+    unlisted = Finding("unknown", f"{label}: its provider does not list which parameters it supports", _TRY)
+    return [Finding("ok", f"{label} is live"), *([unlisted] if model.params else [])]
+
+
+def _pin(name: str, model: Model) -> Finding:
+    if advice := moving_alias(model):
+        return Finding("warning", f"Model `{name}` is not pinned", advice)
+    return Finding("ok", f"Model `{name}` is not a known moving alias")
+
+
+def _judges(project: Project) -> Iterator[Finding]:
+    for suite in project.suites.values():
+        judges = {
+            family(c.model) for case in suite.cases for c in case.checks if c.kind == "judge" and c.model
+        }
+        if suite.config.prompt and (shared := family(suite.model)) and shared in judges:
+            yield Finding(
+                "warning",
+                f"Suite `{suite.name}` is answered and judged by {shared} models, and judges favour their own kind",
+                "Choose a judge from another family.",
+            )
+    if project.judge and (labels := labels_file(project)):
+        yield Finding("ok", f"The judge has labels in {labels}")
+    elif project.judge:
+        yield Finding(
+            "warning",
+            "The judge has no labels, so nobody knows whether it agrees with you",
+            "Run `evalsieve judge label`, then `evalsieve judge calibrate`.",
+        )

@@ -1,0 +1,1 @@
+"""`evalsieve init`: the files that a repository needs. It overwrites nothing."""

@@ -1,0 +1,58 @@
+"""The CI files for one project."""
+
+import re
+
+from evalsieve.forges.event import ForgeName
+from evalsieve.forges.sticky import status_name
+from evalsieve.onboarding.codeowners import labels_file
+from evalsieve.onboarding.init.render import render
+from evalsieve.onboarding.init.source import Source
+from evalsieve.onboarding.keys import secret_variables
+from evalsieve.onboarding.repository import GITLAB_PIPELINE, default_branch, workflow_folder
+from evalsieve.project.project import Project
+from evalsieve.project.revision import STATE_FOLDER, join
+
+
+def pipeline_files(
+    project: Project, forge: ForgeName, source: Source, forks: bool
+) -> tuple[dict[str, str], list[str]]:
+    """Each file's text by its path, and notes for the user."""
+    revision, name = project.revision, status_name(project.path)
+    slug, folder = "-".join(re.findall(r"[A-Za-z0-9]+", name)), workflow_folder(revision.root, forge)
+    review = project.config.gate.review == "required"
+    facts = {
+        "forge": forge,
+        "name": name,
+        "slug": slug,
+        "source": source,
+        "config": project.path,
+        "store": join(project.folder, STATE_FOLDER),
+        "branch": default_branch(revision.root),
+        "secrets": secret_variables(project),
+        "runs_code": any(not suite.config.prompt for suite in project.suites.values()),
+        "submodules": revision.exists(".gitmodules"),
+        "calibrates": labels_file(project) is not None,
+        "review": review,
+    }
+    if forge == "gitlab":
+        return _gitlab(project, f"{folder}/{slug}.yml", render("gitlab.yml", **facts))
+    wanted = {slug: "check.yml", f"{slug}-nightly": "nightly.yml"}
+    if review:  # one serves every project
+        wanted["evalsieve-review"] = "review.yml"
+    if forks:
+        wanted[f"{slug}-forks"] = "forks.yml"
+    return {f"{folder}/{stem}.yml": render(template, **facts) for stem, template in wanted.items()}, []
+
+
+def _gitlab(project: Project, path: str, text: str) -> tuple[dict[str, str], list[str]]:
+    notes = ["Add a pipeline schedule, if you want the nightly run."]
+    existing = project.revision.read(GITLAB_PIPELINE)
+    if existing is None:
+        return {path: text, GITLAB_PIPELINE: f"include:\n  - local: {path}\n"}, notes
+    if path.encode() not in existing:
+        notes.insert(
+            0,
+            f"Add `- local: {path}` under `include:` in {GITLAB_PIPELINE}. See that your other jobs run in "
+            "merge request pipelines too: only those decide a merge once they exist.",
+        )
+    return {path: text}, notes

@@ -1,0 +1,32 @@
+"""Fills in the templates beside this file. Their delimiters leave `${{ }}` and `{{ }}` alone."""
+
+import json
+import shlex
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+
+def render(name: str, /, **variables: Any) -> str:
+    templates = Environment(
+        loader=PackageLoader("evalsieve.onboarding.init"),
+        variable_start_string="<<",
+        variable_end_string=">>",
+        block_start_string="<%",
+        block_end_string="%>",
+        comment_start_string="<#",
+        comment_end_string="#>",
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+        undefined=StrictUndefined,
+    )
+    templates.filters |= {"yaml": _yaml, "shell": shlex.quote}
+    return templates.get_template(f"{name}.j2").render(variables)
+
+
+def _yaml(value: Any) -> str:
+    """Bare where that is surely read back as the same text."""
+    quoted = json.dumps(value, ensure_ascii=False)
+    is_plain = isinstance(value, str) and value[:1].isalpha() and not set(value) & set(":#,[]{}\"'\\\n")
+    return value if is_plain and value.lower() not in ("true", "false", "null") else quoted

@@ -1,0 +1,120 @@
+"""Writes what a project lacks, and says what is left for the user."""
+
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import NamedTuple
+
+from evalsieve.errors import InputError
+from evalsieve.forges.event import ForgeName
+from evalsieve.forges.sticky import review_status_name, status_name
+from evalsieve.onboarding.codeowners import OWNER, CodeOwners, gate_files
+from evalsieve.onboarding.init.pipelines import pipeline_files
+from evalsieve.onboarding.init.source import Source
+from evalsieve.onboarding.init.starter import starter_files
+from evalsieve.onboarding.keys import secret_variables
+from evalsieve.onboarding.repository import detect_forge
+from evalsieve.project.config import Model
+from evalsieve.project.git import git_or_none
+from evalsieve.project.project import CONFIG_NAMES, Project, open_project
+from evalsieve.project.revision import WorkingTree
+
+
+class Choices(NamedTuple):
+    model: Model
+    source: Source | None
+    forge: ForgeName | None
+    owner: str | None
+    forks: bool
+
+
+def set_up(folder: Path, choices: Choices, say: Callable[[str], None]) -> list[str]:
+    """Says each file as it goes, and returns the steps that are left."""
+    tree = WorkingTree(folder)
+    forge = choices.forge or detect_forge(tree.root)
+    _check(choices, forge)
+    config = next(
+        (folder / name for name in CONFIG_NAMES if (folder / name).exists()), folder / CONFIG_NAMES[0]
+    )
+    steps: list[str] = []
+    if config.exists():
+        say(f"kept   {tree.path_of(config)}")
+    else:
+        files, steps = starter_files(tree, tree.path_of(config), choices.model)
+        _write(tree.root, files, say)
+    project = open_project(config)
+    if choices.source is None:
+        raise InputError(
+            "No workflow was written, because this copy of evalsieve does not record where it came from. "
+            "Run `evalsieve init --source OWNER/REPO@COMMIT` to add it."
+        )
+    pipelines, notes = pipeline_files(project, forge, choices.source, choices.forks)
+    _write(tree.root, pipelines, say)
+    if choices.source.is_local:
+        notes.append(
+            f"The workflows install evalsieve from {choices.source.url}, which a hosted runner cannot reach. "
+            "Push it to a forge, delete them, and run `evalsieve init --source OWNER/REPO@COMMIT`."
+        )
+    notes += _add_owners(project, forge, list(pipelines), choices.owner, say)
+    return [*steps, *notes, *_forge_steps(project, forge), "Run `evalsieve doctor` to check all of this."]
+
+
+def _check(choices: Choices, forge: ForgeName) -> None:
+    if choices.forks and forge != "github":
+        raise InputError(
+            "--forks writes a workflow_run workflow, which only GitHub runs this way. Leave it out."
+        )
+    if choices.owner and not all(map(OWNER.fullmatch, choices.owner.split())):
+        raise InputError("--owner takes @user, @organization/team or an email address.")
+
+
+def _write(root: Path, files: Mapping[str, str], say: Callable[[str], None]) -> None:
+    for path, text in files.items():
+        (root / path).parent.mkdir(parents=True, exist_ok=True)
+        try:
+            with (root / path).open("x", encoding="utf-8", newline="\n") as file:
+                file.write(text)
+            say(f"wrote  {path}")
+        except FileExistsError:
+            say(f"kept   {path}")
+
+
+def _add_owners(
+    project: Project, forge: ForgeName, pipelines: list[str], owner: str | None, say: Callable[[str], None]
+) -> list[str]:
+    """Only for files that nobody owns: the last match wins, so any other line would displace an owner."""
+    root, owners = project.revision.root, CodeOwners(project.revision, forge)
+    if not (paths := owners.unowned([*gate_files(project), *pipelines, owners.path])):
+        say(f"kept   {owners.path}")
+        return []
+    email = None if forge == "gitea" else git_or_none(root, "config", "user.email")
+    if not (chosen := owner or (email if email and OWNER.fullmatch(email) else None)):
+        return [
+            "Run `evalsieve init --owner @TEAM` to add CODEOWNERS lines for the prompts, cases and workflows."
+        ]
+    lines = ["# These decide what evalsieve lets through.", *(owners.line(path, chosen) for path in paths)]
+    (root / owners.path).parent.mkdir(parents=True, exist_ok=True)
+    with (root / owners.path).open("a", encoding="utf-8", newline="\n") as file:
+        file.write("\n" * owners.exists + "\n".join(lines) + "\n")
+    say(f"added  lines to {owners.path}" if owners.exists else f"wrote  {owners.path}")
+    return (
+        []
+        if owner
+        else [f"{owners.path} names {chosen}. Nobody can approve their own change, so name a team."]
+    )
+
+
+def _forge_steps(project: Project, forge: ForgeName) -> list[str]:
+    secrets = secret_variables(project)
+    if forge == "gitlab":
+        variables = ", ".join([*secrets, "GITLAB_TOKEN (scopes api and write_repository)"])
+        return [
+            f"Add masked, unprotected CI/CD variables: {variables}.",
+            'Switch on "Pipelines must succeed".',
+        ]
+    required = [status_name(project.path)]
+    if project.config.gate.review == "required":
+        required.append(review_status_name(project.path))
+    return [
+        *([f"Add the repository secret {', '.join(secrets)}."] if secrets else []),
+        f"Protect the default branch: require `{'` and `'.join(required)}`, and a code owner's review.",
+    ]
