@@ -1,0 +1,87 @@
+"""A simulated model whose true pass rates are known, and the product's gate run against it."""
+
+import random
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from evalsieve.gate.findings import join
+from evalsieve.gate.gate import Gate
+from evalsieve.gate.model import PASSED, Draw, Finding, Outcome, QualityWatch, Screened
+
+MAX_DROP = 0.03
+OUTCOMES = (Outcome({PASSED: False}), Outcome({PASSED: True}))
+
+Sampler = Callable[[int], Outcome]
+
+
+@dataclass
+class World:
+    stored: np.ndarray  # each case's pass rate when base's samples were stored
+    base: np.ndarray
+    head: np.ndarray
+    slices: list[np.ndarray]  # suites as a whole among them
+    history: int = 1  # stored base samples of each case
+    critical: Sequence[int] = field(default_factory=list)
+
+
+@dataclass
+class Run:
+    blocked: bool
+    calls: int
+    rounds: int = 0  # after the screen
+    findings: Sequence[Finding] = ()
+
+
+def drive(gate: Gate, base: Sampler, head: Sampler) -> tuple[int, int]:
+    """Answers the gate until it is done. Returns the calls and the rounds."""
+    calls = rounds = 0
+    while asks := gate.next_round():
+        gate.record(
+            [
+                (
+                    a,
+                    Draw(
+                        base(a.case) if a.sides != "head" else None,
+                        head(a.case) if a.sides != "base" else None,
+                    ),
+                )
+                for a in asks
+            ]
+        )
+        calls += sum(2 if ask.sides == "pair" else 1 for ask in asks)
+        rounds += 1
+    return calls, rounds
+
+
+def sampler(rng: random.Random, rates: np.ndarray) -> Sampler:
+    listed = rates.tolist()
+    return lambda case: OUTCOMES[rng.random() < listed[case]]
+
+
+def evalsieve(rng: np.random.Generator, world: World, shards: int = 1) -> Run:
+    coins = random.Random(int(rng.integers(2**62)))
+    evidence, calls, rounds = [], len(world.base) * (1 if world.history else 2), 0
+    for shard in range(shards):
+        stored, base, head = (
+            sampler(coins, r[shard::shards]) for r in (world.stored, world.base, world.head)
+        )
+        cases = [
+            Screened(
+                [stored(case) for _ in range(world.history)] or [base(case)], [head(case)], world.history > 0
+            )
+            for case in range(len(world.base[shard::shards]))
+        ]
+        watches = []
+        for position, rows in enumerate([*world.slices, *(np.array([case]) for case in world.critical)]):
+            members = [(case // shards, PASSED) for case in rows.tolist() if case % shards == shard]
+            watches.append(
+                QualityWatch(members, len(members), MAX_DROP, critical=position >= len(world.slices))
+            )
+        gate = Gate(cases, watches, shards)
+        made, waited = drive(gate, base, head)
+        calls, rounds = calls + made, max(rounds, waited)
+        evidence.append(gate.evidence())
+    findings = join(evidence)
+    return Run(any(finding.status == "fail" for finding in findings), calls, rounds, findings)

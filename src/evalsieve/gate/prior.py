@@ -1,0 +1,84 @@
+"""What suites and changes tend to look like. This steers sampling and sizing; the 1% bound needs none of it.
+
+A case is a point (base rate, head rate) on a grid. A story says how a slice's cases spread over that grid:
+a profile of base rates, and a kind of change. Each slice's samples decide which stories fit it.
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+Ints = NDArray[np.int64]
+Flags = NDArray[np.bool_]
+
+RATES = np.array([0.002, 0.1, 0.3, 0.5, 0.7, 0.9, 0.998])
+BASE, HEAD = (axis.ravel() for axis in np.meshgrid(RATES, RATES, indexing="ij"))
+CHANGE = HEAD - BASE
+
+_FLAKY = np.array([0, 0.14, 0.2, 0.22, 0.22, 0.22, 0])
+_STAY = np.eye(len(RATES))
+_NEVER, _ALWAYS = _STAY[0], _STAY[-1]
+
+
+def _profile(flaky: float, never: float) -> Floats:
+    return np.asarray(flaky * _FLAKY + (1 - flaky) * (never * _NEVER + (1 - never) * _ALWAYS))
+
+
+def _flips(broken: float, fixed: float) -> Floats:
+    """Some cases stop working altogether, and some start."""
+    return np.asarray((1 - broken - fixed) * _STAY + broken * _NEVER + fixed * _ALWAYS)
+
+
+def _wobble(share: float) -> Floats:
+    """Flaky cases take new rates, as they do when a prompt is reworded."""
+    moves = share * (_FLAKY > 0)[:, None]
+    return np.asarray((1 - moves) * _STAY + moves * _FLAKY)
+
+
+def _sink(kept: float) -> Floats:
+    """Every case keeps only part of its rate."""
+    return np.stack([np.interp(kept * RATES, RATES, column) for column in _STAY], axis=1)
+
+
+def _lift(kept: float) -> Floats:
+    return _sink(kept)[::-1, ::-1]
+
+
+# (prior weight, value)
+_PROFILES = [
+    (0.2, _profile(0.01, 0.08)),
+    (0.1, _profile(0.01, 0.5)),
+    (0.3, _profile(0.12, 0.08)),
+    (0.2, _profile(0.35, 0.15)),
+    (0.2, _profile(0.55, 0.55)),
+]
+_CHANGES = [
+    (0.5, _STAY),
+    (0.1, _flips(0.01, 0.01)),
+    (0.1, _flips(0.06, 0.003)),
+    (0.02, _flips(0.3, 0.003)),
+    (0.005, _flips(0.8, 0.003)),
+    (0.04, _flips(0.003, 0.1)),
+    (0.02, _flips(0.003, 0.6)),
+    (0.03, _flips(0.15, 0.3)),
+    (0.02, _wobble(0.3) @ _flips(0.01, 0.01)),
+    (0.06, _wobble(1.0) @ _flips(0.002, 0.002)),
+    (0.005, _wobble(1.0) @ _flips(0.15, 0.03)),
+    (0.01, _sink(0.9)),
+    (0.02, _sink(0.65)),
+    (0.02, _sink(0.3)),
+    (0.01, _lift(0.8)),
+    (0.01, _lift(0.4)),
+]
+_STALENESS = [(0.9, 0.003), (0.1, 0.25)]  # share of cases whose old base samples no longer hold
+_ANYTHING = 1e-4  # no story rules out any point of the grid
+
+STALE_SHARES = np.array([share for _, share in _STALENESS])
+STORIES = np.array(
+    [
+        (rates[:, None] * ((1 - _ANYTHING) * moves + _ANYTHING / len(RATES))).ravel()
+        for _, rates in _PROFILES
+        for _, moves in _CHANGES
+    ]
+)
+LOG_WEIGHTS = np.log([s * p * c for s, _ in _STALENESS for p, _ in _PROFILES for c, _ in _CHANGES])

@@ -1,0 +1,162 @@
+"""Confirming and sizing drops in pass rates: which cases to draw next."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+import numpy as np
+
+from evalsieve.gate.belief import Beliefs, estimate
+from evalsieve.gate.budget import CHASE_PAIRS, CRITICAL_PAIRS
+from evalsieve.gate.cases import BROKEN, SURE
+from evalsieve.gate.evidence import QualityEvidence
+from evalsieve.gate.findings import allowed_drop, is_beyond
+from evalsieve.gate.model import Draw, QualityWatch, Screened
+from evalsieve.gate.picks import to_confirm, to_size
+from evalsieve.gate.prior import Flags, Floats, Ints
+from evalsieve.gate.slices import Slices
+from evalsieve.gate.tally import Tally, count_draw, screen_counts
+from evalsieve.gate.wealth import Wealth, kelly
+
+_CLEARLY_BEYOND = 0.97
+_SAFE = 0.08  # a watch is let go below this chance of being beyond its limit...
+_SAFE_AT_END = 0.6  # ...which rises to this as its budget runs out
+_SAFE_CRITICAL = 0.02
+_WORTH_CHASING = 0.004  # chance that a case is broken
+
+
+class Quality:
+    def __init__(self, cases: Sequence[Screened], watches: Sequence[QualityWatch], shards: int) -> None:
+        self._watches, self._sharded = watches, shards > 1
+        self.slices = slices = Slices(cases, watches)
+        rows = [screen_counts(cases[case], score) for case, score in slices.units]
+        self._counts: Ints = np.array(rows, dtype=np.int64).reshape(-1, 6)
+        self._units_of: dict[int, list[int]] = defaultdict(list)
+        gated = slices.held_by(slices.blocks) & slices.movable
+        for unit in np.flatnonzero(gated).tolist():
+            self._units_of[slices.units[unit][0]].append(unit)
+        self._gated, self._critical = gated, slices.held_by(slices.critical) & gated
+        self._wealth = Wealth(len(rows), slices.repeats, int(slices.blocks.sum()), shards)
+        self._bets: Floats = np.zeros(len(rows))
+        self._pairs: Ints = np.zeros(len(rows), dtype=np.int64)
+        self._looked: Flags = np.zeros(len(rows), dtype=bool)
+        self._spent: Ints = np.zeros(len(watches), dtype=np.int64)
+        self._assess()
+
+    def record(self, draws: Sequence[tuple[int, Draw]]) -> None:
+        for case, draw in draws:
+            bets = []
+            for unit in self._units_of.get(case, ()):
+                row = self._counts[unit].tolist()
+                bets.append((unit, self._bets[unit], count_draw(row, draw, self.slices.units[unit][1])))
+                self._counts[unit] = row
+                self._looked[unit] = True
+                self._pairs[unit] += draw.base is not None and draw.head is not None
+            if bets:
+                self._wealth.settle(bets)
+        self._wealth.update(self.slices.total(self._wealth.unit_gains))
+        self._assess()
+
+    def plan(self, reachable: Flags) -> tuple[Ints, Ints]:
+        """Places the bets. Returns the pairs wanted of each case, and the cases that need base alone."""
+        slices = self.slices
+        usable = self._gated & reachable[slices.case]
+        wanted = self._owed * usable
+        self._bets, best = self._home_bets.copy(), np.zeros(len(usable))
+        missing = self._wealth.missing()
+        for watch in np.flatnonzero(self._open).tolist():
+            units = slices.members[watch]
+            units = units[(usable & self._tally.measured)[units]] if len(units) else units
+            kinds, chance = self._beliefs.kind[units], self._chance[watch]
+            room, spent = int(slices.budget[watch] - self._spent[watch]), int(self._spent[watch])
+            grid, _ = self._beliefs.grid(self._estimate.stories_if_beyond[watch])
+            bets, growth = (values[kinds] for values in kelly(grid))
+            better = growth > best[units]
+            self._bets[units[better]], best[units[better]] = bets[better], growth[better]
+            if self._wealth.real[watch]:
+                grid, _ = self._beliefs.grid(self._estimate.stories[watch])
+                picks = to_size(grid, kinds, spent, room)
+            else:
+                picks = to_confirm(growth, float(missing[watch]), float(chance), spent, room)
+            self._spent[watch] += picks.sum()
+            wanted[units] = np.maximum(wanted[units], picks)
+        pairs = np.zeros(len(reachable), dtype=np.int64)
+        np.maximum.at(pairs, slices.case, wanted)
+        looks = np.unique(slices.case[self._second_look & usable])
+        return pairs, looks[pairs[looks] == 0]
+
+    def evidence(self, cut_off: Flags) -> list[QualityEvidence]:
+        """`cut_off` marks the cases that were wanted, or might have been, and could not be drawn."""
+        slices, lost = self.slices, cut_off[self.slices.case] & self._gated
+        unseen = self._second_look | (self._critical & (self._owed > 0))
+        at_worst = self._head - self._base - slices.total(unseen & lost)
+        in_doubt = self._in_doubt | (is_beyond(at_worst, self._limits) & (slices.total(unseen & lost) > 0))
+        cut_short = in_doubt & (slices.total(lost) > 0)
+        return [
+            QualityEvidence(
+                watch.size, watch.max_drop, watch.floor, watch.blocks, int(self._measured[at]),
+                float(self._base[at]), float(self._head[at]), bool(self._noisy[at]),
+                bool(self._wealth.real[at]), bool(cut_short[at]), self._sums[at].tolist(),
+            )
+            for at, watch in enumerate(self._watches)
+        ]  # fmt: skip
+
+    def proven_alone(self) -> list[tuple[int, str]]:
+        """The units that are a whole watch whose drop is real."""
+        real = (self._watches[at].members for at in np.flatnonzero(self._wealth.real).tolist())
+        return [members[0] for members in real if len(members) == 1]
+
+    def _assess(self) -> None:
+        slices = self.slices
+        self._tally = tally = Tally(self._counts)
+        self._beliefs = Beliefs(tally.counts)
+        counted = (tally.measured & slices.movable)[slices.entry_unit]
+        self._sums = self._beliefs.sums(
+            slices.entry_unit[counted], slices.entry_watch[counted], len(self._watches)
+        )
+        self._measured, self._noisy = slices.total(tally.measured), slices.total(tally.noisy) > 0
+        self._base, self._head = slices.total(tally.base), slices.total(tally.head)
+        self._limits = np.array(
+            [
+                # Other shards decide where the whole slice stands to its floor, so any drop may matter.
+                0.0 if self._sharded and w.floor is not None else allowed_drop(w, base, measured)
+                for w, base, measured in zip(self._watches, self._base, self._measured, strict=True)
+            ]
+        )
+        self._estimate = estimate(self._sums, self._limits)
+        self._assess_cases()
+        self._assess_watches()
+
+    def _assess_cases(self) -> None:
+        tally, slices = self._tally, self.slices
+        self._second_look = tally.only_old & (tally.base < 1) & (tally.head == 0) & ~self._looked
+        self._second_look &= tally.base < 0.5
+        worse = (tally.head < tally.base) & self._gated
+        broken, self._home_bets = np.zeros(len(worse)), np.zeros(len(worse))
+        for home in np.unique(slices.home[worse | self._critical]).tolist():
+            units = slices.members[home]
+            units = units[slices.home[units] == home]
+            grid, _ = self._beliefs.grid(self._estimate.stories[home])
+            kinds = self._beliefs.kind[units]
+            broken[units], self._home_bets[units] = (grid @ BROKEN)[kinds], kelly(grid)[0][kinds]
+        clean = worse & ~tally.noisy
+        quiet_home = ~self._noisy[slices.home]
+        unproven = (broken < SURE) & ((broken > _WORTH_CHASING) | quiet_home)
+        chase = clean & (unproven | (self._pairs == 0) & (broken >= SURE))
+        more = np.minimum(np.maximum(self._pairs, 1), CHASE_PAIRS - self._pairs)
+        self._owed = np.maximum(np.maximum(chase * more, self._critical * (CRITICAL_PAIRS - self._pairs)), 0)
+
+    def _assess_watches(self) -> None:
+        tally, slices, real = self._tally, self.slices, self._wealth.real
+        chance = self._estimate.beyond
+        safe = np.where(slices.critical, _SAFE_CRITICAL, _SAFE)
+        safe = safe + (_SAFE_AT_END - safe) * self._spent / np.maximum(slices.budget, 1)
+        doubt = (chance > safe) & ~(real & (chance > _CLEARLY_BEYOND))
+        # Where samples keep repeating themselves, the plain count is the truth and overrules the model.
+        plainly_beyond = ~self._noisy & is_beyond(self._head - self._base, self._limits)
+        flipped = tally.head != tally.base
+        repeats = slices.total(flipped * np.minimum(self._pairs, 3))
+        repeated = ~self._noisy & (repeats >= np.minimum(3 * slices.total(flipped), 24))
+        doubt = np.where(plainly_beyond, ~real | (doubt & ~repeated), doubt & ~repeated)
+        self._in_doubt = doubt & slices.blocks
+        self._open = self._in_doubt & (self._spent < slices.budget)
+        self._chance = chance
