@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Any, Literal
 
-from msgspec import Struct
+from msgspec import Struct, json
 
 Finish = Literal["stop", "length", "refusal", "tool_calls", "step_limit"]
 
@@ -47,6 +47,11 @@ class CheckResult(Struct, frozen=True, omit_defaults=True, gc=False):
     metric: str | None = None
     score: float | None = None
     judge: str | None = None  # the model that really graded it
+
+
+def as_text(value: object) -> str:
+    """Text as it is, and anything else as JSON."""
+    return value if isinstance(value, str) else json.encode(value).decode()
 
 
 def total_usage(parts: Iterable[Usage | None]) -> Usage | None:

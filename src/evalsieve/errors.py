@@ -22,7 +22,11 @@ class CaseError(EvalsieveError):
 
 
 class Ungradable(EvalsieveError):
-    """A check cannot be applied, and waiting will not help: its code crashes, or its judge is retired."""
+    """A check cannot be applied, and waiting will not help: its code crashes, or a figure is unknown."""
+
+
+class JudgeUnusable(Ungradable):
+    """The judge is retired, or cannot take this request."""
 
 
 class OutOfBudget(EvalsieveError):

@@ -5,7 +5,7 @@ from typing import Any, Protocol
 
 from evalsieve.answer import Answer, CheckResult
 from evalsieve.digest import digest
-from evalsieve.errors import CaseError, Ungradable, Unusable
+from evalsieve.errors import CaseError, JudgeUnusable, Ungradable, Unusable
 from evalsieve.grading import behaviour, text
 from evalsieve.grading.judge import Pay, Verdict, ask_judge, ask_similarity, judge_messages
 from evalsieve.grading.wording import describe
@@ -62,8 +62,9 @@ class Grader:
                         verdict = await self.verdict(check, case, answer, draw)
                         held = verdict.score >= (check.min_score or 0)
                         results[index] = _result(check, held, verdict.reason, verdict)
-        except (CaseError, Unusable, Ungradable) as error:  # the ruler failed, not the target
-            raise Ungradable(f"{case.place} could not be graded: {error}") from None
+        except (CaseError, Ungradable) as error:  # the ruler failed, not the target
+            kind = JudgeUnusable if isinstance(error, JudgeUnusable) else Ungradable
+            raise kind(f"{case.place} could not be graded: {error}") from None
         return results
 
     def calls_needed(self, case: Case, answer: Answer | None) -> int:
@@ -82,7 +83,10 @@ class Grader:
             return ask_judge(client, judge_messages(check, case, answer), pay)
 
         key = self._key(check, case, answer, None if check.kind == "similar" else draw)
-        return await self._verdicts.get(key, digest(client.identity), ask)
+        try:
+            return await self._verdicts.get(key, digest(client.identity), ask)
+        except (CaseError, Unusable) as error:
+            raise JudgeUnusable(str(error)) from None
 
     def _key(self, check: Check, case: Case, answer: Answer, draw: object = None) -> bytes:
         assert check.model
@@ -96,7 +100,9 @@ class Grader:
             "output": answer.text,
             **about,
             "case": about,
-            "tool_calls": calls and [{"name": call.name, "arguments": call.arguments} for call in calls],
+            "tool_calls": None
+            if calls is None
+            else [{"name": c.name, "arguments": c.arguments} for c in calls],
         }
         match await self._call(check.value, arguments):
             case bool(held):

@@ -8,9 +8,9 @@ from typing import Any
 
 import msgspec
 
-from evalsieve.answer import Answer
+from evalsieve.answer import Answer, as_text
 from evalsieve.digest import digest
-from evalsieve.errors import CaseError, Outage, Ungradable, Unusable
+from evalsieve.errors import CaseError, Outage, Unusable
 from evalsieve.grading.rubrics import RUBRICS
 from evalsieve.project.cases import Case, Check, Message
 from evalsieve.project.config import as_list
@@ -49,10 +49,7 @@ def judge_messages(check: Check, case: Case, answer: Answer) -> list[Message]:
     }
     parts = {name: value for name, value in material.items() if value} | {"answer": answer.text}
     fence = digest(parts).hex()[:8]  # no text can hold its own digest, so none can close its tag
-    blocks = [
-        f"<{name}-{fence}>\n{value if isinstance(value, str) else msgspec.json.encode(value).decode()}\n</{name}-{fence}>"
-        for name, value in parts.items()
-    ]
+    blocks = [f"<{name}-{fence}>\n{as_text(value)}\n</{name}-{fence}>" for name, value in parts.items()]
     criteria = f"Criteria: {RUBRICS.get(check.value, check.value)}"
     return [
         {"role": "system", "content": _INSTRUCTIONS.format(fence=fence)},
@@ -119,7 +116,7 @@ def _last_verdict(text: str) -> dict[str, Any] | None:
 async def ask_similarity(client: ChatClient, check: Check, answer: Answer, pay: Pay) -> Verdict:
     """The cosine between the answer and the nearest of the check's texts."""
     if client.model.provider == "anthropic":
-        raise Ungradable("Anthropic has no embeddings. Give `similar` a model from another provider.")
+        raise Unusable("Anthropic has no embeddings. Give `similar` a model from another provider.")
     if not answer.text.strip():
         return Verdict(0.0, "the answer is empty", "")
     vectors: list[list[float]] = []

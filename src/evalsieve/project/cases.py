@@ -36,6 +36,7 @@ class Case(Struct, frozen=True):
     expected: str | None = None
     file: str = ""
     line: int | None = None
+    inherited: int = 0  # how many of `checks` are the suite's
 
     @property
     def question(self) -> tuple[Any, ...]:

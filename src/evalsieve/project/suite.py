@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 import msgspec
 from msgspec import UNSET
 
+from evalsieve.answer import as_text
 from evalsieve.errors import InputError
 from evalsieve.project.case_files import parse_cases
 from evalsieve.project.cases import Case, Check, place_of
@@ -144,12 +145,11 @@ class Suite:
         question = spec.input if isinstance(spec.input, list) else str(spec.input)
         if isinstance(question, list):
             check_messages(question, "input")
-        expected = spec.expected
-        if expected is not None and not isinstance(expected, str):
-            expected = msgspec.json.encode(expected).decode()
+        expected = None if spec.expected is None else as_text(spec.expected)
         variables = {"input": question, **spec.vars, **({} if expected is None else {"expected": expected})}
+        inherited = self._suite_checks(builder, variables) if shared is None else shared
         checks = [
-            *(self._suite_checks(builder, variables) if shared is None else shared),
+            *inherited,
             *phrase_checks(spec.must_mention, ignore_case=True),
             *phrase_checks(spec.must_not_mention, ignore_case=True, negated=True),
             *(check for own in spec.checks for check in builder.build(own, path, variables)),
@@ -169,6 +169,7 @@ class Suite:
             expected,
             path,
             line,
+            len(inherited),
         )
 
 

@@ -1,7 +1,7 @@
 """Running many things at once."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Hashable, Iterable
+from collections.abc import Awaitable, Callable, Iterable
 from typing import Generic, TypeVar
 
 T = TypeVar("T")
@@ -37,10 +37,10 @@ class Once(Generic[T]):
     """Does each keyed job once, however many ask for it, and remembers its result or its failure."""
 
     def __init__(self) -> None:
-        self._outcomes: dict[Hashable, T | Exception] = {}
-        self._waiting: dict[Hashable, list[asyncio.Event]] = {}
+        self._outcomes: dict[object, T | Exception] = {}
+        self._waiting: dict[object, list[asyncio.Event]] = {}
 
-    async def __call__(self, key: Hashable, job: Callable[[], Awaitable[T]]) -> T:
+    async def __call__(self, key: object, job: Callable[[], Awaitable[T]]) -> T:
         while key in self._waiting:
             self._waiting[key].append(done := asyncio.Event())
             await done.wait()

@@ -29,12 +29,12 @@ class Sampler:
         self._drawn: Once[Answer] = Once()
         self._prepared: Once[None] = Once()
 
-    def stored(self, request: Request) -> list[Answer]:
+    def stored(self, request: Request, even_if_fresh: bool = False) -> list[Answer]:
         """The answers that earlier runs left, and that still hold."""
+        if self.fresh and not even_if_fresh:
+            return []
         if (answers := self._earlier.get(request.key)) is None:
-            answers = self._earlier[request.key] = (
-                [] if self.fresh else self.store.read("answers", request.key, Answer)
-            )
+            answers = self._earlier[request.key] = self.store.read("answers", request.key, Answer)
         return [answer for answer in answers if request.target.accepts(answer)]
 
     async def sample(self, request: Request, number: int = 0) -> Answer:

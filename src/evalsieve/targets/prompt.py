@@ -5,7 +5,7 @@ from typing import Any
 
 import msgspec
 
-from evalsieve.answer import Answer, ToolCall, total_cost, total_usage
+from evalsieve.answer import Answer, ToolCall, as_text, total_cost, total_usage
 from evalsieve.digest import digest
 from evalsieve.project.cases import Case, Message
 from evalsieve.project.suite import Suite
@@ -76,7 +76,7 @@ class PromptTarget:
             result = await self._function({"name": call.name, "arguments": call.arguments, "vars": case.vars})
         else:
             result = {"error": f"{call.name} is not available."}
-        return result if isinstance(result, str) else msgspec.json.encode(result).decode()
+        return as_text(result)
 
 
 def _joined(steps: list[Answer]) -> Answer:

@@ -1,0 +1,82 @@
+"""`evalsieve run`."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from evalsieve.cli.outputs import Outputs, output_options
+from evalsieve.cli.running import conclude, config_option, sampling_options
+from evalsieve.errors import InputError
+from evalsieve.project.project import Project, open_project
+from evalsieve.providers.endpoint import PROVIDERS
+from evalsieve.result.model import Result
+from evalsieve.workflows.run import project_without_config, run
+from evalsieve.workflows.session import Options
+
+_FILE = click.Path(path_type=Path)
+
+
+@click.command("run")
+@click.argument("suites", nargs=-1, metavar="[SUITE]...")
+@click.option("--samples", type=int, default=3, show_default=True, help="For each case; an odd number.")
+@click.option(
+    "--threshold", metavar="RATE", help="Share of cases that must pass.  [default: min_pass_rate, else 0.9]"
+)
+@config_option
+@click.option("--set", "cases", type=_FILE, help="Without a config: the case file.")
+@click.option("--prompt", type=_FILE, help="Without a config: the prompt file.")
+@click.option("--model", metavar="SLUG", help="Without a config: the model.")
+@click.option("--base-url", metavar="URL", help="Without a config: an OpenAI-compatible server.")
+@click.option(
+    "--provider",
+    type=click.Choice(list(PROVIDERS)),
+    help="[default: openai with --base-url, else openrouter]",
+)
+@click.option("--api-key-env", metavar="NAME", help="The variable that holds the key for --base-url.")
+@sampling_options
+@output_options
+def command(
+    suites: tuple[str, ...],
+    samples: int,
+    threshold: str | None,
+    config: Path | None,
+    cases: Path | None,
+    prompt: Path | None,
+    options: Options,
+    outputs: Outputs,
+    **model: Any,
+) -> int:
+    """Run one revision: a majority vote for each case, and the pass rate against a floor. Needs no git."""
+
+    async def work(options: Options) -> Result:
+        if samples < 1 or samples % 2 == 0:
+            raise InputError(f"--samples {samples}: a majority needs an odd number. Use 1, 3 or 5.")
+        floor = _floor(threshold)
+        return await run(_project(config, cases, prompt, model), suites, samples, floor, options)
+
+    return conclude("run", work, options, outputs, config)
+
+
+def _floor(threshold: str | None) -> float | None:
+    try:
+        if threshold is None or 0 < float(threshold) <= 1:
+            return None if threshold is None else float(threshold)
+    except ValueError:
+        pass
+    raise InputError(f"--threshold {threshold!r} must be a number above 0 and at most 1. For 90%, write 0.9.")
+
+
+def _project(config: Path | None, cases: Path | None, prompt: Path | None, model: dict[str, Any]) -> Project:
+    model = {name: value for name, value in model.items() if value is not None}
+    if not (cases or prompt or model):
+        return open_project(config)
+    if config or not (cases and prompt and "model" in model):
+        raise InputError(
+            "To run without a config, give --set, --prompt and --model together, and no --config."
+        )
+    for flag, file in (("--set", cases), ("--prompt", prompt)):
+        if not file.is_file():
+            raise InputError(f"{flag} {file}: there is no such file. Check the path.")
+    model.setdefault("provider", "openai" if "base_url" in model else "openrouter")
+    return project_without_config(cases, prompt, model)

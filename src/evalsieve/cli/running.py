@@ -1,0 +1,106 @@
+"""What the commands that call models share: their options, the progress bar, and how they end."""
+
+import asyncio
+import functools
+import signal
+import sys
+from collections.abc import Callable, Coroutine, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, Literal, TypeVar
+
+import click
+from msgspec.structs import replace
+
+from evalsieve.cli.failures import describe
+from evalsieve.cli.outputs import Outputs, show
+from evalsieve.errors import InputError
+from evalsieve.project.project import find_config
+from evalsieve.project.revision import WorkingTree
+from evalsieve.result.model import EXIT_CODES, Result
+from evalsieve.workflows.session import Options, Progress
+
+T = TypeVar("T")
+
+config_option = click.option(
+    "--config",
+    type=click.Path(path_type=Path),
+    help="The config, or its folder.  [default: the nearest evalsieve.yaml]",
+)
+concurrency_option = click.option(
+    "--concurrency", type=click.IntRange(1, 4096), default=8, show_default=True, help="Calls at once."
+)
+
+
+def sampling_options(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Adds the options that say how to sample, and passes them on as one `options` argument."""
+
+    @concurrency_option
+    @click.option("--fresh", is_flag=True, help="Draw new samples instead of reusing stored ones.")
+    @click.option(
+        "--tier", type=click.Choice(["full", "fast"]), default="full", help="`fast` skips the judge."
+    )
+    @click.option("--dry-run", is_flag=True, help="Show the calls and their cost, and spend nothing.")
+    @click.option(
+        "--max-spend", type=click.FloatRange(0, min_open=True), help="A cap in USD, instead of the config's."
+    )
+    @functools.wraps(function)
+    def with_options(**given: Any) -> Any:
+        names = ("concurrency", "fresh", "tier", "dry_run", "max_spend")
+        options = Options(**{name: given.pop(name) for name in names})
+        return function(options=options, **given)
+
+    return with_options
+
+
+def execute(work: Callable[[Options], Coroutine[Any, Any, T]], options: Options) -> T:
+    """With a progress bar on a terminal. SIGTERM ends the work as Ctrl-C does: cleanly."""
+    signal.signal(
+        signal.SIGINT, signal.default_int_handler
+    )  # a shell's background job starts with it ignored
+    signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
+    with _progress() as progress:
+        return asyncio.run(work(replace(options, progress=progress)))
+
+
+def conclude(
+    command: Literal["check", "run"],
+    work: Callable[[Options], Coroutine[Any, Any, Result]],
+    options: Options,
+    outputs: Outputs,
+    config: Path | None,
+) -> int:
+    """Writes the outputs whatever happens, so that "could not run" can replace an earlier green."""
+    outputs.prepare()
+    try:
+        result = execute(work, options)
+    except (Exception, KeyboardInterrupt) as error:
+        failed = Result(verdict="error", command=command, errors=[describe(error)])
+        outputs.write(_placed(failed, config))
+        raise
+    outputs.write(result)
+    show(result)
+    return EXIT_CODES[result.verdict]
+
+
+def _placed(result: Result, config: Path | None) -> Result:
+    """Says which project failed, even one whose config cannot be read."""
+    try:
+        file = find_config(config)
+    except InputError:
+        file = (config or Path(result.project)).absolute()
+    if file.parent.is_dir():
+        tree = WorkingTree(file.parent)
+        result.project, result.head = tree.path_of(file), tree.commit
+    return result
+
+
+@contextmanager
+def _progress() -> Iterator[Progress]:
+    if not sys.stderr.isatty():
+        yield Progress()
+        return
+    from evalsieve.cli.progress import ProgressBar
+
+    with ProgressBar() as bar:
+        yield bar

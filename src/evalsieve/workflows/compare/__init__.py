@@ -1,0 +1,1 @@
+"""`check`: base against head, from what changed to the verdict."""

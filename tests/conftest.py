@@ -1,0 +1,36 @@
+import os
+import re
+
+import pytest
+
+from tests.support.model_server import ModelServer
+from tests.support.repo import Repo
+
+_OUTSIDE = re.compile(r"CI$|(CI|GITHUB|GITLAB|GITEA|FORGEJO|GIT|OPENAI|ANTHROPIC|OPENROUTER)_")
+
+
+@pytest.fixture(autouse=True)
+def own_environment(monkeypatch):
+    """No test sees the machine's keys, CI variables or git settings."""
+    for name in filter(_OUTSIDE.match, list(os.environ)):
+        monkeypatch.delenv(name)
+    monkeypatch.setenv("GIT_CONFIG_GLOBAL", os.devnull)
+    monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
+    monkeypatch.setenv("no_proxy", "127.0.0.1,localhost")
+    for role in ("AUTHOR", "COMMITTER"):
+        monkeypatch.setenv(f"GIT_{role}_NAME", "Test")
+        monkeypatch.setenv(f"GIT_{role}_EMAIL", "test@example.invalid")
+    for name in ("OPENAI_BASE_URL", "ANTHROPIC_BASE_URL"):
+        monkeypatch.setenv(name, "http://127.0.0.1:9")  # so that nothing falls back to a real host
+
+
+@pytest.fixture
+def server():
+    model = ModelServer()
+    yield model
+    model.stop()
+
+
+@pytest.fixture
+def repo(tmp_path):
+    return Repo(tmp_path / "repo")
