@@ -16,7 +16,7 @@ class Server:
 
     routes = ()
 
-    def __init__(self):
+    def __init__(self, port=0):
         self.requests, self.comments, self.statuses = [], [], []
         self.faults = []  # (method, part of the path, reply, whether the request takes effect), each used once
         self.head, self.author, self.read_only = HEAD, "author", False
@@ -38,7 +38,7 @@ class Server:
             def log_message(self, *_):
                 pass
 
-        self._http = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
+        self._http = ThreadingHTTPServer(("127.0.0.1", port), Handler)
         self.url = f"http://127.0.0.1:{self._http.server_port}"
 
     def __enter__(self):
@@ -117,8 +117,8 @@ class GitHub(Server):
         ("GET", _repo + "/branches/main/protection", "get_protection"),
     )
 
-    def __init__(self):
-        super().__init__()
+    def __init__(self, port=0):
+        super().__init__(port)
         self.user, self.login, self.head_repository = None, BOT, "outsider/shop"
         self.permissions = {"author": "write", "reviewer": "write", "visitor": "read"}
         self.rules, self.classic = [], None
