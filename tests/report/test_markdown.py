@@ -88,6 +88,7 @@ HEADLINES = {
         Breach("drop", None, -0.1), Breach("critical", "a")
     ),
     "Blocked: case a ends in an error in support": failing(Breach("crash", "a")),
+    "Blocked: support can no longer run": failing(Breach("crash", old_form=True)),
     "Blocked: support fell 0.4 points": failing(Breach("drop", None, -0.004, 0)),
     "Blocked: support fell 25 points, scored as base defined it": failing(
         Breach("drop", None, -0.25, old_form=True)
@@ -241,3 +242,14 @@ def test_failing_slices_beyond_the_limit_are_counted():
     markdown = render_markdown(result(suite(status="fail", slices=slices), verdict="fail"))
     assert len(markdown) <= 65_536
     assert f"{3000 - markdown.count('| ❌ |'):,} more failing slices left out" in markdown
+
+
+def test_a_tag_that_nothing_gates_is_not_called_passing():
+    found = one_revision()
+    found.suites[0].slices = [part("refunds", None, 0.0)]
+    assert "| ➖ | `support / refunds` |" in render_markdown(found)
+
+
+def test_a_dry_run_says_what_would_run():
+    found = result(SuiteResult("support", True, chain=["a.md"]), estimate=Estimate(1, 2, None, None))
+    assert "a.md reaches 1 suite: support would run." in visible(found)

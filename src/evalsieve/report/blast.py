@@ -39,14 +39,14 @@ def radius(result: Result) -> Radius:
 def blast_radius(result: Result, voice: Voice, most: int = 3) -> list[str]:
     changed, unexplained, uncovered = radius(result)
     found = [
-        f"{voice.name(path)} reaches {count(len(suites), 'suite')}: {_how_they_fared(suites, voice)}."
+        f"{voice.name(path)} reaches {count(len(suites), 'suite')}: {_how_they_fared(result, suites, voice)}."
         for path, suites in list(changed.items())[:most]
     ]
     if len(changed) > most:
         found.append(f"Suites also ran for {count(len(changed) - most, 'other changed file')}.")
     for suite in unexplained[:most]:
         why = sentence(voice.prose(suite.reason or ""))
-        found.append(f"{voice.name(suite.name)} {FARED[suite.status]}. Why it is included: {why}")
+        found.append(f"{voice.name(suite.name)} {fared(result, suite)}. Why it is included: {why}")
     if len(unexplained) > most:
         found.append(f"{count(len(unexplained) - most, 'other suite')} could not be ruled out.")
     if len(uncovered) == 1:
@@ -56,18 +56,20 @@ def blast_radius(result: Result, voice: Voice, most: int = 3) -> list[str]:
     return found
 
 
-def _how_they_fared(suites: list[SuiteResult], voice: Voice) -> str:
+def _how_they_fared(result: Result, suites: list[SuiteResult], voice: Voice) -> str:
     groups: dict[str, list[str]] = {}
     for suite in suites:
-        groups.setdefault(fared(suite), []).append(suite.name)
+        groups.setdefault(fared(result, suite), []).append(suite.name)
     return "; ".join(f"{voice.names(names)} {words}" for words, names in groups.items())
 
 
-def fared(suite: SuiteResult) -> str:
+def fared(result: Result, suite: SuiteResult) -> str:
+    if result.estimate and suite.status != "error":
+        return "would run"
     if suite.status == "fail" and suite.not_compared:
         return "failed"
-    if suite.status in ("pass", "skipped") and not suite.cases:
-        return "had no case to run" if suite.status == "pass" else FARED["skipped"]
+    if suite.status == "pass" and not suite.cases:
+        return "had no case to run"
     return FARED[suite.status]
 
 
@@ -75,14 +77,16 @@ def chains(result: Result, voice: Voice, most: int) -> tuple[list[str], int]:
     """Each path from a changed file to a suite or a consumer, and how many there are in all."""
     suites = [suite for found in radius(result).changed.values() for suite in found]
     lines = [
-        f"{_arrows(suite.chain, voice)} → suite {voice.name(suite.name)} {fared(suite)}"
+        f"{_arrows(suite.chain, voice)} → suite {voice.name(suite.name)} {fared(result, suite)}"
         + (f". {sentence(voice.prose(suite.reason))}" if suite.reason else "")
         for suite in suites[:most]
     ]
-    for consumer in sorted(result.consumers, key=lambda c: bool(c.suites))[: most - len(lines)]:
+    on_the_way = {path for suite in suites for path in suite.chain}
+    others = [c for c in result.consumers if not (c.suites and c.path in on_the_way)]
+    for consumer in sorted(others, key=lambda c: bool(c.suites))[: most - len(lines)]:
         covered = f"covered by {voice.names(consumer.suites)}" if consumer.suites else "no eval"
         lines.append(f"{_arrows(consumer.chain or [consumer.path], voice)}: {covered}")
-    return lines, len(suites) + len(result.consumers)
+    return lines, len(suites) + len(others)
 
 
 def _arrows(chain: list[str], voice: Voice) -> str:

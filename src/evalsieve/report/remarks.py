@@ -73,7 +73,7 @@ def _about_suite(suite: SuiteResult, voice: Voice) -> Iterator[Remark]:
         why = sentence(voice.prose(suite.not_compared))
         yield Remark("Not compared", f"{name}: {why} It is gated on its floor and critical cases alone.")
     if suite.removed:
-        yield Remark("Suite removed", f"This change removes {name}, so it ran as base defined it.")
+        yield Remark("Suite removed", f"This change removes {name}, so it is gated as base defined it.")
     if old := [case.id for case in suite.cases if case.old_form and case.status == "regressed"]:
         text = f"This change edits or removes {voice.names(old)} in {name}, and fails what base tested there."
         advice = f" If that is intended, add an {voice.name('accept')} entry with the reason."

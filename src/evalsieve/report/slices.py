@@ -7,8 +7,8 @@ from evalsieve.report.inert import one_line
 from evalsieve.report.words import NAME_WIDTH, PLAIN, Voice
 from evalsieve.result.model import Breach, Result, SliceResult, SuiteResult
 
-State = Literal["fail", "error", "accepted", "close", "low", "pass", "holdout"]
-_STATES: list[State] = ["fail", "error", "accepted", "close", "low", "pass", "holdout"]
+State = Literal["fail", "error", "accepted", "close", "low", "pass", "ungated", "holdout"]
+_STATES: list[State] = ["fail", "error", "accepted", "close", "low", "pass", "ungated", "holdout"]
 _BREACHES = ["crash", "critical", "drop", "metric", "floor", "cost", "latency"]
 
 
@@ -28,11 +28,13 @@ class Row(NamedTuple):
             return "holdout"
         if self.slice.status != "pass":
             return self.slice.status
+        if self.kind == "tag" and self.slice.base is None and self.slice.floor is None:
+            return "ungated"
         return "close" if self.slice.too_close else "low" if self.slice.below_floor else "pass"
 
     @property
     def notable(self) -> bool:
-        return self.state not in ("pass", "holdout")
+        return self.state not in ("pass", "ungated", "holdout")
 
     @property
     def reached(self) -> bool:
@@ -106,6 +108,8 @@ def what_broke(row: Row, breach: Breach, voice: Voice) -> str:
         case "critical":
             fails = "now fails" if row.slice.base is not None else "fails"
             text = f"critical case {name} {fails} in {voice.name(row.suite.name)}"
+        case "crash" if breach.name is None:
+            return f"{where} can no longer run"
         case "crash":
             text = f"case {name} ends in an error in {voice.name(row.suite.name)}"
         case "metric":

@@ -160,6 +160,6 @@ def movement_in_words(kind: str, name: str, movement: Movement) -> str:
             return f"{name} {figures.percent(head)}"
         return f"{name} {figures.difference(head - base if change is None else change)}"
     if base is None or change is None:
-        return f"{head:,.0f} tokens an answer" if movement.in_tokens else f"{figures.money(head)} an answer"
+        return f"{head:,.0f} tokens per answer" if movement.in_tokens else f"{figures.money(head)} per answer"
     moved = figures.relative(change)
     return f"tokens {moved} (cost unknown)" if movement.in_tokens else f"cost {moved}"

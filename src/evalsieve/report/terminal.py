@@ -28,6 +28,7 @@ _STATES = {
     "close": ("close", "yellow"),
     "low": ("low", "yellow"),
     "pass": ("ok", None),
+    "ungated": ("", None),
     "holdout": ("", "dim"),
 }
 _CASES = {"failed": ("FAIL", "red"), "error": ("ERROR", "yellow")}

@@ -17,7 +17,7 @@ def graph(result: Result) -> list[Node]:
     root = Node("")
     for suites in radius(result).changed.values():
         for suite in suites:
-            leaf = Node(suite.name, suite.status, f"suite · {fared(suite)}")
+            leaf = Node(suite.name, suite.status, f"suite · {fared(result, suite)}")
             _follow(root, suite.chain).children["suite", suite.name] = leaf
     for consumer in result.consumers:
         chain = consumer.chain if consumer.chain[-1:] == [consumer.path] else [*consumer.chain, consumer.path]

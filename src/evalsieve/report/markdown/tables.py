@@ -13,6 +13,7 @@ MARKS = {
     "close": "❔",
     "low": "🔸",
     "pass": "✅",
+    "ungated": "➖",
     "holdout": "➖",
     "estimate": "🧮",
 }

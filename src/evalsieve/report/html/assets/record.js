@@ -47,7 +47,7 @@ function sideOf(view, draw) {
   });
   press(buttons, buttons[view.chosen]);
   const score = el("span", { class: "quiet" }, `${view.side.passed} of ${view.side.samples} passed`);
-  return el("div", { class: "side card" }, el("header", {}, el("h3", {}, view.name), score, buttons), view.body);
+  return el("div", { class: "side card" }, el("header", {}, el("h3", {}, view.name), score, el("div", {}, buttons)), view.body);
 }
 
 function sampleOf(sample, text, calls) {
