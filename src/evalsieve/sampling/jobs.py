@@ -25,12 +25,9 @@ async def for_each(items: Iterable[T], work: Callable[[T], Awaitable[None]], wid
 
 async def settled(*jobs: Awaitable[T]) -> list[T]:
     """Lets every job finish, since each is paid for, and then raises the first one's failure."""
-    results = []
-    for outcome in await asyncio.gather(*jobs, return_exceptions=True):
-        if isinstance(outcome, BaseException):
-            raise outcome
-        results.append(outcome)
-    return results
+    tasks = [asyncio.ensure_future(job) for job in jobs]
+    await asyncio.gather(*tasks, return_exceptions=True)
+    return [task.result() for task in tasks]
 
 
 class Once(Generic[T]):

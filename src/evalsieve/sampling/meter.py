@@ -5,7 +5,7 @@ from collections.abc import Awaitable, Callable
 from typing import Literal
 
 from evalsieve.answer import Answer
-from evalsieve.errors import OutOfBudget
+from evalsieve.errors import CaseError, OutOfBudget
 
 Purpose = Literal["target", "judge"]
 
@@ -39,6 +39,9 @@ class Meter:
                 self.made[purpose] += 1
                 self.charge(answer, purpose)
                 return answer
+            except CaseError:  # refused or crashed, but made
+                self.made[purpose] += 1
+                raise
             finally:
                 self._in_flight -= 1
                 self._landed.set()
