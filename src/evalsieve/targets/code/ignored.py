@@ -9,6 +9,7 @@ from evalsieve.targets.code.copying import LARGE_BYTES, copy_file
 
 _NEVER = {STATE_FOLDER, ".git", "__pycache__", ".mypy_cache", ".pytest_cache", ".ruff_cache"}
 _BUILD_FOLDERS = {"build", "dist", "out", "target", "bin", "obj", ".next", ".nuxt", ".output"}
+_BUILD_FOLDERS |= {"gen", "generated", "__generated__", "baml_client"}
 _BUILT = {".js", ".mjs", ".cjs", ".pyc", ".class", ".jar", ".so", ".pyd", ".dylib", ".dll", ".exe", ".wasm"}
 _MANY_FILES = 2000
 
@@ -26,6 +27,14 @@ def is_installed(folder: Path) -> bool:
     """Whether it holds other people's packages."""
     marks = (folder / "pyvenv.cfg", folder / "conda-meta")
     return folder.name == "node_modules" or any(map(os.path.exists, marks))
+
+
+def is_built(path: Path) -> bool:
+    """Whether something that git ignores looks like compiled or generated code."""
+    if path.is_dir():
+        return path.name in _BUILD_FOLDERS or os.access(path / "__init__.py", os.F_OK)
+    is_program = not path.suffix and path.name[0] != "." and os.access(path, os.X_OK)
+    return is_program or path.suffix in _BUILT or "_pb2" in path.name
 
 
 class Lender:
@@ -64,11 +73,7 @@ class Lender:
             return True
         if is_installed(path):
             return not self._installed
-        if self._built:
-            return False
-        if path.is_dir():
-            return path.name in _BUILD_FOLDERS
-        return path.suffix in _BUILT or (not path.suffix and path.name[0] != "." and os.access(path, os.X_OK))
+        return not self._built and is_built(path)
 
     def _link_children(self, folder: Path) -> None:
         """One by one, since a workspace's package in node_modules is a link to the checkout's code."""

@@ -13,6 +13,8 @@ from evalsieve.targets.code.pool import Pool
 from evalsieve.targets.code.results import build_answer
 from evalsieve.targets.code.workspace import Workspace
 
+_MOST_READS = 1000  # each is stored with every answer
+
 
 class PythonTarget:
     def __init__(
@@ -50,7 +52,9 @@ class PythonTarget:
         for name in worker.reads:
             if name not in self._dependencies:
                 self._dependencies[name] = self._dependency(name, workspace)
-        counted = filter(None, map(self._dependencies.get, worker.reads))
+        counted = list(filter(None, map(self._dependencies.get, worker.reads)))
+        if EVERYTHING in counted or len(counted) > _MOST_READS:
+            counted = [EVERYTHING]
         answer.reads = {name: self._contents.of(name) for name in counted}
         return answer
 
@@ -61,6 +65,6 @@ class PythonTarget:
             return None
         if name == EVERYTHING or self._contents.is_source(name):
             return name
-        if workspace.was_set_up(name):  # from files unknown
+        if workspace.is_generated(name):  # from files unknown
             return EVERYTHING
-        return None if any(step.as_posix() in workspace.ignored for step in (path, *path.parents)) else name
+        return None if workspace.is_ignored(name) else name

@@ -15,7 +15,7 @@ from evalsieve.project.config import SuiteConfig
 from evalsieve.project.project import Project
 from evalsieve.project.revision import Commit
 from evalsieve.targets.code.copying import copy_revision
-from evalsieve.targets.code.ignored import Lender, ignored_paths, is_installed
+from evalsieve.targets.code.ignored import Lender, ignored_paths, is_built, is_installed
 from evalsieve.targets.code.processes import SCRIPTS, Processes
 
 SETUP_SECONDS = 1800
@@ -32,14 +32,18 @@ class Workspace:
         self._project, self._root, self._environ = project, project.revision.root, environ
         self.copy = Path(tempfile.mkdtemp(dir=processes.scratch)) / (self._root.name or "root")
         self.folder = self.copy / project.folder
-        self.ignored: set[str] = set()
+        self._ignored: set[str] = set()
         self._inherited: dict[str, str] = {}
         self._venv: Path | None = None
         self._setup_time = (0, 0)
 
     async def build(self, config: SuiteConfig) -> None:
+        filling = asyncio.create_task(asyncio.to_thread(self._fill, installed=not config.setup))
         try:
-            await asyncio.to_thread(self._fill, installed=not config.setup)
+            await asyncio.shield(filling)
+        except asyncio.CancelledError:
+            await asyncio.wait([filling])  # or it would write on after the folder is deleted
+            raise
         except OSError as error:
             raise Outage(f"Could not copy the repository to a temporary folder: {error}") from None
         active = self._environ.get("VIRTUAL_ENV")
@@ -52,11 +56,12 @@ class Workspace:
         if self._venv:
             environ["VIRTUAL_ENV"] = environ["UV_PROJECT_ENVIRONMENT"] = str(self._venv)
             environ["PATH"] = os.pathsep.join([str(self._venv / _BIN), environ.get("PATH", os.defpath)])
-        if not config.setup:
+        if self._venv and not config.setup:
             environ["UV_NO_SYNC"] = "1"  # `uv run` would install the copy into the user's environment
         search = [str(SCRIPTS / "startup"), environ.get("PYTHONPATH")]
         return environ | {
             "PYTHONPATH": os.pathsep.join(filter(None, search)),
+            "PYTHONDONTWRITEBYTECODE": "1",  # until sitecustomize has chosen a place for it
             "PYTHONIOENCODING": "utf-8",
             "PWD": str(self.folder),
             "EVALSIEVE_CHECKOUT": str(self._root),
@@ -85,14 +90,23 @@ class Workspace:
             "Give a name on PATH, or a path from the config's folder."
         )
 
-    def was_set_up(self, path: str) -> bool:
-        """Whether `setup` made this file."""
-        file = self.copy / path
-        return file.is_file() and self._setup_time[0] <= file.stat().st_ctime_ns <= self._setup_time[1]
+    def is_ignored(self, path: str) -> bool:
+        return bool(self._ignored_steps(path))
+
+    def is_generated(self, path: str) -> bool:
+        """Whether `setup`, or the user's own build, made this file."""
+        if not (file := self.copy / path).is_file():
+            return False
+        if any(is_built(self._root / step) for step in self._ignored_steps(path)):
+            return True
+        return self._setup_time[0] <= file.stat().st_ctime_ns <= self._setup_time[1]
 
     def relative(self, text: str) -> str:
         """Text with the copy's paths as the user knows them."""
         return text.replace(f"{self.copy}{os.sep}", "").replace(str(self.copy), ".")
+
+    def _ignored_steps(self, path: str) -> set[str]:
+        return {step.as_posix() for step in (Path(path), *Path(path).parents)} & self._ignored
 
     def _fill(self, installed: bool) -> None:
         revision = self._project.revision
@@ -103,7 +117,7 @@ class Workspace:
         lender = Lender(self._root, self.copy, installed=installed, built=built)
         for path in paths:
             lender.lend(self._root / path)
-        self.ignored = set(paths)
+        self._ignored = set(paths)
         self._inherited = {
             name: value if name in ("HOME", "TMPDIR") else self._moved(value)
             for name, value in self._environ.items()

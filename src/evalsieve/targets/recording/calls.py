@@ -7,14 +7,22 @@ import msgspec
 from evalsieve.answer import Answer
 from evalsieve.providers import anthropic, openai
 from evalsieve.providers.failures import Failure, classify
+from evalsieve.providers.reply import Json, Reply
 from evalsieve.redaction import Redactor
 from evalsieve.targets.recording import responses, streams
 from evalsieve.targets.recording.exchange import Exchange
 
+
+def _read_message(body: Json) -> Reply:
+    """Tools that Anthropic runs itself, such as web search and MCP's, are calls too."""
+    blocks = [b | {"type": "tool_use"} if b["type"].endswith("_tool_use") else b for b in body["content"]]
+    return anthropic.read_reply(body | {"content": blocks})
+
+
 _FORMATS = {
     openai.PATH: (openai.read_reply, streams.assemble_chat),
     responses.PATH: (responses.read_reply, streams.assemble_responses),
-    anthropic.PATH: (anthropic.read_reply, streams.assemble_messages),
+    anthropic.PATH: (_read_message, streams.assemble_messages),
 }
 _MALFORMED = (LookupError, TypeError, AttributeError, ValueError, RecursionError)
 

@@ -59,7 +59,8 @@ class Recorder:
             "", lost, usage=total_usage(a.usage for a in billed), cost=total_cost(a.cost for a in billed)
         )
         if replies:
-            total.tool_calls = [call for reply in replies for call in reply.tool_calls or []]
+            if all(reply.tool_calls is not None for reply in replies):
+                total.tool_calls = [call for reply in replies for call in reply.tool_calls or []]
             total.steps, total.model = len(replies), replies[-1].model
             total.finish = replies[-1].finish if replies[-1].finish in ("length", "refusal") else "stop"
         return total

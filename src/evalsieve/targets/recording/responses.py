@@ -20,7 +20,7 @@ def read_reply(body: Json) -> Reply:
         Answer(
             "".join(part.get("text") or part.get("refusal") or "" for part in parts),
             finish=_FINISHES.get((body.get("incomplete_details") or {}).get("reason", ""), finish),
-            tool_calls=calls,
+            tool_calls=None if body.get("status") in ("queued", "in_progress") else calls,
             usage=read_usage(usage),
             cost=read_cost(usage),
             steps=1,

@@ -87,7 +87,7 @@ def _watch_stat(note: Any) -> None:
     """`exists()` raises no audit event."""
     original = os.stat
 
-    class Stat:  # unlike a function, it does not become a method where pathlib stores it in a class
+    class Stat:  # unlike a function, it does not become a method when stored in a class
         __name__ = "stat"
 
         def __call__(self, path: Any, *args: Any, **options: Any) -> os.stat_result:
@@ -96,6 +96,8 @@ def _watch_stat(note: Any) -> None:
             return original(path, *args, **options)
 
     os.stat = Stat()
+    if accessor := getattr(sys.modules.get("pathlib"), "_NormalAccessor", None):  # before Python 3.11
+        accessor.stat = os.stat
     for able in (os.supports_dir_fd, os.supports_fd, os.supports_follow_symlinks):
         if original in able:
             able.add(os.stat)

@@ -11,6 +11,7 @@ import time
 import traceback
 from collections.abc import Iterator, Mapping
 from importlib import import_module
+from importlib.machinery import SourceFileLoader
 from pathlib import Path
 from typing import Any
 
@@ -23,7 +24,10 @@ class Function:
         self._function: Any = _import_file(Path(module)) if module.endswith(".py") else import_module(module)
         for part in name.split("."):
             self._function = getattr(self._function, part)
-        self._parameters = list(inspect.signature(self._function).parameters.values())
+        try:
+            self._parameters = list(inspect.signature(self._function).parameters.values())
+        except ValueError:  # compiled, with no signature
+            self._parameters = []
         self._loop: Any = None
 
     def call(self, arguments: dict[str, Any]) -> Any:
@@ -71,9 +75,33 @@ class Function:
         import asyncio
 
         if self._loop is None:  # one loop for good, as clients made at import stay tied to their first
-            self._loop = asyncio.new_event_loop()
+            binds_early = sys.version_info[:2] == (3, 9)  # its locks choose their loop when they are made
+            self._loop = asyncio.get_event_loop() if binds_early else asyncio.new_event_loop()
             asyncio.set_event_loop(self._loop)
         return self._loop.run_until_complete(awaitable)
+
+
+class Clock:
+    """Stands still during imports: SDKs put theirs off until the first call, but they are start-up."""
+
+    def __init__(self) -> None:
+        self._importing, self._paused = False, 0.0
+        execute = SourceFileLoader.exec_module
+
+        def exec_module(loader: Any, module: Any) -> None:
+            if self._importing:
+                return execute(loader, module)
+            self._importing, started = True, time.perf_counter()
+            try:
+                return execute(loader, module)
+            finally:
+                self._importing = False
+                self._paused += time.perf_counter() - started
+
+        SourceFileLoader.exec_module = exec_module  # type: ignore[method-assign, assignment]
+
+    def milliseconds(self) -> float:
+        return (time.perf_counter() - self._paused) * 1000
 
 
 async def _collect(pieces: Any) -> list[Any]:
@@ -137,14 +165,14 @@ def main() -> None:
     roots = [str(root) for root in (Path.cwd(), Path.cwd() / "src") if root.is_dir()]
     sys.path[:] = [*roots, *(entry for entry in sys.path if entry != here)]
     reads.watch()
-    function = None
+    function, clock = None, Clock()
     for line in requests:
         request = json.loads(line)
         try:
             function = function or Function(module, name)
-            started = time.perf_counter()
+            started = clock.milliseconds()
             value = getattr(function, request["method"])(request["argument"]) if request else None
-            reply = _encode({"value": value, "ms": round((time.perf_counter() - started) * 1000, 1)})
+            reply = _encode({"value": value, "ms": round(clock.milliseconds() - started, 1)})
         except BaseException as error:  # sys.exit() too
             reply = _encode(_describe(error, copy))
         replies.write(b"\n%b[%b,%b]\n" % (REPLY, reply, json.dumps(reads.take()).encode()))

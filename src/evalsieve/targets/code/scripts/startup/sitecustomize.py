@@ -110,6 +110,7 @@ def _keep_bytecode_out() -> None:
     def set_data(self: Any, path: str, data: bytes, **options: Any) -> None:
         write(self, aside(path), data, **options)
 
+    sys.dont_write_bytecode = False
     SourceFileLoader.get_data = get_data  # type: ignore[method-assign]
     SourceFileLoader.set_data = set_data  # type: ignore[method-assign, assignment]
 

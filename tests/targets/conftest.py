@@ -1,0 +1,122 @@
+"""An application in a git repository, asked directly, so that tests can see each side's raw answers."""
+
+import asyncio
+import json
+import os
+import subprocess
+import sys
+import textwrap
+from contextlib import asynccontextmanager
+from pathlib import Path
+
+import pytest
+
+from evalsieve.errors import EvalsieveError
+from evalsieve.project.cases import Case
+from evalsieve.project.project import load_project
+from evalsieve.project.revision import Commit, WorkingTree
+from evalsieve.providers.http import Http
+from evalsieve.providers.prices import Prices
+from evalsieve.redaction import Redactor
+from evalsieve.targets.code.runner import CodeRunner
+from tests.targets.upstream import Upstream
+
+
+class App:
+    def __init__(self, root, upstream):
+        self.root = root
+        self.environ = {
+            "PATH": os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]]),
+            "HOME": str(root.parent),
+            "OPENAI_BASE_URL": f"{upstream.url}/v1",
+            "ANTHROPIC_BASE_URL": upstream.url,
+            "OPENAI_API_KEY": "sk-openai-secret",
+            "ANTHROPIC_API_KEY": "sk-anthropic-secret",
+        }
+        root.mkdir()
+        self.git("init", "-q", "-b", "main")
+        self.configure(python="bot:run")
+
+    def git(self, *arguments):
+        identity = ["-c", "user.name=test", "-c", "user.email=test@example.com", "-c", "commit.gpgsign=false"]
+        command = ["git", *identity, "-c", "protocol.file.allow=always", *arguments]
+        return subprocess.run(
+            command, cwd=self.root, check=True, capture_output=True, text=True
+        ).stdout.strip()
+
+    def write(self, files):
+        for path, text in files.items():
+            (self.root / path).parent.mkdir(parents=True, exist_ok=True)
+            (self.root / path).write_text(textwrap.dedent(text))
+
+    def commit(self, files=None):
+        self.write(files or {})
+        self.git("add", "-A")
+        self.git("commit", "-qm", "change")
+
+    def configure(self, models=None, **suite):
+        config = {"models": models or {}, "suites": {"bot": {"cases": "cases.json", **suite}}}
+        self.write({"evalsieve.yaml": json.dumps(config)})
+
+    def snapshot(self):
+        paths = [p for p in self.root.rglob("*") if not {".git", ".evalsieve"} & set(p.parts)]
+        return {path: path.is_file() and path.read_bytes() for path in paths}
+
+    @asynccontextmanager
+    async def open(self, side="head", concurrency=1):
+        revision = WorkingTree(self.root)
+        if side == "base":
+            revision = Commit(revision.root, revision.commit)
+        project, http = load_project(revision, "evalsieve.yaml"), Http(self.environ)
+        runner = CodeRunner(project, side, self.environ, concurrency, Redactor(self.environ), http, Prices())
+        try:
+            yield runner, project.suites["bot"]
+        finally:
+            await runner.close()
+            await http.close()
+            if side == "base":
+                revision.close()
+
+    def use(self, action, side="head", files=(), unknown=False, concurrency=1):
+        async def run():
+            async with self.open(side, concurrency) as (runner, suite):
+                result = action(runner.target(suite, files, unknown))
+                return await result if asyncio.iscoroutine(result) else result
+
+        return asyncio.run(run())
+
+    def ask_each(self, cases, **options):
+        """Each case's answer, or its error."""
+
+        async def ask(target, case):
+            try:
+                await target.prepare()
+                return await target.answer(case if isinstance(case, Case) else Case("c", case))
+            except EvalsieveError as error:
+                return error
+
+        async def ask_all(target):
+            return await asyncio.gather(*(ask(target, case) for case in cases))
+
+        return self.use(ask_all, **options)
+
+    def ask(self, case="hi", **options):
+        (result,) = self.ask_each([case], **options)
+        if isinstance(result, Exception):
+            raise result
+        return result
+
+    def both(self):
+        return self.ask(side="base").text, self.ask().text
+
+
+@pytest.fixture
+def upstream():
+    with Upstream() as server:
+        yield server
+        server.shutdown()
+
+
+@pytest.fixture
+def app(tmp_path, upstream):
+    return App(tmp_path.resolve() / "my app", upstream)

@@ -1,0 +1,145 @@
+"""Base never runs head's code, and nothing changes the checkout."""
+
+import json
+import shutil
+import subprocess
+import sys
+
+import pytest
+
+from evalsieve.errors import CaseError, Outage
+
+BOT = """
+    import lib.words
+    def run(q):
+        try:
+            from lib import added
+        except ImportError:
+            return lib.words.WORD
+        return lib.words.WORD + " added"
+    if __name__ == "__main__":
+        print(run(""))
+"""
+FINDER = """
+    import sys
+    from importlib.machinery import PathFinder
+    class Finder:
+        def find_spec(self, name, path=None, target=None):
+            top, _, rest = name.partition(".")
+            return PathFinder.find_spec(name, [{folder!r} + "/lib" * bool(rest)]) if top == "lib" else None
+    sys.meta_path.append(Finder())
+"""
+
+
+def make_venv(app):
+    subprocess.run([sys.executable, "-m", "venv", "--without-pip", app.root / ".venv"], check=True)
+    return next(app.root.glob(".venv/lib/*/site-packages")).relative_to(app.root)
+
+
+@pytest.mark.parametrize("way", ["pth", "finder", "namespace finder", "PYTHONPATH", "installed copy"])
+def test_base_imports_its_own_code(app, way):
+    app.write({} if way == "namespace finder" else {"core/src/lib/__init__.py": ""})
+    app.commit({"bot.py": BOT, "core/src/lib/words.py": "WORD = 'old'", ".gitignore": ".venv"})
+    app.write({"core/src/lib/words.py": "WORD = 'new'", "core/src/lib/added.py": ""})
+    packages, folder = make_venv(app), str(app.root / "core/src")
+    if way == "pth":
+        app.write({packages / "lib.pth": folder})
+    elif way == "PYTHONPATH":
+        app.environ["PYTHONPATH"] = folder
+    elif way == "installed copy":
+        shutil.copytree(f"{folder}/lib", app.root / packages / "lib")
+        origin = json.dumps({"url": (app.root / "core").as_uri(), "dir_info": {}})
+        app.write({packages / "lib-1.dist-info/direct_url.json": origin})
+    else:
+        app.write({packages / "lib.pth": "import hook", packages / "hook.py": FINDER.format(folder=folder)})
+    before = app.snapshot()
+    assert app.both() == ("old", "new added")
+    assert app.snapshot() == before
+    app.configure(command="python bot.py")
+    app.git("commit", "-qm", "Run it as a command", "evalsieve.yaml")
+    assert app.ask(side="base").text == "old"
+
+
+def test_module_that_exists_only_in_head(app):
+    app.commit({"src/other.py": "", ".gitignore": ".venv"})
+    app.write({"src/bot.py": "def run(q): return 'new'", make_venv(app) / "app.pth": str(app.root / "src")})
+    assert app.ask().text == "new"
+    with pytest.raises(CaseError, match="No module named 'bot'"):
+        app.ask(side="base")
+
+
+def test_writes_stay_in_the_copy(app):
+    source = """
+        import os, pathlib
+        def run(q):
+            for name in ("bot.py", "new.txt", "logs/app.log", ".env", os.environ["DATA"] + "/app.log"):
+                with open(name, "a") as file: file.write("#")
+            os.remove("notes.md")
+            try: open(q, "w")
+            except PermissionError: return pathlib.Path("logs/app.log").read_text()
+    """
+    app.commit(
+        {"bot.py": source, "notes.md": "", ".gitignore": "logs\n.env", "logs/app.log": "x", ".env": ""}
+    )
+    app.environ["DATA"] = str(app.root / "logs")
+    before = app.snapshot()
+    assert [app.ask(str(app.root / "notes.md"), side=side).text for side in ("base", "head")] == ["x##"] * 2
+    assert app.snapshot() == before and not app.git("status", "--porcelain")
+
+
+def test_base_has_links_modes_submodules_and_export_ignored_files(app, tmp_path):
+    app.configure(command="./run.sh")
+    app.git("init", "-q", str(tmp_path / "shared"))
+    (tmp_path / "shared/word").write_text("1")
+    app.git("-C", str(tmp_path / "shared"), "add", "word")
+    app.git("-C", str(tmp_path / "shared"), "commit", "-qm", "word")
+    app.git("submodule", "add", str(tmp_path / "shared"), "shared")
+    app.write({"run.sh": "#!/bin/sh\ncat shared/word current/word absolute; git rev-parse --show-prefix"})
+    (app.root / "run.sh").chmod(0o755)
+    (app.root / "current").symlink_to("v1")
+    (app.root / "absolute").symlink_to(app.root / "v1/word")
+    app.commit({"v1/word": "2", ".gitattributes": "v1 export-ignore"})
+    app.write({"shared/word": "3", "v1/word": "4"})
+    assert app.both() == ("122", "344")
+
+
+def test_base_is_not_lent_what_was_built_from_head(app):
+    app.configure(command="cat data/a.csv dist/app.js main.js; true")
+    app.commit({".gitignore": "dist\ndata\n*.js"})
+    app.write({"data/a.csv": "data", "dist/app.js": "built", "main.js": "built"})
+    assert app.both() == ("data", "databuiltbuilt")
+
+
+@pytest.mark.skipif(not shutil.which("node"), reason="needs Node.js")
+def test_workspace_packages_in_node_modules(app):
+    app.configure(command=["node", "-p", "require('@app/words') + require('other')"])
+    app.commit({".gitignore": "node_modules", "packages/words/index.js": "module.exports = 'old'"})
+    app.write({"node_modules/other/index.js": "module.exports = '!'"})
+    app.write({"packages/words/index.js": "module.exports = 'new'"})
+    (app.root / "node_modules/@app").mkdir()
+    (app.root / "node_modules/@app/words").symlink_to("../../packages/words")
+    assert app.both() == ("old!", "new!")
+
+
+def test_setup_builds_each_sides_environment_once(app):
+    app.configure(python="bot:run", setup='cp -n pinned.txt "$VIRTUAL_ENV/dep.py" && mkdir once')
+    source = "import sys\nsys.path.append(sys.prefix)\nimport dep\ndef run(q): return dep.VERSION"
+    app.commit({"bot.py": source, "pinned.txt": "VERSION = '1'", ".gitignore": ".venv"})
+    make_venv(app)
+    app.write({"pinned.txt": "VERSION = '2'"})
+    before = app.snapshot()
+    assert app.ask(side="base").text == "1"
+    assert [answer.text for answer in app.ask_each("abc", concurrency=3)] == ["2"] * 3
+    assert app.snapshot() == before
+
+
+def test_failing_setup_is_an_outage(app):
+    app.configure(python="bot:run", setup="cp $OPENAI_API_KEY b")
+    with pytest.raises(Outage, match=r"exited with status 1:\n.*\[redacted\]"):
+        app.ask()
+
+
+def test_without_git(app):
+    shutil.rmtree(app.root / ".git")
+    app.write({"bot.py": "from dep import run", make_venv(app) / "dep.py": "def run(q): return 'ok'"})
+    assert app.ask().text == "ok"
