@@ -93,12 +93,12 @@ def test_every_sample_can_be_read(visit):
     page = visit(result(suite(cases=[case(head=head)])))
     page.get_by_label("Sample 2, failed").click()
     assert page.locator(".answer").last.text_content() == "second"
-    assert f'find({{"id": {order}}})' in page.text_content(".record")
+    assert f'find({{"id":{order}}})' in page.text_content(".record")
 
 
 def test_new_tool_calls_and_the_judges_reason(visit):
     record = expand(visit(blocked()), "late-refund")
-    assert record.locator("ol ins").all_text_contents() == ['issue_refund({"order": "A-17", "usd": 49})']
+    assert record.locator("ol ins").all_text_contents() == ['issue_refund({"order":"A-17","usd":49})']
     assert "promises a refund that the policy does not allow" in record.text_content()
 
 

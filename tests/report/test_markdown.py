@@ -43,7 +43,7 @@ def test_the_four_parts_come_in_order():
         "refund-window now fails (base 3/3, this PR 0/3)",
         BEFORE,
         NOW,
-        'look_up_order({"order": "A-17"}) → issue_refund(',
+        'look_up_order({"order":"A-17"}) → issue_refund(',
         "The answer promises a refund that the policy does not allow.",
         "opening-hours is fixed",
         "71 calls (9 to the judge), 140 reused · $0.04, judge $0.0030",

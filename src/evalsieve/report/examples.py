@@ -4,9 +4,7 @@ import hashlib
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-import msgspec
-
-from evalsieve.answer import CheckResult, ToolCall
+from evalsieve.answer import CheckResult, ToolCall, as_text
 from evalsieve.report.words import Voice
 from evalsieve.result.model import CaseResult, Sample, Side, SuiteResult
 
@@ -71,14 +69,6 @@ def example_lines(case: CaseResult, width: int) -> list[Line]:
             lines.append(_tools(f"Tools {label.lower()}" if before else "Tools", sample.answer.tool_calls))
     failing = before if case.status == "fixed" else now
     return lines + list(_failed_checks(failing.checks if failing else [], case.status == "fixed"))
-
-
-def as_text(value: Any) -> str:
-    return (
-        value
-        if isinstance(value, str)
-        else msgspec.json.format(msgspec.json.encode(value), indent=0).decode()
-    )
 
 
 def _last_turn(given: str | list[dict[str, Any]]) -> str:

@@ -4,7 +4,8 @@ from typing import Any
 
 import msgspec
 
-from evalsieve.report.examples import ENDINGS, anchor, as_text, telling_samples
+from evalsieve.answer import as_text
+from evalsieve.report.examples import ENDINGS, anchor, telling_samples
 from evalsieve.report.summary import failures_and_fixes
 from evalsieve.result.model import CaseResult, Result, SuiteResult
 
