@@ -10,6 +10,7 @@ from functools import cached_property
 from evalsieve.impact.documents import DOCUMENTS
 from evalsieve.impact.edges import Edge, spread
 from evalsieve.impact.graph import Graph
+from evalsieve.impact.index import ancestors
 from evalsieve.project.project import CONFIG_NAMES
 
 
@@ -28,7 +29,7 @@ class Survey:
             return found + [edge.user for edge in self._likely.get(path, ()) if not edge.vague]
         edges = (self._likely if path in self._content else self._all).get(path, ())
         found = found + [edge.user for edge in edges if not edge.vague]
-        return found or [edge.user for edge in self._all.get(path, ())]
+        return found or [edge.user for edge in (*edges, *self._nearby.get(path, ()))]
 
     def _is_named(self, path: str) -> bool:
         name = posixpath.basename(path)
@@ -70,9 +71,7 @@ class Survey:
             for part in (name.partition(".")[0], *posixpath.splitext(name))
         }
         names.discard("")
-        spelling = [
-            path for path, outline in self._code.items() if not names.isdisjoint(outline.names.split("\n"))
-        ]
+        spelling = self._spelling(names)
         modules = self._graph.modules()
         helpers = [
             used
@@ -82,6 +81,20 @@ class Survey:
         ]
         listing = [path for path, outline in self._code.items() if outline.lists]
         return self._link(dict.fromkeys([*spelling, *helpers, *listing]))
+
+    @cached_property
+    def _nearby(self) -> dict[str, list[Edge]]:
+        """From the modules that stand beside a changed file, or spell the name of a folder that holds it."""
+        beside = {posixpath.dirname(path) for path in self._content}
+        names = {posixpath.basename(folder) for path in self._content for folder in ancestors(path)} - {""}
+        return self._link(
+            [*self._spelling(names), *(p for p in self._code if posixpath.dirname(p) in beside)]
+        )
+
+    def _spelling(self, names: set[str]) -> list[str]:
+        return [
+            path for path, outline in self._code.items() if not names.isdisjoint(outline.names.split("\n"))
+        ]
 
     @cached_property
     def _all(self) -> dict[str, list[Edge]]:

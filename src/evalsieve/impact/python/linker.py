@@ -67,9 +67,15 @@ class Linker:
             return []
         found = self._index.locate(pattern, path)
         if pattern.startswith(ANY):
-            likely = [] if is_partial(pattern[1:]) or "/" not in pattern else nearest(found, user)
+            likely = set(() if is_partial(pattern[1:]) or "/" not in pattern else nearest(found, user))
             return [Edge(user, used, vague=True, far=used not in likely) for used in found]
-        return [Edge(user, used, vague=pattern.endswith(ANY)) for used in found]
+        return self._to(found, pattern, user, vague=pattern.endswith(ANY))
+
+    def _to(self, found: list[str], pattern: str, user: str, vague: bool) -> list[Edge]:
+        """Code outside the config's folder probably does not run from there."""
+        is_guest = not (pattern.startswith(ROOT) or user.startswith(self._index.home))
+        likely = set(nearest(found, user) if is_guest else found)
+        return [Edge(user, used, vague, used not in likely) for used in found]
 
     def _templates(self, uses: list[tuple[str, Use]]) -> Iterator[Edge]:
         """A loader reads the templates that are asked for by name, or else anything under its root."""
@@ -103,8 +109,5 @@ class Linker:
         else:
             found = index.locate(pattern, user) if pattern.startswith(ROOT) else []
         vague = kind == Kind.FOLDER or pattern.startswith(ANY)
-        return [
-            Edge(user, used, vague)
-            for used in found
-            if not (used.endswith(".py") or is_environment_file(used))
-        ]
+        found = [used for used in found if not (used.endswith(".py") or is_environment_file(used))]
+        return self._to(found, pattern, user, vague)

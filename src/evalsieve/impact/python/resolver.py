@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection, Iterator
 from functools import cached_property
-from itertools import islice, product
+from itertools import product, takewhile
 from typing import NamedTuple
 
 from evalsieve.impact.documents import values_under
@@ -16,7 +16,8 @@ from evalsieve.impact.python.symbols import HERE, KEY, LOOKUP, SYMBOL
 from evalsieve.impact.sources import Sources
 
 _DEPTH = 20
-_MOST_NAMES = 50_000
+_SURVEY_DEPTH = 6  # names from further away than this are mostly other calls' arguments
+_STEPS = 20_000  # for one pattern
 _DISPATCHES = ("getattr", "globals", "getmembers")
 
 
@@ -41,9 +42,10 @@ class Resolver:
         self._mentioning: dict[str, list[str]] = {}
         self._callers: dict[tuple[str, str, str], list[tuple[str, Call]]] = {}
         self._resolved: dict[tuple[str, str], set[Named]] = {}
-        self._depth = 0
+        self._depth = self._steps = 0
 
     def resolve(self, pattern: str, path: str) -> set[Named]:
+        self._steps = _STEPS + 4 * len(self._outlines)
         found = self._resolve(pattern, path)
         return {Named(text, user or path) for partly, user in found for text in self._look_up(partly)}
 
@@ -55,13 +57,18 @@ class Resolver:
         if (pattern, path) not in self._resolved:
             # This stands if the search leads back here, goes too deep or finds too much.
             self._resolved[pattern, path] = {Named(SYMBOL.sub(ANY, pattern), "")}
-            if self._depth < _DEPTH:
+            if self._depth < (_SURVEY_DEPTH if self._entry is None else _DEPTH) and self._steps > 0:
                 self._depth += 1
-                found = list(islice(self._fill(pattern, match, path), _MOST_NAMES))
+                found = set(takewhile(self._step, self._fill(pattern, match, path)))
                 self._depth -= 1
-                if len(found) < _MOST_NAMES:
-                    self._resolved[pattern, path] = set(found)
+                if self._steps > 0:
+                    self._resolved[pattern, path] = found
         return self._resolved[pattern, path]
+
+    def _step(self, found: Named) -> bool:
+        """Names with unknown parts multiply fast and tell little, so they cost the most."""
+        self._steps -= 1 + 50 * (found.pattern.count(ANY) + found.pattern.startswith(ANY))
+        return self._steps > 0
 
     def _fill(self, pattern: str, match: re.Match[str], path: str) -> Iterator[Named]:
         kind, fields = match[1], match[2].split("|")
@@ -118,6 +125,7 @@ class Resolver:
         found = [
             (caller, call)
             for caller in self._that_mention(function)
+            if self._entry is not None or caller == path or self._imports(caller, path)
             for call in self._questions.calls(caller, function)
             if self._may_call(caller, call, path, function, role)
         ]
@@ -132,9 +140,14 @@ class Resolver:
             if self._entry is None and role != "method":
                 return self._leads_to(call.callee, caller, path)
             return bool(self._modules.files(call.callee, caller))
-        if self._entry is not None:
-            return True
-        return caller == path or path in self._imported_by(caller)
+        return self._entry is not None or role == "method" or caller == path or call.callee is not None
+
+    def _imports(self, user: str, path: str) -> bool:
+        """Whether `user` imports the module, something from it, or a package that passes that on."""
+        direct = self._imported_by(user)
+        return path in direct or any(
+            path in self._imported_by(p) for p in direct if p.endswith("__init__.py")
+        )
 
     def _leads_to(self, name: str, user: str, path: str, depth: int = 0) -> bool:
         """Whether an imported name is defined in `path`, perhaps behind packages that pass it on."""
@@ -147,7 +160,8 @@ class Resolver:
         return False
 
     def _imported_by(self, path: str) -> list[str]:
-        return [used for name in self._outlines[path].imports for used in self._modules.files(name, path)]
+        imports = self._questions.outline(path).imports
+        return [used for name in imports for used in self._modules.named(name, path)]
 
     @cached_property
     def _looked_into(self) -> set[str]:
@@ -165,9 +179,12 @@ class Resolver:
         """`settings["prompt"]` stands for what the data files in use have under that key."""
         if not (match := LOOKUP.search(pattern)):
             return [KEY.sub("", pattern)]
-        values = self._under(match[1]) if self._entry is not None and match[1] else []
+        if self._entry is None or not match[1]:
+            return [KEY.sub("", LOOKUP.sub(ANY, pattern))]
         rest = LOOKUP.sub(ANY, pattern[match.end() :])
-        return [KEY.sub("", pattern[: match.start()] + value + rest) for value in values or [ANY]]
+        return [KEY.sub("", pattern[: match.start()] + value + rest) for value in self._under(match[1])] or [
+            ANY
+        ]
 
     def _under(self, key: str) -> list[str]:
         documents = [p for p in self._scope if p.endswith((".yaml", ".yml", ".json", ".toml"))]

@@ -46,6 +46,7 @@ class Module:
         self.calls: list[tuple[ast.Call, Scope]] = []
         self.expressions: list[tuple[ast.expr, Scope]] = []  # the outermost ones
         self.references: list[tuple[ast.Name | ast.Attribute, Scope]] = []  # read, but not called
+        self.discarded: set[ast.expr] = set()  # calls whose result goes unused
         self._mutations: list[tuple[ast.expr, Binding]] = []
         for statement in tree.body:
             self._statement(statement, self.top, False)
@@ -87,6 +88,8 @@ class Module:
                 self._bind(target, Binding(value, scope, in_loop))
             case ast.For(target, value) | ast.AsyncFor(target, value):
                 self._bind(target, Binding(value, scope, in_loop))
+            case ast.Expr(ast.Await(value) | value):
+                self.discarded.add(value)
             case ast.Global(names) | ast.Nonlocal(names):
                 scope.shared.update(names)
             case ast.MatchAs(_, str(name)) | ast.MatchStar(str(name)) | ast.ExceptHandler(_, str(name)):

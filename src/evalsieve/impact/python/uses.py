@@ -18,7 +18,7 @@ _OPENS_A_PATH = re.compile(
     r"(builtins|io|os|codecs|gzip|bz2|lzma|tarfile|wave|aiofiles|fitz|pymupdf|pdfplumber|PIL\.Image)\.open$"
 )
 _TAKES_A_FOLDER = re.compile(
-    r"dir(?!ect(?!ory))|folder|path$|root$|Loader$|Reader$|^load(?!s$)|^copytree$|^from_pretrained$"
+    r"dir(?!ect(?!ory))|folder|(?<!join)path$|root$|Loader$|Reader$|^load(?!s$)|^copytree$|^from_pretrained$"
 )
 _TAKES_A_PROMPT = re.compile(r"prompt|template", re.IGNORECASE)
 _BUILDS_A_PATH = {*JOINS, "with_name", "with_suffix", "format"}
@@ -51,7 +51,7 @@ def find_uses(module: Module) -> list[Use]:
 
 class _Finder:
     def __init__(self, module: Module) -> None:
-        self._values = Evaluator(module)
+        self._values, self._discarded = Evaluator(module), module.discarded
         self._settled: set[ast.AST] = set()  # arguments whose meaning is known, so they are no mentions
 
     def _argument(self, call: ast.Call, scope: Scope, position: int = 0) -> list[str]:
@@ -91,7 +91,9 @@ class _Finder:
             return Use(Kind.READ, [], call.lineno)
         if last in ("read_text", "read_bytes") and name.startswith("importlib_resources"):
             return None
-        if last in ("read_text", "read_bytes") or (last == "open" and takes_mode):
+        if last in ("read_text", "read_bytes") or (
+            last == "open" and takes_mode and call not in self._discarded
+        ):
             self._settled.add(receiver)
             return Use(Kind.READ, self._values.of(receiver, scope), call.lineno)
         return None
