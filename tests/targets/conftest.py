@@ -3,7 +3,6 @@
 import asyncio
 import json
 import os
-import subprocess
 import sys
 import textwrap
 from contextlib import asynccontextmanager
@@ -19,12 +18,13 @@ from evalsieve.providers.http import Http
 from evalsieve.providers.prices import Prices
 from evalsieve.redaction import Redactor
 from evalsieve.targets.code.runner import CodeRunner
+from tests.support.repo import Repo
 from tests.targets.upstream import Upstream
 
 
-class App:
+class App(Repo):
     def __init__(self, root, upstream):
-        self.root = root
+        super().__init__(root)
         self.environ = {
             "PATH": os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]]),
             "HOME": str(root.parent),
@@ -33,38 +33,22 @@ class App:
             "OPENAI_API_KEY": "sk-openai-secret",
             "ANTHROPIC_API_KEY": "sk-anthropic-secret",
         }
-        root.mkdir()
-        self.git("init", "-q", "-b", "main")
         self.configure(python="bot:run")
 
-    def git(self, *arguments):
-        identity = ["-c", "user.name=test", "-c", "user.email=test@example.com", "-c", "commit.gpgsign=false"]
-        command = ["git", *identity, "-c", "protocol.file.allow=always", *arguments]
-        return subprocess.run(
-            command, cwd=self.root, check=True, capture_output=True, text=True
-        ).stdout.strip()
-
     def write(self, files):
-        for path, text in files.items():
-            (self.root / path).parent.mkdir(parents=True, exist_ok=True)
-            (self.root / path).write_text(textwrap.dedent(text))
-
-    def commit(self, files=None):
-        self.write(files or {})
-        self.git("add", "-A")
-        self.git("commit", "-qm", "change")
+        super().write({path: textwrap.dedent(text) for path, text in files.items()})
 
     def configure(self, models=None, **suite):
         config = {"models": models or {}, "suites": {"bot": {"cases": "cases.json", **suite}}}
         self.write({"evalsieve.yaml": json.dumps(config)})
 
     def snapshot(self):
-        paths = [p for p in self.root.rglob("*") if not {".git", ".evalsieve"} & set(p.parts)]
+        paths = [p for p in self.path.rglob("*") if not {".git", ".evalsieve"} & set(p.parts)]
         return {path: path.is_file() and path.read_bytes() for path in paths}
 
     @asynccontextmanager
     async def open(self, side="head", concurrency=1):
-        revision = WorkingTree(self.root)
+        revision = WorkingTree(self.path)
         if side == "base":
             revision = Commit(revision.root, revision.commit)
         project, http = load_project(revision, "evalsieve.yaml"), Http(self.environ)

@@ -32,8 +32,8 @@ FINDER = """
 
 
 def make_venv(app):
-    subprocess.run([sys.executable, "-m", "venv", "--without-pip", app.root / ".venv"], check=True)
-    return next(app.root.glob(".venv/lib/*/site-packages")).relative_to(app.root)
+    subprocess.run([sys.executable, "-m", "venv", "--without-pip", app.path / ".venv"], check=True)
+    return next(app.path.glob(".venv/lib/*/site-packages")).relative_to(app.path)
 
 
 @pytest.mark.parametrize("way", ["pth", "finder", "namespace finder", "PYTHONPATH", "installed copy"])
@@ -41,14 +41,14 @@ def test_base_imports_its_own_code(app, way):
     app.write({} if way == "namespace finder" else {"core/src/lib/__init__.py": ""})
     app.commit({"bot.py": BOT, "core/src/lib/words.py": "WORD = 'old'", ".gitignore": ".venv"})
     app.write({"core/src/lib/words.py": "WORD = 'new'", "core/src/lib/added.py": ""})
-    packages, folder = make_venv(app), str(app.root / "core/src")
+    packages, folder = make_venv(app), str(app.path / "core/src")
     if way == "pth":
         app.write({packages / "lib.pth": folder})
     elif way == "PYTHONPATH":
         app.environ["PYTHONPATH"] = folder
     elif way == "installed copy":
-        shutil.copytree(f"{folder}/lib", app.root / packages / "lib")
-        origin = json.dumps({"url": (app.root / "core").as_uri(), "dir_info": {}})
+        shutil.copytree(f"{folder}/lib", app.path / packages / "lib")
+        origin = json.dumps({"url": (app.path / "core").as_uri(), "dir_info": {}})
         app.write({packages / "lib-1.dist-info/direct_url.json": origin})
     else:
         app.write({packages / "lib.pth": "import hook", packages / "hook.py": FINDER.format(folder=folder)})
@@ -62,7 +62,7 @@ def test_base_imports_its_own_code(app, way):
 
 def test_module_that_exists_only_in_head(app):
     app.commit({"src/other.py": "", ".gitignore": ".venv"})
-    app.write({"src/bot.py": "def run(q): return 'new'", make_venv(app) / "app.pth": str(app.root / "src")})
+    app.write({"src/bot.py": "def run(q): return 'new'", make_venv(app) / "app.pth": str(app.path / "src")})
     assert app.ask().text == "new"
     with pytest.raises(CaseError, match="No module named 'bot'"):
         app.ask(side="base")
@@ -81,9 +81,9 @@ def test_writes_stay_in_the_copy(app):
     app.commit(
         {"bot.py": source, "notes.md": "", ".gitignore": "logs\n.env", "logs/app.log": "x", ".env": ""}
     )
-    app.environ["DATA"] = str(app.root / "logs")
+    app.environ["DATA"] = str(app.path / "logs")
     before = app.snapshot()
-    assert [app.ask(str(app.root / "notes.md"), side=side).text for side in ("base", "head")] == ["x##"] * 2
+    assert [app.ask(str(app.path / "notes.md"), side=side).text for side in ("base", "head")] == ["x##"] * 2
     assert app.snapshot() == before and not app.git("status", "--porcelain")
 
 
@@ -93,11 +93,11 @@ def test_base_has_links_modes_submodules_and_export_ignored_files(app, tmp_path)
     (tmp_path / "shared/word").write_text("1")
     app.git("-C", str(tmp_path / "shared"), "add", "word")
     app.git("-C", str(tmp_path / "shared"), "commit", "-qm", "word")
-    app.git("submodule", "add", str(tmp_path / "shared"), "shared")
+    app.git("-c", "protocol.file.allow=always", "submodule", "add", str(tmp_path / "shared"), "shared")
     app.write({"run.sh": "#!/bin/sh\ncat shared/word current/word absolute; git rev-parse --show-prefix"})
-    (app.root / "run.sh").chmod(0o755)
-    (app.root / "current").symlink_to("v1")
-    (app.root / "absolute").symlink_to(app.root / "v1/word")
+    (app.path / "run.sh").chmod(0o755)
+    (app.path / "current").symlink_to("v1")
+    (app.path / "absolute").symlink_to(app.path / "v1/word")
     app.commit({"v1/word": "2", ".gitattributes": "v1 export-ignore"})
     app.write({"shared/word": "3", "v1/word": "4"})
     assert app.both() == ("122", "344")
@@ -116,8 +116,8 @@ def test_workspace_packages_in_node_modules(app):
     app.commit({".gitignore": "node_modules", "packages/words/index.js": "module.exports = 'old'"})
     app.write({"node_modules/other/index.js": "module.exports = '!'"})
     app.write({"packages/words/index.js": "module.exports = 'new'"})
-    (app.root / "node_modules/@app").mkdir()
-    (app.root / "node_modules/@app/words").symlink_to("../../packages/words")
+    (app.path / "node_modules/@app").mkdir()
+    (app.path / "node_modules/@app/words").symlink_to("../../packages/words")
     assert app.both() == ("old!", "new!")
 
 
@@ -140,6 +140,6 @@ def test_failing_setup_is_an_outage(app):
 
 
 def test_without_git(app):
-    shutil.rmtree(app.root / ".git")
+    shutil.rmtree(app.path / ".git")
     app.write({"bot.py": "from dep import run", make_venv(app) / "dep.py": "def run(q): return 'ok'"})
     assert app.ask().text == "ok"

@@ -103,7 +103,7 @@ def test_workers_that_cannot_coexist_leave_the_work_to_the_first(app):
 
 @pytest.mark.parametrize("reference", ["pkg/bot.py:Bot.run", "{root}/pkg/bot.py:Bot.run", "pkg.bot:Bot.run"])
 def test_references(app, reference):
-    app.configure(python=reference.format(root=app.root))
+    app.configure(python=reference.format(root=app.path))
     source = "from .words import WORD\nclass Bot:\n run = staticmethod(lambda q: WORD)"
     app.commit({"pkg/__init__.py": "", "pkg/bot.py": source, "pkg/words.py": "WORD = 'old'"})
     app.write({"pkg/words.py": "WORD = 'new'"})

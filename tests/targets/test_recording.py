@@ -159,10 +159,12 @@ def test_calls_that_the_provider_makes_itself(app, upstream):
         (200, {"content": [{"type": "mcp_tool_use", "id": "t", "name": "refund", "input": {}}]}),
         (200, {"output": [{"type": "web_search_call", "action": {"query": "q"}}]}),
         (200, {"status": "queued", "output": []}),
+        (200, {"content": None, "stop_reason": "max_tokens"}),
     ]
-    paths = ["/messages", "/responses", "/responses"]
+    paths = ["/messages", "/responses", "/responses", "/messages"]
     assert [answer.tool_calls for answer in app.ask_each([calls({"path": path}) for path in paths])] == [
         [ToolCall("refund", {})],
         [ToolCall("web_search", {"query": "q"})],
         None,
+        [],
     ]

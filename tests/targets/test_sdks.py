@@ -21,7 +21,7 @@ APPS = {
 def ask(app, file, model, question):
     if file.endswith(".mjs") and not shutil.which("node"):
         pytest.skip("needs Node.js")
-    shutil.copy(Path(__file__).parent / "apps" / file, app.root)
+    shutil.copy(Path(__file__).parent / "apps" / file, app.path)
     target = {"python": f"{file}:run"} if file.endswith(".py") else {"command": f"node {file}"}
     app.configure(**target, env={"APP_MODEL": model})
     return app.ask_each([Case(api, question, vars={"api": api}) for api in APPS[file]], files=[file])
