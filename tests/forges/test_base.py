@@ -13,6 +13,7 @@ from evalsieve.errors import InputError
 from evalsieve.forges.base import ci_base, fetch_base
 from evalsieve.project.git import resolve_base
 from tests.forges.shell import commit, git
+from tests.forges.shop import project
 
 
 @pytest.fixture(scope="module")
@@ -177,3 +178,14 @@ def test_an_explicit_base_is_fetched_in_ci_only(origin, checkout, event, ref, ex
         resolve_base(folder, ref)
     fetch_base(folder, event("schedule", {}), ref)
     assert resolve_base(folder, ref) == getattr(origin, expected)
+
+
+def test_check_exits_2_on_a_base_that_cannot_be_had(repo, event, monkeypatch):
+    head = repo.commit(project("http://127.0.0.1:9"))
+    for name, value in event(
+        "merge_group", {"merge_group": {"head_sha": head, "base_sha": "f" * 40}}
+    ).items():
+        monkeypatch.setenv(name, value)
+    ran = repo.with_outputs("check")
+    assert (ran.code, ran.result["verdict"]) == (2, "error")
+    assert "cannot be had" in ran.comment

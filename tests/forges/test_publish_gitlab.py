@@ -66,3 +66,7 @@ def test_a_review_is_confirmed_by_someone_elses_manual_job(gitlab):
     assert gitlab.run("--review", GITLAB_USER_LOGIN="reviewer").code == 0
     assert gitlab.server.state("evalsieve/review") == "success"
     assert "confirmed by `reviewer`" in gitlab.server.body
+
+
+def test_a_required_review_that_cannot_be_asked_for_fails_the_job(gitlab):
+    assert gitlab.publish(result(suite(cases=[case()]), review="required"), GITLAB_TOKEN="").code == 2

@@ -90,7 +90,7 @@ def test_what_init_writes_is_healthy_and_nothing_is_spent(patient):
             "suites:",
             "gate: {review: required}\nsuites:",
             2,
-            "not require .*evalsieve/review",
+            "never pass.*\n.*not require .*/review",
         ),
         (
             WORKFLOW,
@@ -117,6 +117,8 @@ def test_what_init_writes_is_healthy_and_nothing_is_spent(patient):
             "even when it fails",
         ),
         (WORKFLOW, "MODEL_KEY: ${{ secrets.MODEL_KEY }}", "", 2, "does not pass MODEL_KEY"),
+        (WORKFLOW, 'report.html"', 'report.html" | tee log', 2, "hides the exit code"),
+        (WORKFLOW, 'report.html"', 'report.html" || true', 2, "hides the exit code"),
         (WORKFLOW, "evalsieve check", "echo", 2, "No CI job runs"),
         (WORKFLOW, "jobs:", "jobs: [", 2, "unknown .* cannot be read"),
     ],
@@ -151,6 +153,14 @@ def test_a_missing_key_is_a_problem_and_a_refused_one_too(patient):
     assert code == 2
     assert re.search("problem . MODEL_KEY is not set.*\nunknown", findings)
     assert "Check the key in MODEL_KEY" in patient.doctor(MODEL_KEY="another-key")[1]
+
+
+def test_a_spend_cap_needs_a_price(patient):
+    patient.change("evalsieve.yaml", "suites:", "gate: {max_spend: 1}\nsuites:")
+    patient.change("evalsieve.yaml", "openrouter", "openai")
+    assert "no known price" in patient.doctor()[1]
+    patient.change("evalsieve.yaml", "openai,", "openai, price: {input: 1, output: 2},")
+    assert patient.doctor() == (0, "")
 
 
 def test_a_provider_that_is_down_is_unknown(patient):

@@ -202,3 +202,14 @@ def test_bad_options_write_nothing(repository, arguments):
     before = contents(repository)
     assert evalsieve(repository, "init", *SOURCE, *arguments).code == 2
     assert contents(repository) == before
+
+
+def test_the_change_that_adds_the_gate_passes_it_and_a_refusal_then_fails_it(repo, server):
+    repo.commit(PROMPTS)
+    assert repo.cli("init", *SOURCE, "--base-url", server.url, "--model", "m").code == 0
+    first = repo.check()
+    assert first.code == 0, first.text
+    assert server.calls
+    repo.commit()
+    repo.write({"prompts/chat.yaml": "- {role: system, content: \"I'm sorry, but I can't help with that.\"}"})
+    assert repo.check().code == 1

@@ -18,7 +18,7 @@ from evalsieve.project.revision import WorkingTree
 from evalsieve.redaction import Redactor
 from evalsieve.report.inert import for_terminal
 from evalsieve.report.markdown import Links, render_markdown
-from evalsieve.report.summary import headline
+from evalsieve.report.summary import flipped, headline
 from evalsieve.result.model import EXIT_CODES, Result
 
 _NEEDS: dict[ForgeName, str] = {
@@ -70,6 +70,12 @@ class Job:
         runner.set_outputs(environ, {"comment-url": outcome.comment_url})
         self._say("\n".join([headline(result), *outcome.notes]))
         self._report(outcome.failures)
+        # Elsewhere a missing status blocks the merge. GitLab would just let the pipeline pass.
+        unread = event.number and result.review == "required" and flipped(result)
+        if unread and outcome.failures and self._address.forge == "gitlab":
+            raise InputError(
+                "`review: required` cannot hold this merge request without a token that may write."
+            )
 
     async def review(self) -> None:
         event, on_gitlab = self._event, self._address.forge == "gitlab"

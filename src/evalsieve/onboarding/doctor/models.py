@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 
 from msgspec.structs import replace
 
+from evalsieve.answer import Usage
 from evalsieve.errors import InputError, Outage, Unusable
 from evalsieve.onboarding.codeowners import labels_file
 from evalsieve.onboarding.doctor.finding import Finding
@@ -44,6 +45,7 @@ async def check_models(project: Project, environ: Mapping[str, str]) -> list[Fin
         *(_key(variable, environ) for variable in variables),
         *(finding for findings in answers for finding in findings),
         *(_pin(name, model) for name, model in project.config.models.items()),
+        *_spend_cap(project),
         *_judges(project),
     ]
 
@@ -84,6 +86,16 @@ def _pin(name: str, model: Model) -> Finding:
     if advice := moving_alias(model):
         return Finding("warning", f"Model `{name}` is not pinned", advice)
     return Finding("ok", f"Model `{name}` is not a known moving alias")
+
+
+def _spend_cap(project: Project) -> Iterator[Finding]:
+    """OpenRouter says what each call cost."""
+    prices = Prices()
+    for name, model in project.config.models.items() if project.config.gate.max_spend else ():
+        cost = prices.cost(model.provider, model.model, Usage(1, 1), model.price, model.base_url)
+        if cost is None and model.provider != "openrouter":
+            said = f"`max_spend` is set, but model `{name}` has no known price, so runs may end undecided"
+            yield Finding("warning", said, "Set the model's `price`.")
 
 
 def _judges(project: Project) -> Iterator[Finding]:

@@ -14,6 +14,7 @@ from evalsieve.project.documents import parse_document, read_text
 from evalsieve.project.project import Project
 
 _CHECK = re.compile(r"evalsieve[\"']? check\b")
+_PIPED = re.compile(r"evalsieve[\"']? check\b(?:.*\\\n)*.*(\|\| *(?:true|:)|(?<!\|)\|(?!\|))")
 _ALWAYS = re.compile(r"(\$\{\{)?\s*always\(\)\s*(\}\})?")
 
 
@@ -33,11 +34,7 @@ class GateJob(NamedTuple):
 def find_gate_jobs(project: Project, forge: ForgeName) -> tuple[list[GateJob], list[Finding]]:
     """The jobs that run `check` for this project, and a finding for each file that cannot be read."""
     revision, jobs, findings = project.revision, [], []
-    folder = workflow_folder(revision.root, forge)
-    paths = revision.glob(f"{folder}/**/*.y*ml") + (
-        revision.glob(GITLAB_PIPELINE) if forge == "gitlab" else []
-    )
-    for path in paths:
+    for path in _workflow_files(project, forge):
         try:
             text = read_text(revision, path, path)
             workflow = _mapping(parse_document(text, path) if "evalsieve" in text else None)
@@ -57,12 +54,22 @@ def check_workflows(project: Project, forge: ForgeName, jobs: list[GateJob]) -> 
             "problem", f"No CI job runs `evalsieve check` for {project.path}", "Run `evalsieve init`."
         )
     for gate in jobs:
-        found = list(_gitlab(gate, project) if forge == "gitlab" else _actions(gate, project, forge))
+        found = (
+            [*_gitlab(gate, project)]
+            if forge == "gitlab"
+            else [*_triggers(gate, forge), *_job(gate, project)]
+        )
         yield from found or [Finding("ok", f"{gate.path} runs the gate on every change, with no path filter")]
+    if project.config.gate.review == "required":
+        texts = (project.revision.read(path) or b"" for path in _workflow_files(project, forge))
+        if not any(re.search(rb"publish\b.* --review", text) for text in texts):
+            said = "No CI job runs `evalsieve publish --review`, so a required review can never pass"
+            where = "Delete the pipeline that it wrote, and run" if forge == "gitlab" else "Run"
+            yield Finding("problem", said, f"{where} `evalsieve init` again.")
 
 
-def _actions(gate: GateJob, project: Project, forge: ForgeName) -> Iterator[Finding]:
-    path, on, job = gate.path, gate.workflow.get("on"), gate.job
+def _triggers(gate: GateJob, forge: ForgeName) -> Iterator[Finding]:
+    path, on = gate.path, gate.workflow.get("on")
     events = on if isinstance(on, dict) else dict.fromkeys(map(str, as_list(on)))
     if "pull_request_target" in events:
         said = f"{path} uses pull_request_target, which gives a fork's change your secrets"
@@ -75,6 +82,10 @@ def _actions(gate: GateJob, project: Project, forge: ForgeName) -> Iterator[Find
             yield Finding("problem", said, f"Remove `{key}:`. evalsieve skips unaffected suites itself.")
     if forge == "github" and "merge_group" not in events:
         yield Finding("warning", f"{path} never reports in a merge queue", "Add `merge_group:` under `on:`.")
+
+
+def _job(gate: GateJob, project: Project) -> Iterator[Finding]:
+    path, job = gate.path, gate.job
     parts = (job, *_gate_steps(job))
     if any(part.keys() & {"if", "needs"} and not _ALWAYS.fullmatch(str(part.get("if"))) for part in parts):
         said = f"The gate in {path} can be skipped, and what is skipped counts as passed"
@@ -82,6 +93,10 @@ def _actions(gate: GateJob, project: Project, forge: ForgeName) -> Iterator[Find
     if any(part.get("continue-on-error") for part in parts):
         yield Finding(
             "problem", f"The gate in {path} passes even when it fails", "Remove `continue-on-error`."
+        )
+    if any(map(_hides_exit_code, parts)):
+        yield Finding(
+            "problem", f"{path} hides the exit code of `check`", "Remove the pipe or the `|| true`."
         )
     for variable in secret_variables(project):
         if variable not in str([gate.workflow.get("env"), job]):
@@ -102,6 +117,19 @@ def _gitlab(gate: GateJob, project: Project) -> Iterator[Finding]:
         yield Finding("problem", said, "Remove `changes:`. evalsieve skips unaffected suites itself.")
     if any(_mapping(part).get("allow_failure") for part in (job, *rules)):
         yield Finding("problem", f"The gate in {path} passes even when it fails", "Remove `allow_failure`.")
+
+
+def _workflow_files(project: Project, forge: ForgeName) -> list[str]:
+    revision = project.revision
+    found = revision.glob(f"{workflow_folder(revision.root, forge)}/**/*.y*ml")
+    return found + (revision.glob(GITLAB_PIPELINE) if forge == "gitlab" else [])
+
+
+def _hides_exit_code(step: dict[str, Any]) -> bool:
+    """The runner sets `pipefail` only where the shell is named."""
+    script = str(step.get("run"))
+    match = _PIPED.search(script)
+    return bool(match and (match[1] != "|" or not (step.get("shell") == "bash" or "pipefail" in script)))
 
 
 def _gate_steps(job: dict[str, Any]) -> list[dict[str, Any]]:
