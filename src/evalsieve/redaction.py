@@ -12,6 +12,7 @@ class Redactor:
         """Hides the values of `variables`, and of every variable that is named like a secret."""
         names = {*variables, *filter(_SECRET_NAME.search, environ)}
         values = {environ.get(name, "").strip() for name in names}
+        values |= {value.replace("/", "\\/") for value in values}  # as some servers write it in JSON
         self._secrets = sorted((v for v in values if len(v) >= _SHORTEST), key=len, reverse=True)
 
     def __call__(self, text: str) -> str:

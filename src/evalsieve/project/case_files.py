@@ -9,7 +9,8 @@ from typing import Any
 from evalsieve.errors import InputError
 from evalsieve.project.cases import place_of
 from evalsieve.project.config import CaseSpec
-from evalsieve.project.documents import parse_document, parse_json
+from evalsieve.project.documents import parse_document, parse_json, read_text
+from evalsieve.project.revision import Revision
 from evalsieve.project.validation import convert, letters, nearest
 
 Row = tuple[int | None, Any]  # a line number, and a case as plain data
@@ -21,12 +22,13 @@ _TRUTHS = dict.fromkeys(("true", "yes", "y", "1", "x"), True) | dict.fromkeys(
 )
 
 
-def parse_cases(text: str, path: str) -> list[tuple[int | None, CaseSpec]]:
+def read_cases(revision: Revision, path: str, named_by: str) -> list[tuple[int | None, CaseSpec]]:
     suffix = posixpath.splitext(path)[1].lower()
     if suffix not in _READERS:
         raise InputError(
             f"{path}: a case file ends in one of {', '.join(_READERS)}. Save it as one of those."
         )
+    text = read_text(revision, path, named_by)
     specs = []
     for number, (line, data) in enumerate(_READERS[suffix](text, path) if text.strip() else (), 1):
         case_id = data.get("id") if isinstance(data, dict) else None

@@ -53,9 +53,13 @@ def parse_document(text: str, path: str) -> Any:
 def parse_json(text: str, path: str, first_line: int = 1) -> Any:
     try:
         data = json.loads(text, object_pairs_hook=_without_repeats)
+        if "\\ud" in text or "\\uD" in text:
+            json.dumps(data, ensure_ascii=False).encode()
     except json.JSONDecodeError as error:
         place = f"{path}, line {first_line + error.lineno - 1}, column {error.colno}"
         raise InputError(f"{place}: not valid JSON ({error.msg}). Check the commas and quotes.") from None
+    except UnicodeEncodeError:
+        raise InputError(f"{path} has half of a surrogate pair, such as a cut emoji. Remove it.") from None
     except RecursionError:
         raise too_deep(path) from None
     except ValueError as error:

@@ -11,6 +11,9 @@ from evalsieve.project.validation import letters
 
 _SEPARATORS = ",;\t|"
 _TITLE_LINES = 100
+_QUOTING = (
+    'Put a cell that holds the separator or a line break in double quotes, and write a " inside it as "".'
+)
 
 
 def read_rows(text: str, path: str, key_column: str) -> Iterator[tuple[int, dict[str, str]]]:
@@ -24,12 +27,10 @@ def read_rows(text: str, path: str, key_column: str) -> Iterator[tuple[int, dict
         for row in reader:
             cells = [cell.strip() for cell in row]
             if any(cells) and cells != header:
-                yield line, _by_column(header, cells, f"{path}, line {line}", separator)
+                yield line, _by_column(header, cells, f"{path}, line {line}")
             line = header_line + reader.line_num + 1
     except csv.Error as error:
-        raise InputError(
-            f'{path}, line {line}: a quoted cell is not closed properly ({error}). Write a " inside it as "".'
-        ) from None
+        raise InputError(f"{path}, line {line}: the quotes do not pair up ({error}). {_QUOTING}") from None
 
 
 def _find_header(lines: io.StringIO, path: str, key_column: str) -> tuple[int, str, list[str]]:
@@ -51,11 +52,10 @@ def _find_header(lines: io.StringIO, path: str, key_column: str) -> tuple[int, s
     )
 
 
-def _by_column(header: list[str], cells: list[str], place: str, separator: str) -> dict[str, str]:
+def _by_column(header: list[str], cells: list[str], place: str) -> dict[str, str]:
     if any(cell and (index >= len(header) or not header[index]) for index, cell in enumerate(cells)):
         raise InputError(
-            f"{place}: a cell has no column ({len(cells)} cells, {sum(map(bool, header))} names). "
-            f'Put a cell that holds {separator!r} in double quotes, and write a " inside it as "".'
+            f"{place}: a cell has no column ({len(cells)} cells, {sum(map(bool, header))} names). " + _QUOTING
         )
     cells += [""] * (len(header) - len(cells))
     return {name: cell for name, cell in zip(header, cells, strict=False) if name}

@@ -8,11 +8,10 @@ from msgspec import UNSET
 
 from evalsieve.answer import as_text
 from evalsieve.errors import InputError
-from evalsieve.project.case_files import parse_cases
+from evalsieve.project.case_files import read_cases
 from evalsieve.project.cases import Case, Check, place_of
 from evalsieve.project.checks import CheckBuilder, phrase_checks, split_function
 from evalsieve.project.config import REFUSALS, CaseSpec, MetricGate, Model, SuiteConfig, as_list
-from evalsieve.project.documents import read_text
 from evalsieve.project.prompts import Prompt, check_messages
 from evalsieve.project.renderer import is_template
 from evalsieve.project.revision import is_glob
@@ -119,7 +118,7 @@ class Suite:
         if not is_template(repr(self.config.checks)):
             shared = self._suite_checks(builder, {})
         for path in paths:
-            for line, spec in parse_cases(read_text(self.project.revision, path, self.where), path):
+            for line, spec in read_cases(self.project.revision, path, self.where):
                 try:
                     case = self._case(spec, path, line, builder, shared)
                 except InputError as error:
