@@ -22,5 +22,4 @@ def most_calls(cases: int, watches: Sequence[Watch]) -> int:
             pairs += quality_pairs(len(watch.members)) if watch.blocks else 0
         elif watch.max_increase is not None and watch.cases:
             pairs += RESOURCE_PAIRS
-    second_looks = cases
-    return second_looks + 2 * pairs
+    return 2 * (cases + pairs)  # a case may also get one call to each side alone

@@ -47,14 +47,15 @@ class Gate:
         """The draws to make next, in any order or all at once. Empty when the gate is done."""
         self._misses.update((+self._awaited).keys())
         self.abandon(case for case, misses in self._misses.items() if misses >= _MOST_MISSES)
-        pairs, looks = self._quality.plan(self._reachable)
+        pairs, bases, heads = self._quality.plan(self._reachable)
         for _, resource in self._resources:
             wanted = {case: count - len(self._pairs[case]) for case, count in resource.wanted().items()}
             if all(self._reachable[case] for case, count in wanted.items() if count > 0):
                 for case, count in wanted.items():
                     pairs[case] = max(pairs[case], count)
         asks = [Ask(case) for case in np.repeat(np.arange(len(pairs)), pairs).tolist()]
-        asks += [Ask(case, "base") for case in looks[pairs[looks] == 0].tolist()]
+        asks += [Ask(case, "base") for case in bases[pairs[bases] == 0].tolist()]
+        asks += [Ask(case, "head") for case in heads[pairs[heads] == 0].tolist()]
         self._awaited = Counter(ask.case for ask in asks)
         self._finished = not asks
         return asks

@@ -15,13 +15,14 @@ RATES = np.array([0.002, 0.1, 0.3, 0.5, 0.7, 0.9, 0.998])
 BASE, HEAD = (axis.ravel() for axis in np.meshgrid(RATES, RATES, indexing="ij"))
 CHANGE = HEAD - BASE
 
-_FLAKY = np.array([0, 0.14, 0.2, 0.22, 0.22, 0.22, 0])
+_FLAKY = np.array([0, 0.08, 0.16, 0.22, 0.26, 0.28, 0])
+_HARD = np.array([0, 0.16, 0.32, 0.3, 0.16, 0.06, 0])
 _STAY = np.eye(len(RATES))
 _NEVER, _ALWAYS = _STAY[0], _STAY[-1]
 
 
-def _profile(flaky: float, never: float) -> Floats:
-    return np.asarray(flaky * _FLAKY + (1 - flaky) * (never * _NEVER + (1 - never) * _ALWAYS))
+def _profile(flaky: float, never: float, rates: Floats = _FLAKY) -> Floats:
+    return np.asarray(flaky * rates + (1 - flaky) * (never * _NEVER + (1 - never) * _ALWAYS))
 
 
 def _flips(broken: float, fixed: float) -> Floats:
@@ -50,23 +51,24 @@ _PROFILES = [
     (0.1, _profile(0.01, 0.5)),
     (0.3, _profile(0.12, 0.08)),
     (0.2, _profile(0.35, 0.15)),
-    (0.2, _profile(0.55, 0.55)),
+    (0.2, _profile(0.55, 0.55, _HARD)),
 ]
 _CHANGES = [
-    (0.5, _STAY),
-    (0.1, _flips(0.01, 0.01)),
-    (0.1, _flips(0.06, 0.003)),
+    (0.55, _STAY),
+    (0.07, _flips(0.01, 0.01)),
+    (0.03, _flips(0.06, 0.003)),
     (0.02, _flips(0.3, 0.003)),
     (0.005, _flips(0.8, 0.003)),
     (0.04, _flips(0.003, 0.1)),
     (0.02, _flips(0.003, 0.6)),
-    (0.03, _flips(0.15, 0.3)),
+    (0.04, _flips(0.15, 0.15)),
+    (0.02, _flips(0.15, 0.6)),
     (0.02, _wobble(0.3) @ _flips(0.01, 0.01)),
-    (0.06, _wobble(1.0) @ _flips(0.002, 0.002)),
+    (0.03, _wobble(1.0) @ _flips(0.002, 0.002)),
     (0.005, _wobble(1.0) @ _flips(0.15, 0.03)),
-    (0.01, _sink(0.9)),
-    (0.02, _sink(0.65)),
-    (0.02, _sink(0.3)),
+    (0.005, _sink(0.9)),
+    (0.06, _sink(0.65)),
+    (0.04, _sink(0.3)),
     (0.01, _lift(0.8)),
     (0.01, _lift(0.4)),
 ]

@@ -18,10 +18,12 @@ from evalsieve.gate.tally import Tally, count_draw, screen_counts
 from evalsieve.gate.wealth import Wealth, kelly
 
 _CLEARLY_BEYOND = 0.97
-_SAFE = 0.08  # a watch is let go below this chance of being beyond its limit...
-_SAFE_AT_END = 0.6  # ...which rises to this as its budget runs out
-_SAFE_CRITICAL = 0.02
-_WORTH_CHASING = 0.004  # chance that a case is broken
+# A watch is let go once its chance of being beyond its limit is below a bar. The bar is higher where base
+# itself often fails, since answers there cost more calls, and it rises as the watch's budget runs out.
+_SAFE, _SAFE_IF_HARD, _SAFE_AT_END = 0.012, 0.33, 0.6
+_WORTH_CHASING = 0.04  # chance that a case is broken
+_WORTH_A_PAIR = 0.5
+_HUNCH = 0.5
 
 
 class Quality:
@@ -38,7 +40,7 @@ class Quality:
         self._wealth = Wealth(len(rows), slices.repeats, int(slices.blocks.sum()), shards)
         self._bets: Floats = np.zeros(len(rows))
         self._pairs: Ints = np.zeros(len(rows), dtype=np.int64)
-        self._looked: Flags = np.zeros(len(rows), dtype=bool)
+        self._looked: Flags = np.zeros(len(rows), dtype=bool)  # had any draw since the screen
         self._spent: Ints = np.zeros(len(watches), dtype=np.int64)
         self._assess()
 
@@ -56,14 +58,16 @@ class Quality:
         self._wealth.update(self.slices.total(self._wealth.unit_gains))
         self._assess()
 
-    def plan(self, reachable: Flags) -> tuple[Ints, Ints]:
-        """Places the bets. Returns the pairs wanted of each case, and the cases that need base alone."""
+    def plan(self, reachable: Flags) -> tuple[Ints, Ints, Ints]:
+        """Places the bets. Returns the pairs wanted of each case, then the cases for base or head alone."""
         slices = self.slices
         usable = self._gated & reachable[slices.case]
         wanted = self._owed * usable
         self._bets, best = self._home_bets.copy(), np.zeros(len(usable))
         missing = self._wealth.missing()
-        for watch in np.flatnonzero(self._open).tolist():
+        # A watch that is only a hunch waits for the single calls, which may clear it for less.
+        waits = (slices.total((self._second_look | self._retry) & usable) > 0) & (self._chance < _HUNCH)
+        for watch in np.flatnonzero(self._open & ~waits).tolist():
             units = slices.members[watch]
             units = units[(usable & self._tally.measured)[units]] if len(units) else units
             kinds, chance = self._beliefs.kind[units], self._chance[watch]
@@ -81,8 +85,8 @@ class Quality:
             wanted[units] = np.maximum(wanted[units], picks)
         pairs = np.zeros(len(reachable), dtype=np.int64)
         np.maximum.at(pairs, slices.case, wanted)
-        looks = np.unique(slices.case[self._second_look & usable])
-        return pairs, looks[pairs[looks] == 0]
+        base, head = (np.unique(slices.case[look & usable]) for look in (self._second_look, self._retry))
+        return pairs, base, head
 
     def evidence(self, cut_off: Flags) -> list[QualityEvidence]:
         """`cut_off` marks the cases that were wanted, or might have been, and could not be drawn."""
@@ -128,8 +132,8 @@ class Quality:
 
     def _assess_cases(self) -> None:
         tally, slices = self._tally, self.slices
-        self._second_look = tally.only_old & (tally.base < 1) & (tally.head == 0) & ~self._looked
-        self._second_look &= tally.base < 0.5
+        self._second_look = tally.only_old & (tally.base <= 0.5) & (tally.head == 0) & ~self._looked
+        self._second_look &= self._gated
         worse = (tally.head < tally.base) & self._gated
         broken, self._home_bets = np.zeros(len(worse)), np.zeros(len(worse))
         for home in np.unique(slices.home[worse | self._critical]).tolist():
@@ -142,13 +146,21 @@ class Quality:
         quiet_home = ~self._noisy[slices.home]
         unproven = (broken < SURE) & ((broken > _WORTH_CHASING) | quiet_home)
         chase = clean & (unproven | (self._pairs == 0) & (broken >= SURE))
-        more = np.minimum(np.maximum(self._pairs, 1), CHASE_PAIRS - self._pairs)
-        self._owed = np.maximum(np.maximum(chase * more, self._critical * (CRITICAL_PAIRS - self._pairs)), 0)
+        # Most lone failures are noise, and one more call to head shows it at half the price of a pair.
+        self._retry = chase & ~self._looked & (broken < _WORTH_A_PAIR)
+        more = np.minimum(np.maximum(self._pairs, 1), CHASE_PAIRS - self._pairs) * (chase & ~self._retry)
+        # Before blocking, look at the gains that could make up for the drop.
+        better = (tally.head > tally.base) & ~tally.noisy & self._gated
+        offset = self._wealth.real & ~is_beyond(self._estimate.mean + slices.total(better), self._limits)
+        gains = (better & slices.held_by(offset & (self._estimate.beyond > 0.5))) * (2 - self._pairs)
+        critical = self._critical * (CRITICAL_PAIRS - self._pairs)
+        self._owed = np.maximum(np.max([more, gains, critical], axis=0), 0)
 
     def _assess_watches(self) -> None:
         tally, slices, real = self._tally, self.slices, self._wealth.real
         chance = self._estimate.beyond
-        safe = np.where(slices.critical, _SAFE_CRITICAL, _SAFE)
+        failing = 1 - self._base / np.maximum(self._measured, 1)
+        safe = np.where(slices.critical, _SAFE, _SAFE + np.minimum(1.2 * failing**2, _SAFE_IF_HARD))
         safe = safe + (_SAFE_AT_END - safe) * self._spent / np.maximum(slices.budget, 1)
         doubt = (chance > safe) & ~(real & (chance > _CLEARLY_BEYOND))
         # Where samples keep repeating themselves, the plain count is the truth and overrules the model.
