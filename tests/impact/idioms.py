@@ -48,6 +48,12 @@ IDIOMS = {
     ),
     "star import": idiom("load('a')", "from .loader import *", loader=LOADER),
     "computed name": idiom("load(chr(97))", "from .loader import load", EVERY, loader=LOADER),
+    "one letter": idiom("load(WORD[0])", "from .loader import load\nWORD = 'abc'", EVERY, loader=LOADER),
+    "counter": idiom("open(f'PKG/step{N + 1}.md').read()", "N = 1", {"PKG/step2.md": "a"}),
+    "module's name": idiom("open(f'PKG/{__name__}.md').read()", files={"PKG/PKG.main.md": "a"}),
+    "relative plugin": idiom(
+        "importlib.import_module('.a', __package__).TEXT", files={"PKG/a.py": "TEXT = 'a'", "PKG/decoy.py": ""}
+    ),
     "loader as a value": idiom(
         "load('a') + ''.join(map(load, 'b'))", "from .loader import load", EVERY, loader=LOADER
     ),

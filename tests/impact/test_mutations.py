@@ -12,7 +12,7 @@ from evalsieve.project.project import load_project
 from evalsieve.project.revision import Commit, WorkingTree
 from tests.impact.idioms import IDIOMS, files_of
 
-PROJECTS = 15
+PROJECTS = 11
 IMPORTS = (
     "from {0}.main import text as {0}_text",
     "import {0}.main\n{0}_text = {0}.main.text",
@@ -24,7 +24,7 @@ IMPORTS = (
 def generate(seed):
     """Two Python suites and a prompt suite, which share some of their parts. Every idiom gets a turn."""
     rng = random.Random(seed)
-    idioms = [*list(IDIOMS)[seed % PROJECTS :: PROJECTS], rng.choice(list(IDIOMS))]
+    idioms = rng.sample(names := list(IDIOMS)[seed % PROJECTS :: PROJECTS], len(names))
     packages = [f"gen_{n}" for n in range(len(idioms))]
     files = {"README.md": "About", "shared/tone.md": "Be kind.", "prompts/own.md": "Own."}
     for idiom, package in zip(idioms, packages, strict=True):

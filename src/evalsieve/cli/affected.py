@@ -1,11 +1,11 @@
 """`evalsieve affected`: the blast radius of a change."""
 
 import gc
+import json
 import sys
 from pathlib import Path
 
 import click
-import msgspec
 
 from evalsieve.errors import InputError
 from evalsieve.impact.analysis import Analysis, consumers, trace
@@ -101,7 +101,7 @@ def _analyse(base: Analysis | None, head: Analysis, changed: set[str]) -> Affect
     )
 
 
-def _as_json(affected: Affected) -> bytes:
+def _as_json(affected: Affected) -> str:
     document = {
         "suites": affected.chains,
         "consumers": sorted(consumer.path for consumer in affected.consumers),
@@ -109,4 +109,4 @@ def _as_json(affected: Affected) -> bytes:
         "reasons": affected.reasons,
         "changed": affected.changed,
     }
-    return msgspec.json.format(msgspec.json.encode(document))
+    return json.dumps(document, indent=2)

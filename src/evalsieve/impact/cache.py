@@ -45,7 +45,8 @@ class Cache:
         return self._entries.get(key)
 
     def put(self, key: str, fact: object) -> None:
-        self._entries[key] = self._new[key] = Raw(msgspec.msgpack.encode(fact))
+        with suppress(UnicodeEncodeError):  # a source file may spell half of a surrogate pair
+            self._entries[key] = self._new[key] = Raw(msgspec.msgpack.encode(fact))
 
     def save(self) -> None:
         """Replaces the file whole, so that a concurrent run reads the old one or the new one."""

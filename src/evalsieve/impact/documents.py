@@ -39,9 +39,9 @@ class Names(Struct, array_like=True):
 
 
 def names_in(data: bytes, is_data: bool) -> Names:
-    text = _text(data)
     if not is_data:
-        return Names(list(includes(text)), [], [])
+        return Names(list(includes(_text(data))) if b"%" in data else [], [], [])
+    text = _text(data)
     values = {quoted or plain for quoted, plain in _VALUE.findall(text)}
     paths = sorted(from_glob(value) for value in values if "." in value or "/" in value)
     unescaped = re.sub(r"""\\(["'])|\\n|'(')(?=[\w./]| *-?%\})""", lambda m: m[1] or m[2] or " ", text)
@@ -80,7 +80,7 @@ def _alternatives(expression: str) -> list[str]:
 
 def prompt_includes(data: bytes, path: str) -> list[tuple[str, int]]:
     """The includes of a file that evalsieve renders itself: in a list of messages, those of each string."""
-    text = _text(data)
+    text = _text(data) if b"%" in data else ""
     if "{%" in text and path.lower().endswith((".json", ".yaml", ".yml")):
         try:
             return [

@@ -51,7 +51,10 @@ def _reach(base: "Analysis | None", head: "Analysis", suite: Suite, changed: set
         return Reach([], head.target_walk(suite).unknown) if always else None
     target = head.target_walk(suite)
     old = base.project.suites.get(suite.name) if base else None
-    walks = [target, *_on_base(base, old, lambda side, twin: side.target_walk(twin))]
+    walks = [target]
+    if not _chain(walks, changed):
+        head.graph.cache.save()  # base holds mostly the same files
+        walks += _on_base(base, old, lambda side, twin: side.target_walk(twin))
     if chain := _chain(walks, changed):
         return Reach(_to_target(chain, suite, target))
     if any(map(is_environment_file, changed)):

@@ -19,12 +19,21 @@ class Linker:
         self.unknown: str | None = None  # the first thing that could not be followed
 
     def edges(self, paths: Iterable[str]) -> list[Edge]:
-        uses = [(path, use) for path in paths if self._may_use_files(path) for use in self._uses(path)]
+        outlines = {path: self._questions.outline(path) for path in paths}
+        uses = [
+            found for path, outline in outlines.items() if outline.needs_parse for found in self._uses(path)
+        ]
         edges = [edge for path, use in uses for edge in self._certain(path, use)]
         edges += self._templates(uses)
         # A name that was followed to its file is not guessed at as well.
         known = {(edge.user, edge.used.rpartition("/")[2]) for edge in edges if not edge.vague}
         known |= {(user, name.partition(".")[0]) for user, name in known}
+        for path, outline in outlines.items():
+            names = (
+                () if outline.needs_parse else self._index.data_names.intersection(outline.names.split("\n"))
+            )
+            if any((path, name) not in known for name in names):
+                uses += self._uses(path)
         for path, use in uses:
             if use.kind in (Kind.MENTION, Kind.PROMPT, Kind.FOLDER):
                 for pattern, user in self._named(path, use):
@@ -32,12 +41,10 @@ class Linker:
                         edges += self._guessed(use.kind, tidy(pattern), user)
         return list(dict.fromkeys(edges))
 
-    def _may_use_files(self, path: str) -> bool:
-        outline = self._questions.outline(path)
-        return outline.needs_parse or not self._index.data_names.isdisjoint(outline.names.split("\n"))
-
-    def _uses(self, path: str) -> list[Use]:
-        return [use for use in self._questions.uses(path) if not self._modules.files(use.callee, path)]
+    def _uses(self, path: str) -> list[tuple[str, Use]]:
+        return [
+            (path, use) for use in self._questions.uses(path) if not self._modules.files(use.callee, path)
+        ]
 
     def _named(self, path: str, use: Use) -> list[Named]:
         return sorted({named for pattern in use.patterns for named in self._resolver.resolve(pattern, path)})

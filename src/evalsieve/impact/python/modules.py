@@ -14,6 +14,11 @@ def _inside(folder: str, name: str) -> str:
     return f"{folder}/{name}" if folder else name
 
 
+def _parts(name: str) -> list[str]:
+    """A relative name starts with "", the package that it is relative to."""
+    return [""] * name.startswith(".") + name.lstrip(".").split(".")
+
+
 class Modules:
     def __init__(self, index: Index, roots: Sequence[str], anywhere: bool = False) -> None:
         """`roots` are known to be on the import path. With `anywhere`, any folder may be."""
@@ -23,33 +28,22 @@ class Modules:
 
     def files(self, name: str, user: str) -> list[str]:
         """Each package on the way, then the module. `name` may go on to an attribute, or be a pattern."""
-        key = name, user.rpartition("/")[0]
-        if key not in self._found:
-            self._found[key] = [
-                path for place, rest in self._starts(name, user) for path in self._descend(place, rest)
-            ]
-        return self._found[key]
+        return [path for place in self._starts(name, user) for path in self._descend(place, name)]
 
     def named(self, name: str, user: str) -> list[str]:
         """Like `files`, without the packages on the way."""
-        found = self.files(name.removesuffix("*"), user)
-        if len(found) < 2:
-            return found
-        return [
-            path
-            for path, after in zip(found, [*found[1:], ""], strict=True)
-            if not (path.endswith("__init__.py") and after.startswith(path.removesuffix("__init__.py")))
-        ]
+        name = name.removesuffix("*")
+        return [path for place in self._starts(name, user) for path in self._descend(place, name)[-1:]]
 
     def folders(self, name: str, user: str) -> list[str]:
         """Where a package's data lies."""
-        found = ("/".join(filter(None, [place, *rest])) for place, rest in self._starts(name, user))
+        found = ("/".join(filter(None, [place, *_parts(name)])) for place in self._starts(name, user))
         return [path if path in self._index.folders else path.rpartition("/")[0] for path in found]
 
     def definitions(self, name: str, user: str) -> list[tuple[str, str]]:
         """The module that a dotted name leads to, and the rest of the name."""
-        found = []
-        for place, parts in self._starts(name, user):
+        found, parts = [], _parts(name)
+        for place in self._starts(name, user):
             for size in range(len(parts) - 1, 0, -1):
                 path = "/".join(filter(None, [place, *parts[:size]]))
                 if files := self._index.present & {_inside(path, "__init__.py"), f"{path}.py"}:
@@ -67,19 +61,23 @@ class Modules:
                 found.append(init)
         return found
 
-    def _starts(self, name: str, user: str) -> list[tuple[str, list[str]]]:
-        bare = name.lstrip(".")
-        parts = bare.split(".")
-        if level := len(name) - len(bare):
-            return [(folder, ["", *parts]) for folder in ancestors(user)[level - 1 : level]]
-        if parts[0] not in self._homes:
+    def _starts(self, name: str, user: str) -> list[str]:
+        if not (top := name.partition(".")[0]):
+            level = len(name) - len(name.lstrip("."))
+            return ancestors(user)[level - 1 : level] if level else []
+        if top not in self._homes:
             return []
-        key = parts[0], user.rpartition("/")[0]
+        key = top, user.rpartition("/")[0]
         if key not in self._places:
-            self._places[key] = self._places_of(parts[0], user)
-        return [(place, parts) for place in self._places[key]]
+            self._places[key] = self._places_of(top, user)
+        return self._places[key]
 
-    def _descend(self, path: str, parts: list[str]) -> list[str]:
+    def _descend(self, place: str, name: str) -> list[str]:
+        if (place, name) not in self._found:
+            self._found[place, name] = self._along(place, _parts(name))
+        return self._found[place, name]
+
+    def _along(self, path: str, parts: list[str]) -> list[str]:
         found: list[str] = []
         for part in parts:
             if part == "*":  # `__all__` may name any submodule

@@ -16,29 +16,18 @@ _FOR_TYPES = re.compile(
 )
 _BEFORE_IMPORT = re.compile(r"(?:^|[;:])\s*(?:from\b([\w. \t]+))?$")
 _WORDS_ONLY = bytes(c if c > 127 or chr(c).isalnum() or chr(c) == "_" else 32 for c in range(256))
-_LAST_NAME = re.compile(
-    rb"""(?:^["']|[/\\}]|%s)([^\n"'/\\{}%]+)/?["']$""",
-    re.MULTILINE,
-)
+_LAST_NAME = re.compile(rb"""(?:^["']|[/\\}]|%s)([^\n"'/\\{}%]+)/?["']$""", re.MULTILINE)
 
-READERS = {
-    "open",
-    "read_text",
-    "read_bytes",
-    "read_csv",
-    "read_json",
-    "read_parquet",
-    "read_excel",
-    "from_file",
-}
-READERS |= {"load_prompt", "run_path", "SourceFileLoader", "FileIO", "TextLoader", "from_template_file"}
+READERS = {"open", "read_text", "read_bytes", "read_csv", "read_json", "read_parquet", "read_excel", "FileIO"}
+READERS |= {"load_prompt", "run_path", "SourceFileLoader", "TextLoader", "from_file", "from_template_file"}
+TEMPLATE_GETTERS = {"get_template", "select_template", "get_or_select_template", "TemplateResponse"}
 LISTERS = {"glob", "iglob", "rglob", "iterdir", "listdir", "scandir", "walk"}
 IMPORTERS = {"import_module", "__import__", "run_module", "resolve_name", "import_string"}
 LOADERS = {"FileSystemLoader", "PackageLoader"}
 SPAWNERS = {"subprocess", "system", "popen", "create_subprocess_exec", "create_subprocess_shell", "exec"}
 SPAWNERS |= {"execv", "execvp", "execl", "execlp", "posix_spawn", "StdioServerParameters", "MCPServerStdio"}
 _OTHERS = {"__file__", "Path", "importlib", "pkgutil", "pkg_resources", "spec_from_file_location"}
-_OTHERS |= {"get_template", "load_dotenv", "dotenv_values", "chdir"}
+_OTHERS |= {"load_dotenv", "dotenv_values", "chdir"} | TEMPLATE_GETTERS
 _TOUCHES_FILES = frozenset(w.encode() for w in READERS | LISTERS | IMPORTERS | LOADERS | SPAWNERS | _OTHERS)
 _LISTS = frozenset(word.encode() for word in LISTERS | IMPORTERS | LOADERS)
 _HINTS = (b"Loader(", b"Reader(", b"directory", b"_DIR", b"_dir")

@@ -12,7 +12,7 @@ from evalsieve.impact.patterns import ANY, ROOT
 from evalsieve.impact.python import symbols
 from evalsieve.impact.python.modules import Modules
 from evalsieve.impact.python.questions import Call, Questions
-from evalsieve.impact.python.symbols import HERE, KEY, LOOKUP, SYMBOL
+from evalsieve.impact.python.symbols import HERE, KEY, LOOKUP, OWN_NAME, SYMBOL
 from evalsieve.impact.sources import Sources
 
 _DEPTH = 20
@@ -47,7 +47,11 @@ class Resolver:
     def resolve(self, pattern: str, path: str) -> set[Named]:
         self._steps = _STEPS + 4 * len(self._outlines)
         found = self._resolve(pattern, path)
-        return {Named(text, user or path) for partly, user in found for text in self._look_up(partly)}
+        return {
+            Named(text.replace(OWN_NAME, ANY), user or path)
+            for partly, user in found
+            for text in self._look_up(partly)
+        }
 
     def _resolve(self, pattern: str, path: str) -> set[Named]:
         """A result has no user until a caller supplies it."""
@@ -145,9 +149,8 @@ class Resolver:
     def _imports(self, user: str, path: str) -> bool:
         """Whether `user` imports the module, something from it, or a package that passes that on."""
         direct = self._imported_by(user)
-        return path in direct or any(
-            path in self._imported_by(p) for p in direct if p.endswith("__init__.py")
-        )
+        packages = (package for package in direct if package.endswith("__init__.py"))
+        return path in direct or any(path in self._imported_by(package) for package in packages)
 
     def _leads_to(self, name: str, user: str, path: str, depth: int = 0) -> bool:
         """Whether an imported name is defined in `path`, perhaps behind packages that pass it on."""

@@ -3,6 +3,7 @@
 import re
 
 HERE = "\4"  # `__file__`
+OWN_NAME = "\20"  # `__name__` or `__package__`
 DATA = "\5"  # a parsed YAML, JSON or TOML document
 
 IMPORTED = "i"  # a dotted name

@@ -10,9 +10,9 @@ from msgspec import Struct
 
 from evalsieve.impact.documents import includes
 from evalsieve.impact.patterns import ANY, STAR, has_extension
-from evalsieve.impact.python.outline import IMPORTERS, LISTERS, READERS, SPAWNERS
+from evalsieve.impact.python.outline import IMPORTERS, LISTERS, READERS, SPAWNERS, TEMPLATE_GETTERS
 from evalsieve.impact.python.scopes import Module, Scope, dotted, last_name
-from evalsieve.impact.python.values import JOINS, Evaluator, concatenate
+from evalsieve.impact.python.values import JOINS, Evaluator, as_module, concatenate
 
 _OPENS_A_PATH = re.compile(
     r"(builtins|io|os|codecs|gzip|bz2|lzma|tarfile|wave|aiofiles|fitz|pymupdf|pdfplumber|PIL\.Image)\.open$"
@@ -21,6 +21,7 @@ _TAKES_A_FOLDER = re.compile(
     r"dir(?!ect(?!ory))|folder|(?<!join)path$|root$|Loader$|Reader$|^load(?!s$)|^copytree$|^from_pretrained$"
 )
 _TAKES_A_PROMPT = re.compile(r"prompt|template", re.IGNORECASE)
+_IS_SUBJECT = re.compile(r"file|path|name|location|top|fp|^io$")
 _BUILDS_A_PATH = {*JOINS, "with_name", "with_suffix", "format"}
 
 
@@ -46,6 +47,12 @@ def find_uses(module: Module) -> list[Use]:
     finder = _Finder(module)
     uses = [use for call, scope in module.calls for use in finder.in_call(call, scope)]
     uses += [use for node, scope in module.expressions for use in finder.mentions(node, scope)]
+    uses += [  # handed on as a value, so its argument cannot be seen
+        Use(Kind.READ, [ANY], node.lineno)
+        for node, scope in module.references
+        if last_name(node) in ("read_text", "read_bytes", "open")
+        and (dotted(node, scope) or "").startswith(("builtins.open", "io.open", "pathlib."))
+    ]
     return [use for use in uses if use.patterns]
 
 
@@ -55,8 +62,11 @@ class _Finder:
         self._settled: set[ast.AST] = set()  # arguments whose meaning is known, so they are no mentions
 
     def _argument(self, call: ast.Call, scope: Scope, position: int = 0) -> list[str]:
-        """The argument at a position, or else the first by keyword."""
-        given = call.args[position : position + 1] or [k.value for k in call.keywords if k.arg != "mode"][:1]
+        """The argument at a position, or else the keyword argument that looks like it."""
+        given = (
+            call.args[position : position + 1]
+            or [k.value for k in call.keywords if _IS_SUBJECT.search(k.arg or "file")][:1]
+        )
         self._settled.update(given)
         return self._values.of(given[0], scope) if given else []
 
@@ -85,7 +95,9 @@ class _Finder:
         if last in ("glob", "rglob", "iterdir"):
             self._settled.update(call.args)
             return Use(Kind.READ, self._values.of(call, scope), call.lineno)
-        takes_mode = all(isinstance(a, ast.Constant) and len(str(a.value)) < 4 for a in call.args[:1])
+        takes_mode = all(
+            re.search(r"^'[rwxabt+]+'$|mode", ast.unparse(a)) for a in call.args[:1] if last == "open"
+        )
         if last in ("write_text", "write_bytes") or (last == "open" and takes_mode and _writes(call, 0)):
             self._settled.add(receiver)
             return Use(Kind.READ, [], call.lineno)
@@ -100,7 +112,7 @@ class _Finder:
 
     def _of_library(self, call: ast.Call, scope: Scope, name: str, last: str) -> Use | None:
         line, library = call.lineno, name.partition(".")[0]
-        if last in ("get_template", "select_template", "get_or_select_template", "TemplateResponse"):
+        if last in TEMPLATE_GETTERS:
             return Use(Kind.TEMPLATE, self._argument(call, scope), line, name)
         if not name:
             return None
@@ -138,8 +150,8 @@ class _Finder:
                 found.append(name)
             else:  # relative to the package that the second argument names
                 second = call.args[1] if len(call.args) > 1 else call.keywords[-1].value
-                found += [name if base == "." else base + name for base in self._values.of(second, scope)]
-        return [re.sub(r"^\.\.(?=[^.])", ".", name) if _uses_own_name(call) else name for name in found]
+                found += [base + name for base in self._values.of(second, scope)]
+        return [as_module(name) for name in found]
 
     def mentions(self, start: ast.expr, scope: Scope) -> Iterator[Use]:
         """The longest expressions that spell a file's name."""
@@ -194,16 +206,6 @@ def _arguments_within(node: ast.AST) -> Iterator[ast.AST]:
             yield child
         else:
             yield from _arguments_within(child)
-
-
-def _uses_own_name(call: ast.Call) -> bool:
-    """As in f"{__package__}.tools", where the package's "." meets the dot after it."""
-    return any(
-        last_name(n) in ("__package__", "__name__")
-        for a in call.args[:1]
-        for n in ast.walk(a)
-        if isinstance(n, ast.Name)
-    )
 
 
 def _writes(call: ast.Call, position: int) -> bool:

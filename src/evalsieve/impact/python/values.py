@@ -8,7 +8,7 @@ from math import prod
 
 from evalsieve.impact.patterns import ANY, DROP_SUFFIX, STAR, from_glob
 from evalsieve.impact.python.scopes import Binding, Module, Scope, dotted, last_name
-from evalsieve.impact.python.symbols import DATA, HERE, IMPORTED, PACKAGE, key, symbol
+from evalsieve.impact.python.symbols import DATA, HERE, IMPORTED, OWN_NAME, PACKAGE, key, symbol
 
 OUTSIDE = "/outside"  # a temporary or home folder
 ANYTHING = frozenset([ANY])
@@ -35,6 +35,11 @@ def concatenate(*parts: Iterable[str], separator: str = "") -> Values:
     if prod(map(len, choices)) > _MOST_VALUES:
         return ANYTHING
     return frozenset(text if len(text := separator.join(each)) < 1000 else ANY for each in product(*choices))
+
+
+def as_module(name: str) -> str:
+    """A name that starts with the module's own is relative."""
+    return re.sub(rf"^{OWN_NAME}(\.|$)", ".", name)
 
 
 class Evaluator:
@@ -111,7 +116,8 @@ class Evaluator:
         if isinstance(op, ast.Add):
             if isinstance(right, ast.List | ast.Tuple | ast.ListComp):
                 return left | self._of(right, scope)
-            return concatenate(left, self._of(right, scope))
+            if not any(value.isdigit() for value in left):  # which may be a sum
+                return concatenate(left, self._of(right, scope))
         return ANYTHING
 
     def _filled(self, forms: Values, arguments: list[ast.expr], scope: Scope) -> Values:
@@ -130,7 +136,7 @@ class Evaluator:
         if name == "__file__":
             return frozenset([HERE])
         if name in ("__package__", "__name__"):
-            return frozenset(["."])
+            return frozenset([OWN_NAME])
         return frozenset(symbol(IMPORTED, star + name) for star in self._module.stars) or ANYTHING
 
     def _attribute(self, node: ast.Attribute, scope: Scope) -> Values:
@@ -152,6 +158,11 @@ class Evaluator:
                 return concatenate(self._of(path, scope), ["/.." * (level + 1)])
             case ast.Subscript(_, ast.Slice()):
                 return ANYTHING
+            case ast.Subscript(ast.Name(name), ast.Constant(int())):
+                if any(
+                    isinstance(b.value, str | ast.Constant | ast.JoinedStr) for b in scope.find(name) or ()
+                ):
+                    return ANYTHING  # perhaps one letter of a string
         return self._item(node.value, node.slice, scope)
 
     def _item(self, container: ast.expr, index: ast.expr, scope: Scope) -> Values:
@@ -207,6 +218,7 @@ class Evaluator:
         if arguments:
             imported = dotted(arguments[0], scope) or "builtins"
             names = [*self._of(arguments[0], scope)] if imported.startswith("builtins") else [imported]
+        names = [as_module(name) for name in names]
         folders = [symbol(PACKAGE, name) if re.fullmatch(r"[\w.]+", name) else ANY for name in names]
         return concatenate(folders, *(self._of(part, scope) for part in arguments[1:]), separator="/")
 
