@@ -1,0 +1,1 @@
+"""The camping shop's support tools."""
