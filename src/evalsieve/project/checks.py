@@ -40,12 +40,12 @@ class CheckBuilder:
         self._project = project
         self._schemas: dict[str, Any] = {}
 
-    def build(self, spec: CheckSpec, path: str, variables: Mapping[str, Any]) -> list[Check]:
-        """`path` is the file that the check stands in."""
+    def build(self, spec: CheckSpec, path: str, variables: Mapping[str, Any] | None) -> list[Check]:
+        """`path` is the file that the check stands in. Without `variables`, its text is not a template."""
         kind, value, options = _unwrap(spec)
 
         def fill(template: Any) -> Any:
-            return self._project.renderer.fill(template, path, variables)
+            return template if variables is None else self._project.renderer.fill(template, path, variables)
 
         if kind == "contains":
             if value == [] or (options["negated"] and len(as_list(value)) > 1):

@@ -1,5 +1,6 @@
 """Plain data to typed data, with errors that name the place and the fix."""
 
+import os
 import re
 from collections.abc import Iterable, Iterator
 from typing import Any, TypeVar
@@ -28,6 +29,11 @@ def convert(data: Any, kind: type[T], where: str) -> T:
     except msgspec.ValidationError as error:
         keys, problem = _explain(data, kind, str(error))
         raise InputError(f"{where}{', at ' + keys if keys else ''}: {problem}") from None
+
+
+def plain(value: Any) -> Any:
+    """What code passes in, as a file would hold it."""
+    return msgspec.json.decode(msgspec.json.encode(value, enc_hook=os.fspath))
 
 
 def nearest(word: str, choices: Iterable[str], cutoff: float = 0.6) -> str | None:

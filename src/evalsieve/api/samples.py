@@ -1,0 +1,105 @@
+"""A target's answers to one question, and the assertions on them."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, Self
+
+from msgspec.structs import replace
+
+from evalsieve.answer import Answer
+from evalsieve.api.engine import Engine
+from evalsieve.grading.validation import validate_check
+from evalsieve.project.cases import Case
+from evalsieve.project.checks import CheckBuilder
+from evalsieve.project.config import CheckSpec, Model
+from evalsieve.project.suite import Suite
+from evalsieve.project.validation import convert, plain
+from evalsieve.report.inert import for_terminal
+from evalsieve.result.model import CaseResult, Sample
+from evalsieve.sampling.jobs import settled
+from evalsieve.workflows.samples import case_result, graded, side_of
+
+
+class EvalFailed(AssertionError):
+    """Most samples did not pass."""
+
+
+class Samples:
+    """Each assertion adds a check. As on the command line, most samples must pass all the checks so far."""
+
+    def __init__(self, engine: Engine, suite: Suite, case: Case, answers: list[Answer]) -> None:
+        self.answers = answers
+        self._engine, self._suite, self._case = engine, suite, case
+        self._graded = [Sample(True, answer=answer) for answer in answers]
+
+    def mentions(self, *any_of: str) -> Self:
+        """In any letter case."""
+        return self.check({"contains": [any_of], "ignore_case": True})
+
+    def does_not_mention(self, *phrases: str) -> Self:
+        return self.check({"not": {"contains": [phrases], "ignore_case": True}})
+
+    def equals(self, value: object) -> Self:
+        return self.check({"equals": value})
+
+    def matches(self, pattern: str) -> Self:
+        return self.check({"regex": pattern})
+
+    def calls(
+        self, tool: str, arguments: Mapping[str, Any] | None = None, *, count: int | None = None
+    ) -> Self:
+        return self.check({"tool_called": {"name": tool, "arguments": arguments, "count": count}})
+
+    def does_not_call(self, tool: str, arguments: Mapping[str, Any] | None = None) -> Self:
+        return self.check({"tool_not_called": {"name": tool, "arguments": arguments}})
+
+    def calls_in_order(self, *tools: str) -> Self:
+        return self.check({"tool_order": tools})
+
+    def completes(self) -> Self:
+        return self.check({"completes": True})
+
+    def costs_at_most(self, dollars: float) -> Self:
+        return self.check({"max_cost": dollars})
+
+    def takes_at_most(self, milliseconds: float) -> Self:
+        return self.check({"max_latency_ms": milliseconds})
+
+    def satisfies(self, criteria: str, *, min_score: float = 0.5, judge: str | Model | None = None) -> Self:
+        """Asks the judge, about the samples that have passed so far."""
+        named = {"model": self._engine.project.name_of(judge)} if judge else {}
+        return self.check({"judge": criteria, "min_score": min_score, **named})
+
+    def check(self, spec: Mapping[str, Any]) -> Self:
+        """Any check, as a case file spells it. Its text is not a template here."""
+        __tracebackhide__ = True
+        checks = CheckBuilder(self._engine.project).build(
+            convert(plain(spec), CheckSpec, "The check"), "", None
+        )
+        for check in checks:
+            validate_check(check, self._case)
+        case = replace(self._case, checks=self._case.checks + checks)
+
+        async def grade() -> list[Sample]:
+            grader = self._engine.session.grader(self._suite)
+            return await settled(*(graded(grader, case, answer) for answer in self.answers))
+
+        self._graded, self._case = self._engine.wait(grade()), case
+        if self.result().status == "failed":
+            raise EvalFailed(for_terminal(_explain(self._graded)))
+        return self
+
+    def result(self) -> CaseResult:
+        side = side_of(self._graded)
+        return case_result(self._case, "passed" if side.passed * 2 > side.samples else "failed", None, side)
+
+
+def _explain(samples: Sequence[Sample]) -> str:
+    lines = [f"{sum(sample.passed for sample in samples)} of {len(samples)} samples passed"]
+    for sample in samples:
+        if sample.answer and not sample.passed:
+            lines.append(f"answer: {sample.answer.text[:500]!r}")
+            failed = (check for check in sample.checks if check.passed is False)
+            lines += [
+                f"  failed: {check.name}" + (f" ({check.reason})" if check.reason else "") for check in failed
+            ]
+    return "\n".join(lines)
