@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 from evalsieve.cli.outputs import Outputs, output_options
-from evalsieve.cli.running import conclude, config_option, sampling_options
+from evalsieve.cli.running import conclude, config_option, sampling_options, shard_option
 from evalsieve.project.project import open_project
 from evalsieve.result.model import Result
 from evalsieve.workflows.compare.check import check
@@ -20,6 +20,7 @@ from evalsieve.workflows.session import Options
 )
 @click.option("--all", "everything", is_flag=True, help="Also run the cases that the change cannot reach.")
 @config_option
+@shard_option
 @sampling_options
 @output_options
 def command(

@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from evalsieve.cli.outputs import Outputs, output_options
-from evalsieve.cli.running import conclude, config_option, sampling_options
+from evalsieve.cli.running import conclude, config_option, sampling_options, shard_option
 from evalsieve.errors import InputError
 from evalsieve.project.project import Project, open_project
 from evalsieve.providers.endpoint import PROVIDERS
@@ -34,6 +34,7 @@ _FILE = click.Path(path_type=Path)
     help="[default: openai with --base-url, else openrouter]",
 )
 @click.option("--api-key-env", metavar="NAME", help="The variable that holds the key for --base-url.")
+@shard_option
 @sampling_options
 @output_options
 def command(

@@ -2,6 +2,7 @@
 
 import asyncio
 import functools
+import re
 import signal
 import sys
 from collections.abc import Callable, Coroutine, Iterator
@@ -17,8 +18,11 @@ from evalsieve.cli.outputs import Outputs, show
 from evalsieve.errors import InputError
 from evalsieve.project.project import find_config
 from evalsieve.project.revision import WorkingTree
-from evalsieve.result.model import EXIT_CODES, Result
+from evalsieve.report.figures import count
+from evalsieve.report.inert import for_terminal
+from evalsieve.result.model import EXIT_CODES, Part, Result
 from evalsieve.workflows.session import Options, Progress
+from evalsieve.workflows.shards.deal import Shard
 
 T = TypeVar("T")
 
@@ -29,6 +33,23 @@ config_option = click.option(
 )
 concurrency_option = click.option(
     "--concurrency", type=click.IntRange(1, 4096), default=8, show_default=True, help="Calls at once."
+)
+
+
+def _shard(context: click.Context, parameter: click.Parameter, text: str | None) -> Shard | None:
+    if text is None:
+        return None
+    match = re.fullmatch(r"([0-9]{1,4})/([0-9]{1,4})", text)
+    if not match or not 1 <= int(match[1]) <= int(match[2]):
+        raise click.BadParameter(f"{text!r} is not I/N with I from 1 to N. The first of four shards is 1/4.")
+    return Shard(int(match[1]), int(match[2]))
+
+
+shard_option = click.option(
+    "--shard",
+    metavar="I/N",
+    callback=_shard,
+    help="Run part I of N. `evalsieve merge` joins their --json files.",
 )
 
 
@@ -48,7 +69,7 @@ def sampling_options(function: Callable[..., Any]) -> Callable[..., Any]:
     def with_options(**given: Any) -> Any:
         names = ("concurrency", "fresh", "tier", "dry_run", "max_spend")
         options = Options(**{name: given.pop(name) for name in names})
-        return function(options=options, **given)
+        return function(options=replace(options, shard=given.pop("shard", None)), **given)
 
     return with_options
 
@@ -71,6 +92,8 @@ def conclude(
     config: Path | None,
 ) -> int:
     """Writes the outputs whatever happens, so that "could not run" can replace an earlier green."""
+    if options.shard and not options.dry_run and "json" not in outputs.paths:
+        raise click.UsageError("--shard needs --json PATH: a shard decides nothing until it is merged.")
     outputs.prepare()
     try:
         result = execute(work, options)
@@ -79,8 +102,22 @@ def conclude(
         outputs.write(_placed(failed, config))
         raise
     outputs.write(result)
+    if result.shard:
+        return _end_shard(result, result.shard)
     show(result)
     return EXIT_CODES[result.verdict]
+
+
+def _end_shard(result: Result, part: Part) -> int:
+    """Never 1, since only the merge can say that something got worse."""
+    for error in part.errors:
+        click.echo(for_terminal(f"Error in {error}"), err=True)
+    ended = "could not finish" if part.errors else "is done"
+    click.echo(
+        f"Shard {part.number} of {part.count} {ended} ({count(result.calls.made, 'call')}). "
+        "It has no verdict: pass every shard's result to `evalsieve merge`."
+    )
+    return 2 if part.errors else 0
 
 
 def _placed(result: Result, config: Path | None) -> Result:

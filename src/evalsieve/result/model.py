@@ -2,7 +2,7 @@
 
 from typing import Any, Literal
 
-from msgspec import Struct, field
+from msgspec import Raw, Struct, field
 
 from evalsieve.answer import Answer, CheckResult
 
@@ -171,6 +171,16 @@ class Estimate(Struct):
     most_cost: float | None
 
 
+class Part(Struct):
+    """What one shard hands to `merge`."""
+
+    number: int
+    count: int
+    identity: dict[str, str]  # digests of what all shards of a run have in common
+    shares: Raw  # its findings on each suite
+    errors: list[str] = []
+
+
 class Result(Struct, kw_only=True):
     format: int = FORMAT
     verdict: Verdict
@@ -189,6 +199,7 @@ class Result(Struct, kw_only=True):
     tier: Literal["full", "fast"] = "full"
     review: Literal["optional", "required"] = "optional"
     estimate: Estimate | None = None  # set by a dry run, which decides nothing
+    shard: Part | None = None  # set by a shard, whose verdict is always "error"
     accepted: list[Accepted] = []
     consumers: list[Consumer] = []
     suites: list[SuiteResult] = []

@@ -11,6 +11,7 @@ from evalsieve.project.validation import convert
 from evalsieve.result.model import Result
 from evalsieve.workflows.estimate import Bill
 from evalsieve.workflows.session import Options, open_session
+from evalsieve.workflows.shards.parts import as_part
 from evalsieve.workflows.statuses import verdict_of
 from evalsieve.workflows.voting import Vote
 
@@ -47,6 +48,10 @@ async def run(
             await vote.preflight()
         for vote in votes:
             await vote.collect()
+        if options.shard:
+            polls = [vote.poll(vote.suite.allowance, threshold) for vote in votes]
+            errors = [f"{poll.suite}: {poll.error}" for poll in polls if poll.error]
+            return session.stamp(as_part(session, result, polls, errors, (names, samples, threshold)))
         result.suites = [vote.result(vote.suite.allowance, threshold) for vote in votes]
         result.verdict = verdict_of(result.suites)
         return session.stamp(result)

@@ -24,6 +24,7 @@ from evalsieve.sampling.store import FILE_NAME, Memos, Store
 from evalsieve.sampling.verdicts import StoredVerdicts
 from evalsieve.targets.prompt import PromptTarget
 from evalsieve.targets.target import Target
+from evalsieve.workflows.shards.deal import Dealer, Shard
 
 if TYPE_CHECKING:
     from evalsieve.impact.analysis import Analysis, Dependencies
@@ -45,6 +46,7 @@ class Options(Struct, frozen=True):
     dry_run: bool = False
     max_spend: float | None = None  # instead of the config's
     progress: Progress = Progress()
+    shard: Shard | None = None
 
 
 class Session:
@@ -63,7 +65,9 @@ class Session:
         self.memos = Memos(self.store)
         self.redact = Redactor(environ, _key_variables(head, base))
         gate = head.config.gate
-        self.meter = Meter(options.concurrency, options.max_spend or gate.max_spend, gate.max_time)
+        shard, cap = options.shard or Shard(), options.max_spend or gate.max_spend
+        self.shards, self.deal = shard.count, Dealer(head, shard)
+        self.meter = Meter(options.concurrency, cap and cap / shard.count, gate.max_time)
         self.sampler = Sampler(self.store, self.meter, options.fresh)
         self.clients = Clients(environ, self.redact, self.memos, self.meter.charge)
         self._verdicts = StoredVerdicts(self.sampler, self.memos)

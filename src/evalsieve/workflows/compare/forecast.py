@@ -33,7 +33,9 @@ def forecast(session: Session, plans: Sequence[Plan]) -> Estimate:
                     one_of_each.add_sample(plan.pairing.head, form.comparison.head.case, None, like)
                     movable += 1
         if movable:
-            rounds = most_calls(len(plan.probes), [watch for _, watch in watch_suite(plan, 0)]) / movable
+            rounds = (
+                most_calls(len(plan.probes), [watch for _, watch in watch_suite(plan, 0) if watch]) / movable
+            )
             further_calls += rounds * one_of_each.calls
             known_cost = further_cost is not None and one_of_each.cost is not None
             further_cost = (further_cost or 0) + rounds * (one_of_each.cost or 0) if known_cost else None

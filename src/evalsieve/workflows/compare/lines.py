@@ -26,14 +26,14 @@ class Line(Struct, frozen=True):
     limit: float | None = None  # None: only reported
     floor: float | None = None
     size: int = 0
-    measured: int = 0
     old_form: bool = False
     accepted: bool = False  # it holds accepted cases, so it only reports; a twin without them blocks
     twin: bool = False
+    measured: int = 0  # cases that this shard samples
 
 
 class _Member(NamedTuple):
-    at: int  # among the gate's cases
+    at: int  # among the gate's cases; negative if another shard has it
     probe: Probe
     prefix: str  # of its scores
 
@@ -41,9 +41,23 @@ class _Member(NamedTuple):
 Watched = tuple[Line, Watch]
 
 
-def watch_suite(plan: Plan, first: int) -> Iterator[Watched]:
-    """`first` is where the plan's probes start among the gate's cases; its held-out ones follow them."""
-    indexed = list(enumerate(plan.probes, first))
+def watch_suite(plan: Plan, first: int) -> Iterator[tuple[Line, Watch | None]]:
+    """The whole suite's lines, each with a watch on this shard's cases, if it has any of them.
+
+    `first` is where the plan's probes start among the gate's cases; its held-out ones follow them.
+    """
+    for line, watch in _whole_suite(plan, first):
+        if isinstance(watch, ResourceWatch):
+            cases = [at for at in watch.cases if at >= 0]
+            yield line, replace(watch, cases=cases) if cases else None
+        else:
+            own = [member for member in watch.members if member[0] >= 0]
+            size = watch.size * len(own) // max(len(watch.members), 1)
+            yield replace(line, measured=len(own)), replace(watch, members=own, size=size) if own else None
+
+
+def _whole_suite(plan: Plan, first: int) -> Iterator[Watched]:
+    indexed = [*enumerate(plan.probes, first), *enumerate(plan.elsewhere, -len(plan.elsewhere))]
     new = [(p.new.case, _Member(i, p, "")) for i, p in indexed if p.new]
     old = [
         (case, _Member(i, p, OLD if p.old else ""))
@@ -58,9 +72,10 @@ def watch_suite(plan: Plan, first: int) -> Iterator[Watched]:
         if _is_weakened(members, now.get(tag, [])):
             yield from _slice(plan, tag, members, [case for case, _ in all_before[tag]], old_form=True)
     yield from _single_cases(new, old)
-    if held_out := [(i, PASSED) for i, _ in enumerate(plan.holdout, first + len(plan.probes))]:
-        size = len(held_out)
-        yield Line("holdout", size=size, measured=size), QualityWatch(held_out, size, 0.0, blocks=False)
+    if size := plan.holdout_size:
+        held_out = [(i, PASSED) for i, _ in enumerate(plan.holdout, first + len(plan.probes))]
+        held_out += [(-1, PASSED)] * (size - len(held_out))
+        yield Line("holdout", size=size), QualityWatch(held_out, size, 0.0, blocks=False)
 
 
 def _sides(plan: Plan) -> tuple[list[Case | None], list[Case | None]]:
@@ -90,7 +105,7 @@ def _slice(
 ) -> Iterator[Watched]:
     allowance, members = plan.allowance(tag), [member for _, member in rows]
     floor = None if old_form else allowance.min_pass_rate
-    line = Line("drop", tag, None, allowance.max_drop, floor, len(cases), len(members), old_form)
+    line = Line("drop", tag, None, allowance.max_drop, floor, len(cases), old_form)
     yield from _quality(line, members, PASSED)
     for metric in sorted(
         {REFUSALS, *(check.metric for case, _ in rows for check in case.checks if check.metric)}
@@ -100,7 +115,7 @@ def _slice(
             having = [member for case, member in rows if _has(case, metric)]
             size = sum(_has(case, metric) for case in cases)
             yield from _quality(
-                Line("metric", tag, metric, limit, None, size, len(having), old_form), having, METRIC + metric
+                Line("metric", tag, metric, limit, None, size, old_form), having, METRIC + metric
             )
     if not old_form:
         yield from _resource("cost", tag, members, allowance.max_cost_increase)
@@ -120,12 +135,10 @@ def _single_cases(
         for case, member in rows:
             covered = old_form and not member.prefix and member.at in critical
             if case.critical and not covered:
-                yield from _quality(
-                    Line("critical", None, case.id, 0.0, None, 1, 1, old_form), [member], PASSED
-                )
+                yield from _quality(Line("critical", None, case.id, 0.0, None, 1, old_form), [member], PASSED)
     for case, member in new:
         if any(sample.error for sample in member.probe.forms[0].head):
-            yield from _quality(Line("crash", None, case.id, 0.0, None, 1, 1), [member], RAN)
+            yield from _quality(Line("crash", None, case.id, 0.0, None, 1), [member], RAN)
 
 
 def _quality(line: Line, members: Sequence[_Member], score: str) -> Iterator[Watched]:

@@ -1,63 +1,55 @@
-"""How one suite's part in a check went, as a result."""
+"""How one suite's part in a check went, on this shard."""
 
 from collections import Counter
-from collections.abc import Sequence
-from statistics import fmean
 
-from evalsieve.gate.model import CaseFinding, Finding
-from evalsieve.result.model import Breach, CaseResult, Edit, SliceResult, SuiteResult
+from evalsieve.gate.model import CaseFinding
+from evalsieve.result.model import Breach, CaseResult, Edit, SuiteResult
 from evalsieve.workflows.compare.edits import apart_from_judge
-from evalsieve.workflows.compare.figures import add_slices
-from evalsieve.workflows.compare.lines import Line
 from evalsieve.workflows.compare.plan import Plan
 from evalsieve.workflows.compare.probe import Form, Probe
+from evalsieve.workflows.compare.shares import SuiteShare, Witnessed
 from evalsieve.workflows.judges import judge_models, judges_of
+from evalsieve.workflows.polls import critical_breaches
 from evalsieve.workflows.samples import case_result, side_of
-from evalsieve.workflows.statuses import slice_status, suite_status
-from evalsieve.workflows.voting import critical_breaches
 
 ProbeFindings = tuple[CaseFinding, CaseFinding]  # on its first form, and on its old form
 
 
-def suite_result(
-    plan: Plan, findings: Sequence[tuple[Line, Finding]], by_probe: dict[Probe, ProbeFindings]
-) -> SuiteResult:
-    if plan.not_compared and plan.vote:
-        result = plan.vote.result(plan.allowance, None, lambda case: None in plan.accepts.metrics_of(case))
-    else:
-        result = _compared(plan, findings, by_probe)
-    result.not_compared, result.removed, result.edits = plan.not_compared, plan.pairing.removed, plan.edits
-    result.error = str(plan.error) if plan.error else result.error
-    result.status = suite_status(result) if plan.affected else "skipped"
-    if result.status == "error" and plan.accepts.unchecked:
-        result.status = "unchecked"
-    return result
+def suite_share(
+    plan: Plan, lines: list[Witnessed] | None, by_probe: dict[Probe, ProbeFindings]
+) -> SuiteShare:
+    """`lines` is None if the suite never reached the gate."""
+    outline = SuiteResult(plan.name, plan.affected, not_compared=plan.not_compared, edits=plan.edits)
+    outline.removed = plan.pairing.removed
+    share = SuiteShare(outline=outline, planned=plan.planned, lines=lines or [], total=len(plan.cases))
+    share.unchecked, share.never_gated = plan.accepts.unchecked, bool(plan.error) and lines is None
+    if plan.vote:
+        share.poll = plan.vote.poll(plan.allowance, None, lambda case: None in plan.accepts.metrics_of(case))
+    if not plan.not_compared:
+        _add_comparison(plan, share, by_probe)
+    outline.error = str(plan.error) if plan.error else outline.error
+    return share
 
 
-def _compared(
-    plan: Plan, findings: Sequence[tuple[Line, Finding]], by_probe: dict[Probe, ProbeFindings]
-) -> SuiteResult:
-    result = SuiteResult(plan.name, plan.affected)
+def _add_comparison(plan: Plan, share: SuiteShare, by_probe: dict[Probe, ProbeFindings]) -> None:
     cases = [old if plan.pairing.removed else new for new, old in plan.cases]
     sizes = Counter(tag for case in cases if case for tag in (None, *case.tags))
-    add_slices(result, {None: 0, **sizes}, findings)
-    assert result.overall
+    share.sizes = list({None: 0, **sizes}.items())
+    places = {case.id: at for at, pair in enumerate(plan.cases) for case in pair if case}
     for probe in plan.probes:
         if probe in by_probe:
-            result.cases += _cases(probe, *by_probe[probe])
-    if plan.error and not by_probe.keys() & set(plan.probes):
-        for piece in (result.overall, *result.slices):
-            piece.status = "error"
+            share.cases += [
+                (places[probe.forms[0].case.id], case) for case in _cases(probe, *by_probe[probe])
+            ]
     if plan.target_gone:
-        result.overall.breaches.append(Breach("crash", old_form=True))
-        result.reason = f"It was removed with its target, which needs an `accept` entry. {plan.target_gone}"
-    _add_uncompared(plan, result, result.overall)
-    result.overall.status = slice_status(result.overall.breaches, result.overall.status == "error")
-    result.judges = judges_of(
-        plan.session, [probe.new.case for probe in plan.probes if probe.new], result.cases
-    )
-    _add_judge_change(plan, result)
-    return result
+        share.breaches.append(Breach("crash", old_form=True))
+        share.outline.reason = (
+            f"It was removed with its target, which needs an `accept` entry. {plan.target_gone}"
+        )
+    _add_uncompared(plan, share, places)
+    judged = [probe.new.case for probe in plan.probes if probe.new]
+    share.outline.judges = judges_of(plan.session, judged, [case for _, case in share.cases])
+    _add_judge_change(plan, share)
 
 
 def _cases(probe: Probe, first: CaseFinding, old: CaseFinding) -> list[CaseResult]:
@@ -81,10 +73,10 @@ def _case(probe: Probe, form: Form, finding: CaseFinding) -> CaseResult:
     return result
 
 
-def _add_uncompared(plan: Plan, result: SuiteResult, overall: SliceResult) -> None:
+def _add_uncompared(plan: Plan, share: SuiteShare, places: dict[str, int]) -> None:
     """Cases that base cannot run. Of those, only a critical one can block, by failing its vote."""
-    votes = plan.vote.votes() if plan.vote else []
-    voted = {case.id: outcome for case, outcome in votes}
+    vote = plan.critical_vote
+    voted = {case.id: outcome for case, outcome in vote.votes()} if vote else {}
     for probe in plan.uncompared:
         form = probe.forms[0]
         screened = case_result(
@@ -92,16 +84,17 @@ def _add_uncompared(plan: Plan, result: SuiteResult, overall: SliceResult) -> No
         )
         case = voted.get(form.case.id, screened)
         if case.status == "error":
-            result.error = str(plan.vote.error if plan.vote and plan.vote.error else case.note)
+            share.outline.error = str(vote.error if vote and vote.error else case.note)
         case.note, case.accepted = (
             f"Not compared, as base cannot run it. {form.base[0].error}",
             None in probe.waived,
         )
-        result.cases.append(case)
-    overall.breaches += critical_breaches(votes)
+        share.cases.append((len(plan.cases) + places[case.id], case))
+        share.lost.append((places[case.id], str(form.base[0].error)))
+    share.breaches += critical_breaches(list(voted.values()))
 
 
-def _add_judge_change(plan: Plan, result: SuiteResult) -> None:
+def _add_judge_change(plan: Plan, share: SuiteShare) -> None:
     """The judge's own effect: the same answers of base, graded by the old judge and by the new."""
     pairs = [(new, old) for new, old in plan.cases if new and old and new.checks != old.checks]
     now, before = (judge_models([pair[side] for pair in pairs]) for side in (0, 1))
@@ -110,13 +103,13 @@ def _add_judge_change(plan: Plan, result: SuiteResult) -> None:
     if not replaced or not arrived:
         return
     plan.edits.append(Edit("edited", "judge", min(arrived), f"was {replaced[0].model}"))
-    shifts = [
+    share.judge_shifts = [
         probe.new.base[0].passed - probe.old.base[0].passed
         for probe in plan.probes
         if probe.screened and probe.new and probe.old
         if probe.new.comparison is probe.old.comparison
         and apart_from_judge(probe.new.case.checks) == apart_from_judge(probe.old.case.checks)
     ]
-    for judge in result.judges:
+    for judge in share.outline.judges:
         if judge.model in arrived:
-            judge.previous, judge.effect = replaced[0].model, fmean(shifts) if shifts else None
+            judge.previous = replaced[0].model

@@ -4,6 +4,7 @@ from functools import cache
 
 from msgspec.structs import replace
 
+from evalsieve.digest import digest
 from evalsieve.errors import EvalsieveError, InputError
 from evalsieve.project.cases import Case
 from evalsieve.project.git import GitError
@@ -32,12 +33,14 @@ class Plan:
         self.cases: list[tuple[Case | None, Case | None]] = []  # head's definition and base's
         self.probes: list[Probe] = []
         self.holdout: list[Probe] = []
+        self.elsewhere: list[Probe] = []  # those that other shards sample
+        self.holdout_size = 0  # over all shards
+        self.planned = ""  # a digest of every shard's probes
         self.uncompared: list[Probe] = []  # base cannot run these
         self.edits: list[Edit] = []
         self.not_compared: str | None = None
-        self.vote: Vote | None = (
-            None  # of the whole suite if it is not compared; else of `uncompared` critical cases
-        )
+        self.vote: Vote | None = None  # of the whole suite, if it is not compared or may not be
+        self.critical_vote: Vote | None = None  # of the critical cases in `uncompared`
         self.target_gone: str | None = None  # why a removed suite cannot run on head
         self.opened: str | None = None  # a changed file that only a run showed the target to read
         self.error: EvalsieveError | None = None
@@ -46,7 +49,8 @@ class Plan:
     def affected(self) -> bool:
         return bool(
             self.probes
-            or self.holdout
+            or self.elsewhere
+            or self.holdout_size
             or self.uncompared
             or self.not_compared
             or self.target_gone
@@ -58,8 +62,16 @@ class Plan:
         own, earlier = self.suite.allowance(tag), self.pairing.earlier
         return own.stricter(earlier.allowance(tag)) if earlier else own
 
+    def take(self, probes: list[Probe], holdout: list[Probe]) -> None:
+        """Keeps this shard's part of what is to be sampled."""
+        self.probes, self.elsewhere = self.session.deal(self.name, probes)
+        self.holdout, self.holdout_size = self.session.deal(self.name, holdout, True)[0], len(holdout)
+        if self.session.shards > 1:
+            self.planned = digest([probe.forms[0].case.id for probe in probes], len(holdout)).hex()
+
     def give_up_comparing(self, reason: str) -> None:
-        self.probes, self.holdout, self.uncompared = [], [], []
+        self.probes, self.elsewhere, self.uncompared = [], [], []
+        self.holdout, self.holdout_size = [], 0
         if self.pairing.removed:
             self.session.note(f"The removed suite {self.name} was not compared: {reason}")
         else:
@@ -115,14 +127,15 @@ class _Planner:
             probes = [
                 probe or self._probe(*case, True) for probe, case in zip(probes, plan.cases, strict=True)
             ]
-        plan.probes = [probe for probe in probes if probe]
-        if self._out_of_tier and not plan.probes:
+        if self._out_of_tier and not any(probes):
             plan.error = nothing_in_tier()
+        holdout = []
         if not self._pairing.removed:
             held_out = [kept for case in plan.suite.holdout if (kept := in_tier(self._session, case))]
             forms = [Form(case, self._comparison(case, None), self._graders[0]) for case in held_out]
             if everything or not all(form.comparison.identical for form in forms):
-                plan.holdout = [Probe(form, None, None, set()) for form in forms]
+                holdout = [Probe(form, None, None, set()) for form in forms]
+        plan.take([probe for probe in probes if probe], holdout)
 
     def _slices(self) -> list[str]:
         return [tag for suite in (self._pairing.head, self._pairing.base) for tag in suite.config.slices]

@@ -5,6 +5,7 @@ from evalsieve.sampling.comparison import BaseUnusable
 from evalsieve.sampling.jobs import for_each
 from evalsieve.workflows.compare.plan import Plan
 from evalsieve.workflows.compare.probe import Probe
+from evalsieve.workflows.compare.shares import too_many_lost
 from evalsieve.workflows.samples import note_lost_holdout
 from evalsieve.workflows.session import Session
 from evalsieve.workflows.voting import Vote
@@ -38,7 +39,7 @@ async def screen(session: Session, plans: list[Plan]) -> None:
                 # Where both sides fail, head's failure is the one that counts.
                 plan.error = error if isinstance(plan.error, BaseUnusable | None) else plan.error
             elif plan.holdout:
-                plan.holdout = []
+                plan.holdout, plan.holdout_size = [], 0
                 note_lost_holdout(session, plan.name)
         session.progress.advance()
 
@@ -53,8 +54,9 @@ async def screen(session: Session, plans: list[Plan]) -> None:
             plan.give_up_comparing(reason)
         elif not plan.error:
             _set_errors_aside(plan)
-        if plan.vote and not plan.error:
-            await plan.vote.collect()
+        for vote in (plan.vote, plan.critical_vote):
+            if vote and not plan.error:
+                await vote.collect()
 
 
 def _set_errors_aside(plan: Plan) -> None:
@@ -70,13 +72,15 @@ def _set_errors_aside(plan: Plan) -> None:
             f"{len(both)} of {len(probes)} cases could not run on either side. `{first.case.id}`: {first.head[0].error}"
         )
         return
-    if len(lost) * 2 > len(plan.cases):
-        plan.give_up_comparing(
-            f"base cannot run {len(lost)} of its {len(plan.cases)} cases. {lost[0].base[0].error}"
-        )
+    if plan.session.shards > 1:
+        # Only the merge learns whether base loses most of the suite, and it then needs every shard's vote.
+        if len(lost) * 4 > len(probes) and not plan.pairing.removed:
+            plan.vote = Vote(plan.session, plan.suite)
+    elif reason := too_many_lost([str(form.base[0].error) for form in lost], len(plan.cases)):
+        plan.give_up_comparing(reason)
         return
     uncompared = set(lost)
     plan.probes = [probe for probe in probes if probe.new not in uncompared]
     plan.uncompared = [probe for probe in probes if probe.new in uncompared]
     if critical := [form.case for form in lost if form.case.critical]:
-        plan.vote = Vote(plan.session, plan.suite, cases=critical)
+        plan.critical_vote = Vote(plan.session, plan.suite, cases=critical)

@@ -1,0 +1,50 @@
+"""`evalsieve merge`."""
+
+from pathlib import Path
+
+import click
+
+from evalsieve import limits
+from evalsieve.cli.failures import describe
+from evalsieve.cli.outputs import Outputs, output_options, show
+from evalsieve.errors import InputError
+from evalsieve.result.files import decode_result
+from evalsieve.result.model import EXIT_CODES, Result
+from evalsieve.workflows.shards.merge import merge
+
+
+@click.command("merge")
+@click.argument("paths", metavar="RESULT.json...", nargs=-1, type=click.Path(path_type=Path))
+@output_options
+def command(paths: tuple[Path, ...], outputs: Outputs) -> int:
+    """Join the results of every `--shard I/N` into one result and one exit code. Needs no key and no checkout.
+
+    A missing, repeated, mismatched or errored shard is exit 2.
+    """
+    if shared := {path.resolve() for path in paths} & {path.resolve() for path in outputs.paths.values()}:
+        raise click.UsageError(f"{shared.pop().name} is both read and written. Write to another file.")
+    outputs.prepare()
+    files: list[tuple[str, Result]] = []
+    try:
+        if not paths:
+            raise InputError("No shard's result was given. Name the --json file of each.")
+        for path in paths:
+            files.append((str(path), _read(path)))
+        result = merge(files)
+    except Exception as error:
+        failed = Result(verdict="error", errors=[describe(error)])
+        for _, first in files[:1]:  # so that it replaces the comment of the right project
+            failed.command, failed.project, failed.head = first.command, first.project, first.head
+        outputs.write(failed)
+        raise
+    outputs.write(result)
+    show(result)
+    return EXIT_CODES[result.verdict]
+
+
+def _read(path: Path) -> Result:
+    if not path.is_file():
+        raise InputError(f"{path} does not exist. See that every job of the matrix uploaded its result.")
+    if path.stat().st_size > limits.FILE_BYTES:
+        raise InputError(f"{path} is over the limit of {limits.FILE_BYTES >> 20} MB. Use more shards.")
+    return decode_result(path.read_bytes(), str(path))
