@@ -7,7 +7,7 @@ from evalsieve.errors import InputError
 from evalsieve.impact.analysis import Analysis, notable_consumers
 from evalsieve.project.git import git
 from evalsieve.project.project import open_project
-from tests.impact.idioms import HERE, LOADER, files_of
+from tests.impact.idioms import HERE, IDIOMS, LOADER, files_of
 
 APP = {
     "prompts/policy.md": "Refunds take 14 days.",
@@ -138,6 +138,15 @@ def test_no_config_is_needed_no_code_runs_and_nothing_is_left(checkout):
     assert checkout.affected("app/prompts/a.md")["consumers"] == ["app/main.py"]
     assert checkout.affected("tools")["consumers"] == ["tools/a/tool.py", "tools/b/tool.py"]
     assert not git(checkout.root, "status", "--porcelain")
+
+
+@pytest.mark.parametrize("idiom", IDIOMS)
+def test_each_idiom_has_its_consumer_and_a_decoy_has_none(checkout, idiom):
+    files = files_of(idiom, "app")
+    checkout.write(files)
+    for path, text in files.items():
+        if not path.endswith(".py"):
+            assert ("app/main.py" in checkout.affected(path)["consumers"]) == (text != "decoy"), path
 
 
 def test_subprojects_resolve_paths_from_their_own_config(checkout):

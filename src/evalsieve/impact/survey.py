@@ -11,6 +11,7 @@ from evalsieve.impact.documents import DOCUMENTS
 from evalsieve.impact.edges import Edge, spread
 from evalsieve.impact.graph import Graph
 from evalsieve.impact.index import ancestors
+from evalsieve.impact.python.outline import LISTERS
 from evalsieve.project.project import CONFIG_NAMES
 
 
@@ -62,47 +63,55 @@ class Survey:
 
     @cached_property
     def _likely(self) -> dict[str, list[Edge]]:
-        """From only the modules that spell part of a changed file's name, their helpers, and those that list."""
-        names = {posixpath.basename(path) for path in (*self._content, *self._changed)}
-        names |= {
-            part
-            for name in names
-            if not name.endswith(".py")
-            for part in (name.partition(".")[0], *posixpath.splitext(name))
-        }
-        names.discard("")
-        spelling = self._spelling(names)
+        """Parsing every module would be slow, so this takes those that show some sign of using the change."""
+        files = {posixpath.basename(path) for path in (*self._content, *self._changed)}
+        content = [posixpath.basename(path) for path in self._content]
+        naming = self._spelling({*files, *(name.partition(".")[0] for name in content)})
         modules = self._graph.modules()
         helpers = [
-            used
-            for path in spelling
-            for name in self._code[path].imports
-            for used in modules.named(name, path)
+            u for path in naming for name in self._code[path].imports for u in modules.named(name, path)
         ]
-        listing = [path for path, outline in self._code.items() if outline.lists]
-        return self._link(dict.fromkeys([*spelling, *helpers, *listing]))
+        by_extension = self._spelling({posixpath.splitext(name)[1] for name in content})
+        loading = [path for path, outline in self._code.items() if outline.loads]
+        listing = [
+            path for path in self._with_importers(self._near) if any(map(self._code[path].has, LISTERS))
+        ]
+        linked = [*naming, *helpers, *by_extension, *loading, *listing]
+        return self._link(linked, callers=self._with_importers(by_extension))
+
+    @cached_property
+    def _near(self) -> list[str]:
+        """The modules that stand beside a changed file, or spell the name of a folder that holds it."""
+        beside = {posixpath.dirname(path) for path in self._content}
+        names = {posixpath.basename(folder) for path in self._content for folder in ancestors(path)}
+        return [*self._spelling(names), *(path for path in self._code if posixpath.dirname(path) in beside)]
 
     @cached_property
     def _nearby(self) -> dict[str, list[Edge]]:
-        """From the modules that stand beside a changed file, or spell the name of a folder that holds it."""
-        beside = {posixpath.dirname(path) for path in self._content}
-        names = {posixpath.basename(folder) for path in self._content for folder in ancestors(path)} - {""}
-        return self._link(
-            [*self._spelling(names), *(p for p in self._code if posixpath.dirname(p) in beside)]
-        )
-
-    def _spelling(self, names: set[str]) -> list[str]:
-        return [
-            path for path, outline in self._code.items() if not names.isdisjoint(outline.names.split("\n"))
-        ]
+        return self._link(self._near)
 
     @cached_property
     def _all(self) -> dict[str, list[Edge]]:
         return self._link(self._code)
 
-    def _link(self, paths: Collection[str]) -> dict[str, list[Edge]]:
+    def _spelling(self, names: set[str]) -> list[str]:
+        names = names - {""}
+        return [
+            path for path, outline in self._code.items() if not names.isdisjoint(outline.names.split("\n"))
+        ]
+
+    def _with_importers(self, paths: list[str]) -> list[str]:
+        """A package's `__init__.py` may pass a name on, so its importers count too."""
+        direct = [user for path in paths for user in self._written.get(path, ())]
+        further = [
+            user for path in direct if path.endswith("__init__.py") for user in self._written.get(path, ())
+        ]
+        return [path for path in dict.fromkeys([*paths, *direct, *further]) if path in self._code]
+
+    def _link(self, paths: Collection[str], callers: Collection[str] = ()) -> dict[str, list[Edge]]:
         found: dict[str, list[Edge]] = {}
-        for edge in self._graph.linker(self._graph.modules(), self._code, None).edges(paths):
+        linker = self._graph.linker(self._graph.modules(), dict.fromkeys([*paths, *callers]), None)
+        for edge in linker.edges(paths):
             if not edge.far:
                 found.setdefault(edge.used, []).append(edge)
         return found

@@ -117,4 +117,8 @@ class Linker:
             found = index.locate(pattern, user) if pattern.startswith(ROOT) else []
         vague = kind == Kind.FOLDER or pattern.startswith(ANY)
         found = [used for used in found if not (used.endswith(".py") or is_environment_file(used))]
+        if (
+            kind == Kind.MENTION and not is_partial(pattern) and len(set(found)) > 2
+        ):  # too common a name to tell
+            return [Edge(user, used, far=True) for used in found]
         return self._to(found, pattern, user, vague)

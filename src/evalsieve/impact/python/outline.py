@@ -16,7 +16,7 @@ _FOR_TYPES = re.compile(
 )
 _BEFORE_IMPORT = re.compile(r"(?:^|[;:])\s*(?:from\b([\w. \t]+))?$")
 _WORDS_ONLY = bytes(c if c > 127 or chr(c).isalnum() or chr(c) == "_" else 32 for c in range(256))
-_LAST_NAME = re.compile(rb"""(?:^["']|[/\\}]|%s)([^\n"'/\\{}%]+)/?["']$""", re.MULTILINE)
+_LAST_NAME = re.compile(rb"""(?:^["']|[/\\}*]|%s)([^\n"'/\\{}%*]+)[/*]*["']$""", re.MULTILINE)
 
 READERS = {"open", "read_text", "read_bytes", "read_csv", "read_json", "read_parquet", "read_excel", "FileIO"}
 READERS |= {"load_prompt", "run_path", "SourceFileLoader", "TextLoader", "from_file", "from_template_file"}
@@ -29,7 +29,7 @@ SPAWNERS |= {"execv", "execvp", "execl", "execlp", "posix_spawn", "StdioServerPa
 _OTHERS = {"__file__", "Path", "importlib", "pkgutil", "pkg_resources", "spec_from_file_location"}
 _OTHERS |= {"load_dotenv", "dotenv_values", "chdir"} | TEMPLATE_GETTERS
 _TOUCHES_FILES = frozenset(w.encode() for w in READERS | LISTERS | IMPORTERS | LOADERS | SPAWNERS | _OTHERS)
-_LISTS = frozenset(word.encode() for word in LISTERS | IMPORTERS | LOADERS)
+_LOADS = frozenset(word.encode() for word in IMPORTERS | LOADERS)
 _HINTS = (b"Loader(", b"Reader(", b"directory", b"_DIR", b"_dir")
 
 
@@ -38,7 +38,7 @@ class Outline(Struct, array_like=True, gc=False):
     words: bytes  # each identifier, between spaces
     names: str  # the last part of each string that could be a path, a line each
     needs_parse: bool  # it may touch files, or it is not well formed
-    lists: bool  # it may use files that it does not name
+    loads: bool  # it imports by a computed name, or has a template loader
     edits_path: bool  # `sys.path`
 
     def has(self, word: str) -> bool:
@@ -56,7 +56,7 @@ def outline(source: bytes) -> Outline:
         b" %b " % b" ".join(words),
         b"\n".join(names).decode(errors="replace"),
         not (_TOUCHES_FILES.isdisjoint(words) and _is_balanced(code)) or any(hint in code for hint in _HINTS),
-        not _LISTS.isdisjoint(words),
+        not _LOADS.isdisjoint(words),
         b"sys.path" in code or b"addsitedir" in words,
     )
 

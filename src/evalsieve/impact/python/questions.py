@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from evalsieve.impact.patterns import ANY
 from evalsieve.impact.python.outline import Outline, outline
-from evalsieve.impact.python.scopes import Binding, Module, Scope, dotted, last_name
+from evalsieve.impact.python.scopes import Module, dotted
 from evalsieve.impact.python.symbols import IMPORTED, symbol
 from evalsieve.impact.python.uses import Kind, Use, find_uses
 from evalsieve.impact.python.values import Evaluator
@@ -29,7 +29,7 @@ class Call(Struct, array_like=True):
 class Questions:
     def __init__(self, sources: Sources) -> None:
         self._sources = sources
-        self._parse = lru_cache(maxsize=128)(Module)  # more trees than this slow the garbage collector
+        self._parse = lru_cache(maxsize=256)(Module)  # trees are large
 
     def outline(self, path: str) -> Outline:
         return self._sources.ask(path, "", Outline, outline)
@@ -80,17 +80,15 @@ def _value(module: Module, name: str) -> list[str]:
 def _calls(module: Module, name: str) -> list[Call]:
     values = Evaluator(module)
 
-    def is_named(node: ast.expr, scope: Scope) -> bool:
-        return last_name(node) == name or (dotted(node, scope) or "").endswith(f".{name}")
-
     found = []
-    for call, scope in module.calls:
-        builds_own = scope.owner and last_name(call.func) in ("cls", "__init__") and name[0].isupper()
-        if builds_own or is_named(call.func, scope):
+    spellings = {name, *module.aliases.get(name, ())}
+    constructors = ("cls", "__init__") if name[0].isupper() else ()
+    for spelling in sorted({*spellings, *constructors}):
+        for call, scope in module.calls_by_name.get(spelling, ()):
             given = [*enumerate(call.args), *((keyword.arg, keyword.value) for keyword in call.keywords)]
-            arguments = {str(label): values.of_bindings([Binding(node, scope)]) for label, node in given}
+            arguments = {str(label): values.of(node, scope) for label, node in given}
             is_open = any(label is None or isinstance(node, ast.Starred) for label, node in given)
             found.append(Call(dotted(call.func, scope), arguments, is_open))
-    if not name[0].isupper():  # a class is named for many reasons other than to be called later
-        found += [Call(dotted(n, scope), {}, True) for n, scope in module.references if is_named(n, scope)]
+    for spelling in () if constructors else sorted(spellings):  # a class is named for many other reasons
+        found += [Call(dotted(node, scope), {}, True) for node, scope in module.references.get(spelling, ())]
     return found

@@ -43,9 +43,10 @@ class Module:
         self.top = Scope()
         self.attributes: dict[str, list[Binding]] = {}  # of any object or class
         self.stars: list[str] = []
-        self.calls: list[tuple[ast.Call, Scope]] = []
+        self.aliases: dict[str, list[str]] = {}  # what each imported name was renamed to
+        self.calls_by_name: dict[str, list[tuple[ast.Call, Scope]]] = {}
         self.expressions: list[tuple[ast.expr, Scope]] = []  # the outermost ones
-        self.references: list[tuple[ast.Name | ast.Attribute, Scope]] = []  # read, but not called
+        self.references: dict[str, list[tuple[ast.expr, Scope]]] = {}  # read, but not called
         self.discarded: set[ast.expr] = set()  # calls whose result goes unused
         self._mutations: list[tuple[ast.expr, Binding]] = []
         for statement in tree.body:
@@ -101,11 +102,11 @@ class Module:
             kind = type(node := pending.pop())
             if kind is ast.Name or kind is ast.Attribute:
                 if type(node.ctx) is ast.Load:
-                    self.references.append((node, scope))
+                    self.references.setdefault(last_name(node), []).append((node, scope))
                 if kind is ast.Attribute:
                     pending.append(node.value)
             elif kind is ast.Call:
-                self.calls.append((node, scope))
+                self.calls_by_name.setdefault(last_name(node.func), []).append((node, scope))
                 pending += node.args + node.keywords
                 if type(node.func) is ast.Attribute:
                     pending.append(node.func.value)
@@ -160,6 +161,8 @@ class Module:
             prefix = "." * node.level + (f"{node.module}." if node.module else "")
         for alias in node.names:
             name = alias.name if alias.asname else alias.name.partition(".")[0]
+            if alias.asname:
+                self.aliases.setdefault(name, []).append(alias.asname)
             if name == "*":
                 self.stars.append(prefix)
             else:

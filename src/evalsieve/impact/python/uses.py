@@ -5,6 +5,7 @@ import re
 import sys
 from collections.abc import Iterator
 from enum import StrEnum
+from itertools import chain
 
 from msgspec import Struct
 
@@ -45,15 +46,16 @@ class Use(Struct, array_like=True):
 
 def find_uses(module: Module) -> list[Use]:
     finder = _Finder(module)
-    uses = [use for call, scope in module.calls for use in finder.in_call(call, scope)]
+    calls = chain.from_iterable(module.calls_by_name.values())
+    uses = [use for call, scope in calls for use in finder.in_call(call, scope)]
     uses += [use for node, scope in module.expressions for use in finder.mentions(node, scope)]
     uses += [  # handed on as a value, so its argument cannot be seen
         Use(Kind.READ, [ANY], node.lineno)
-        for node, scope in module.references
-        if last_name(node) in ("read_text", "read_bytes", "open")
-        and (dotted(node, scope) or "").startswith(("builtins.open", "io.open", "pathlib."))
+        for name in ("read_text", "read_bytes", "open")
+        for node, scope in module.references.get(name, ())
+        if (dotted(node, scope) or "").startswith(("builtins.open", "io.open", "pathlib."))
     ]
-    return [use for use in uses if use.patterns]
+    return sorted((use for use in uses if use.patterns), key=lambda use: use.line)
 
 
 class _Finder:
