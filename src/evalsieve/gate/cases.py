@@ -37,7 +37,7 @@ def case_findings(
         grid, stale = beliefs.grid(stories[position])
         chances = np.stack([grid @ BROKEN, grid @ _MENDED, stale])[:, beliefs.kind[rows]]
         likely[:, rows] = chances > _LIKELY
-    quiet = np.bincount(suite, tally.noisy, minlength=len(suites))[suite] == 0
+    quiet = np.bincount(suite, tally.noisy & movable, minlength=len(suites))[suite] == 0
     broken, mended, stale_base = (likely | quiet) & moved
     stale_base &= tally.contradicted
     conditions = [

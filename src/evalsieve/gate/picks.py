@@ -5,7 +5,7 @@ import numpy as np
 from evalsieve.gate.prior import BASE, CHANGE, HEAD, Floats, Ints
 
 _HOPELESS = 0.004  # log-wealth from one pair
-_DARING = 10  # pairs in a first round when the drop looks certain
+_DARING = 6  # pairs in a first round when the drop looks certain
 _PAIR_NOISE = BASE * (1 - BASE) + HEAD * (1 - HEAD)
 
 

@@ -19,6 +19,7 @@ _FLAKY = np.array([0, 0.08, 0.16, 0.22, 0.26, 0.28, 0])
 _HARD = np.array([0, 0.16, 0.32, 0.3, 0.16, 0.06, 0])
 _STAY = np.eye(len(RATES))
 _NEVER, _ALWAYS = _STAY[0], _STAY[-1]
+_ERRING = _STAY[[1, 1, 2, 3, 4, 5, 5]]  # a judge that is sometimes wrong: no case always passes or fails
 
 
 def _profile(flaky: float, never: float, rates: Floats = _FLAKY) -> Floats:
@@ -45,13 +46,14 @@ def _lift(kept: float) -> Floats:
     return _sink(kept)[::-1, ::-1]
 
 
-# (prior weight, value)
+# Each entry starts with its prior weight. A profile ends with how faithfully its answers are graded.
 _PROFILES = [
-    (0.2, _profile(0.01, 0.08)),
-    (0.1, _profile(0.01, 0.5)),
-    (0.3, _profile(0.12, 0.08)),
-    (0.2, _profile(0.35, 0.15)),
-    (0.2, _profile(0.55, 0.55, _HARD)),
+    (0.2, _profile(0.01, 0.08), _STAY),
+    (0.1, _profile(0.01, 0.5), _STAY),
+    (0.3, _profile(0.12, 0.08), _STAY),
+    (0.2, _profile(0.35, 0.15), _STAY),
+    (0.2, _profile(0.55, 0.55, _HARD), _STAY),
+    (0.04, _profile(0.25, 0.15), _ERRING),
 ]
 _CHANGES = [
     (0.55, _STAY),
@@ -78,9 +80,9 @@ _ANYTHING = 1e-4  # no story rules out any point of the grid
 STALE_SHARES = np.array([share for _, share in _STALENESS])
 STORIES = np.array(
     [
-        (rates[:, None] * ((1 - _ANYTHING) * moves + _ANYTHING / len(RATES))).ravel()
-        for _, rates in _PROFILES
+        (1 - _ANYTHING) * (grader.T @ (rates[:, None] * moves) @ grader).ravel() + _ANYTHING / len(CHANGE)
+        for _, rates, grader in _PROFILES
         for _, moves in _CHANGES
     ]
 )
-LOG_WEIGHTS = np.log([s * p * c for s, _ in _STALENESS for p, _ in _PROFILES for c, _ in _CHANGES])
+LOG_WEIGHTS = np.log([s * p * c for s, _ in _STALENESS for p, *_ in _PROFILES for c, _ in _CHANGES])

@@ -20,10 +20,10 @@ from evalsieve.gate.wealth import Wealth, kelly
 _CLEARLY_BEYOND = 0.97
 # A watch is let go once its chance of being beyond its limit is below a bar. The bar is higher where base
 # itself often fails, since answers there cost more calls, and it rises as the watch's budget runs out.
-_SAFE, _SAFE_IF_HARD, _SAFE_AT_END = 0.012, 0.33, 0.6
-_WORTH_CHASING = 0.04  # chance that a case is broken
-_WORTH_A_PAIR = 0.5
-_HUNCH = 0.5
+_SAFE, _SAFE_IF_HARD, _SAFE_AT_END = 0.018, 0.33, 0.6
+_WORTH_CHASING = 0.027  # chance that a case is broken
+_WORTH_A_PAIR = 0.3
+_HUNCH = 0.8
 
 
 class Quality:
@@ -40,7 +40,7 @@ class Quality:
         self._wealth = Wealth(len(rows), slices.repeats, int(slices.blocks.sum()), shards)
         self._bets: Floats = np.zeros(len(rows))
         self._pairs: Ints = np.zeros(len(rows), dtype=np.int64)
-        self._looked: Flags = np.zeros(len(rows), dtype=bool)  # had any draw since the screen
+        self._drew_base, self._drew_head = np.zeros((2, len(rows)), dtype=bool)  # since the screen
         self._spent: Ints = np.zeros(len(watches), dtype=np.int64)
         self._assess()
 
@@ -51,7 +51,8 @@ class Quality:
                 row = self._counts[unit].tolist()
                 bets.append((unit, self._bets[unit], count_draw(row, draw, self.slices.units[unit][1])))
                 self._counts[unit] = row
-                self._looked[unit] = True
+                self._drew_base[unit] |= draw.base is not None
+                self._drew_head[unit] |= draw.head is not None
                 self._pairs[unit] += draw.base is not None and draw.head is not None
             if bets:
                 self._wealth.settle(bets)
@@ -92,8 +93,9 @@ class Quality:
         """`cut_off` marks the cases that were wanted, or might have been, and could not be drawn."""
         slices, lost = self.slices, cut_off[self.slices.case] & self._gated
         unseen = self._second_look | (self._critical & (self._owed > 0))
+        pending = self._second_look | self._retry | (self._owed > 0)
         at_worst = self._head - self._base - slices.total(unseen & lost)
-        in_doubt = self._in_doubt | (is_beyond(at_worst, self._limits) & (slices.total(unseen & lost) > 0))
+        in_doubt = self._in_doubt | (is_beyond(at_worst, self._limits) & (slices.total(pending & lost) > 0))
         cut_short = in_doubt & (slices.total(lost) > 0)
         return [
             QualityEvidence(
@@ -117,7 +119,10 @@ class Quality:
         self._sums = self._beliefs.sums(
             slices.entry_unit[counted], slices.entry_watch[counted], len(self._watches)
         )
-        self._measured, self._noisy = slices.total(tally.measured), slices.total(tally.noisy) > 0
+        self._measured, self._noisy = (
+            slices.total(tally.measured),
+            slices.total(tally.noisy & slices.movable) > 0,
+        )
         self._base, self._head = slices.total(tally.base), slices.total(tally.head)
         self._limits = np.array(
             [
@@ -132,8 +137,6 @@ class Quality:
 
     def _assess_cases(self) -> None:
         tally, slices = self._tally, self.slices
-        self._second_look = tally.only_old & (tally.base <= 0.5) & (tally.head == 0) & ~self._looked
-        self._second_look &= self._gated
         worse = (tally.head < tally.base) & self._gated
         broken, self._home_bets = np.zeros(len(worse)), np.zeros(len(worse))
         for home in np.unique(slices.home[worse | self._critical]).tolist():
@@ -146,9 +149,12 @@ class Quality:
         quiet_home = ~self._noisy[slices.home]
         unproven = (broken < SURE) & ((broken > _WORTH_CHASING) | quiet_home)
         chase = clean & (unproven | (self._pairs == 0) & (broken >= SURE))
-        # Most lone failures are noise, and one more call to head shows it at half the price of a pair.
-        self._retry = chase & ~self._looked & (broken < _WORTH_A_PAIR)
-        more = np.minimum(np.maximum(self._pairs, 1), CHASE_PAIRS - self._pairs) * (chase & ~self._retry)
+        # Most lone failures are noise, and one more call to either side shows it at half the price of a pair.
+        hunch, old = chase & (broken < _WORTH_A_PAIR), tally.only_old & ~self._drew_base & self._gated
+        self._retry = hunch & ~self._drew_head
+        self._second_look = old & ((tally.base <= 0.5) & (tally.head == 0) | hunch & self._drew_head)
+        chase &= ~self._retry & ~self._second_look
+        more = np.minimum(np.maximum(self._pairs, 1), CHASE_PAIRS - self._pairs) * chase
         # Before blocking, look at the gains that could make up for the drop.
         better = (tally.head > tally.base) & ~tally.noisy & self._gated
         offset = self._wealth.real & ~is_beyond(self._estimate.mean + slices.total(better), self._limits)
@@ -160,7 +166,7 @@ class Quality:
         tally, slices, real = self._tally, self.slices, self._wealth.real
         chance = self._estimate.beyond
         failing = 1 - self._base / np.maximum(self._measured, 1)
-        safe = np.where(slices.critical, _SAFE, _SAFE + np.minimum(1.2 * failing**2, _SAFE_IF_HARD))
+        safe = np.where(slices.critical, _SAFE, _SAFE + np.minimum(2 * failing**3, _SAFE_IF_HARD))
         safe = safe + (_SAFE_AT_END - safe) * self._spent / np.maximum(slices.budget, 1)
         doubt = (chance > safe) & ~(real & (chance > _CLEARLY_BEYOND))
         # Where samples keep repeating themselves, the plain count is the truth and overrules the model.
