@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test test-live bench lock
+.PHONY: demo test test-live faults bench lock
 
 demo: .venv/installed
 	$(BIN)/evalsieve demo
@@ -15,6 +15,9 @@ test: .venv/installed-dev
 
 test-live: .venv/installed-dev
 	$(BIN)/pytest -q -rs -m live
+
+faults: .venv/installed-dev
+	EVALSIEVE_FAULT_RUNS=1000 $(BIN)/pytest -q -s tests/core/test_faults.py
 
 bench: .venv/installed-dev
 	$(BIN)/python -m benchmarks.speed

@@ -37,6 +37,10 @@ def tool_messages(results: Sequence[tuple[str, str]]) -> list[Json]:
     return [{"role": "user", "content": blocks}]
 
 
+def holds_tool_results(message: Json) -> bool:
+    return any(block.get("type") == "tool_result" for block in _blocks(message.get("content")))
+
+
 def _translate(message: Json) -> Json:
     """Cases spell earlier tool calls the Chat Completions way, whichever model answers them."""
     if message["role"] == "tool":

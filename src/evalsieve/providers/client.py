@@ -85,7 +85,7 @@ class ChatClient:
             await self.prepare(features := frozenset(["tools"] if tools else []))
             if route := self._routes[features] | ({"require_parameters": True} if schema else {}):
                 body["provider"] = route
-        after_tool = bool(tools) and any(message["role"] == "assistant" for message in messages)
+        after_tool = messages[-1]["role"] == "tool" or anthropic.holds_tool_results(messages[-1])
         try:
             return await self.endpoint.call(
                 self._wire.PATH, body, lambda data, ms: self._read(data, ms, after_tool)

@@ -25,6 +25,7 @@ PROVIDERS = {
     "openrouter": ("https://openrouter.ai/api/v1", "OPENROUTER_API_KEY"),
     "anthropic": ("https://api.anthropic.com/v1", "ANTHROPIC_API_KEY"),
 }
+FIRST_WAIT = 0.5  # seconds; it doubles with each retry
 _LONGEST_WAIT = 120.0
 _MOST_ATTEMPTS = 30
 
@@ -85,7 +86,9 @@ class Endpoint:
                 self.throttle.succeeded()
                 return outcome
             wait = (
-                min(8.0, 0.5 * 2**retries) * random.uniform(0.75, 1) if outcome.wait is None else outcome.wait
+                min(8.0, FIRST_WAIT * 2**retries) * random.uniform(0.75, 1)
+                if outcome.wait is None
+                else outcome.wait
             )
             if outcome.kind not in ("temporary", "crowded") or wait > _LONGEST_WAIT:
                 break

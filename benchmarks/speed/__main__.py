@@ -1,0 +1,175 @@
+"""Times every interface, and each speed target beside its yardstick. Linux; run it on an idle machine.
+
+python -m benchmarks.speed [SECTION...] [--promptfoo COMMAND]
+"""
+
+import argparse
+import itertools
+import json
+import math
+import shlex
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+from benchmarks.speed.workspace import PROMPT, Workspace
+
+HERE = Path(__file__).parent
+RUN = "run --concurrency 64"
+TEST = """import pytest
+@pytest.mark.parametrize("n", range({}))
+def test(evals, n):
+    evals.suite("s").ask(str(n)).mentions("14 days")
+"""
+
+
+def row(name, cost, yardstick=""):
+    print(
+        f"{name:<46}{cost.cpu:8.3f} s CPU{cost.wall:8.3f} s{cost.megabytes:6.0f} MB  {yardstick}", flush=True
+    )
+
+
+def target(ratio, limit, of):
+    return f"{ratio:.2f}× {of} (at most {limit}×: {'met' if ratio <= limit else 'MISSED'})"
+
+
+def throughput(new, options):
+    """1,000 cases × 3 samples"""
+    space = new(1000)
+    bare = space.measure(sys.executable, HERE / "bare.py", space.url, repeats=5)
+    row("bare aiohttp loop", bare)
+    ours = space.evalsieve(RUN, repeats=5)
+    row("run", ours, target(ours.cpu / bare.cpu, 2, "the loop"))
+    stored = space.evalsieve(RUN, repeats=5, stored=True)
+    row("run, fully stored", stored, target(stored.cpu / bare.cpu, 1, "the loop"))
+    if options.promptfoo:
+        theirs = _promptfoo(space, options.promptfoo)
+        row("promptfoo", theirs, f"{theirs.cpu / ours.cpu:.1f}× run (at least 10×)")
+    slow = new(1000, delay=200).evalsieve(RUN, repeats=1)
+    row("run, 200 ms a call", slow, target(slow.wall / (math.ceil(3000 / 64) * 0.2), 1.1, "the ideal time"))
+
+
+def _promptfoo(space, command):
+    checks = [{"type": "icontains", "value": "14 days"}, {"type": "not-icontains", "value": "30 days"}]
+    config = {
+        "prompts": [
+            json.dumps([{"role": "system", "content": PROMPT}, {"role": "user", "content": "{{input}}"}])
+        ],
+        "providers": [{"id": "openai:chat:m", "config": {"apiBaseUrl": space.url, "apiKey": "none"}}],
+        "tests": [{"vars": {"input": case["input"]}, "assert": checks} for case in space.cases],
+    }
+    space.write({"promptfooconfig.json": json.dumps(config)})
+    environ = {f"PROMPTFOO_DISABLE_{name}": "1" for name in ("TELEMETRY", "UPDATE", "SHARING")}
+    environ["PROMPTFOO_CONFIG_DIR"] = str(space.folder.with_suffix(".promptfoo"))
+    arguments = "eval -c promptfooconfig.json --repeat 3 -j 64 --no-cache --no-table --no-progress-bar"
+    return space.measure(*shlex.split(f"{command} {arguments}"), repeats=1, environ=environ)
+
+
+def startup(new, _):
+    """Start-up"""
+    space = new(50)
+    space.write({"README.md": "Edited docs"})
+    python = space.measure(sys.executable, "-c", "pass", repeats=15)
+    row("python -c pass", python)
+    for arguments, limit in (("--help", 6), ("check", 25)):
+        cost = space.evalsieve(arguments, repeats=9)
+        row(
+            arguments + (", nothing affected" if limit == 25 else ""),
+            cost,
+            target(cost.wall / python.wall, limit, "python"),
+        )
+
+
+def growth(new, _):
+    """`run --samples 1`, from 10,000 to 100,000 cases"""
+    for suffix in ("json", "jsonl", "yaml", "csv"):
+        small, large = (
+            new(size, suffix).evalsieve(f"{RUN} --samples 1", repeats=1) for size in (10_000, 100_000)
+        )
+        row(f"{suffix}, 10,000", small)
+        row(
+            f"{suffix}, 100,000",
+            large,
+            target(max(large.cpu / small.cpu, large.megabytes / small.megabytes), 11, "of 10,000"),
+        )
+
+
+def interfaces(new, options):
+    """Each interface, small and large"""
+    for size in (20, 2000):
+
+        def time(name, space, arguments, size=size, **keys):
+            row(f"{name}, {size:,} cases", space.evalsieve(arguments, repeats=1, **keys))
+
+        space = new(size)
+        time("run", space, RUN)
+        time("calibrate", space, "calibrate --concurrency 64")
+        space.write({"prompt.md": PROMPT + " Thanks."})
+        time("affected", space, "affected")
+        time("check, harmless", space, "check --concurrency 64")
+        space.write({"prompt.md": PROMPT.replace("14", "30")})
+        time("check, all broken", space, "check --concurrency 64 --json ../result.json", code=1)
+        time("check, replayed", space, "check", stored=True, code=1)
+        for kind in ("html", "markdown", "junit"):
+            time(f"report --{kind}", space, f"report ../result.json --{kind} ../report.{kind}")
+        one = f"{RUN} --samples 1"
+        time("judge", new(size, checks=[{"judge": "tone"}]), one)
+        time("python target", new(size, python="app:answer"), "run --samples 1")
+        time("http target", new(size, http=f"{space.url}/answer"), one)
+        few = min(size, 200)
+        time("command target", new(few, command=[sys.executable, "app.py"]), "run --samples 1", size=few)
+        space = new(1)
+        space.write({"test_evals.py": TEST.format(size)})
+        row(
+            f"pytest --evals, {size:,} tests",
+            space.measure(sys.executable, "-m", "pytest", "-q", "--evals", repeats=1),
+        )
+
+
+def install(new, _):
+    """Installed size"""
+    folder = new(1).folder / "site"
+    root = HERE.parents[1]
+    subprocess.run([sys.executable, "-m", "pip", "install", "-q", "--target", folder, root], check=True)
+    megabytes = sum(file.stat().st_size for file in folder.rglob("*") if file.is_file()) / 2**20
+    print(f"with dependencies and bytecode: {megabytes:.0f} MB (at most 160)")
+
+
+def parts(*_):
+    """The dependency graph and the recording proxy"""
+    for name in ("affected", "proxy"):
+        subprocess.run([sys.executable, HERE.parent / f"{name}.py"], check=False)
+
+
+SECTIONS = {
+    section.__name__: section for section in (throughput, startup, interfaces, growth, parts, install)
+}
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("sections", nargs="*", help=f"default: all of {', '.join(SECTIONS)}")
+    parser.add_argument(
+        "--promptfoo", help="its command; run the benchmark without a network, as it phones home"
+    )
+    options = parser.parse_args()
+    with (
+        tempfile.TemporaryDirectory() as scratch,
+        subprocess.Popen([sys.executable, HERE / "server.py"], stdout=subprocess.PIPE) as server,
+    ):
+        origin, numbers = f"http://127.0.0.1:{int(server.stdout.readline())}", itertools.count()
+
+        def new(size, suffix="json", delay=0, **suite):
+            url = f"{origin}/delay/{delay}/v1" if delay else f"{origin}/v1"
+            return Workspace(Path(scratch, str(next(numbers))), url, size, suffix, **suite)
+
+        try:
+            for name in options.sections or SECTIONS:
+                print(f"\n{SECTIONS[name].__doc__}", flush=True)
+                SECTIONS[name](new, options)
+        finally:
+            server.terminate()
+
+
+main()

@@ -1,0 +1,32 @@
+"""A model that repeats its system prompt, at once or after `/delay/MS/`. Prints its port."""
+
+import asyncio
+import json
+import socket
+
+from aiohttp import web
+
+
+async def complete(request):
+    body = json.loads(await request.read())
+    if delay := request.match_info.get("ms"):
+        await asyncio.sleep(int(delay) / 1000)
+    text = '{"reason": "Fine.", "score": 1}' if body["model"] == "judge" else body["messages"][0]["content"]
+    choice = {"index": 0, "finish_reason": "stop", "message": {"role": "assistant", "content": text}}
+    usage = {"prompt_tokens": 60, "completion_tokens": 30, "total_tokens": 90}
+    return web.json_response({"id": "1", "model": body["model"], "choices": [choice], "usage": usage})
+
+
+async def answer(request):
+    await request.read()
+    return web.json_response({"output": "Within 14 days."})
+
+
+if __name__ == "__main__":
+    app = web.Application()
+    app.router.add_post("/v1/chat/completions", complete)
+    app.router.add_post("/delay/{ms}/v1/chat/completions", complete)
+    app.router.add_post("/v1/answer", answer)
+    listener = socket.create_server(("127.0.0.1", 0), backlog=1024)
+    print(listener.getsockname()[1], flush=True)
+    web.run_app(app, sock=listener, print=None, access_log=None, backlog=1024)
