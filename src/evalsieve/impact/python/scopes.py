@@ -190,7 +190,7 @@ class Module:
         if name == "__init__":
             name, role = outer.owner, "function"
         # A framework calls these, with arguments that no file shows.
-        hidden = decorators - _PLAIN_DECORATORS or name.startswith("__")
+        hidden = decorators - _PLAIN_DECORATORS or name.startswith(("__", "test_"))
         for position, parameter in enumerate([*positional, *spec.kwonlyargs], -skipped):
             given = ANY if hidden or position < 0 else symbol(PARAMETER, name, parameter.arg, position, role)
             self._name(parameter.arg, Binding(given, scope))
