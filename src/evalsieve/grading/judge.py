@@ -60,10 +60,13 @@ def judge_messages(check: Check, case: Case, answer: Answer) -> list[Message]:
 async def ask_judge(client: ChatClient, messages: list[Message], pay: Pay) -> Verdict:
     problem = ""
     for _ in range(_ATTEMPTS):
-        reply = await pay(lambda: _complete(client, messages))
         try:
-            return read_verdict(reply)
+            return read_verdict(await pay(lambda: _complete(client, messages)))
         except ValueError as error:
+            problem = str(error)
+        except CaseError as error:
+            if "truncated" not in str(error):  # while still thinking, which the next attempt may not be
+                raise
             problem = str(error)
     raise Outage(f"the judge {client.model.model} gave no usable verdict in {_ATTEMPTS} attempts: {problem}")
 

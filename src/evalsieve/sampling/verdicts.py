@@ -26,13 +26,20 @@ class StoredVerdicts:
 
         async def buy() -> Verdict:
             verdict = await ask(lambda call: sampler.meter.pay(call, "judge"))
-            if verdict.model and self._memos.get(memo) != verdict.model:
+            if verdict.model and (known := self._memos.get(memo)) != verdict.model:
                 self._memos[memo] = verdict.model
+                if known and not sampler.fresh:
+                    self._warn_of_change(known, verdict.model)
             sampler.store.put("verdicts", key, verdict)
             await sampler.commit()
             return verdict
 
         return await self._asked(key, buy)
+
+    def _warn_of_change(self, before: str, now: str) -> None:
+        warning = f"The judge now answers as {now}, not {before}, so stored answers are graded again."
+        if warning not in (warnings := self._sampler.store.warnings):
+            warnings.append(warning)
 
     def _stored(self, key: bytes) -> list[Verdict]:
         return [] if self._sampler.fresh else self._sampler.store.read("verdicts", key, Verdict)

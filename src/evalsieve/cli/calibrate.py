@@ -1,0 +1,52 @@
+"""`evalsieve calibrate`."""
+
+from pathlib import Path
+
+import click
+
+from evalsieve.cli.findings import json_option, present
+from evalsieve.cli.running import config_option, execute, sampling_options
+from evalsieve.errors import InputError
+from evalsieve.project.project import open_project
+from evalsieve.report.calibration import render_calibration
+from evalsieve.result.calibration import Calibration
+from evalsieve.workflows.calibration.calibrate import calibrate
+from evalsieve.workflows.session import Options
+
+
+@click.command("calibrate")
+@click.argument("suites", nargs=-1, metavar="[SUITE]...")
+@click.option(
+    "--runs", type=click.IntRange(3, 100), default=6, show_default=True, help="Samples of each case."
+)
+@click.option("--write", is_flag=True, help="Put the floors in the config. None is ever lowered.")
+@config_option
+@sampling_options
+@json_option
+def command(
+    suites: tuple[str, ...],
+    runs: int,
+    write: bool,
+    config: Path | None,
+    options: Options,
+    json_path: str | None,
+) -> None:
+    """Run the unchanged suites several times: their noise, the floors it supports, and what a check can detect."""
+
+    if (
+        json_path
+        and json_path != "-"
+        and not Path(json_path).suffix
+        and json_path in open_project(config).suites
+    ):
+        raise InputError(f"--json took `{json_path}` for its path. Put the suite before --json.")
+
+    def find() -> Calibration:
+        if options.tier == "fast":
+            raise InputError(
+                "Floors measured without the judge would not hold with it. Run without --tier fast."
+            )
+        project = open_project(config)
+        return execute(lambda options: calibrate(project, suites, runs, write, options), options)
+
+    present(find, render_calibration, json_path)

@@ -1,0 +1,39 @@
+"""Tables and paragraphs for the commands whose output is not a result. Every line comes out inert."""
+
+import textwrap
+from collections.abc import Iterable, Sequence
+
+from evalsieve.report.figures import count, money
+from evalsieve.report.inert import for_terminal
+from evalsieve.result.model import Calls, Spend
+
+
+def table(rows: Sequence[Sequence[str]]) -> list[str]:
+    """The first column is set left, and the figures right."""
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return ["  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]) for row in rows]
+
+
+def wrapped(text: str, width: int, first: str = "") -> list[str]:
+    rest = " " * (len(first) or 2)
+    lines = textwrap.wrap(
+        text, max(width, 40), initial_indent=first, subsequent_indent=rest, break_on_hyphens=False
+    )
+    return lines or [first]
+
+
+def page(sections: Iterable[Sequence[str]]) -> str:
+    return (
+        "\n\n".join("\n".join(for_terminal(line).rstrip() for line in part) for part in sections if part)
+        + "\n"
+    )
+
+
+def cost(usd: float | None) -> str:
+    return "cost unknown" if usd is None else money(usd)
+
+
+def usage(calls: Calls, spend: Spend) -> str:
+    text = count(calls.made, "call") + (f", {calls.reused:,} reused" if calls.reused else "")
+    spent = None if spend.target is None or spend.judge is None else spend.target + spend.judge
+    return f"{text}, {cost(spent)}" if calls.made else text

@@ -1,0 +1,1 @@
+"""What repeated runs of an unchanged suite say about its noise."""

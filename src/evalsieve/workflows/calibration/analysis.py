@@ -1,0 +1,89 @@
+"""One suite's samples, as floors, flaky cases, detectable drops and a cost."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+import numpy as np
+
+from evalsieve.gate.model import PASSED, Outcome
+from evalsieve.gate.prior import Flags, Ints
+from evalsieve.project.suite import Suite
+from evalsieve.result.calibration import FlakyCase, SliceCalibration, SuiteCalibration
+from evalsieve.result.model import Sample
+from evalsieve.workflows.calibration.brittle import brittle_assertions
+from evalsieve.workflows.calibration.costs import check_cost
+from evalsieve.workflows.calibration.rates import VOTES, Rates, settling_point, threshold
+from evalsieve.workflows.calibration.rehearsal import Rehearsal
+from evalsieve.workflows.session import Session
+
+_RISK = 0.01  # that an unchanged project misses any of its floors in one `run`
+_RUN_SAMPLES = 3
+
+
+def analyse(
+    session: Session, suite: Suite, samples: Sequence[Sequence[Sample]], suites: int
+) -> SuiteCalibration:
+    """`samples` has each case's runs. The `suites` of one calibration share the risk and the CPU."""
+    passed: Flags = np.array([[sample.passed for sample in seen] for seen in samples])
+    rates, slices = Rates(passed.sum(1), passed.shape[1]), _slices(suite)
+    rehearsal = Rehearsal(rates, [[_outcome(sample) for sample in seen] for seen in samples], 1 / suites)
+    risk = _RISK / suites / len(slices)
+
+    def calibrated(tag: str | None) -> SliceCalibration:
+        members, allowance = slices[tag], suite.allowance(tag)
+        floor, runs = rates.floor(members, _RUN_SAMPLES, risk), passed[members].mean(0).tolist()
+        return SliceCalibration(
+            name=suite.name if tag is None else tag,
+            cases=len(members),
+            runs=runs,
+            floor=floor,
+            # `check` holds single samples to it, and the next `run` reuses the first of these samples.
+            min_pass_rate=threshold(min(floor, *runs, _stored_vote(passed[members]))),
+            configured=allowance.min_pass_rate,
+            max_drop=allowance.max_drop,
+            detectable_drop=rehearsal.detectable_drop(members, allowance.max_drop, len(slices)),
+        )
+
+    floors = {votes: rates.floor(slices[None], votes, risk) for votes in VOTES}
+    cases = list(zip(suite.cases, samples, rates.passes.tolist(), strict=True))
+    brittle = [found for case, seen, n in cases if n < len(seen) for found in brittle_assertions(case, seen)]
+    flaky = [
+        FlakyCase(c.id, n, len(seen), c.critical, _failing(seen)) for c, seen, n in cases if 0 < n < len(seen)
+    ]
+    return SuiteCalibration(
+        name=suite.name,
+        overall=calibrated(None),
+        slices=[calibrated(tag) for tag in suite.tags],
+        floor_by_samples=floors,
+        settles_at=settling_point(floors),
+        flaky=sorted(flaky, key=lambda case: (not case.critical, abs(2 * case.passed - case.samples))),
+        never_pass=[case.id for case, _, n in cases if not n],
+        brittle=sorted(brittle, key=lambda found: (not found.near, -found.failed)),
+        check=check_cost(session, suite, samples, slices, rehearsal),
+    )
+
+
+def _stored_vote(passed: Flags) -> float:
+    return float((2 * passed[:, :_RUN_SAMPLES].sum(1) > _RUN_SAMPLES).mean())
+
+
+def _slices(suite: Suite) -> dict[str | None, Ints]:
+    members: dict[str | None, list[int]] = defaultdict(list)
+    for at, case in enumerate(suite.cases):
+        for tag in (None, *case.tags):
+            members[tag].append(at)
+    return {tag: np.array(cases) for tag, cases in members.items()}
+
+
+def _outcome(sample: Sample) -> Outcome:
+    answer = sample.answer
+    assert answer
+    return Outcome(
+        {PASSED: sample.passed}, answer.cost, answer.usage.total if answer.usage else None, answer.latency_ms
+    )
+
+
+def _failing(samples: Sequence[Sample]) -> list[str]:
+    return list(
+        dict.fromkeys(check.name for sample in samples for check in sample.checks if check.passed is False)
+    )

@@ -1,0 +1,1 @@
+"""Labels of answers, and a judge measured against them."""
