@@ -1,5 +1,6 @@
 """The entry point: finds the command, and turns every failure into exit 2."""
 
+import gc
 import importlib
 import sys
 
@@ -54,6 +55,9 @@ def group() -> None:
 
 def main() -> None:
     """A command returns its exit code, or None for 0. Exit 1 means "got worse" and nothing else."""
+    gc.set_threshold(
+        100_000
+    )  # a run keeps nearly all that it allocates, so frequent collections find nothing
     try:
         code = group.main(prog_name="evalsieve", standalone_mode=False)
     except click.ClickException as error:
