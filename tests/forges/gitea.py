@@ -32,7 +32,9 @@ class Gitea:
         except urllib.error.HTTPError as error:
             response = error
         with response:
-            return response.status, json.loads(response.read() or "null")
+            body = response.read()
+        is_json = body and response.headers.get_content_type() == "application/json"
+        return response.status, json.loads(body) if is_json else body
 
 
 @contextmanager

@@ -78,7 +78,7 @@ def product(tmp_path_factory):
 
 @pytest.fixture
 def act(tools, wheels, tmp_path):
-    def run(folder, change, workflow, *local_actions):
+    def run(folder, change, workflow, *local_actions, event="pull_request"):
         base = commit(folder, {})
         git(folder, "checkout", "--quiet", "-b", "topic")
         head = commit(folder, change)
@@ -87,7 +87,7 @@ def act(tools, wheels, tmp_path):
         command = [
             *(
                 tools / "act",
-                "pull_request",
+                event,
                 "-C",
                 folder,
                 "-W",
@@ -130,19 +130,37 @@ def test_the_action_comments_and_then_fails(act, product, tmp_path, change, argu
     assert (code == 0, [said in body for body in comments], status) == (verdict == "pass", [True], state), log
 
 
-def test_the_generated_workflow_publishes_and_saves_after_a_failure(act, product, tmp_path):
+@pytest.fixture
+def generated(act, product, tmp_path):
     """GitHub's cache and artifact actions need its services, so stand-ins show that their steps run."""
-    workflow, shop = ".github/workflows/evalsieve.yml", tmp_path / "shop"
-    commit(shop, project(MODEL))
-    assert evalsieve(shop, "init", "--source", product).code == 0
-    mappings = []
-    for name, pin in re.findall(r"uses: actions/((?!checkout)\S+)@(\w+)", (shop / workflow).read_text()):
-        write(tmp_path, {f"{name}/action.yml": STAND_IN.replace("NAME", name)})
-        repository = name.partition("/")[0]
-        mappings.append(f"actions/{repository}@{pin}={tmp_path / repository}")
-    code, log, comments, status = act(shop, BAD, workflow, *mappings)
+
+    def run(name, change, **options):
+        workflow, shop, mappings = f".github/workflows/{name}.yml", tmp_path / "shop", []
+        commit(shop, project(MODEL))
+        git(tmp_path, "init", "--quiet", "--bare", "origin.git")
+        git(shop, "remote", "add", "origin", tmp_path / "origin.git")
+        assert evalsieve(shop, "init", "--source", product).code == 0
+        for action, pin in re.findall(
+            r"uses: actions/((?!checkout)\S+)@(\w+)", (shop / workflow).read_text()
+        ):
+            write(tmp_path, {f"{action}/action.yml": STAND_IN.replace("NAME", action)})
+            repository = action.partition("/")[0]
+            mappings.append(f"actions/{repository}@{pin}={tmp_path / repository}")
+        return act(shop, change, workflow, *mappings, **options)
+
+    return run
+
+
+def test_the_generated_workflow_publishes_and_saves_after_a_failure(generated):
+    code, log, comments, status = generated("evalsieve", BAD)
     assert (code, ["Blocked" in body for body in comments], status) == (1, [True], "failure"), log
     assert re.findall(r"\| stand-in for (\S+)", log) == ["cache/restore", "upload-artifact", "cache/save"]
+
+
+def test_the_nightly_workflow_pushes_a_record(generated, tmp_path):
+    code, log, _, _ = generated("evalsieve-nightly", FIXED, event="workflow_dispatch")
+    assert code == 0, log
+    assert ".json" in git(tmp_path / "origin.git", "ls-tree", "-r", "--name-only", "evalsieve-history")
 
 
 @pytest.fixture
