@@ -37,7 +37,7 @@ def make_venv(app):
 
 
 @pytest.mark.parametrize("way", ["pth", "finder", "namespace finder", "PYTHONPATH", "installed copy"])
-def test_base_imports_its_own_code(app, way):
+def test_base_imports_its_own_code(app, way, monkeypatch):
     app.write({} if way == "namespace finder" else {"core/src/lib/__init__.py": ""})
     app.commit({"bot.py": BOT, "core/src/lib/words.py": "WORD = 'old'", ".gitignore": ".venv"})
     app.write({"core/src/lib/words.py": "WORD = 'new'", "core/src/lib/added.py": ""})
@@ -45,7 +45,8 @@ def test_base_imports_its_own_code(app, way):
     if way == "pth":
         app.write({packages / "lib.pth": folder})
     elif way == "PYTHONPATH":
-        app.environ["PYTHONPATH"] = folder
+        monkeypatch.chdir(app.path / "core")
+        app.environ["PYTHONPATH"] = "src"
     elif way == "installed copy":
         shutil.copytree(f"{folder}/lib", app.path / packages / "lib")
         origin = json.dumps({"url": (app.path / "core").as_uri(), "dir_info": {}})
@@ -122,10 +123,12 @@ def test_workspace_packages_in_node_modules(app):
 
 
 def test_setup_builds_each_sides_environment_once(app):
-    app.configure(python="bot:run", setup='cp -n pinned.txt "$VIRTUAL_ENV/dep.py" && mkdir once')
+    setup = 'cp -n pinned.txt "$VIRTUAL_ENV/dep.py" && mkdir once'
+    app.configure(python="bot:run", interpreter=".venv/bin/python", setup=setup)
     source = "import sys\nsys.path.append(sys.prefix)\nimport dep\ndef run(q): return dep.VERSION"
-    app.commit({"bot.py": source, "pinned.txt": "VERSION = '1'", ".gitignore": ".venv"})
+    app.commit({"bot.py": source, "pinned.txt": "VERSION = '1'"})
     make_venv(app)
+    app.write({".venv/.gitignore": "*"})
     app.write({"pinned.txt": "VERSION = '2'"})
     before = app.snapshot()
     assert app.ask(side="base").text == "1"

@@ -1,6 +1,5 @@
 """Unmodified applications on real clients."""
 
-import os
 import shutil
 from pathlib import Path
 
@@ -9,6 +8,7 @@ import pytest
 from evalsieve.answer import ToolCall, Usage
 from evalsieve.errors import InputError
 from evalsieve.project.cases import Case
+from tests.live.conftest import live_model  # noqa: F401
 
 APPS = {
     "on_openai.py": ["chat", "chat-stream", "responses", "responses-stream"],
@@ -46,12 +46,11 @@ def test_missing_key(app, sdk):
 
 @pytest.mark.live
 @pytest.mark.parametrize("file", ["on_openai.py", "on_anthropic.py", "on_node.mjs"])
-def test_real_model(app, file):
-    if not (url := os.environ.get("EVALSIEVE_LIVE_URL")):
-        pytest.skip("EVALSIEVE_LIVE_URL does not name a model server")
+def test_real_model(app, file, live_model):  # noqa: F811
+    url = live_model.url
     app.environ |= {"OPENAI_BASE_URL": url, "ANTHROPIC_BASE_URL": url.removesuffix("/v1")}
-    for answer in ask(app, file, "smollm2-360m", "Look up order A-17."):
+    for answer in ask(app, file, live_model.name, "Look up order A-17."):
         assert not isinstance(answer, Exception), answer
-        assert answer.text and (answer.steps, answer.model) == (2, "smollm2-360m")
+        assert answer.text and (answer.steps, answer.model) == (2, live_model.name)
         assert answer.usage.input > 20 and 0 < answer.usage.output <= 64
         assert answer.tool_calls is not None

@@ -7,7 +7,7 @@ from collections.abc import Awaitable, Callable
 
 from evalsieve.answer import Answer
 from evalsieve.digest import digest
-from evalsieve.errors import CaseError, Outage
+from evalsieve.errors import Outage
 from evalsieve.project.cases import Case
 from evalsieve.targets.code.launch import Launch
 from evalsieve.targets.code.results import build_answer, case_json, printed_result
@@ -42,8 +42,6 @@ class CommandTarget:
         except TimeoutError:
             said = f"{self._name} did not finish within {timeout:g} s. If it needs longer, raise `timeout`."
             raise Outage(redact(said)) from None
-        except (FileNotFoundError, PermissionError) as error:
-            raise CaseError(redact(f"{self._name} could not be started: {error.strerror}.")) from None
         finally:
             launch.recorder.close_lane(lane)
         recorded = await launch.recorder.collect(lane, redact)

@@ -2,7 +2,9 @@
 
 import os
 import shutil
+import stat
 import subprocess
+from functools import partial
 from pathlib import Path
 
 from evalsieve.project.git import GitError, git, git_list
@@ -33,15 +35,11 @@ def _export(commit: Commit, copy: Path, index: Path) -> None:
     index.unlink()
     for path in commit.links:
         if (link := copy / path).is_symlink():
-            target = Path(os.path.normpath(commit.root / Path(path).parent / link.readlink()))
+            written = link.readlink()
             link.unlink()
-            link.symlink_to(_seen_from(copy, commit.root, target))
+            _link(path, written, commit.root, copy)
     for folder, module in commit.submodules.items():
         _export(module, copy / folder, index)
-
-
-def _seen_from(copy: Path, root: Path, target: Path) -> Path:
-    return copy / target.relative_to(root) if target.is_relative_to(root) else target
 
 
 def _copy_files(tree: Revision, copy: Path) -> None:
@@ -52,17 +50,26 @@ def _copy_files(tree: Revision, copy: Path) -> None:
     for folder in {path.rpartition("/")[0] for path in paths}:
         (copy / folder).mkdir(parents=True, exist_ok=True)
     for path in paths:
-        copy_file(tree.root / path, tree.root, copy)
+        copy_file(path, tree.root, copy)
 
 
-def copy_file(file: Path, root: Path, copy: Path) -> None:
-    destination = copy / file.relative_to(root)
-    if file.is_symlink():
-        destination.symlink_to(_seen_from(copy, root, Path(os.path.normpath(file.parent / file.readlink()))))
-    elif file.is_file() and os.access(file, os.R_OK) and file.stat().st_size <= LARGE_BYTES:
-        shutil.copy(file, destination)
+def copy_file(path: str, root: Path, copy: Path) -> None:
+    source, destination = f"{root}/{path}", f"{copy}/{path}"  # this runs for every file; pathlib is slow
+    about = os.lstat(source)
+    if stat.S_ISLNK(about.st_mode):
+        _link(path, Path(source).readlink(), root, copy)
+    elif stat.S_ISREG(about.st_mode) and about.st_size <= LARGE_BYTES and os.access(source, os.R_OK):
+        create = partial(os.open, mode=stat.S_IMODE(about.st_mode))
+        with open(source, "rb", buffering=0) as old, open(destination, "wb", opener=create) as new:  # noqa: PTH123
+            new.write(old.read())
     else:
-        destination.symlink_to(file)
+        Path(destination).symlink_to(source)
+
+
+def _link(path: str, written: Path, root: Path, copy: Path) -> None:
+    """A link that leads into the checkout now leads into the copy. Any other leads where it did."""
+    target = Path(os.path.normpath((root / path).parent / written))
+    (copy / path).symlink_to(copy / target.relative_to(root) if target.is_relative_to(root) else target)
 
 
 def _lend_history(root: Path, commit: str, folder: Path) -> None:

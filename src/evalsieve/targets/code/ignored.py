@@ -20,7 +20,11 @@ def ignored_paths(revision: Revision) -> list[str]:
     if isinstance(revision, WorkingTree) and not revision.in_git:
         return [entry.name for entry in root.iterdir() if is_installed(entry)]
     listed = git_list(root, "ls-files", "--others", "--ignored", "--exclude-standard", "--directory")
-    return [path.rstrip("/") for path in listed]
+    outermost: list[str] = []  # a folder with a .gitignore of its own is listed along with its content
+    for path in sorted(listed):
+        if not (outermost and outermost[-1].endswith("/") and path.startswith(outermost[-1])):
+            outermost.append(path)
+    return [path.rstrip("/") for path in outermost]
 
 
 def is_installed(folder: Path) -> bool:
@@ -51,7 +55,7 @@ class Lender:
         destination.parent.mkdir(parents=True, exist_ok=True)
         if path.is_symlink() or not path.is_dir() or not os.access(path, os.R_OK | os.X_OK):
             if not destination.exists():
-                copy_file(path, self._root, self._copy)
+                self._copy_file(path)
         elif path.name == "node_modules" and not destination.exists():
             self._link_children(path)
         elif not destination.exists() and is_installed(path):
@@ -62,6 +66,9 @@ class Lender:
             destination.mkdir(exist_ok=True)
             for child in path.iterdir():
                 self.lend(child)
+
+    def _copy_file(self, file: Path) -> None:
+        copy_file(file.relative_to(self._root).as_posix(), self._root, self._copy)
 
     def _is_free(self, destination: Path) -> bool:
         """The revision's own files win, and nothing is written through a link."""
@@ -81,7 +88,7 @@ class Lender:
         destination.mkdir()
         for child in folder.iterdir():
             if child.is_symlink():
-                copy_file(child, self._root, self._copy)
+                self._copy_file(child)
             elif child.is_dir() and child.name.startswith(("@", ".bin")):
                 self._link_children(child)
             elif folder.name == "node_modules":

@@ -1,11 +1,12 @@
 """What it takes to start a suite's code, shared by its target and its Python checks."""
 
+import errno
 import re
 from collections.abc import Sequence
 
 from msgspec import Struct
 
-from evalsieve.errors import CaseError, EvalsieveError, InputError
+from evalsieve.errors import CaseError, EvalsieveError, InputError, Outage
 from evalsieve.project.config import SuiteConfig
 from evalsieve.targets.code.processes import Process
 from evalsieve.targets.code.settings import Settings
@@ -15,6 +16,7 @@ from evalsieve.targets.recording.recorder import Recorder
 
 _KEY_VARIABLE = re.compile(r"\b[A-Z][A-Z0-9_]*_API_KEY\b")
 _NO_ANTHROPIC_KEY = "Could not resolve authentication method"  # that SDK does not name its variable
+_NOT_A_PROGRAM = (errno.ENOENT, errno.EACCES, errno.ENOEXEC)
 _LONGEST = 2000
 
 
@@ -32,7 +34,11 @@ class Launch(Struct, frozen=True):
             exempt = environ.get("no_proxy") or environ.get("NO_PROXY")
             exempt = exempt if exempt == "*" else ",".join(filter(None, [exempt, "127.0.0.1"]))
             environ |= {"no_proxy": exempt, "NO_PROXY": exempt}
-        return await self.workspace.processes.start(command, self.workspace.folder, environ)
+        try:
+            return await self.workspace.processes.start(command, self.workspace.folder, environ)
+        except OSError as error:
+            kind = CaseError if error.errno in _NOT_A_PROGRAM else Outage
+            raise kind(self.workspace.relative(f"The target could not be started: {error}.")) from None
 
     def failure(self, said: str, trace: str = "") -> EvalsieveError:
         """A crash, unless it is for want of a key: that says nothing about the change."""

@@ -2,17 +2,21 @@
 
 import asyncio
 import os
+import time
 from collections import deque
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
 
 from evalsieve.targets.code.worker import Worker
 
+# After a run of calls this quick, such as most checks, more workers would cost more than they save.
+_QUICK_SECONDS, _QUICK_RUN = 0.02, 4
+
 
 class Pool:
     def __init__(self, start: Callable[[], Awaitable[Worker]], size: int) -> None:
         self._start, self._size = start, size
-        self.alive = 0
+        self.alive = self._quick_calls = 0
         self._idle: list[Worker] = []
         self._waiting: deque[asyncio.Future[Worker]] = deque()
         self._starting: set[asyncio.Task[None]] = set()
@@ -21,9 +25,11 @@ class Pool:
     @asynccontextmanager
     async def worker(self) -> AsyncIterator[Worker]:
         worker = await self._take()
+        started = time.monotonic()
         try:
             yield worker
         finally:
+            self._quick_calls = self._quick_calls + 1 if time.monotonic() - started < _QUICK_SECONDS else 0
             self._give(worker)
 
     def shed(self) -> bool:
@@ -77,6 +83,8 @@ class Pool:
         if self._failure:
             while not self.alive and not self._starting and (turn := self._next_turn()):
                 turn.set_exception(type(self._failure)(*self._failure.args))
+            return
+        if self.alive and self._quick_calls >= _QUICK_RUN:
             return
         at_once = max(2, os.cpu_count() or 1) if self.alive else 1
         while len(self._starting) < min(at_once, len(self._waiting), self._size - self.alive):

@@ -29,7 +29,7 @@ class Worker:
 
     @classmethod
     async def start(cls, launch: Launch, reference: str, module: str, name: str, record: bool) -> "Worker":
-        python = launch.workspace.require_python(launch.config)
+        python = launch.workspace.python(launch.config)
         lane = await launch.recorder.open_lane(launch.settings.upstreams if record else {})
         process = await launch.start([python, str(SCRIPTS / "evalsieve_worker.py"), module, name], lane)
         worker = cls(launch, reference, process, lane)

@@ -8,6 +8,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Mapping
+from functools import partial
 from pathlib import Path
 
 from evalsieve.errors import InputError, Outage
@@ -68,27 +69,12 @@ class Workspace:
             "EVALSIEVE_COPY": str(self.copy),
         }
 
-    def python(self, config: SuiteConfig) -> str | None:
-        """None if `interpreter` names nothing."""
-        search = self.environ(config).get("PATH")
-        if not (name := config.interpreter):
-            return (
-                shutil.which("python", path=search) or shutil.which("python3", path=search) or sys.executable
-            )
-        if Path(name).name == name:
-            return shutil.which(name, path=search)
-        folders = [self.folder] * bool(config.setup) + [self._root / self._project.folder]
-        return next(
-            filter(None, (shutil.which(folder / Path(name).expanduser()) for folder in folders)), None
-        )
-
-    def require_python(self, config: SuiteConfig) -> str:
-        if python := self.python(config):
-            return str(python)
-        raise InputError(
-            f"{self._project.path}: `interpreter: {config.interpreter}` is not a program here. "
-            "Give a name on PATH, or a path from the config's folder."
-        )
+    def python(self, config: SuiteConfig) -> str:
+        """After `setup`, the one in the environment that it built."""
+        if not (config.setup and self._venv):
+            return self._own_python(config, config.interpreter)
+        made = _is_local(config.interpreter) and shutil.which(self.folder / str(config.interpreter))
+        return str(made or self._venv / _BIN / _PYTHON)
 
     def is_ignored(self, path: str) -> bool:
         return bool(self._ignored_steps(path))
@@ -105,6 +91,20 @@ class Workspace:
         """Text with the copy's paths as the user knows them."""
         return text.replace(f"{self.copy}{os.sep}", "").replace(str(self.copy), ".")
 
+    def _own_python(self, config: SuiteConfig, name: str | None) -> str:
+        find = partial(shutil.which, path=self.environ(config).get("PATH"))
+        if not name:
+            return find("python") or find("python3") or sys.executable
+        is_bare = Path(name).name == name
+        if found := find(
+            name if is_bare else str(self._root / self._project.folder / Path(name).expanduser())
+        ):
+            return found
+        raise InputError(
+            f"{self._project.path}: `interpreter: {name}` is not a program here. "
+            "Give a name on PATH, or a path from the config's folder."
+        )
+
     def _ignored_steps(self, path: str) -> set[str]:
         return {step.as_posix() for step in (Path(path), *Path(path).parents)} & self._ignored
 
@@ -118,9 +118,12 @@ class Workspace:
         for path in paths:
             lender.lend(self._root / path)
         self._ignored = set(paths)
+        environ = dict(self._environ)
+        if search := environ.get("PYTHONPATH"):  # it was written for our working folder, not the target's
+            environ["PYTHONPATH"] = os.pathsep.join(map(os.path.abspath, search.split(os.pathsep)))
         self._inherited = {
             name: value if name in ("HOME", "TMPDIR") else self._moved(value)
-            for name, value in self._environ.items()
+            for name, value in environ.items()
             if name not in _GIT_LOCATIONS
         }
 
@@ -147,7 +150,8 @@ class Workspace:
     async def _set_up(self, setup: str, config: SuiteConfig) -> None:
         """In a new virtual environment, so that `pip install` never reaches the user's own."""
         venv = self.copy.with_name("evalsieve-venv")
-        create = [self.python(config) or sys.executable, "-m", "venv", str(venv)]
+        seed = self._own_python(config, None if _is_local(config.interpreter) else config.interpreter)
+        create = [seed, "-m", "venv", str(venv)]
         if {step.split()[0] for step in re.split(r"[&|;\n]", setup) if step.strip()} <= _WITHOUT_PIP:
             create.append("--without-pip")  # saves seconds
         started = time.time_ns()
@@ -166,3 +170,9 @@ class Workspace:
             raise Outage(f"{label} did not finish in {SETUP_SECONDS // 60} minutes.") from None
         if process.code:
             raise Outage(f"{label} {self.relative(process.ending)}")
+
+
+def _is_local(interpreter: str | None) -> bool:
+    """Whether it is a path within the project, which `setup` may be about to make."""
+    path = Path(interpreter or "").expanduser()
+    return len(path.parts) > 1 and not path.is_absolute()
