@@ -1,0 +1,81 @@
+"""`evalsieve import`: converts another tool's config."""
+
+import os
+import shlex
+from pathlib import Path
+
+import click
+
+from evalsieve.onboarding.promptfoo.conversion import Choices
+from evalsieve.onboarding.promptfoo.importer import Imported, import_config
+from evalsieve.onboarding.promptfoo.layout import CONFIG, PARTIAL, REPORT, UNFINISHED
+from evalsieve.onboarding.promptfoo.sources import find_config
+from evalsieve.report.inert import for_terminal
+
+_PLACES_SHOWN = 5
+
+
+@click.group("import")
+def command() -> None:
+    """Convert another tool's config."""
+
+
+@command.command("promptfoo")
+@click.argument("config", required=False, type=click.Path(path_type=Path))
+@click.option(
+    "--output",
+    metavar="DIR",
+    type=click.Path(path_type=Path, file_okay=False),
+    help="Where evalsieve.yaml goes.  [default: beside CONFIG]",
+)
+@click.option(
+    "--provider",
+    "providers",
+    metavar="ID",
+    multiple=True,
+    help="A promptfoo provider, such as openai:gpt-5-mini, instead of the config's. Repeatable.",
+)
+@click.option("--judge", metavar="ID", help="The promptfoo provider that grades every rubric.")
+@click.option("--keep-partial", is_flag=True, help=f"Also run tests that lost assertions, tagged {PARTIAL}.")
+def promptfoo(
+    config: Path | None,
+    output: Path | None,
+    providers: tuple[str, ...],
+    judge: str | None,
+    keep_partial: bool,
+) -> int:
+    """Convert CONFIG, by default promptfooconfig.yaml, with its prompts, providers and tests.
+
+    No file is overwritten, no code is run and no key is copied.
+    Exit 0: everything converted. Exit 2: something did not, and is listed.
+    """
+    file = find_config(config)
+    choices = Choices((output or file.parent).resolve(), providers, judge, keep_partial)
+    imported = import_config(file, choices, os.environ)
+    findings = imported.summary.text(Path.cwd(), _PLACES_SHOWN if imported.written else None)
+    click.echo(for_terminal("\n".join(filter(None, [findings, _outcome(imported, choices)]))))
+    return 0 if imported.is_whole else 2
+
+
+def _outcome(imported: Imported, choices: Choices) -> str:
+    cases = imported.conversion.cases
+    if not imported.written:
+        could_stay = not choices.keep_partial and any(
+            case.suites and case.is_askable and (case.shared or case.checks) for case in cases
+        )
+        hint = ", or pass --keep-partial to run the assertions that did convert" if could_stay else ""
+        return f"Nothing runnable came out, so nothing was written. Fix the above and import again{hint}."
+
+    def shown(path: str) -> str:
+        return os.path.relpath(choices.output / path)
+
+    lines = ["Wrote:", *(f"  {shown(path)}" for path in imported.written), ""]
+    counts = f"{imported.cases:,} of {len(cases):,} cases, in {imported.suites:,} suite{'s' * (imported.suites > 1)}"
+    if imported.is_whole:
+        lines.append(f"Converted whole: {counts}.")
+    else:
+        lines.append(f"INCOMPLETE: converted {counts}. {shown(REPORT)} lists what is missing.")
+    if UNFINISHED in imported.written:
+        lines.append(f"No suite runs the cases in {shown(UNFINISHED)} until you finish them.")
+    elsewhere = "" if shown(CONFIG) == CONFIG else f" --config {shlex.quote(shown(CONFIG))}"
+    return "\n".join([*lines, f"Next: evalsieve run --dry-run{elsewhere}"])

@@ -1,0 +1,150 @@
+"""The files that a promptfoo config is spread over, read as data."""
+
+import glob
+import os
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, TypeVar
+
+from evalsieve import limits
+from evalsieve.errors import InputError
+from evalsieve.onboarding.promptfoo.findings import Place, Unconvertible
+from evalsieve.project.documents import decode, parse_document
+
+T = TypeVar("T")
+
+FILE = "file://"
+DOCUMENTS = (".yaml", ".yml", ".json")
+_CODE = (".py", ".js", ".cjs", ".mjs", ".ts", ".cts", ".mts", ".rb", ".go", ".sh", ".bash", ".pl", ".ps1")
+_SHAPES: dict[type, str] = {dict: "a mapping", list: "a list", str: "text"}
+
+
+def find_config(given: Path | None) -> Path:
+    if given is not None and given.is_file():
+        if is_code(given.name):
+            raise InputError(f"{given} is code, which an import never runs. Save its config as YAML or JSON.")
+        return given.resolve()
+    for suffix in DOCUMENTS:
+        if (file := (given or Path()) / f"promptfooconfig{suffix}").is_file():
+            return file.resolve()
+    raise InputError(f"Found no promptfooconfig.yaml at {given or Path.cwd()}. Give the config's path.")
+
+
+def is_file(value: object) -> bool:
+    return isinstance(value, str) and value.startswith(FILE)
+
+
+def is_code(reference: str) -> bool:
+    """A script, with or without a `:function` after it."""
+    path = reference.removeprefix(FILE)
+    return path.endswith(_CODE) or path.rpartition(":")[0].endswith(_CODE)
+
+
+def expect(value: Any, shape: type[T], place: Place) -> T:
+    """An absent value counts as an empty one."""
+    if value is None:
+        return shape()
+    if not isinstance(value, shape):
+        raise Unconvertible(f"expected {_SHAPES[shape]} here. Check the indentation.", place)
+    return value
+
+
+def number(value: Any, name: str) -> float:
+    if isinstance(value, bool) or not isinstance(value, int | float):
+        raise Unconvertible(f"`{name}` needs a number. Give it one.")
+    return value
+
+
+def entries(value: Any, place: Place) -> Iterator[tuple[Any, Place]]:
+    """Of a list, or of one value that stands for a list."""
+    if isinstance(value, list):
+        yield from ((item, place / index) for index, item in enumerate(value))
+    elif value is not None:
+        yield value, place
+
+
+class Sources:
+    def __init__(self, config: Path) -> None:
+        self.folder = config.parent
+        self._documents: dict[Path, Any] = {}
+        self._resolved: dict[tuple[Path, str], Any] = {}
+
+    def name(self, file: Path) -> str:
+        return Path(os.path.relpath(file, self.folder)).as_posix()
+
+    def files(self, reference: str, folder: Path | None = None) -> list[Path]:
+        """Those that a path or a glob names; at least one."""
+        pattern, folder = reference.removeprefix(FILE), folder or self.folder
+        names = [pattern]
+        if not os.path.isfile(folder / pattern):  # noqa: PTH113 - pathlib raises on an overlong name
+            names = sorted(glob.glob(pattern, root_dir=folder, recursive=True))  # noqa: PTH207 - may be absolute
+        if found := [Path(os.path.normpath(folder / name)) for name in names if (folder / name).is_file()]:
+            return found
+        raise Unconvertible(f"there is no file {pattern}. Paths are relative to the config's folder.")
+
+    def text(self, file: Path) -> str:
+        try:
+            if file.stat().st_size > limits.FILE_BYTES:
+                raise InputError(f"{self.name(file)} has over {limits.FILE_BYTES >> 20} MB. Split it.")
+            return decode(file.read_bytes(), self.name(file))
+        except OSError as error:
+            raise InputError(f"{self.name(file)} cannot be read: {error.strerror}.") from None
+
+    def document(self, file: Path) -> Any:
+        """With each `$ref` replaced by what it points to."""
+        return self._dereference(self._parsed(file), file)
+
+    def load(self, value: Any, place: Place) -> tuple[Any, Place]:
+        """What a `file://` reference holds, and its place. Any other value is returned as it is."""
+        if not is_file(value):
+            return value, place
+        if is_code(value):
+            raise Unconvertible(f"{value} is code, which an import never runs. Write out its result.", place)
+        files = self.files(value)
+        loaded = [self.document(f) if f.suffix in DOCUMENTS else self.text(f).strip() for f in files]
+        if len(files) == 1:
+            return loaded[0], Place(files[0])
+        return [item for part in loaded for item, _ in entries(part, place)], place
+
+    def inline(self, value: Any, place: Place) -> Any:
+        """With the `file://` references at every depth loaded."""
+        if isinstance(value, dict):
+            return {key: self.inline(item, place) for key, item in value.items()}
+        if isinstance(value, list):
+            return [self.inline(item, place) for item in value]
+        return self.load(value, place)[0]
+
+    def _parsed(self, file: Path) -> Any:
+        if file not in self._documents:
+            self._documents[file] = parse_document(self.text(file), self.name(file))
+        return self._documents[file]
+
+    def _dereference(self, value: Any, file: Path) -> Any:
+        if isinstance(value, list):
+            return [self._dereference(item, file) for item in value]
+        if not isinstance(value, dict):
+            return value
+        own = {key: self._dereference(item, file) for key, item in value.items()}
+        # One that points nowhere stays: it may belong to a JSON Schema.
+        if not isinstance(own.get("$ref"), str) or (target := self._target(own["$ref"], file)) is None:
+            return own
+        del own["$ref"]
+        return target | own if isinstance(target, dict) else target
+
+    def _target(self, reference: str, file: Path) -> Any:
+        if (file, reference) not in self._resolved:
+            self._resolved[file, reference] = None  # ends a cycle
+            path, _, pointer = reference.partition("#")
+            if "://" in path.removeprefix(FILE) or not (path or pointer):
+                return None
+            home = self.files(path, file.parent)[0] if path else file
+            target = self._parsed(home)
+            for key in pointer.split("/")[1:]:
+                keyed = (
+                    {str(n): item for n, item in enumerate(target)} if isinstance(target, list) else target
+                )
+                target = (
+                    keyed.get(key.replace("~1", "/").replace("~0", "~")) if isinstance(keyed, dict) else None
+                )
+            self._resolved[file, reference] = self._dereference(target, home)
+        return self._resolved[file, reference]

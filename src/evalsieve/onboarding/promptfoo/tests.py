@@ -1,0 +1,138 @@
+"""promptfoo's tests, gathered from their files and merged with `scenarios` and `defaultTest`."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from msgspec import Struct
+
+from evalsieve.onboarding.promptfoo.csv_tests import as_test, read_csv
+from evalsieve.onboarding.promptfoo.findings import Findings, Place, Unconvertible
+from evalsieve.onboarding.promptfoo.sources import DOCUMENTS, FILE, Sources, entries, expect, is_code
+from evalsieve.project.documents import parse_json
+
+Assertion = tuple[Any, Place]
+_SETTINGS = {"description", "threshold", "prompts", "providers", "provider", "providerOutput"}
+_SETTINGS |= {"assertScoringFunction"}
+_MAPPINGS = ("vars", "options", "metadata")
+
+
+class Test(Struct):
+    place: Place
+    settings: dict[str, Any] = {}  # its own keys, with those of `options` and `metadata` under `options.KEY`
+    places: dict[str, Place] = {}  # of each setting
+    vars: dict[str, Any] = {}
+    assertions: list[Assertion] = []
+    defaults: list[Assertion] = []  # of `defaultTest`; they come first
+    own: list[str] = []  # the variables that do not come from `defaultTest`
+
+    def over(self, under: "Test") -> "Test":
+        return Test(
+            self.place,
+            under.settings | self.settings,
+            under.places | self.places,
+            under.vars | self.vars,
+            under.assertions + self.assertions,
+        )
+
+
+class TestReader:
+    def __init__(self, sources: Sources, findings: Findings) -> None:
+        self._sources, self._findings = sources, findings
+
+    def read(self, config: dict[str, Any], place: Place) -> list[Test]:
+        """A broken `defaultTest` raises, since every test would be easier without it."""
+        default = self._test(*self._sources.load(config.get("defaultTest") or {}, place / "defaultTest"))
+        default.settings.pop("description", None)
+        tests = list(self._listed(config.get("tests"), place / "tests"))
+        for scenarios, at in entries(config.get("scenarios"), place / "scenarios"):
+            with self._findings.attempt(at):
+                for scenario, within in entries(*self._sources.load(scenarios, at)):
+                    tests += self._scenario(expect(scenario, dict, within), within)
+        if not config.get("tests") and not config.get("scenarios"):
+            tests = [Test(place / "defaultTest")]
+        return [_with_default(test, default) for test in tests]
+
+    def _scenario(self, scenario: dict[str, Any], place: Place) -> Iterator[Test]:
+        own = list(self._listed(scenario.get("tests") or [{}], place / "tests"))
+        if not scenario.get("config"):
+            raise Unconvertible(
+                "this scenario has no `config`, so none of its tests runs. Add `config: [{}]`."
+            )
+        for shared in self._listed(scenario["config"], place / "config"):
+            yield from (test.over(shared) for test in own)
+
+    def _listed(self, written: Any, place: Place) -> Iterator[Test]:
+        for entry, at in entries(written, place):
+            with self._findings.attempt(at):
+                if isinstance(entry, dict) and "path" in entry:
+                    entry = expect(entry["path"], str, at / "path")
+                if isinstance(entry, str):
+                    yield from self._from_files(entry)
+                else:
+                    yield self._test(entry, at)
+
+    def _from_files(self, reference: str) -> Iterator[Test]:
+        if "://" in reference.removeprefix(FILE):
+            raise Unconvertible(
+                "these tests are downloaded, which an import never does. Save them as CSV or JSON."
+            )
+        if is_code(reference):
+            raise Unconvertible(f"{reference} is code, which an import never runs. Save its tests as JSON.")
+        for file in self._sources.files(reference):
+            with self._findings.attempt(Place(file)):
+                rows = 0
+                for row, at in self._rows(file):
+                    rows += 1
+                    with self._findings.attempt(at):
+                        yield self._test(as_test(row) if file.suffix == ".csv" else row, at)
+                if not rows:
+                    raise Unconvertible("this file holds no test. Check that it is the right one.")
+
+    def _rows(self, file: Path) -> Iterator[tuple[Any, Place]]:
+        if file.suffix == ".csv":
+            yield from read_csv(self._sources.text(file), Place(file))
+        elif file.suffix == ".jsonl":
+            for number, line in enumerate(self._sources.text(file).split("\n"), 1):
+                with self._findings.attempt(at := Place(file, line=number)):
+                    if line.strip():
+                        yield parse_json(line, self._sources.name(file), number), at
+        elif file.suffix in DOCUMENTS:
+            yield from entries(self._sources.document(file), Place(file))
+        else:
+            raise Unconvertible("tests in this format are not read. Save them as CSV, YAML or JSON.")
+
+    def _test(self, written: Any, place: Place) -> Test:
+        written = expect(written, dict, place)
+        test = Test(place, vars=self._variables(written.get("vars"), place / "vars"))
+        for key, value in written.items():
+            if key in _SETTINGS and value is not None:
+                test.settings[key], test.places[key] = value, place / key
+            elif key not in (*_SETTINGS, *_MAPPINGS, "assert"):
+                self._findings.note(
+                    place / key, f"`{key}` is not a key of a promptfoo test, and was left out."
+                )
+        for group in ("options", "metadata"):
+            for key, value in expect(written.get(group), dict, place / group).items():
+                test.settings[f"{group}.{key}"], test.places[f"{group}.{key}"] = value, place / group / key
+        for entry, at in entries(written.get("assert"), place / "assert"):
+            test.assertions += entries(*self._sources.load(entry, at))
+        return test
+
+    def _variables(self, written: Any, place: Place) -> dict[str, Any]:
+        if not isinstance(written, str | list):
+            return expect(written, dict, place)
+        folder = place.file.parent
+        files = [
+            f
+            for path, at in entries(written, place)
+            for f in self._sources.files(expect(path, str, at), folder)
+        ]
+        return {k: v for f in files for k, v in expect(self._sources.document(f), dict, Place(f)).items()}
+
+
+def _with_default(test: Test, default: Test) -> Test:
+    merged = test.over(default)
+    merged.assertions, merged.own = test.assertions, list(test.vars)
+    merged.defaults = [] if test.settings.get("options.disableDefaultAsserts") is True else default.assertions
+    return merged
