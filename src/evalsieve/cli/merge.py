@@ -1,5 +1,6 @@
 """`evalsieve merge`."""
 
+import asyncio
 from pathlib import Path
 
 import click
@@ -7,16 +8,21 @@ import click
 from evalsieve import limits
 from evalsieve.cli.failures import describe
 from evalsieve.cli.outputs import Outputs, output_options, show
+from evalsieve.cli.running import config_option
 from evalsieve.errors import InputError
+from evalsieve.project.project import open_project
 from evalsieve.result.files import decode_result
 from evalsieve.result.model import EXIT_CODES, Result
+from evalsieve.workflows.history.recording import record_merged
 from evalsieve.workflows.shards.merge import merge
 
 
 @click.command("merge")
 @click.argument("paths", metavar="RESULT.json...", nargs=-1, type=click.Path(path_type=Path))
+@click.option("--record", is_flag=True, help="Add a merged `run --fresh` to the history. Needs the checkout.")
+@config_option
 @output_options
-def command(paths: tuple[Path, ...], outputs: Outputs) -> int:
+def command(paths: tuple[Path, ...], record: bool, config: Path | None, outputs: Outputs) -> int:
     """Join the results of every `--shard I/N` into one result and one exit code. Needs no key and no checkout.
 
     A missing, repeated, mismatched or errored shard is exit 2.
@@ -31,6 +37,8 @@ def command(paths: tuple[Path, ...], outputs: Outputs) -> int:
         for path in paths:
             files.append((str(path), _read(path)))
         result = merge(files)
+        if record:
+            asyncio.run(record_merged(open_project(config), result))
     except Exception as error:
         failed = Result(verdict="error", errors=[describe(error)])
         for _, first in files[:1]:  # so that it replaces the comment of the right project

@@ -22,7 +22,9 @@ _FORMATS = {
     "html": "the full report, as one self-contained page",
     "junit": "JUnit XML",
 }
-_ASCII = str.maketrans(dict(zip("−–·↵“”…→≥κ", [*'--|/""', "...", "->", ">=", "kappa"], strict=True)))
+_ASCII = str.maketrans(
+    dict(zip("−–·↵“”▁▂▃▄▅▆▇█…→≥κ", [*'--|/""_.:-=+*#', "...", "->", ">=", "kappa"], strict=True))
+)
 _UNFINISHED = "The run was stopped before it finished."
 
 
@@ -89,7 +91,10 @@ def output_options(function: Callable[..., Any]) -> Callable[..., Any]:
 def show(result: Result) -> None:
     on_terminal = sys.stdout.isatty()
     color = on_terminal and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
-    text = render_terminal(result, color=color, width=shutil.get_terminal_size((120, 24)).columns)
+    echo(render_terminal(result, color=color, width=shutil.get_terminal_size((120, 24)).columns), color)
+
+
+def echo(text: str, color: bool = False) -> None:
     encoding = sys.stdout.encoding or "utf-8"
     if not encoding.lower().startswith("utf"):
         text = text.translate(_ASCII)

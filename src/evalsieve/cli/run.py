@@ -23,6 +23,7 @@ _FILE = click.Path(path_type=Path)
 @click.option(
     "--threshold", metavar="RATE", help="Share of cases that must pass.  [default: min_pass_rate, else 0.9]"
 )
+@click.option("--record", is_flag=True, help="Add the run to `evalsieve history`. Implies --fresh.")
 @config_option
 @click.option("--set", "cases", type=_FILE, help="Without a config: the case file.")
 @click.option("--prompt", type=_FILE, help="Without a config: the prompt file.")
@@ -41,6 +42,7 @@ def command(
     suites: tuple[str, ...],
     samples: int,
     threshold: str | None,
+    record: bool,
     config: Path | None,
     cases: Path | None,
     prompt: Path | None,
@@ -54,7 +56,12 @@ def command(
         if samples < 1 or samples % 2 == 0:
             raise InputError(f"--samples {samples}: a majority needs an odd number. Use 1, 3 or 5.")
         floor = _floor(threshold)
-        return await run(_project(config, cases, prompt, model), suites, samples, floor, options)
+        project = _project(config, cases, prompt, model)
+        if record:
+            from evalsieve.workflows.history.recording import run_and_record
+
+            return await run_and_record(project, suites, samples, floor, options)
+        return await run(project, suites, samples, floor, options)
 
     return conclude("run", work, options, outputs, config)
 

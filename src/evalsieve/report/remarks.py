@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from evalsieve.report import figures
+from evalsieve.report.history import drop_in_words
 from evalsieve.report.slices import Row, breach_in_full, breaches
 from evalsieve.report.words import Voice, listed, sentence
 from evalsieve.result.model import Accepted, Edit, JudgeInfo, Result, SuiteResult
@@ -129,6 +130,10 @@ def _judge_change(suite: str, judge: JudgeInfo, voice: Voice) -> Remark:
 def _about_run(result: Result, voice: Voice) -> Iterator[Remark]:
     if result.against:
         yield Remark("Snapshot", f"Base is the snapshot {voice.name(result.against)}.")
+    if (history := result.history) and result.verdict != "error":
+        for suite in history.suites:
+            latest = (drop for drop in suite.drops if drop.run == len(history.runs) - 1)
+            yield from (Remark("Since the last run", drop_in_words(history, suite, d, voice)) for d in latest)
     if result.tier == "fast":
         yield Remark("Fast tier", f"{voice.name('--tier fast')} skipped every judge check.")
     if result.fresh:

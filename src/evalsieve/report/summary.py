@@ -76,7 +76,8 @@ def _dry_run(estimate: Estimate) -> str:
 def _blocked(result: Result, table: list[Row], voice: Voice) -> str:
     word = "Blocked" if result.command == "check" else "Failed"
     if found := breaches(table, accepted=False):
-        return f"{word}: {what_broke(*found[0], voice)}"
+        since = f" since {voice.name(result.against)}" if result.against else ""
+        return f"{word}: {what_broke(*found[0], voice)}{since}"
     failing = [suite.name for suite in result.suites if suite.status == "fail"]
     return f"{word}: {voice.names(failing, 2) or 'an eval'} did not pass"
 
@@ -94,6 +95,9 @@ def _passed(result: Result, table: list[Row], voice: Voice) -> str:
     if result.command == "run":
         passed = sum(case.status == "passed" for case in cases)
         return f"Passed: {passed:,} of {figures.count(len(cases), 'case')}"
+    if result.against and (drifted := sum(case.status == "drifted" for case in cases)):
+        since = voice.name(result.against)
+        return f"Passed, but provider drift has broken {figures.count(drifted, 'case')} since {since}"
     if alone := [suite.name for suite in result.suites if suite.not_compared]:
         were = "was" if len(alone) == 1 else "were"
         return f"Passed, but {voice.names(alone, 2)} {were} not compared with base"

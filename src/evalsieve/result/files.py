@@ -1,9 +1,13 @@
 """A result to and from the bytes of its file."""
 
+from typing import TypeVar
+
 import msgspec
 
 from evalsieve.errors import InputError
 from evalsieve.result.model import FORMAT, Result
+
+T = TypeVar("T")
 
 
 class _Versioned(msgspec.Struct):
@@ -15,10 +19,15 @@ def encode_result(result: Result) -> bytes:
 
 
 def decode_result(data: bytes, name: str) -> Result:
+    return decode_versioned(data, Result, FORMAT, name, "a result written by `--json`")
+
+
+def decode_versioned(data: bytes, kind: type[T], newest: int, name: str, what: str) -> T:
+    """Any of evalsieve's own files: JSON with a `format` number."""
     try:
         version = msgspec.json.decode(data, type=_Versioned).format
-        if version > FORMAT:
+        if version > newest:
             raise InputError(f"{name} has format {version}, from a newer evalsieve. Upgrade to read it.")
-        return msgspec.json.decode(data, type=Result)
+        return msgspec.json.decode(data, type=kind)
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
-        raise InputError(f"{name} is not a result written by `--json`: {error}.") from None
+        raise InputError(f"{name} is not {what}: {error}.") from None

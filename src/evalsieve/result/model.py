@@ -5,6 +5,7 @@ from typing import Any, Literal
 from msgspec import Raw, Struct, field
 
 from evalsieve.answer import Answer, CheckResult
+from evalsieve.result.history import History
 
 FORMAT = 1
 
@@ -203,3 +204,4 @@ class Result(Struct, kw_only=True):
     accepted: list[Accepted] = []
     consumers: list[Consumer] = []
     suites: list[SuiteResult] = []
+    history: History | None = None  # set by --record

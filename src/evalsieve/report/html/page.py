@@ -12,6 +12,7 @@ from evalsieve.report import figures, slices
 from evalsieve.report.blast import blast_radius
 from evalsieve.report.html.cases import cases_json
 from evalsieve.report.html.graph import graph
+from evalsieve.report.html.history import panels
 from evalsieve.report.html.intervals import Scale
 from evalsieve.report.inert import printable
 from evalsieve.report.remarks import every_edit, footer, problems, remarks
@@ -46,6 +47,7 @@ def render_html(result: Result) -> str:
         scale=Scale.of(table),
         points=figures.points,
         graph=graph(result),
+        history=panels(result.history, _VOICE) if result.history else [],
         # These are HTML already: the voice has escaped what is untrusted in them.
         said={
             "headline": headline(result, _VOICE),

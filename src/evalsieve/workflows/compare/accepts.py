@@ -15,15 +15,19 @@ def added_entries(revisions: Revisions, pairings: Sequence[Pairing]) -> list[Acc
     renamed = {pairing.earlier.name: pairing.head.name for pairing in pairings if pairing.earlier}
 
     def current(entry: Accept) -> Accepted:
-        piece, case = (None if name is None else str(name) for name in (entry.slice, entry.case))
         suite = entry.suite if entry.suite in revisions.head.suites else renamed.get(entry.suite, entry.suite)
-        return Accepted(suite, entry.reason, piece, case, entry.metric, entry.unchecked)
+        return as_accepted(entry, suite)
 
     expired = [current(entry) for entry in revisions.base.config.accept] if revisions.base else []
     entries = [entry for entry in map(current, revisions.head.config.accept) if entry not in expired]
     for entry in entries:
         _validate(entry, {pairing.head.name: pairing for pairing in pairings}, revisions.head.path)
     return entries
+
+
+def as_accepted(entry: Accept, suite: str) -> Accepted:
+    piece, case = (None if name is None else str(name) for name in (entry.slice, entry.case))
+    return Accepted(suite, entry.reason, piece, case, entry.metric, entry.unchecked)
 
 
 def _validate(entry: Accepted, pairings: dict[str, Pairing], path: str) -> None:

@@ -15,6 +15,10 @@ if TYPE_CHECKING:
     from evalsieve.gate.gate import Gate
 
 
+class OutOfSamples(Exception):
+    """A case can give no more draws. If that leaves the gate in doubt, it ends undecided."""
+
+
 async def confirm(session: Session, gate: "Gate", cases: Sequence[tuple[Plan, Probe]]) -> None:
     """`cases` are in the gate's order."""
     while asks := gate.next_round():
@@ -34,6 +38,8 @@ async def _draw_round(
         try:
             if not plan.error:
                 drawn[position] = await probe.draw(asks[position].sides)
+        except OutOfSamples:
+            pass
         except EvalsieveError as error:
             plan.error = plan.error or error
         session.progress.advance()

@@ -1,0 +1,95 @@
+"""`evalsieve cache`."""
+
+import math
+import os
+import re
+import time
+from collections.abc import Iterable
+from pathlib import Path
+
+import click
+
+from evalsieve.project.project import find_config
+from evalsieve.project.revision import STATE_FOLDER
+from evalsieve.report.figures import count
+from evalsieve.sampling import upkeep
+from evalsieve.sampling.store import FILE_NAME, LIFETIME
+
+_UNITS = {"d": 86400, "h": 3600, "m": 60}
+
+
+def _seconds(context: click.Context, parameter: click.Parameter, text: str | None) -> float | None:
+    if text is None:
+        return None
+    if not (match := re.fullmatch(r"([0-9]+(?:\.[0-9]+)?)([dhm]?)", text)):
+        raise click.BadParameter(f"{text!r} is not an age. Write it as 3d, 12h or 30m.")
+    return float(match[1]) * _UNITS[match[2] or "d"]
+
+
+@click.command("cache")
+@click.option("--prune", is_flag=True, help="Remove expired entries, and damaged stores that were set aside.")
+@click.option(
+    "--older-than", metavar="AGE", callback=_seconds, help="Prune, also what is older: 3d, 12h, 30m."
+)
+@click.option("--all", "everything", is_flag=True, help="Prune everything.")
+@click.option(
+    "--config",
+    type=click.Path(path_type=Path),
+    help="The config, or its folder.  [default: the nearest evalsieve.yaml]",
+)
+def command(prune: bool, older_than: float | None, everything: bool, config: Path | None) -> None:
+    """Show the sample store, or prune it. Snapshots, labels and the history are kept elsewhere."""
+    path = find_config(config).parent / STATE_FOLDER / FILE_NAME
+    if everything:
+        _prune(path, math.inf)
+    elif prune or older_than is not None:
+        _prune(path, time.time() - min(LIFETIME, LIFETIME if older_than is None else older_than))
+    _show(path)
+
+
+def _prune(path: Path, moment: float) -> None:
+    doomed = upkeep.damaged_files(path)
+    before, removed = _bytes(upkeep.own_files(path) + doomed), 0
+    try:
+        removed = upkeep.remove_until(path, moment) if path.exists() else 0
+    except upkeep.DamagedStore:
+        if moment != math.inf:
+            raise
+        doomed += upkeep.own_files(path)
+    for file in doomed:
+        file.unlink()
+    freed = max(before - _bytes(upkeep.own_files(path)), 0)
+    files = f" and {count(len(doomed), 'damaged file')}" if doomed else ""
+    click.echo(f"Removed {count(removed, 'entry', 'entries')}{files}, which freed {_size(freed)}.")
+
+
+def _show(path: Path) -> None:
+    if path.exists():
+        now = time.time()
+        tables = upkeep.entries(path, now - LIFETIME)
+        click.echo(f"{os.path.relpath(path)}: {_size(_bytes(upkeep.own_files(path)))}")
+        click.echo(f"{'':<12}{'Entries':>10}{'Expired':>10}{'Oldest':>10}{'Newest':>10}")
+        for name, found in tables.items():
+            ages = "".join(
+                f"{'-' if at is None else _age(now - at):>10}" for at in (found.oldest, found.newest)
+            )
+            click.echo(f"{name:<12}{found.count:>10,}{found.expired:>10,}{ages}")
+    else:
+        click.echo(f"Nothing is stored in {os.path.relpath(path.parent)}.")
+    if damaged := upkeep.damaged_files(path):
+        click.echo(
+            f"{count(len(damaged), 'damaged file')} set aside ({_size(_bytes(damaged))}); --prune removes them."
+        )
+
+
+def _bytes(files: Iterable[Path]) -> int:
+    return sum(file.stat().st_size for file in files)
+
+
+def _size(size: int) -> str:
+    return f"{size / 1e6:,.1f} MB" if size >= 1e6 else f"{size / 1e3:,.0f} kB"
+
+
+def _age(seconds: float) -> str:
+    unit = next((unit for unit, length in _UNITS.items() if seconds >= length), "m")
+    return f"{max(seconds, 0) // _UNITS[unit]:.0f}{unit}"

@@ -1,0 +1,1 @@
+"""Recorded runs: keeping them on a git branch, and reading trends from them."""

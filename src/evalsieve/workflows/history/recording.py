@@ -1,0 +1,53 @@
+"""`--record`: adds a run to the history, and the history to the run's result."""
+
+from msgspec.structs import replace
+
+from evalsieve.errors import InputError
+from evalsieve.project.project import Project
+from evalsieve.result.model import Result
+from evalsieve.workflows.history.record import write_record
+from evalsieve.workflows.history.trends import load_history
+from evalsieve.workflows.run import run
+from evalsieve.workflows.session import Options, open_session
+
+
+async def run_and_record(
+    project: Project, names: tuple[str, ...], samples: int, threshold: float | None, options: Options
+) -> Result:
+    """Afresh, since stored answers would pass an earlier day's quality off as today's."""
+    if project.revision.commit is None:
+        raise InputError("--record keeps the history in git. Run `git init` and commit, or remove --record.")
+    if options.shard:
+        raise InputError(
+            "A shard cannot be recorded. Run the shards with --fresh, and `merge` with --record."
+        )
+    if options.tier == "fast":
+        raise InputError("--tier fast scores differently, so it cannot be recorded. Remove one of the two.")
+    result = await run(project, names, samples, threshold, replace(options, fresh=True))
+    if not options.dry_run:
+        await _record(project, result)
+    return result
+
+
+async def record_merged(project: Project, result: Result) -> None:
+    if (result.command, result.fresh, result.tier) != ("run", True, "full"):
+        raise InputError("--record takes the shards of `run --fresh`, without --tier fast.")
+    if not result.head or (result.head, result.project) != (project.revision.commit, project.path):
+        raise InputError(
+            f"--record needs the checkout that the shards ran on, and their config, {result.project}."
+        )
+    await _record(project, result)
+
+
+async def _record(project: Project, result: Result) -> None:
+    """A failure here is exit 2, but leaves the rest of the result to be read."""
+    try:
+        if result.verdict == "error":
+            result.notes.append("This run could not finish, so it was not recorded.")
+        else:
+            async with open_session(project, Options()) as session:
+                write_record(session, result)
+        result.history = load_history(project.revision.root, project.path)
+    except InputError as error:
+        result.verdict = "error"
+        result.errors.append(f"The history could not be kept. {error}")

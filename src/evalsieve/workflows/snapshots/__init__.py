@@ -1,0 +1,1 @@
+"""A release's baseline: saving it, and checking against it."""
