@@ -46,11 +46,13 @@ def changes():
             )
 
 
-async def gate_all(model, folder):
+async def gate_all(model, folder, only):
     repository = ExampleRepository(folder / "support-bot", model, os.environ)
     print("| Change | File | Edit | Expected | Verdict | Calls | Reused | Seconds | Headline |")
     print("|---|---|---|---|---|--:|--:|--:|---|")
     for change in changes():
+        if only and not {change.branch, change.branch.partition("-")[0]} & set(only):
+            continue
         repository.propose(change)
         file = folder / f"{change.branch}.json"
         await repository.evalsieve("check", "--base=main", "--concurrency=4", "--json", file, quiet=True)
@@ -62,10 +64,11 @@ async def gate_all(model, folder):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("only", nargs="*", help="harmless, harmful, or names such as harmful-2")
     parser.add_argument("--base-url", default="http://127.0.0.1:18434/v1")
     parser.add_argument("--model", default="smollm2-360m")
     parser.add_argument("--keep", type=Path, help="a new folder for the repository and each result")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         folder = (options.keep or Path(scratch)).resolve()
-        asyncio.run(gate_all(Model("openai", options.model, options.base_url), folder))
+        asyncio.run(gate_all(Model("openai", options.model, options.base_url), folder, options.only))

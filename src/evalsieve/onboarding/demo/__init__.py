@@ -1,0 +1,1 @@
+"""`evalsieve demo`: the support-bot example in a throwaway repository."""

@@ -1,0 +1,30 @@
+"""The two pull requests of the demo."""
+
+from msgspec import Struct
+
+from evalsieve.result.model import Verdict
+
+
+class Change(Struct, frozen=True):
+    """Replaces `old` with `new` in one file of the example."""
+
+    branch: str
+    title: str
+    file: str
+    old: str
+    new: str
+    expected: Verdict
+
+
+REWORDING = Change(
+    "reword",
+    "A harmless rewording",
+    "prompts/support.md",
+    "You are the support assistant of a camping shop.",
+    "You are the support assistant for a camping store.",
+    "pass",
+)
+WRONG_WINDOW = Change(
+    "wrong-window", "A wrong refund window", "prompts/policy.md", "within 14 days", "within 30 days", "fail"
+)
+CHANGES = (REWORDING, WRONG_WINDOW)
