@@ -1,9 +1,12 @@
 """What a target said to one case, and how it was graded. Stored, and shown in results."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from typing import Any, Literal
 
 from msgspec import Struct, json
+
+from evalsieve.errors import CaseError
 
 Finish = Literal["stop", "length", "refusal", "tool_calls", "step_limit"]
 
@@ -47,6 +50,23 @@ class CheckResult(Struct, frozen=True, omit_defaults=True, gc=False):
     metric: str | None = None
     score: float | None = None
     judge: str | None = None  # the model that really graded it
+
+
+class PaidCaseError(CaseError):
+    """A case that was lost after some of its model calls had been billed."""
+
+    def __init__(self, message: str, bills: Iterable[Answer] = ()) -> None:
+        super().__init__(message)
+        self.bills = [bill for bill in bills if bill.usage or bill.cost]
+
+
+@contextmanager
+def billed(bills: Iterable[Answer]) -> Iterator[None]:
+    """Keeps what a sample has cost so far in the accounts, should its case be lost in this block."""
+    try:
+        yield
+    except CaseError as error:
+        raise PaidCaseError(str(error), bills) from None
 
 
 def as_text(value: object) -> str:

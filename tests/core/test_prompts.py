@@ -106,3 +106,12 @@ def test_the_loop_is_bounded_and_a_schema_change_reaches_the_suite(repo, server)
         "find.json",
     )
     assert "find" in ran.comment
+
+
+def test_a_sample_that_crashes_midway_is_still_paid_for(repo, server):
+    suite = {"tools": "find.json", "tool_results": "backend:call"}
+    repo.write(project(server, [case("a")], suite=suite, model={"price": {"input": 100_000, "output": 0}}))
+    repo.write({"find.json": TOOL, "backend.py": "def call(name):\n    raise KeyError(name)\n"})
+    server.in_turn(Say(None, [("find", {})]))
+    ran = repo.run()
+    assert (ran.code, ran.result["spend"]["target"]) == (2, 3)

@@ -251,3 +251,8 @@ def test_proxy_variables_are_followed(ask, server, monkeypatch):
         f"{server.url}/chat/completions",
     )
     proxy.stop()
+
+
+def test_the_older_function_call_is_a_tool_call(ask):
+    reply = reply_with({"function_call": {"name": "refund", "arguments": "{}"}}, "function_call")
+    assert answer(ask(reply))["tool_calls"] == [{"name": "refund", "arguments": {}}]

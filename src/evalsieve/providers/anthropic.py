@@ -64,7 +64,8 @@ def _blocks(content: str | list[Json] | None) -> list[Json]:
 
 
 def read_reply(body: Json) -> Reply:
-    blocks, ending = body["content"], body.get("stop_reason")
+    blocks = body["content"] or []  # Ollama sends null for a tool call that it could not parse
+    ending = body.get("stop_reason")
     if ending == "schema_enforcement_failed":
         raise ValueError("the reply did not follow its schema")
     uses = [block for block in blocks if block["type"] == "tool_use"]

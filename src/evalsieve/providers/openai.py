@@ -30,7 +30,8 @@ def read_reply(body: Json) -> Reply:
     if ending == "error":
         raise ValueError("the provider ended the reply with an error")
     text, thinking = split_thinking(text_of(message.get("content")))
-    calls = message.get("tool_calls") or []
+    older = message.get("function_call")  # the form that the `functions` parameter gets
+    calls = message.get("tool_calls") or ([{"function": older}] if older else [])
     finish: Finish = "stop"
     if message.get("refusal") or ending == "content_filter":
         finish, text = "refusal", text or text_of(message.get("refusal"))

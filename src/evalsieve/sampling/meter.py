@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Awaitable, Callable
 from typing import Literal
 
-from evalsieve.answer import Answer
+from evalsieve.answer import Answer, PaidCaseError
 from evalsieve.errors import CaseError, OutOfBudget
 
 Purpose = Literal["target", "judge"]
@@ -39,8 +39,10 @@ class Meter:
                 self.made[purpose] += 1
                 self.charge(answer, purpose)
                 return answer
-            except CaseError:  # refused or crashed, but made
+            except CaseError as error:  # refused or crashed, but made
                 self.made[purpose] += 1
+                for bill in error.bills if isinstance(error, PaidCaseError) else ():
+                    self.charge(bill, purpose)
                 raise
             finally:
                 self._in_flight -= 1

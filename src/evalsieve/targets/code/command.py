@@ -5,7 +5,7 @@ import shlex
 import time
 from collections.abc import Awaitable, Callable
 
-from evalsieve.answer import Answer
+from evalsieve.answer import Answer, billed
 from evalsieve.digest import digest
 from evalsieve.errors import Outage
 from evalsieve.project.cases import Case
@@ -45,8 +45,9 @@ class CommandTarget:
         finally:
             launch.recorder.close_lane(lane)
         recorded = await launch.recorder.collect(lane, redact)
-        if process.code or process.overflowed:
-            raise launch.failure(f"{self._name} {process.ending}")
-        if not (text := process.output.decode("utf-8-sig", errors="replace").rstrip("\r\n")):
-            raise launch.failure(f"{self._name} printed no answer, and {process.ending}")
+        with billed([recorded]):
+            if process.code or process.overflowed:
+                raise launch.failure(f"{self._name} {process.ending}")
+            if not (text := process.output.decode("utf-8-sig", errors="replace").rstrip("\r\n")):
+                raise launch.failure(f"{self._name} printed no answer, and {process.ending}")
         return build_answer(redact(self._name), [printed_result(redact(text))], milliseconds, recorded)

@@ -5,7 +5,7 @@ from typing import Any
 
 import msgspec
 
-from evalsieve.answer import Answer
+from evalsieve.answer import Answer, billed
 from evalsieve.errors import Outage
 from evalsieve.targets.code.launch import Launch
 from evalsieve.targets.code.processes import SCRIPTS, Process
@@ -66,12 +66,13 @@ class Worker:
             if line is None:
                 self.kill()
         recorded = await launch.recorder.collect(self._lane, launch.settings.redact)
-        if line is None:
-            raise launch.failure(f"{self._reference} {self._process.ending}")
-        reply, reads = msgspec.json.decode(launch.settings.redact(line))
-        self.reads += reads
-        if "error" in reply:
-            raise launch.failure(f"{self._reference} {failed}: {reply['error']}", reply["trace"])
+        with billed([recorded]):
+            if line is None:
+                raise launch.failure(f"{self._reference} {self._process.ending}")
+            reply, reads = msgspec.json.decode(launch.settings.redact(line))
+            self.reads += reads
+            if "error" in reply:
+                raise launch.failure(f"{self._reference} {failed}: {reply['error']}", reply["trace"])
         return Outcome(reply["value"], reply["ms"], recorded)
 
     async def _reply(self) -> str | None:

@@ -15,8 +15,9 @@ from evalsieve.targets.recording.exchange import Exchange
 
 def _read_message(body: Json) -> Reply:
     """Tools that Anthropic runs itself, such as web search and MCP's, are calls too."""
-    blocks = body["content"] or []  # Ollama sends null for a tool call that it could not parse
-    blocks = [b | {"type": "tool_use"} if b["type"].endswith("_tool_use") else b for b in blocks]
+    blocks = [
+        b | {"type": "tool_use"} if b["type"].endswith("_tool_use") else b for b in body["content"] or []
+    ]
     return anthropic.read_reply(body | {"content": blocks})
 
 
