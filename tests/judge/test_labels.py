@@ -77,7 +77,9 @@ def test_a_label_is_on_disk_before_the_next_question(repo, server):
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
 def test_labels_come_from_a_spreadsheet_as_it_was_saved(repo, server, encoding):
-    sheet = 'My labels\r\n\r\nCase ID;Output;Human label;Who\r\nc0;"Schöne Grüße; danke\r\nfür alles";TRUE;me\r\n;;;\r\n'
+    sheet = (
+        'My labels\r\n\r\nCase ID;Output;Human label;Who\r\nc0;"Grüße; danke\r\nfür alles";TRUE;me\r\n;;;\r\n'
+    )
     sheet += "c1;Nein, das wäre zu spät;No;me\r\nc1;later;;\r\n"
     repo.write(judged_project(server, cases(2)) | {"in.csv": sheet.encode(encoding)})
     for _ in range(2):
@@ -85,7 +87,7 @@ def test_labels_come_from_a_spreadsheet_as_it_was_saved(repo, server, encoding):
         assert [
             (label["case"], label["input"], label["answer"], label["label"]) for label in labels(repo)
         ] == [
-            ("c0", "Q0", "Schöne Grüße; danke\nfür alles", "pass"),
+            ("c0", "Q0", "Grüße; danke\nfür alles", "pass"),
             ("c1", "Q1", "Nein, das wäre zu spät", "fail"),
         ]
     assert "passed over 1" in ran.out

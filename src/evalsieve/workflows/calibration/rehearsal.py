@@ -13,8 +13,7 @@ from evalsieve.gate.prior import Floats, Ints
 from evalsieve.sampling.comparison import HISTORY
 from evalsieve.workflows.calibration.rates import Rates
 
-POWER = 0.8
-
+_POWER = 0.8
 _TRIALS = 40
 _FEWEST_TRIALS = 5
 _OVERHEAD = 500  # one run of the gate takes as long as this many further cases do
@@ -46,13 +45,13 @@ class Rehearsal:
         return drawn / trials
 
     def detectable_drop(self, members: Ints, max_drop: float, slices: int) -> float | None:
-        """The smallest drop, from cases that break outright, that blocks in `POWER` of the trials."""
+        """The smallest drop, from cases that break outright, that blocks 4 times in 5."""
         size = len(members)
         watches = [QualityWatch([(at, PASSED) for at in range(size)], size, max_drop)]
         watches += [QualityWatch([], 0, max_drop)] * (slices - 1)  # they share its allowance of false blocks
         trials = self._trials(size + _OVERHEAD, slices) if self._rates.noisy else 1
         drops = sorted(self._smallest_drop(members, watches) for _ in range(trials))
-        drop = drops[math.ceil(POWER * trials) - 1]
+        drop = drops[min(math.ceil(_POWER * (trials + 1)), trials) - 1]  # few trials err on the high side
         return None if drop == math.inf else round(drop, 4)
 
     def _smallest_drop(self, members: Ints, watches: Sequence[QualityWatch]) -> float:
