@@ -44,7 +44,7 @@ class Answer(Struct, omit_defaults=True):
 
 
 class CheckResult(Struct, frozen=True, omit_defaults=True, gc=False):
-    name: str  # the check in words, such as `mentions "14 days"`
+    name: str  # the check in words, such as `must mention "14 days"`
     passed: bool | None  # None: a paid check that was skipped
     reason: str = ""
     metric: str | None = None

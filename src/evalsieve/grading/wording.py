@@ -5,25 +5,24 @@ import msgspec
 from evalsieve.project.cases import Check
 from evalsieve.project.config import ToolExpectation
 
-# What it asks, and what it asks under `not`.
-_PHRASES = {
-    "equals": ("equals {}", "does not equal {}"),
-    "contains": ("mentions {}", "does not mention {}"),
-    "regex": ("matches /{}/", "does not match /{}/"),
-    "json_schema": ("fits the JSON Schema", "does not fit the JSON Schema"),
-    "max_chars": ("at most {} characters", "over {} characters"),
-    "max_words": ("at most {} words", "over {} words"),
-    "refusal": ("refuses", "does not refuse"),
-    "max_cost": ("costs at most ${}", "costs over ${}"),
-    "max_latency_ms": ("takes at most {:g} ms", "takes over {:g} ms"),
-    "python": ("passes {}", "fails {}"),
-    "tool_called": ("calls {}", "does not call {}"),
-    "tool_not_called": ("does not call {}", "calls {}"),
-    "tool_order": ("calls in order {}", "does not call in order {}"),
-    "max_steps": ("at most {} steps", "over {} steps"),
-    "completes": ("completes", "does not complete"),
-    "judge": ("judge: {}", "judge, negated: {}"),
-    "similar": ("is similar to {}", "is not similar to {}"),
+_DEMANDS = {
+    "equals": "equal {}",
+    "contains": "mention {}",
+    "regex": "match /{}/",
+    "json_schema": "fit the JSON Schema",
+    "max_chars": "stay within {} characters",
+    "max_words": "stay within {} words",
+    "refusal": "refuse",
+    "max_cost": "stay within ${}",
+    "max_latency_ms": "stay within {:g} ms",
+    "python": "pass {}",
+    "tool_called": "call {}",
+    "tool_not_called": "call {}",
+    "tool_order": "call in order {}",
+    "max_steps": "stay within {} steps",
+    "completes": "complete",
+    "judge": "satisfy the judge: {}",
+    "similar": "be similar to {}",
 }
 
 
@@ -35,7 +34,8 @@ def describe(check: Check) -> str:
         value = msgspec.json.encode(value).decode()
     elif check.kind.startswith("tool_"):
         value = ", ".join(map(_tool, value))
-    return _PHRASES[check.kind][check.negated].format(value)
+    forbids = check.negated != (check.kind == "tool_not_called")
+    return ("must not " if forbids else "must ") + _DEMANDS[check.kind].format(value)
 
 
 def _tool(tool: ToolExpectation) -> str:
