@@ -1,9 +1,11 @@
 """A sharded run of a deterministic target equals the unsharded one."""
 
+import json
+
 import pytest
 
 from tests.shards.matrix import merge, run_shards, same_when_sharded
-from tests.support.model_server import Raw
+from tests.support.model_server import Raw, Say
 from tests.support.projects import case, config, project, prompt
 
 CHECK = ("check", "--base", "main")
@@ -144,3 +146,24 @@ def test_a_warm_store_on_one_machine_changes_nothing(repo, server):
     warm = run_shards(repo, 2, *CHECK, numbers=[1], keep_store=True)
     merged = merge(repo, [*warm, *run_shards(repo, 2, *CHECK, numbers=[2])])
     assert (merged.code, [c["id"] for c in merged.suite()["cases"]]) == (1, [c["id"] for c in CASES])
+
+
+def test_a_rise_in_cost_blocks(repo, server):
+    repo.commit(project(server, CASES))
+    repo.write({"prompt.md": without() + " New"})
+    server.script = lambda call: Say(call.system, tokens=(100 if "New" in call.system else 10, 5))
+    assert same_when_sharded(repo, 4, *CHECK).suite()["overall"]["breaches"][0]["kind"] == "cost"
+
+
+def test_a_new_judge_and_its_effect(repo, server):
+    def judged_by(judge):
+        models = {"grader": {"provider": "openai", "base_url": server.url, "model": judge}}
+        cases = [{"id": word, "input": f"Say {word}", "checks": [{"judge": "Is kind."}]} for word in "abcd"]
+        return project(server, cases, models=models, judge="grader")
+
+    repo.commit(judged_by("mild"))
+    repo.write(judged_by("harsh"))
+    server.script = lambda call: json.dumps(
+        {"reason": "So.", "score": int(call.model == "mild" or "Say b" not in call.user)}
+    )
+    assert same_when_sharded(repo, 3, *CHECK).suite()["judges"][0]["effect"] == -0.25

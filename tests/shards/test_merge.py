@@ -112,14 +112,14 @@ def test_shards_together_stay_within_max_spend(repo, server):
 
 
 def test_shards_whose_stores_disagree_on_what_a_target_opens(repo, server):
-    code = "import os\ndef run(text):\n    return open(os.environ['WORDS'][::-1]).read()\n"
-    suite = {"python": "app:run", "cases": "cases.json", "env": {"WORDS": "txt.sdrow"}}
+    code = "import linecache\ndef run(text):\n    return linecache.getline('txt.sdrow'[::-1], 1)\n"
+    suite = {"python": "app:run", "cases": "cases.json"}
     repo.commit({"evalsieve.yaml": {"suites": {"bot": suite}}, "app.py": code, "words.txt": prompt(*"abcd")})
     repo.run("--samples", 1, "--concurrency", 1)
     repo.write({"words.txt": prompt(*"cd")})
     warm = run_shards(repo, 2, *CHECK, "--concurrency", 1, numbers=[1], keep_store=True)
     merged = merge(repo, [*warm, *run_shards(repo, 2, *CHECK, "--concurrency", 1, numbers=[2])])
-    assert merged.code in (1, 2)
+    assert (merged.code, "`uses:`" in merged.suite()["error"]) == (2, True)
 
 
 @pytest.mark.parametrize("shard", ["0/2", "3/2", "1", "1/0", "a/b"])

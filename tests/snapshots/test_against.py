@@ -7,7 +7,7 @@ import time
 import pytest
 
 from tests.shards.matrix import forget, same_when_sharded
-from tests.support.model_server import Raw, busy
+from tests.support.model_server import Raw, Say, busy
 from tests.support.projects import case, config, project, prompt
 from tests.support.repo import Repo
 
@@ -69,10 +69,19 @@ def test_an_unchanged_release_costs_one_call_a_case(repo, server, fresh):
 
 def test_provider_drift_is_shown_in_the_headline_and_blames_no_change(repo, server):
     release(repo, project(server, CASES))
-    server.script = lambda call: call.system.replace("<c1>", "").replace("<c2>", "")
+    server.script = lambda call: Say(call.system.replace("<c1>", "").replace("<c2>", ""), model="m-2")
     ran = against(repo)
     assert (ran.code, statuses(ran)) == (0, {"c1": "drifted", "c2": "drifted"})
     assert "drift" in ran.comment.splitlines()[0]
+    assert "passed 100% then, and 80% now" in ran.comment
+    assert "now come from m-2; at the release, from m" in ran.result["notes"][0]
+
+
+def test_a_fall_that_does_not_block_is_still_in_the_headline(repo, server):
+    release(repo, project(server, CASES, gate={"max_drop": 1}))
+    repo.commit({"prompt.md": prompt("c0", "c1")})
+    ran = against(repo)
+    assert (ran.code, "has fallen from 100% to 20% since" in ran.comment) == (0, True)
 
 
 def test_drift_does_not_hide_erosion(repo, server):
@@ -228,6 +237,20 @@ def test_uncommitted_edits_are_not_passed_off_as_the_commit(repo, server):
     assert against(repo).code == 1
 
 
+def test_a_project_without_git_can_be_saved_and_checked(repo, server):
+    checks = [
+        {"regex": "<c0>"},
+        {"not": {"json_schema": {"type": "object"}}},
+        {"max_words": 50, "metric": "brief"},
+    ]
+    repo.write(project(server, CASES, suite={"checks": checks}))
+    shutil.rmtree(repo.path / ".git")
+    assert repo.cli("snapshot", "v1").code == 0
+    assert same_when_sharded(repo, 2, "check", "--against", "v1").code == 0
+    repo.write({"prompt.md": without("c0")})
+    assert same_when_sharded(repo, 2, "check", "--against", FILE).code == 1
+
+
 def test_shards_check_against_a_snapshot(repo, server):
     release(repo, project(server, CASES))
     repo.commit({"prompt.md": without("c4")})
@@ -259,3 +282,12 @@ def test_a_snapshot_that_cannot_be_used_is_refused_before_any_call(repo, server)
         repo.write({FILE: content})
         ran = against(repo)
         assert (ran.code, words in ran.err, server.calls) == (2, True, [])
+
+
+def test_a_service_is_compared_with_its_saved_answers_and_never_with_itself(repo, server):
+    suites = {"bot": {"http": {"head": server.url, "base": server.url}, "cases": "cases.json"}}
+    server.script = lambda call: Raw(200, without().encode())
+    release(repo, {"evalsieve.yaml": {"suites": suites}, "cases.json": CASES}, "--samples", 11)
+    server.script = lambda call: Raw(200, without("c3").encode())
+    ran = against(repo)
+    assert (ran.code, statuses(ran)) == (1, {"c3": "regressed"})

@@ -52,7 +52,7 @@ def milliseconds(change: float) -> str:
 def money(usd: float) -> str:
     if 0 < usd < 0.0001:
         return "under $0.0001"
-    return f"${usd:.4f}" if 0 < usd < 0.01 else f"${usd:,.2f}"
+    return f"${usd:.4f}" if 0 < round(usd, 4) < 0.01 else f"${usd:,.2f}"
 
 
 def duration(seconds: float) -> str:

@@ -79,6 +79,13 @@ def _about_suite(suite: SuiteResult, voice: Voice) -> Iterator[Remark]:
         text = f"This change edits or removes {voice.names(old)} in {name}, and fails what base tested there."
         advice = f" If that is intended, add an {voice.name('accept')} entry with the reason."
         yield Remark("Weakened tests", text + (advice if suite.status == "fail" else ""))
+    if since := suite.since_release:
+        then, now = figures.percent(since.then), figures.percent(since.now)
+        drift = any(case.status == "drifted" for case in suite.cases)
+        hidden = " The table leaves out the provider's drift: its base is the release as it runs today."
+        yield Remark(
+            "Since the release", f"{name} passed {then} then, and {now} now.{hidden if drift else ''}"
+        )
     if suite.overfitting:
         yield Remark("Possible overfitting", f"{name} rose on its own cases while its held-out set fell.")
     if drifted := [case.id for case in suite.cases if case.status == "drifted"]:

@@ -95,9 +95,8 @@ def _passed(result: Result, table: list[Row], voice: Voice) -> str:
     if result.command == "run":
         passed = sum(case.status == "passed" for case in cases)
         return f"Passed: {passed:,} of {figures.count(len(cases), 'case')}"
-    if result.against and (drifted := sum(case.status == "drifted" for case in cases)):
-        since = voice.name(result.against)
-        return f"Passed, but provider drift has broken {figures.count(drifted, 'case')} since {since}"
+    if result.against and (decline := _decline(result, cases, voice)):
+        return f"Passed, but {decline} since {voice.name(result.against)}"
     if alone := [suite.name for suite in result.suites if suite.not_compared]:
         were = "was" if len(alone) == 1 else "were"
         return f"Passed, but {voice.names(alone, 2)} {were} not compared with base"
@@ -109,6 +108,17 @@ def _passed(result: Result, table: list[Row], voice: Voice) -> str:
         return "Passed: this change affects no eval"
     fixed = sum(case.status == "fixed" and not case.old_form for case in cases)
     return "Passed: no regression found" + (f", {figures.count(fixed, 'case')} fixed" if fixed else "")
+
+
+def _decline(result: Result, cases: list[CaseResult], voice: Voice) -> str | None:
+    """What has got worse since a release, though it does not block."""
+    if drifted := sum(case.status == "drifted" for case in cases):
+        return f"provider drift has broken {figures.count(drifted, 'case')}"
+    for suite in result.suites:
+        if (since := suite.since_release) and since.fell:
+            then, now = figures.percent(since.then), figures.percent(since.now)
+            return f"{voice.name(suite.name)} has fallen from {then} to {now}"
+    return None
 
 
 def summary_line(result: Result, voice: Voice) -> str:

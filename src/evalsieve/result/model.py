@@ -114,6 +114,14 @@ class JudgeInfo(Struct, omit_defaults=True):
     effect: float | None = None  # change in base's pass rate that the new judge alone causes
 
 
+class SinceRelease(Struct):
+    """The snapshot's answers beside head's first ones, on the same checks, whoever caused the difference."""
+
+    then: float
+    now: float
+    fell: bool  # beyond noise
+
+
 class SuiteResult(Struct):
     name: str
     affected: bool
@@ -130,6 +138,7 @@ class SuiteResult(Struct):
     chain: list[str] = []  # from a changed file to the suite's target
     reason: str | None = None  # why it ran, where no chain says so
     judges: list[JudgeInfo] = []
+    since_release: SinceRelease | None = None
 
 
 class Consumer(Struct):

@@ -73,8 +73,12 @@ def _change(line: Line, finding: Finding) -> float:
 def _breach(line: Line, finding: Finding) -> Breach | None:
     if line.limit is None or line.kind == "holdout":
         return None
-    only_estimated = line.accepted and line.kind in ("cost", "latency")
-    if not (finding.change > line.limit if only_estimated else finding.status == "fail"):
+    if line.accepted and line.kind in ("cost", "latency"):  # only estimated, never confirmed
+        from evalsieve.gate.resources import is_over
+
+        if not is_over(line.kind, finding.base or 0.0, finding.head or 0.0, line.limit):
+            return None
+    elif finding.status != "fail":
         return None
     if line.kind == "drop" and finding.below_floor and finding.change >= -line.limit - 1e-9:
         return Breach("floor", None, finding.change, line.floor, line.old_form, line.accepted)

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from math import hypot
 from statistics import fmean
 
 from msgspec import Struct
@@ -9,11 +10,13 @@ from msgspec.structs import replace
 
 from evalsieve.gate.evidence import Evidence, QualityEvidence, ResourceEvidence
 from evalsieve.gate.model import Finding
-from evalsieve.result.model import Breach, CaseResult, SuiteResult
+from evalsieve.result.model import Breach, CaseResult, SinceRelease, SuiteResult
 from evalsieve.workflows.compare.figures import add_slices
 from evalsieve.workflows.compare.lines import Line
 from evalsieve.workflows.polls import Poll, count_polls, join_judges
 from evalsieve.workflows.statuses import slice_status, suite_status
+
+_DEVIATIONS = 2.5  # for a fall that is only reported
 
 Witnessed = tuple[Line, QualityEvidence | ResourceEvidence | None]  # None: its cases are on other shards
 
@@ -29,6 +32,7 @@ class SuiteShare(Struct, kw_only=True):
     lost: list[tuple[int, str]] = []  # the place and the error of each case that base cannot run
     total: int = 0  # cases, with those that the change removes
     judge_shifts: list[int] = []  # the new judge's grade minus the old one's, on base's answers
+    saved_rates: list[tuple[float, float]] = []  # with --against: each case's pass rate then, and now
     never_gated: bool = False  # it stopped before the gate
     unchecked: bool = False  # an accept entry lets it through if it cannot run
     unconfirmed: str | None = None  # the error to give if the gate ends undecided
@@ -80,10 +84,18 @@ def _compared(shares: Sequence[SuiteShare]) -> SuiteResult:
             result.overall.breaches.append(breach)
     result.overall.status = slice_status(result.overall.breaches, result.overall.status == "error")
     result.judges = join_judges([judge for share in shares for judge in share.outline.judges])
+    if rates := [rate for share in shares for rate in share.saved_rates]:
+        result.since_release = _since_release(rates)
     shifts = [shift for share in shares for shift in share.judge_shifts]
     for judge in result.judges:
         judge.effect = fmean(shifts) if shifts and judge.previous else None
     return result
+
+
+def _since_release(rates: Sequence[tuple[float, float]]) -> SinceRelease:
+    falls = [then - now for then, now in rates]
+    then, now = map(fmean, zip(*rates, strict=True))
+    return SinceRelease(then, now, sum(falls) > _DEVIATIONS * hypot(*falls))
 
 
 def _findings(shares: Sequence[SuiteShare]) -> Iterator[tuple[Line, Finding]]:

@@ -1,5 +1,7 @@
 """`check --against`: the same gate, with a snapshot as base's stored samples."""
 
+from statistics import fmean
+
 from evalsieve.digest import digest
 from evalsieve.errors import InputError, Unusable
 from evalsieve.project.project import Project
@@ -102,6 +104,7 @@ async def _decide(session: Session, planner: _Planner) -> list[SuiteShare]:
     for plan, share in zip(plans, shares, strict=True):
         if isinstance(plan, ReleasePlan):
             _add_judge_change(plan, share)
+            _add_provider_drift(plan, share)
             if not plan.release:
                 share.unconfirmed = (
                     "It may be worse than at the release, but the snapshot has too few answers to confirm "
@@ -118,6 +121,23 @@ async def _try_release(plan: Plan) -> None:
             await plan.session.preflight(plan.release, [])
         except (InputError, Unusable) as error:
             plan.error = BaseUnusable(str(error))
+
+
+def _add_provider_drift(plan: ReleasePlan, share: SuiteShare) -> None:
+    """The gate drops saved answers that the release no longer gives, so its base may hide how far things moved."""
+    screened = [
+        (p.new, p.screen_size) for p in plan.probes if p.new and p.screened and plan.saved_as(p.new.case)
+    ]
+    share.saved_rates = [
+        (fmean(sample.passed for sample in form.base[:size]), float(form.head[0].passed))
+        for form, size in screened
+    ]
+    then = {sample.answer.model for case in plan.saved.cases for sample in case.samples}
+    now = {sample.answer.model for form, _ in screened for sample in form.head if sample.answer}
+    if all(now | then) and (others := now - then):
+        plan.session.note(
+            f"In {plan.name}, the answers now come from {min(others)}; at the release, from {min(then)}."
+        )
 
 
 def _add_judge_change(plan: ReleasePlan, share: SuiteShare) -> None:
