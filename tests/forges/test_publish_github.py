@@ -205,7 +205,7 @@ def test_annotations_tell_worse_from_broken_and_sit_on_the_changed_line(github):
     worse, could_not = (line for line in output.splitlines() if line.startswith("::"))
     assert worse.startswith("::error file=prompts/policy.md,line=3,title=evalsieve%3A got worse::Blocked: ")
     assert could_not == (
-        "::error file=a%2Cb%3Ac.md,line=1,title=evalsieve%3A could not run::Could not run: triage: 100%25 down"
+        "::error file=a%2Cb%3Ac.md,line=1,title=evalsieve%3A could not run::Could not run triage: 100%25 down"
     )
 
 

@@ -77,11 +77,11 @@ HEADLINES = {
         suite(status="unchecked")
     ),
     "Could not run: No key.": Result(verdict="error", errors=["No key.\nSet one."]),
-    "Could not run: support: HTTP 503": result(suite(status="error", error="HTTP 503"), verdict="error"),
-    "Dry run, nothing checked: about 40 calls (cost unknown), at most 90": result(
+    "Could not run support: HTTP 503": result(suite(status="error", error="HTTP 503"), verdict="error"),
+    "Dry run, nothing checked: about 40 calls (cost unknown) if nothing looks worse, and never over 90": result(
         estimate=Estimate(40, 90, None, None)
     ),
-    "Dry run, nothing checked: about 4 calls ($0.02), at most 9 ($0.05)": result(
+    "Dry run, nothing checked: about 4 calls ($0.02) if nothing looks worse, and never over 9 ($0.05)": result(
         estimate=Estimate(4, 9, 0.02, 0.05)
     ),
     "Blocked: critical case a now fails in support": failing(

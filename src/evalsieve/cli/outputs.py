@@ -23,7 +23,7 @@ _FORMATS = {
     "junit": "JUnit XML",
 }
 _ASCII = str.maketrans(
-    dict(zip("−–·↵“”▁▂▃▄▅▆▇█…→≥κ", [*'--|/""_.:-=+*#', "...", "->", ">=", "kappa"], strict=True))
+    dict(zip("−–·↵“”▁▂▃▄▅▆▇█≈…→≥κ", [*'--|/""_.:-=+*#~', "...", "->", ">=", "kappa"], strict=True))
 )
 _UNFINISHED = "The run was stopped before it finished."
 

@@ -76,9 +76,8 @@ def sampling_options(function: Callable[..., Any]) -> Callable[..., Any]:
 
 def execute(work: Callable[[Options], Coroutine[Any, Any, T]], options: Options) -> T:
     """With a progress bar on a terminal. SIGTERM ends the work as Ctrl-C does: cleanly."""
-    signal.signal(
-        signal.SIGINT, signal.default_int_handler
-    )  # a shell's background job starts with it ignored
+    # A shell's background job starts with SIGINT ignored.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
     with _progress() as progress:
         return asyncio.run(work(replace(options, progress=progress)))

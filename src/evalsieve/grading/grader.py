@@ -70,7 +70,9 @@ class Grader:
     def calls_needed(self, case: Case, answer: Answer | None) -> int:
         """At most this many; `answer` is None if it is yet to be drawn."""
         paid = [check for check in case.checks if check.model]
-        return sum(answer is None or not self._verdicts.has(self._key(check, case, answer)) for check in paid)
+        return sum(
+            answer is None or not self._verdicts.has(self.verdict_key(check, case, answer)) for check in paid
+        )
 
     async def verdict(self, check: Check, case: Case, answer: Answer, draw: object = None) -> Verdict:
         """Of a paid check, before `min_score` and `not` are applied."""
@@ -82,13 +84,13 @@ class Grader:
                 return ask_similarity(client, check, answer, pay)
             return ask_judge(client, judge_messages(check, case, answer), pay)
 
-        key = self._key(check, case, answer, None if check.kind == "similar" else draw)
+        key = self.verdict_key(check, case, answer, None if check.kind == "similar" else draw)
         try:
             return await self._verdicts.get(key, digest(client.identity), ask)
         except (CaseError, Unusable) as error:
             raise JudgeUnusable(str(error)) from None
 
-    def _key(self, check: Check, case: Case, answer: Answer, draw: object = None) -> bytes:
+    def verdict_key(self, check: Check, case: Case, answer: Answer, draw: object = None) -> bytes:
         assert check.model
         asked = (check.value, answer.text) if check.kind == "similar" else judge_messages(check, case, answer)
         return digest(self._clients[check.model].identity, asked, draw)

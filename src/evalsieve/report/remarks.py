@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from evalsieve.report import figures
 from evalsieve.report.history import drop_in_words
-from evalsieve.report.slices import Row, breach_in_full, breaches
+from evalsieve.report.slices import Row, breach_in_full, breaches, what_broke
 from evalsieve.report.words import Voice, listed, sentence
 from evalsieve.result.model import Accepted, Edit, JudgeInfo, Result, SuiteResult
 
@@ -34,11 +34,18 @@ def problems(result: Result) -> list[Problem]:
 
 
 def remarks(result: Result, table: list[Row], voice: Voice) -> list[Remark]:
-    """The most important first. Breaches that the table shows by itself are left to it."""
+    """The most important first. What the table or the headline says by itself is left to it."""
+    found = breaches(table, accepted=False)
+    if (
+        result.verdict == "fail"
+        and found
+        and breach_in_full(*found[0], voice) == what_broke(*found[0], voice)
+    ):
+        found = found[1:]
     return [
         *(
             Remark("Blocks", sentence(breach_in_full(row, breach, voice)))
-            for row, breach in breaches(table, accepted=False)
+            for row, breach in found
             if breach.kind not in ("drop", "floor") or breach.old_form
         ),
         *(_accepted(entry, voice) for entry in result.accepted),

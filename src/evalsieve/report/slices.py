@@ -59,6 +59,8 @@ class Row(NamedTuple):
         gated = has_base and part.max_drop is not None and self.kind != "holdout"
         limits = [figures.points(-(part.max_drop or 0)) if gated else "", floor and f"≥ {floor}"]
         change = figures.points(part.change if has_base else None)
+        if part.change and abs(part.change) < 0.005 and not self.notable and not partly and has_base:
+            change = "≈ 0"
         return [cases, figures.percent(part.base), head, change, ", ".join(filter(None, limits))]
 
 

@@ -7,7 +7,15 @@ from evalsieve.report import figures
 from evalsieve.report.inert import one_line
 from evalsieve.report.slices import Row, breaches, rows, suite_rows, what_broke
 from evalsieve.report.words import PLAIN, Voice
-from evalsieve.result.model import CaseResult, Estimate, Movement, Result, SliceResult, SuiteResult
+from evalsieve.result.model import (
+    NOT_STARTED,
+    CaseResult,
+    Estimate,
+    Movement,
+    Result,
+    SliceResult,
+    SuiteResult,
+)
 
 Found = tuple[SuiteResult, CaseResult]
 
@@ -59,18 +67,22 @@ def _ranked(result: Result, statuses: tuple[str, ...]) -> list[Found]:
 
 def _could_not_run(result: Result, voice: Voice) -> str:
     broken = [suite for suite in result.suites if suite.status == "error"]
-    reasons = [*result.errors, *(f"{suite.name}: {suite.error or 'no verdict'}" for suite in broken)]
+    causes = [suite for suite in broken if not (suite.error or "").startswith(NOT_STARTED)] or broken
+    reasons = [*result.errors, *(suite.error or "no verdict" for suite in causes)]
     first_line = reasons[0].strip().partition("\n")[0] if reasons else "no verdict was reached"
     first_sentence = first_line.partition(". ")[0] or first_line
-    return f"Could not run: {voice.prose(one_line(first_sentence, 120))}"
+    which = f" {voice.name(causes[0].name)}" if causes and not result.errors else ""
+    return f"Could not run{which}: {voice.prose(one_line(first_sentence, 120))}"
 
 
 def _dry_run(estimate: Estimate) -> str:
     calls = f"about {figures.count(estimate.calls, 'call')}"
     cost = "cost unknown" if estimate.cost is None else figures.money(estimate.cost)
     most = "" if estimate.most_cost is None else f" ({figures.money(estimate.most_cost)})"
-    at_most = f", at most {estimate.most_calls:,}{most}" if estimate.most_calls > estimate.calls else ""
-    return f"Dry run, nothing checked: {calls} ({cost}){at_most}"
+    ceiling = f" if nothing looks worse, and never over {estimate.most_calls:,}{most}"
+    return f"Dry run, nothing checked: {calls} ({cost})" + (
+        ceiling if estimate.most_calls > estimate.calls else ""
+    )
 
 
 def _blocked(result: Result, table: list[Row], voice: Voice) -> str:
@@ -147,10 +159,11 @@ def _movements(wholes: list[tuple[str, SliceResult]], voice: Voice) -> Iterator[
     metrics = [key for key in by_figure if key[0] == "metric"]
     for kind, name in [*metrics[:6], *(key for key in by_figure if key[0] != "metric")]:
         suite, movement = max(by_figure[kind, name], key=lambda pair: abs(pair[1].change or 0))
+        if name == "refusals" and not (movement.base or movement.head):
+            continue
         text = movement_in_words(kind, voice.prose(one_line(name, 40)), movement)
-        several = len(by_figure[kind, name]) > 1 and (
-            movement.base is None or abs(movement.change or 0) >= 0.005
-        )
+        matters = abs(movement.change or 0) >= (0.005 if kind == "metric" else 0.1)
+        several = len(by_figure[kind, name]) > 1 and (movement.base is None or matters)
         yield f"{text} in {voice.name(suite)}" if several else text
 
 

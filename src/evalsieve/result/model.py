@@ -9,6 +9,8 @@ from evalsieve.result.history import History
 
 FORMAT = 1
 
+NOT_STARTED = "Not started, since"  # opens the error of a suite that another one's error held up
+
 Verdict = Literal["pass", "fail", "error"]
 EXIT_CODES: dict[Verdict, int] = {"pass": 0, "fail": 1, "error": 2}
 

@@ -1,5 +1,6 @@
 """The comment's parts in order, with as much detail as the size limit leaves room for."""
 
+import textwrap
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -53,13 +54,18 @@ def _rooms(failing: int) -> Iterator[Room]:
         yield Room(failing)
 
 
+def _wrapped(message: str) -> str:
+    """A fence scrolls sideways, which would hide the fix at the end of a long line."""
+    return "\n".join(textwrap.fill(line, 100, break_on_hyphens=False) for line in message.split("\n"))
+
+
 class _Comment:
     def __init__(self, result: Result, links: Links) -> None:
         self.result = result
         self.links = links
         self.compared = result.command == "check"
         self.title = f"### {MARKS[tone(result)]} {headline(result, VOICE)}"
-        self.rows = slices.rows(result)
+        self.rows = [row for row in slices.rows(result) if row.state != "error" or row.slice.head is not None]
         self.failing = sum(row.state == "fail" for row in self.rows)
         self.cases = failures_and_fixes(result)
         self.remarks = [f"**{topic}:** {text}" for topic, text in remarks(result, self.rows, VOICE)]
@@ -93,7 +99,7 @@ class _Comment:
         shown = found[: min(max(room.listed, 1), _OPEN_ERRORS)]
         for suite, message in shown:
             yield "" if suite is None else f"**Could not run** {code(suite)}:"
-            yield fenced(message, 5 * room.width)
+            yield fenced(_wrapped(message[: 10 * room.width]), 5 * room.width)
         if len(found) > len(shown):
             yield f"{count(len(found) - len(shown), 'more error')} left out."
 
@@ -107,11 +113,16 @@ class _Comment:
     def _split_rows(self, room: Room) -> tuple[list[slices.Row], list[slices.Row]]:
         quiet = self.result.verdict == "pass" and self.compared
         shown = max(self.failing, _OPEN_ROWS) if room.listed else room.failing_rows
+        # A few passing rows give a failing one its scale; after several failing rows they only bury them.
+        passing_until = 0 if quiet else _OPEN_ROWS // 2 if self.compared else _OPEN_ROWS
         opened: list[slices.Row] = []
         others: list[slices.Row] = []
         for index, row in enumerate(self.rows):
             overfits = row.kind == "holdout" and row.suite.overfitting and room.listed > 0
-            is_open = overfits or (index < shown and (row.notable or not quiet))
+            until = (
+                shown if row.notable or (row.kind == "holdout" and not quiet) else min(shown, passing_until)
+            )
+            is_open = overfits or index < until
             (opened if is_open else others).append(row)
         return opened, others
 
@@ -119,7 +130,7 @@ class _Comment:
         """A passing comment folds its fixes, unless a reviewer must confirm having read them."""
         quiet = self.result.verdict == "pass" and self.result.review == "optional"
         worse = sum(case.status != "fixed" for _, case in self.cases)
-        shown = min(room.examples, min(worse, 3) if quiet else max(worse, 3))
+        shown = min(room.examples, min(worse, 3) if quiet else 3)
         return self.cases[:shown], self.cases[shown:]
 
     def _other_examples(self, cases: list[Found], more: bool, room: Room) -> str:

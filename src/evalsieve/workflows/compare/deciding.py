@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from evalsieve.errors import InputError
 from evalsieve.gate.model import PASSED
-from evalsieve.result.model import Result
+from evalsieve.result.model import NOT_STARTED, Result
 from evalsieve.workflows.compare.confirming import confirm
 from evalsieve.workflows.compare.lines import watch_suite
 from evalsieve.workflows.compare.outcome import ProbeFindings, suite_share
@@ -23,7 +23,7 @@ async def decide(session: Session, plans: Sequence[Plan]) -> list[SuiteShare]:
         await preflight(plan)
     if stopper := next((plan for plan in plans if plan.error and not plan.accepts.unchecked), None):
         for plan in active:  # the run cannot pass, so nothing is worth paying for
-            plan.error = plan.error or InputError(f"Not started, since {stopper.name} cannot run.")
+            plan.error = plan.error or InputError(f"{NOT_STARTED} {stopper.name} cannot run.")
     await screen(session, [plan for plan in active if not plan.error])
     lines, by_probe = await _gate(session, [plan for plan in active if not plan.error])
     return [suite_share(plan, lines.get(plan), by_probe) for plan in plans]

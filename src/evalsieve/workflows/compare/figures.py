@@ -51,7 +51,11 @@ def _show(piece: SliceResult, line: Line, finding: Finding) -> None:
         )
     elif line.kind == "latency":
         piece.latency = Movement(
-            finding.base, finding.head, finding.change, line.limit, recorded=not finding.fresh
+            finding.base,
+            finding.head,
+            finding.change,
+            line.limit,
+            recorded=line.old_base and not finding.fresh,
         )
 
 

@@ -30,6 +30,7 @@ class Line(Struct, frozen=True):
     accepted: bool = False  # it holds accepted cases, so it only reports; a twin without them blocks
     twin: bool = False
     measured: int = 0  # cases that this shard samples
+    old_base: bool = False  # some of base's samples come from an earlier run
 
 
 class _Member(NamedTuple):
@@ -169,7 +170,8 @@ def _resource(
 ) -> Iterator[Watched]:
     everyone = [member.at for member in members]
     rest = [member.at for member in members if not {None, kind} & member.probe.waived]
-    line = Line(kind, tag, limit=limit)
+    old_base = any(member.probe.screened and member.probe.screened.base_is_old for member in members)
+    line = Line(kind, tag, limit=limit, old_base=old_base)
     if rest == everyone or limit is None:
         yield line, ResourceWatch(kind, everyone, limit)
         return

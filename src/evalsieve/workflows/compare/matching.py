@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from evalsieve.errors import InputError
 from evalsieve.project.cases import Case
+from evalsieve.project.config import Service
 from evalsieve.project.git import GitError
 from evalsieve.project.project import Project
 from evalsieve.project.suite import Suite, question_key
@@ -28,7 +29,7 @@ def pair_suites(revisions: Revisions) -> list[Pairing]:
     pairings = []
     for name, suite in head.suites.items():
         if earlier := (base.suites.get(name) if base else None) or _take_most_alike(suite, gone):
-            pairings.append(Pairing(suite, earlier, earlier))
+            pairings.append(Pairing(suite, _runnable(earlier, suite), earlier))
         else:
             borrowed = borrowed or _transplant(
                 head, base or Project(revisions.base_revision, head.path, head.config)
@@ -38,6 +39,17 @@ def pair_suites(revisions: Revisions) -> list[Pairing]:
         at_head = _transplant(base, head)
         pairings += [Pairing(at_head.suites[suite.name], suite, suite, removed=True) for suite in gone]
     return pairings
+
+
+def _runnable(base: Suite, head: Suite) -> Suite:
+    """A change that adds a `setup` command or base's URL says how to run base too."""
+    config, service = base.config, head.config.http
+    if head.config.setup and not config.setup and (config.python or config.command):
+        config = replace(config, setup=head.config.setup)
+    if config.http and isinstance(service, Service) and service.base:
+        has_own = isinstance(config.http, Service) and config.http.base
+        config = config if has_own else replace(config, http=service)
+    return base if config is base.config else Suite(base.project, base.name, config)
 
 
 def _transplant(definition: Project, host: Project) -> Project:

@@ -85,10 +85,8 @@ def _add_uncompared(plan: Plan, share: SuiteShare, places: dict[str, int]) -> No
         case = voted.get(form.case.id, screened)
         if case.status == "error":
             share.outline.error = str(vote.error if vote and vote.error else case.note)
-        case.note, case.accepted = (
-            f"Not compared, as base cannot run it. {form.base[0].error}",
-            None in probe.waived,
-        )
+        case.note = f"base cannot run it. {form.base[0].error}"
+        case.accepted = None in probe.waived
         share.cases.append((len(plan.cases) + places[case.id], case))
         share.lost.append((places[case.id], str(form.base[0].error)))
     share.breaches += critical_breaches(list(voted.values()))

@@ -10,6 +10,8 @@ from evalsieve.workflows.compare.matching import Pairing
 from evalsieve.workflows.revisions import Revisions
 from evalsieve.workflows.session import Session
 
+_HOW_CODE_RUNS = ("python", "command", "http", "setup", "interpreter", "env", "record")
+
 
 def why_not_comparable(session: Session, revisions: Revisions, pairing: Pairing) -> str | None:
     base, head = pairing.base, pairing.head
@@ -25,7 +27,7 @@ def why_not_comparable(session: Session, revisions: Revisions, pairing: Pairing)
         raise
     except InputError as error:
         return f"base cannot run. {error}"
-    if (base.config.python or base.config.command) and not (base.config.setup or head.config.setup):
+    if (base.config.python or base.config.command) and not base.config.setup:
         from evalsieve.impact.analysis import environment_changed
 
         if files := environment_changed(session.analysis(base.project), session.analysis(head.project), head):
@@ -40,23 +42,32 @@ class Sameness:
         base, head = pairing.base, pairing.head
         self.always_runs = False
         self.opened: str | None = None  # a changed file that only a run showed the target to read
-        self._same_service: bool | None = None
+        self._unreached = False
         if head.config.prompt:
             return
-        found = [session.analysis(suite.project).target_dependencies(suite) for suite in (base, head)]
-        self.always_runs = bool(found[1].unknown) and not head.config.python
-        if head.config.http:  # each side has its own URL, so keys never agree
-            reached = any(side.unknown or side.files & revisions.changed for side in found)
-            self._same_service = not reached and base.config.http == head.config.http
-        elif base.config.python and revisions.changed:
-            self.opened = _opened_and_changed(
-                session, pairing, [case for case in cases if case], revisions.changed
-            )
+        self.always_runs = not head.config.python and not head.config.uses
+        if base.config.python and revisions.changed:
+            known = [case for case in cases if case]
+            self.opened = _opened_and_changed(session, pairing, known, revisions.changed)
+        self._unreached = _is_unreached(session, pairing, revisions.changed)
 
     def identical(self, base: Request, head: Request) -> bool:
-        if self._same_service is not None:
-            return self._same_service
-        return base.key == head.key and self.opened is None
+        return (self._unreached or base.key == head.key) and self.opened is None
+
+
+def _is_unreached(session: Session, pairing: Pairing, changed: set[str]) -> bool:
+    """Keys can differ even so: a service has a URL for each side, and pyproject.toml holds other tools' settings."""
+    from evalsieve.impact.analysis import environment_changed
+
+    suites = (pairing.base, pairing.head)
+    before, after = ([getattr(suite.config, key) for key in _HOW_CODE_RUNS] for suite in suites)
+    if before != after or pairing.base.project.folder != pairing.head.project.folder:
+        return False
+    base, head = (session.analysis(suite.project) for suite in suites)
+    walks = (base.target_walk(pairing.base), head.target_walk(pairing.head))
+    if any(walk.unknown or changed.intersection(walk.came_from) for walk in walks):
+        return False
+    return not environment_changed(base, head, pairing.head)
 
 
 def _opened_and_changed(

@@ -113,7 +113,7 @@ def _findings(shares: Sequence[SuiteShare]) -> Iterator[tuple[Line, Finding]]:
         if evidence and (len(parts) == len(shares) or lines[0].kind == "crash"):
             measured = sum(line.measured for line in lines)
             line = replace(lines[0], measured=measured, twin=all(line.twin for line in lines))
-            yield line, _join(line, evidence)
+            yield replace(line, old_base=any(line.old_base for line in lines)), _join(line, evidence)
 
 
 def _join(line: Line, evidence: list[QualityEvidence | ResourceEvidence]) -> Finding:

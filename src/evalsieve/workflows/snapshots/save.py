@@ -142,6 +142,6 @@ def _sample(grader: Grader, case: Case, sample: Sample) -> SavedSample:
     scored = (
         check for check, graded in zip(case.checks, sample.checks, strict=True) if graded.score is not None
     )
-    verdicts = [grader._key(check, case, answer).hex() for check in scored]
+    verdicts = [grader.verdict_key(check, case, answer).hex() for check in scored]
     kept = replace(answer, latency_ms=round(answer.latency_ms, 1), reads={})
     return SavedSample(sample.passed, kept, sample.checks, verdicts)
