@@ -1,5 +1,6 @@
 """promptfoo runs every prompt on every provider. Each such pair is a suite."""
 
+import re
 from collections.abc import Iterable
 from typing import Any
 
@@ -33,7 +34,7 @@ def pair_up(
             is_document = is_file(listed) and listed.endswith(DOCUMENTS)
             for written, at in entries(*sources.load(listed, place)) if is_document else [(listed, place)]:
                 with findings.attempt(at):
-                    suites += _of_provider(spelled_out(written, at), at, prompts, models)
+                    suites += _of_provider(spelled_out(written, at), at, prompts, models, findings)
     many_prompts = len({suite.prompt.name for suite in suites}) > 1
     many_models = len({suite.model for suite in suites}) > 1
     names: set[str] = set()
@@ -45,7 +46,7 @@ def pair_up(
 
 
 def _of_provider(
-    provider: dict[str, Any], place: Place, prompts: list[Prompt], models: Models
+    provider: dict[str, Any], place: Place, prompts: list[Prompt], models: Models, findings: Findings
 ) -> list[Suite]:
     if not prompts:
         models.entry(provider, place)  # so that its own faults are listed too
@@ -56,7 +57,22 @@ def _of_provider(
     suites = []
     for prompt in chosen:
         entry = models.entry(provider, place, prompt.config)
+        if entry["provider"] == "anthropic" and not prompt.is_chat:
+            _review_for_anthropic(prompt, findings)
         shape = entry.get("params", {}).get("response_format")
         is_structured = isinstance(shape, dict) and shape.get("type") == "json_schema"
         suites.append(Suite("", prompt, models.name(entry, label), [provider["id"], label], is_structured))
     return suites
+
+
+def _review_for_anthropic(prompt: Prompt, findings: Findings) -> None:
+    """promptfoo reworks a text prompt for this provider alone."""
+    if re.search(r"(?m)^\s*(system|user|assistant|thinking):", prompt.messages[0]["content"]):
+        raise Unconvertible(
+            "for Anthropic, promptfoo splits this prompt into messages at lines such as `system:`. "
+            "Write it as a list of messages.",
+            prompt.place,
+        )
+    findings.note(
+        prompt.place, "for Anthropic, promptfoo drops a text prompt's blank lines and indents. They now stay."
+    )

@@ -49,7 +49,7 @@ class Summary:
             return None
         if place.file not in self._trees:
             try:
-                self._trees[place.file] = YAML(typ="safe").compose(self._sources.text(place.file))
+                self._trees[place.file] = YAML(typ="safe", pure=True).compose(self._sources.text(place.file))
             except YAMLError:  # JSON that is indented with tabs
                 self._trees[place.file] = None
         node, line = self._trees[place.file], None

@@ -35,9 +35,9 @@ def expand(variables: dict[str, Any], sources: Sources) -> list[dict[str, Any]]:
 
 def resolve(variables: dict[str, Any], sources: Sources) -> dict[str, Any]:
     """Final values, since evalsieve never renders a variable."""
-    values = {name: _loaded(name, value, sources) for name, value in variables.items()}
+    values = loaded = {name: _loaded(name, value, sources) for name, value in variables.items()}
     for _ in range(_NESTING):
-        values = {name: _filled(value, values) for name, value in values.items()}
+        values = {name: _filled(value, values) for name, value in loaded.items()}
     return values
 
 

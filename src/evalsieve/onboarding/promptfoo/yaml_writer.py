@@ -6,17 +6,20 @@ from typing import Any
 
 from ruamel.yaml import YAML
 from ruamel.yaml.comments import CommentedSeq
+from ruamel.yaml.error import YAMLError
+from ruamel.yaml.events import CollectionStartEvent
 from ruamel.yaml.scalarstring import DoubleQuotedScalarString, LiteralScalarString
 
 from evalsieve.report.inert import one_line
 
+_UNWRAPPED = 2**30
 _FITS_A_BLOCK = re.compile(r"\S[^\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]*(?<!\n\n)")
 
 
 def to_yaml(value: Any, comments: list[str]) -> str:
     """A blank line stands between the entries at the top."""
     yaml, text = YAML(), io.StringIO()
-    yaml.width = 2**30
+    yaml.width = _UNWRAPPED
     yaml.dump(_styled(value), text)
     starts = r"(?m)^(?=- )" if isinstance(value, list) else r"(?m)^(?=(judge|embedding|suites):)"
     head = "".join(f"# {one_line(comment, 200)}\n" for comment in comments if comment)
@@ -28,6 +31,21 @@ def anchored(items: list[Any], name: str) -> CommentedSeq:
     sequence = CommentedSeq(map(_styled, items))
     sequence.yaml_set_anchor(name)
     return sequence
+
+
+def in_block_style(text: str) -> str | None:
+    """The same document without `[…]` and `{…}`; None if it is not valid."""
+    try:
+        events = list(YAML(typ="safe", pure=True).parse(text))
+    except YAMLError:
+        return None
+    for event in events:
+        if isinstance(event, CollectionStartEvent):
+            event.flow_style = False
+    yaml, written = YAML(typ="safe", pure=True), io.StringIO()
+    yaml.width = _UNWRAPPED
+    yaml.emit(events, written)
+    return written.getvalue()
 
 
 def _styled(value: Any) -> Any:

@@ -10,7 +10,7 @@ from evalsieve.grading.text import compile_schema
 from evalsieve.onboarding.promptfoo import nunjucks
 from evalsieve.onboarding.promptfoo.checks.graders import Graders
 from evalsieve.onboarding.promptfoo.checks.javascript import negated, recognise
-from evalsieve.onboarding.promptfoo.checks.module import Check, Module
+from evalsieve.onboarding.promptfoo.checks.module import Check, Module, fitting
 from evalsieve.onboarding.promptfoo.checks.patterns import escape, to_python
 from evalsieve.onboarding.promptfoo.csv_tests import split_commas
 from evalsieve.onboarding.promptfoo.findings import Findings, Place, Unconvertible
@@ -136,7 +136,7 @@ def _contains_json(assertion: Assertion) -> list[Check]:
     )
     found = "bool(_json_objects(output))"
     if schema := _schema(assertion):
-        found = f"any(_fits(value, {schema!r}) for value in _json_objects(output))"
+        found = f"any({fitting('value', schema)} for value in _json_objects(output))"
     return [assertion.scope.module.check("contains_json", found)]
 
 

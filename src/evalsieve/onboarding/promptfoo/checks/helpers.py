@@ -68,10 +68,27 @@ def _json_objects(output: str) -> list[Any]:
     return found
 
 
-def _fits(value: Any, schema: Any) -> bool:
-    import jsonschema_rs  # installed with evalsieve
-
-    return jsonschema_rs.is_valid(schema, value)
+def _fits(value: Any, schema: dict[str, Any]) -> bool:
+    """Knows only the plainest keywords of JSON Schema, so that it needs no library."""
+    kinds = {dict: "object", list: "array", str: "string", bool: "boolean", int: "number", float: "number"}
+    kind = kinds.get(type(value), "null")
+    types = schema.get("type", kind)
+    if kind not in types and not (kind == "number" and "integer" in types and value % 1 == 0):
+        return False
+    for allowed in (schema.get("enum", [value]), [schema.get("const", value)]):
+        if not any(value == one and isinstance(value, bool) == isinstance(one, bool) for one in allowed):
+            return False
+    if kind == "number":
+        return bool(schema.get("minimum", value) <= value <= schema.get("maximum", value))
+    if kind == "array":
+        return all(_fits(item, schema.get("items", {})) for item in value)
+    if kind == "object":
+        known = schema.get("properties", {})
+        return all(key in value for key in schema.get("required", [])) and all(
+            _fits(item, known[key]) if key in known else schema.get("additionalProperties", True)
+            for key, item in value.items()
+        )
+    return True
 
 
 def _within_edits(output: str, text: str, most: float) -> bool:

@@ -15,6 +15,21 @@ Check = dict[str, Any]
 
 PATH = "evals/promptfoo_checks.py"
 _IMPORTS = ("functools", "json", "re", "runpy", "sys")
+_KEYWORDS = {"type", "enum", "const", "minimum", "maximum", "items", "properties", "required"}
+_KEYWORDS |= {"additionalProperties", "$schema", "title", "description"}
+
+
+def fitting(value: str, schema: Any) -> str:
+    """An expression for whether a value fits a schema."""
+    parts = [schema]
+    for part in parts:
+        is_plain = isinstance(part, dict) and isinstance(part.get("additionalProperties", True), bool)
+        if not is_plain or part.keys() - _KEYWORDS:
+            raise Unconvertible(
+                f"here a schema may use only {', '.join(sorted(_KEYWORDS))}. Use `is-json` with no `threshold`."
+            )
+        parts += [*part.get("properties", {}).values(), *([part["items"]] if "items" in part else [])]
+    return f"_fits({value}, {schema!r})"
 
 
 class Module:
@@ -64,7 +79,8 @@ class Module:
                 f"bool(re.search({check['regex']!r}, output{', re.I' if check.get('ignore_case') else ''}))"
             )
         if "json_schema" in check:
-            fits = f" and _fits(json.loads(output), {check['json_schema']!r})" if check["json_schema"] else ""
+            schema = check["json_schema"]
+            fits = f" and {fitting('json.loads(output)', schema)}" if schema else ""
             return "_is_json(output)" + fits
         for kind, counted in (("max_chars", "output"), ("max_words", "output.split()")):
             if kind in check:

@@ -39,6 +39,8 @@ def request_fields(vendor: str, dialect: str, model: str, settings: Settings) ->
     settings = dict(settings)
     extra = {**_mapping(settings, "passthrough"), **_mapping(settings, "extra_body")}
     defaults = {} if settings.pop("omitDefaults", False) else _DEFAULTS
+    if vendor == "deepseek":
+        defaults = {name: value for name, value in defaults.items() if name != "max_tokens"}
     if dialect in ("google", "ollama"):
         settings |= _mapping(settings, "generationConfig")
         settings = {_RENAMED.get(name, name): value for name, value in settings.items()}

@@ -22,9 +22,7 @@ _NOT_CHAT = re.compile(
 )
 _CONNECTION = ("apiKey", "apiKeyEnvar", "apiKeyRequired", "apiBaseUrl", "apiHost", "apiVersion", "baseUrl")
 _NO_EFFECT = ("showThinking", "maxRetries", "stream", "region")
-_SECRET = re.compile(
-    r"(^|[-_])(api[-_]?key|key|token|secret|password|authorization|sig|code)$", re.IGNORECASE
-)
+_SECRET = re.compile(r"(key|token|secret|password|authorization|credentials?|^sig|^code)$", re.IGNORECASE)
 _FROM_ENVIRONMENT = re.compile(r"\{\{\s*env\.(\w+)\s*\}\}")
 _REPLACE = "If it speaks OpenAI's API, write it as `openai:chat:MODEL` with `apiBaseUrl`; or pass --provider."
 
@@ -34,7 +32,7 @@ def spelled_out(written: Any, place: Place) -> dict[str, Any]:
     provider = {"id": written} if isinstance(written, str) else expect(written, dict, place)
     if "id" not in provider and len(provider) == 1:
         ((name, options),) = provider.items()
-        provider = expect(options, dict, place / name) | {"id": name}
+        provider = expect(options, dict, place) | {"id": name}
     if not expect(provider.get("id"), str, place / "id"):
         raise Unconvertible("this provider has no `id`. Add one.")
     return provider

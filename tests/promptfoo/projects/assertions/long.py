@@ -1,0 +1,2 @@
+def is_long(output, context):
+    return len(output) > context["config"]["over"]

@@ -1,0 +1,2 @@
+first: Di
+age: 30

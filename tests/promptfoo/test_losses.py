@@ -1,0 +1,197 @@
+"""What an import refuses to do, and how it says what it left behind."""
+
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+
+CONTAINS = {"type": "contains", "value": "ok"}
+SCRIPT = {"type": "javascript", "value": "output.split(' ').every(word => word.length < 9)"}
+SECRET = "sk-made-up-0123456789"
+
+
+def flat(ran):
+    return " ".join(ran.text.split())
+
+
+def test_a_test_that_lost_an_assertion_does_not_run(importing, repo):
+    config = """\
+prompts: ["Ask {{q}}"]
+providers: [openai:gpt-4.1]
+tests:
+  - vars: {q: kept}
+    assert: [{type: contains, value: ok}]
+  - vars: {q: lost}
+    assert:
+      - {type: contains, value: ok}
+      - {type: rouge-n, value: ok}
+"""
+    ran = importing(files={"promptfooconfig.yaml": config})
+    assert ran.code == 2
+    assert "INCOMPLETE: converted 1 of 2 cases" in ran.out
+    for text in (ran.out, (repo.path / "evals/promptfoo-import.txt").read_text()):
+        assert "`rouge-n` has no equivalent" in text
+        assert "promptfooconfig.yaml:9  tests[1].assert[1]" in text
+    assert "INCOMPLETE" in (repo.path / "evalsieve.yaml").read_text()
+    assert [case["id"] for case in importing.read("evals/cases.yaml")] == ["kept"]
+    assert repo.cli("run", "--dry-run").code == 0
+
+    repo.write({"evals/cases.yaml": importing.read("evals/unfinished.yaml")})
+    moved = repo.cli("run", "--dry-run")
+    assert moved.code == 2
+    assert "todo" in moved.text
+
+
+def test_a_lost_default_assertion_stops_every_test_unless_asked(importing):
+    ran = importing(defaultTest={"assert": [SCRIPT]})
+    assert ran.code == 2
+    assert "Nothing runnable" in ran.out
+    assert "--keep-partial" in ran.out
+    assert list(importing.files()) == ["promptfooconfig.yaml"]
+
+    assert importing("--keep-partial", defaultTest={"assert": [SCRIPT]}).code == 2
+    assert importing.read("evals/cases.yaml")[0]["tags"] == ["partly-imported"]
+
+
+def asserting(**assertion):
+    return {"tests": [{"vars": {"q": "a"}, "assert": [assertion]}]}
+
+
+def with_test(**keys):
+    return {"tests": [{"vars": {"q": "a"}, "assert": [CONTAINS], **keys}]}
+
+
+@pytest.mark.parametrize(
+    ("keys", "said"),
+    [
+        ({"tests": [{"vars": {"q": "a"}}]}, "no assertion that can fail"),
+        (asserting(**CONTAINS, weight=0), "no assertion that can fail"),
+        (with_test(threshold=0), "makes no difference"),
+        (asserting(type="contains", value="{{ absent }}"), "needs text"),
+        (asserting(type="not-regex", value="(?i)sorry"), "JavaScript refuses this pattern"),
+        (asserting(type="regex", value="(a"), "is not valid"),
+        (asserting(type="cost", value=0.1), "`threshold` needs a number"),
+        (asserting(type="python", value="output ==="), "not valid Python"),
+        (asserting(type="python", value="context['prompt'] in output"), "reads `prompt` from `context`"),
+        (asserting(type="javascript", value="output.includes('a') || true"), "runs no JavaScript"),
+        (asserting(**CONTAINS, transform="output.trim()"), "its `transform`"),
+        (asserting(**{"$ref": "#/nowhere"}), "has no `type`"),
+        (
+            asserting(type="llm-rubric", value="Is kind", provider="openai:chatgpt-4o-latest"),
+            "must be pinned",
+        ),
+        (
+            with_test(threshold=0.5, **{"assert": [{"type": "llm-rubric", "value": "Kind"}]}),
+            "cannot be averaged",
+        ),
+        (with_test(options={"transform": "output.trim()"}), "`options.transform` is code"),
+        (with_test(providerOutput="ok"), "replaces the model's answer"),
+        (with_test(vars={"q": {"a": 1}}), "[object Object]"),
+        (with_test(vars={"q": "file://absent.txt"}), "there is no file absent.txt"),
+        (with_test(vars={"q": "{{ env.HOME }}"}), "never copies"),
+        (with_test(vars={name: list("0123456789") for name in "abcdef"}), "over 100,000 cases"),
+        (with_test(vars={"q": '[{"role": "user"}]'}) | {"prompts": ["{{q}}"]}, "renders to JSON"),
+        ({"prompts": ["{{ q | title }}"]}, "the filter `title`"),
+        ({"prompts": ["{{ q.absent }} x"]}, "render the prompt differently"),
+        ({"prompts": ["file://absent.txt"]}, "there is no file absent.txt"),
+        ({"tests": "huggingface://datasets/a/b"}, "are downloaded"),
+        ({"tests": [7]}, "expected a mapping"),
+        ({"defaultTest": "file://absent.yaml"}, "there is no file absent.yaml"),
+        ({"providers": ["replicate:meta/llama"]}, "no client for this `replicate` provider"),
+        ({"providers": ["openai:image:dall-e-3"]}, "no client for this `openai:image` provider"),
+        (
+            {"providers": ["anthropic:claude-sonnet-5"], "prompts": ["system: Hi\nuser: {{q}}"]},
+            "splits this prompt",
+        ),
+        ({"providers": None}, "names no provider"),
+    ],
+)
+def test_nothing_runnable_is_said_and_nothing_is_written(importing, keys, said):
+    ran = importing(**keys)
+    assert ran.code == 2
+    assert said in flat(ran)
+    assert "Nothing runnable" in ran.out
+    assert list(importing.files()) == ["promptfooconfig.yaml"]
+
+
+def test_a_bad_row_is_named_by_its_line(importing):
+    rows = 'q,__expected\n"two\nlines",ok\nb,bleu:ok\nc,too,many\n'
+    ran = importing(tests="file://rows.csv", files={"rows.csv": rows})
+    assert "rows.csv:4" in ran.out
+    assert "rows.csv:5" in ran.out
+    assert "converted 1 of 2 cases" in ran.out
+
+
+def test_imported_code_never_runs(importing, repo):
+    code = f"open({str(repo.path / 'ran')!r}, 'w')"
+    own_file = importing.test("b", {"type": "python", "value": "file://code.py"})
+    ran = importing(
+        prompts=["Ask {{q}}", "file://code.py:prompt"],
+        providers=[importing.provider, "file://code.py"],
+        tests=["file://code.py:tests", importing.test("a", {"type": "python", "value": code}), own_file],
+        files={"code.py": code},
+    )
+    assert "converted 2 of 2 cases" in ran.out
+    assert ran.code == 2
+    assert not (repo.path / "ran").exists()
+
+
+def test_no_key_is_copied_or_shown(importing):
+    def gateway(**config):
+        return {"id": "openai:chat:m", "config": {"apiBaseUrl": "https://gateway.invalid/v1", **config}}
+
+    providers = [
+        gateway(apiKey=SECRET),
+        gateway(apiKey="{{ env.GATEWAY_KEY }}"),
+        gateway(headers={"Authorization": SECRET}),
+        gateway(passthrough={"api_key": SECRET}),
+        gateway(apiBaseUrl=f"https://gateway.invalid/v1?key={SECRET}"),
+        gateway(apiBaseUrl=f"https://me:{SECRET}@gateway.invalid/v1"),
+        gateway(apiKeyEnvar=SECRET),
+        {"id": "togetherai:m", "config": {"apiKey": SECRET, "accessToken": SECRET}},
+        f"https://app.invalid/chat?key={SECRET}",
+        {f"https://app.invalid/chat?key={SECRET}": "broken"},
+    ]
+    ran = importing(providers=providers, env={"OPENAI_API_KEY": SECRET})
+    written = importing.files()
+    del written["promptfooconfig.yaml"]
+    assert SECRET not in ran.text + str(written)
+    keys = [model["api_key_env"] for model in importing.read("evalsieve.yaml")["models"].values()]
+    assert keys == ["KEY_FOR_GATEWAY_INVALID", "GATEWAY_KEY", "OPENAI_API_KEY"]
+
+
+@pytest.mark.parametrize("path", ["evalsieve.yaml", "evalsieve.yml", "evals/cases.yaml", "evals"])
+def test_nothing_is_overwritten(importing, path):
+    ran = importing(files={path: "mine"})
+    assert ran.code == 2
+    assert "overwrites nothing" in ran.err
+    assert importing.files().keys() == {"promptfooconfig.yaml", path}
+    assert importing.files()[path] == b"mine"
+
+
+@pytest.mark.parametrize("text", ["", "- a", "prompts: [", "name: other"])
+def test_a_file_that_is_no_config_is_refused(importing, text):
+    ran = importing(files={"promptfooconfig.yaml": text})
+    assert ran.code == 2
+    assert "promptfooconfig.yaml" in ran.err
+
+
+@pytest.mark.skipif(
+    "EVALSIEVE_DATA" not in os.environ, reason="EVALSIEVE_DATA names no folder of public data"
+)
+def test_each_of_promptfoos_examples_loads_or_says_why_not(repo):
+    configs = sorted(Path(os.environ["EVALSIEVE_DATA"], "promptfoo").glob("*/promptfooconfig*"))
+    assert configs
+    for number, config in enumerate(configs):
+        folder = repo.path / str(number)
+        shutil.copytree(config.parent, folder, copy_function=shutil.copyfile)
+        folder.chmod(0o755)
+        ran = repo.cli("import", "promptfoo", config.name, cwd=folder)
+        assert ran.code == (2 if "Not converted:" in ran.out else 0), ran.text
+        assert "would not load" not in flat(ran)
+        if (folder / "evalsieve.yaml").exists():
+            assert repo.cli("run", "--dry-run", cwd=folder).code == 0, config
+        else:
+            assert "Nothing runnable" in ran.out
+            assert ran.code == 2
