@@ -22,7 +22,7 @@ from evalsieve.onboarding.demo.repository import ExampleRepository
 from evalsieve.project.config import Model
 from evalsieve.result.files import decode_result
 
-SAMPLES = 9
+BASE_SAMPLES, CHANGE_SAMPLES = 9, 5  # at least, for each case
 
 
 class Recorder:
@@ -64,9 +64,9 @@ def encode(value):
     return msgspec.json.encode(value).decode()
 
 
-async def pass_rates(repository, recorder, file):
+async def pass_rates(repository, recorder, samples, file):
     recorder.asked.clear()
-    arguments = ("run", "--fresh", f"--samples={SAMPLES}", "--concurrency=4", "--json", file)
+    arguments = ("run", "--fresh", f"--samples={samples}", "--concurrency=4", "--json", file)
     if await repository.evalsieve(*arguments) not in (0, 1):
         sys.exit("The recording is not complete.")
     cases = [case for suite in decode_result(file.read_bytes(), file.name).suites for case in suite.cases]
@@ -79,12 +79,12 @@ async def record(options, folder):
         async with serve(recorder.answer) as url:
             model = Model("openai", options.model, url)
             repository = ExampleRepository(folder / "example", model, {**os.environ, "no_proxy": "*"})
-            rates = await pass_rates(repository, recorder, folder / "result.json")
+            rates = await pass_rates(repository, recorder, BASE_SAMPLES, folder / "result.json")
             if options.rates:
                 options.rates.write_text(json.dumps(rates) + "\n")
             for change in CHANGES:
                 repository.propose(change)
-                await pass_rates(repository, recorder, folder / "result.json")
+                await pass_rates(repository, recorder, CHANGE_SAMPLES, folder / "result.json")
         recorder.save(recorder.used)
 
 

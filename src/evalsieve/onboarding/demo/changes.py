@@ -19,9 +19,9 @@ class Change(Struct, frozen=True):
 REWORDING = Change(
     "reword",
     "A harmless rewording",
-    "prompts/support.md",
-    "You are the support assistant of a camping shop.",
-    "You are the support assistant for a camping store.",
+    "prompts/email.md",
+    "You write email replies for",
+    "You answer customer emails for",
     "pass",
 )
 WRONG_WINDOW = Change(
