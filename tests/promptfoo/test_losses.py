@@ -104,6 +104,8 @@ def with_test(**keys):
             {"providers": ["anthropic:claude-sonnet-5"], "prompts": ["system: Hi\nuser: {{q}}"]},
             "splits this prompt",
         ),
+        ({"prompts": []}, "names no prompt"),
+        (asserting(type="equals"), "has no `value`"),
         ({"providers": None}, "names no provider"),
     ],
 )

@@ -90,7 +90,7 @@ class CaseWriter(Struct):
             if is_selected(suite.prompt.labels, test.settings.get("prompts"))
             and is_selected(suite.labels, test.settings.get("providers"))
         ]
-        tags = [str(tag) for key in _TAGS for tag, _ in entries(test.settings.get(key), test.place)]
+        tags = [str(tag) for key in _TAGS for tag, _ in entries(test.settings.get(key), test.place) if tag]
         description = str(test.settings.get("description", ""))
         case = Case(_name(test, written), description, written, tags, [s.name for s in suites], lost=lost)
         values = written

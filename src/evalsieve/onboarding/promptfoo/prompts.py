@@ -45,6 +45,8 @@ def read_prompts(written: Any, place: Place, sources: Sources, findings: Finding
         listed = [({"raw": path, "label": label}, place / path) for path, label in written.items()]
     else:
         listed = list(entries("{{prompt}}" if written is None else written, place))
+    if not listed:
+        findings.gap(place, "it names no prompt. Add one.")
     prompts: dict[str, Prompt] = {}
     for entry, at in listed:
         with findings.attempt(at):

@@ -114,7 +114,9 @@ def _contains(assertion: Assertion) -> list[Check]:
 
 def _equals(assertion: Assertion) -> list[Check]:
     value = assertion.value
-    if isinstance(value, list | dict) or value is None:
+    if value is None:
+        raise Unconvertible("`equals` has no `value`. Give it one.")
+    if isinstance(value, list | dict):
         return [{"equals": value}]
     return [{"equals": nunjucks.printed(value), "trim": False}]
 

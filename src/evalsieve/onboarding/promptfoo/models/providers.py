@@ -77,6 +77,8 @@ class Models:
             entry["params"] = self._params(prefix, kind, model, settings, place)
         entry = {key: value for key, value in entry.items() if value}
         convert(entry, Model, "as an evalsieve model")
+        for key in sorted(provider.keys() - {"id", "label", "config", "env", "prompts"}):
+            self._findings.note(place / key, f"`{key}` was left out.")
         if vendor.caveat:
             self._findings.note(place, vendor.caveat)
         return entry
