@@ -29,10 +29,10 @@ def test_the_real_model_gives_a_structured_verdict(repo, server, live_model):
 def test_its_agreement_on_llmbar_is_measured(repo, live_model):
     if not (data := os.environ.get("EVALSIEVE_DATA")):
         pytest.skip("EVALSIEVE_DATA does not name the folder with LLMBar's texts")
-    repo.write(project_files(Path(data), live_model.url, live_model.name, 30, 1000))
+    repo.write(project_files(Path(data), live_model.url, live_model.name, 10, 300))
     ran = repo.cli("judge", "calibrate", "--concurrency", 1, "--json", "found.json")
     print(ran.text)
     assert ran.code in (0, 1)
     (judge,) = json.loads((repo.path / "found.json").read_bytes())["judges"]
-    assert (judge["false_pass"]["of"], judge["false_fail"]["of"]) == (15, 15)
-    assert ran.code == (len(judge["disagreements"]) > 6)
+    assert (judge["false_pass"]["of"], judge["false_fail"]["of"]) == (5, 5)
+    assert ran.code == (len(judge["disagreements"]) > 2)

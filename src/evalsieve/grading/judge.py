@@ -19,9 +19,11 @@ from evalsieve.providers.client import ChatClient
 Pay = Callable[[Callable[[], Awaitable[Answer]]], Awaitable[Answer]]  # makes one call within the budget
 
 _ATTEMPTS = 3
+# Listed, since not every provider enforces `minimum` and `maximum`, and a weak judge strays to 9 out of 10.
+_SCORE = {"type": "number", "enum": [0, *(tenths / 10 for tenths in range(1, 10)), 1]}
 _SCHEMA = {
     "type": "object",
-    "properties": {"reason": {"type": "string"}, "score": {"type": "number"}},
+    "properties": {"reason": {"type": "string"}, "score": _SCORE},
     "required": ["reason", "score"],
     "additionalProperties": False,
 }

@@ -120,6 +120,6 @@ def _same_place(answer: _Words, phrases: Sequence[_Words], passing: Sequence[str
         first, last = overlaps[0], overlaps[-1]
         start = first[3] + (place[0] - first[1] if first[0] == "equal" else 0)
         end = last[4] - (last[2] - place[1] if last[0] == "equal" else 0)
-        if start < end:
+        if start < end and matcher.ratio() >= 0.5:  # unlike answers line up only by accident
             return start, end
     return 0, _MOST_WORDS
