@@ -120,6 +120,10 @@ def test_a_model_that_cannot_run_stops_the_demo(tmp_path, server):
     [
         (["--base-url", "http://127.0.0.1:9"], "name the model too"),
         (["--model", "m", "--base-url", "127.0.0.1:9"], "must start with http"),
+        (
+            ["--model", "m", "--base-url", "http://127.0.0.1:9", "--api-key-env", "NO_KEY"],
+            "NO_KEY is not set",
+        ),
         (["--keep", "."], "not empty"),
     ],
 )

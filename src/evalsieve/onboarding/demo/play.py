@@ -29,7 +29,9 @@ async def play_recorded(folder: Path, environ: Mapping[str, str]) -> None:
 
 
 async def play_live(folder: Path, model: Model, environ: Mapping[str, str]) -> None:
-    click.echo(f"Every answer comes live from {model.model}. Expect 100 to 200 short calls.")
+    click.echo(
+        f"Every answer comes live from {model.model}. Expect about 100 short calls, or a few hundred if it is noisy."
+    )
     await _play(folder, model, environ)
 
 

@@ -80,7 +80,9 @@ class ExampleRepository:
 def _own_environment(model: Model, environ: Mapping[str, str]) -> dict[str, str]:
     own = {name: value for name, value in environ.items() if not _OUTSIDE.match(name)}
     own |= {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1", "GIT_ATTR_NOSYSTEM": "1"}
-    if (variable := key_variable(model)) and (key := environ.get(variable)):
+    if variable := key_variable(model):
+        if not (key := environ.get(variable, "").strip()):
+            raise InputError(f"{variable} is not set, and {model.model} needs it. Export it.")
         own |= {variable: key, "OPENAI_API_KEY": key}  # the example's own code reads the second
     return own
 
