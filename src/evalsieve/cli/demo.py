@@ -41,7 +41,7 @@ def command(keep: Path | None, **given: Any) -> None:
 
     model = _live_model({name: value for name, value in given.items() if value is not None})
     with _folder(keep) as folder:
-        signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))  # so that it cleans up
+        signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that it cleans up
         asyncio.run(play_live(folder, model, os.environ) if model else play_recorded(folder, os.environ))
 
 
