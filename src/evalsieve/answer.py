@@ -38,6 +38,7 @@ class Answer(Struct, omit_defaults=True):
     tool_calls: list[ToolCall] | None = None  # None: nothing is known about them
     usage: Usage | None = None
     cost: float | None = None  # USD; None is unknown, never free
+    reported: bool = False  # `cost` is the provider's own figure, not one worked out from a price
     steps: int | None = None  # model calls behind this answer, where known
     model: str = ""  # the model that really answered
     reads: dict[str, str | None] = {}  # files opened at run time: path to `Revision.digest`

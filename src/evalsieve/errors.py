@@ -26,7 +26,11 @@ class Ungradable(EvalsieveError):
 
 
 class JudgeUnusable(Ungradable):
-    """The judge is retired, or cannot take this request."""
+    """The judge cannot take this request."""
+
+
+class JudgeRetired(JudgeUnusable):
+    """The judge cannot take any request."""
 
 
 class OutOfBudget(EvalsieveError):

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Mapping
 
+MARK = "[redacted "
 _SECRET_NAME = re.compile(r"(^|_)(API_?KEY|KEY|TOKEN|SECRET|PASSWORD)$", re.IGNORECASE)
 _SHORTEST = 8  # placeholders such as "ollama" or "none" are ordinary words in answers
 
@@ -11,11 +12,23 @@ class Redactor:
     def __init__(self, environ: Mapping[str, str], variables: Iterable[str] = ()) -> None:
         """Hides the values of `variables`, and of every variable that is named like a secret."""
         names = {*variables, *filter(_SECRET_NAME.search, environ)}
-        values = {environ.get(name, "").strip() for name in names}
-        values |= {value.replace("/", "\\/") for value in values}  # as some servers write it in JSON
-        self._secrets = sorted((v for v in values if len(v) >= _SHORTEST), key=len, reverse=True)
+        self._values = {
+            name: value for name in sorted(names) if len(value := environ.get(name, "").strip()) >= _SHORTEST
+        }
+        # Some servers write a slash in JSON with a backslash before it.
+        forms = {
+            form: name for name, value in self._values.items() for form in (value, value.replace("/", "\\/"))
+        }
+        self._secrets = sorted(forms.items(), key=lambda pair: -len(pair[0]))
 
     def __call__(self, text: str) -> str:
-        for secret in self._secrets:
-            text = text.replace(secret, "[redacted]")
+        for secret, name in self._secrets:
+            if secret in text:
+                text = text.replace(secret, f"{MARK}{name}]")
+        return text
+
+    def restore(self, text: str) -> str:
+        """For checks alone: one that looks for a leaked secret must see it."""
+        for name, secret in self._values.items():
+            text = text.replace(f"{MARK}{name}]", secret)
         return text

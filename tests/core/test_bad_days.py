@@ -133,7 +133,7 @@ def test_a_key_appears_nowhere_even_when_the_provider_echoes_it(repo, server, mo
     server.script = echo
     repo.write(project(server, CASES[:1], model={"api_key_env": "CREDENTIAL"}))
     ran = repo.run("--html", tmp_path / "report.html", "--junit", tmp_path / "junit.xml")
-    assert "[redacted]" in str(ran.result)
+    assert "[redacted CREDENTIAL]" in str(ran.result)
     assert "planted" not in ran.text
     assert not [file for file in tmp_path.rglob("*") if file.is_file() and b"planted" in file.read_bytes()]
 

@@ -30,7 +30,8 @@ YAML = """\
   tags: [a, b]
   critical: true
   vars: {plan: pro}
-- {<<: *first, id: 007, input: Merci, mustMention: off, tags: [], critical: false, vars: {plan: free}}
+- {<<: *first, id: 007, input: Merci, description: http://a:1/b?c,
+   mustMention: off, tags: [], critical: false, vars: {plan: free}}
 """
 JSON = json.dumps(CASES, ensure_ascii=False)
 LINES = "".join(json.dumps(c, ensure_ascii=False) + "\n\n" for c in CASES)
@@ -70,6 +71,22 @@ def test_a_case_file_means_the_same_however_it_was_saved(repo, server, name):
         ("007", "Merci", None, None, "failed"),
     ]
     assert sorted(call.system for call in server.calls) == ["no free", "no pro"]
+
+
+@pytest.mark.parametrize(
+    ("text", "page"),
+    [
+        ("Très bien", "cp1252"),
+        ("mañana", "cp1252"),
+        ("Proszę o zwrot", "cp1250"),
+        ("Как вернуть", "cp1251"),
+        ("x → y ✓", "utf-8"),
+    ],
+)
+def test_a_short_text_is_read_in_its_own_code_page(repo, server, text, page):
+    data = f"id,input,mustMention\n1,{text},ok\n".encode(page)
+    repo.write({"evalsieve.yaml": config(server, {"cases": "c.csv"}), "c.csv": data, "prompt.md": "ok"})
+    assert repo.run("--samples", 1).case("1")["input"] == text
 
 
 def test_json_in_a_cell_loads_as_written(repo, server):
@@ -117,7 +134,7 @@ BAD_CASES = [
     ),
     ("c.json", [A | {"checks": [{"contains": "{{ city }}"}]}], ["case `a`", "'city' is undefined"]),
     ("c.json", [A | {"checks": [{"judge": "Kind"}]}], ["`judge` needs a model"]),
-    ("c.json", [A | {"checks": [{"tool_not_called": "x"}]}], ["`tools`"]),
+    ("c.json", [A | {"input": [{"role": "user", "content": ["hi"]}]}], ["case `a`", "message 1"]),
     ("c.json", '[{"id": "a", "input": "x",\n}]', ["c.json, line", "not valid JSON"]),
     ("c.json", '[{"id": "a", "input": "x", "mustMention": ["y"], "mustMention": []}]', ["appears twice"]),
     ("c.json", '[{"id": "a", "input": "\\ud83d", "mustMention": ["y"]}]', ["c.json", "surrogate"]),

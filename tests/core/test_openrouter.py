@@ -56,3 +56,10 @@ def test_the_catalogue_is_asked_before_the_first_paid_call(repo, server, router,
     ran = repo.run()
     assert (ran.code, server.calls) == (2, [])
     assert said in ran.text
+
+
+def test_the_shared_provider_takes_bases_parameters_too(repo, server, router):
+    repo.commit(router(params={"temperature": 0}))
+    repo.write(router())
+    assert repo.check().code == 0
+    assert [call.body["provider"]["order"] for call in server.calls] == [["second/turbo"]] * 2

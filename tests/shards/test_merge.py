@@ -112,7 +112,7 @@ def test_shards_together_stay_within_max_spend(repo, server):
 
 
 def test_shards_whose_stores_disagree_on_what_a_target_opens(repo, server):
-    code = "import linecache\ndef run(text):\n    return linecache.getline('txt.sdrow'[::-1], 1)\n"
+    code = "import tokenize\ndef run(text):\n    return tokenize.open('txt.sdrow'[::-1]).read()\n"
     suite = {"python": "app:run", "cases": "cases.json"}
     repo.commit({"evalsieve.yaml": {"suites": {"bot": suite}}, "app.py": code, "words.txt": prompt(*"abcd")})
     repo.run("--samples", 1, "--concurrency", 1)

@@ -138,7 +138,7 @@ def test_setup_builds_each_sides_environment_once(app):
 
 def test_failing_setup_is_an_outage(app):
     app.configure(python="bot:run", setup="cp $OPENAI_API_KEY b")
-    with pytest.raises(Outage, match=r"exited with status 1:\n.*\[redacted\]"):
+    with pytest.raises(Outage, match=r"exited with status 1:\n.*\[redacted \w+\]"):
         app.ask()
 
 

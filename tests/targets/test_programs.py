@@ -59,7 +59,7 @@ def test_each_side_calls_its_own_service(app, upstream):
     upstream.script = [(200, {"data": ["old"]}), busy, (200, {"data": ["Bearer 0123456789"], "cost": 1})]
     assert app.ask(side="base").text == "old"
     answer = app.ask(CASE)
-    assert (answer.text, answer.cost) == ("[redacted]", 1)
+    assert (answer.text, answer.cost) == ("[redacted AUTH]", 1)
     assert [path for path, _, _ in upstream.requests] == ["/old", "/new", "/new"]
     _, headers, body = upstream.requests[-1]
     assert headers["Authorization"] == "Bearer 0123456789" and json.loads(body) == SENT

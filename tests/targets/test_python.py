@@ -61,13 +61,14 @@ def test_unruly_code_loses_only_its_own_case(app):
     """
     app.write({"bot.py": source})
     died, exited, hung, crashed, huge, fine = app.ask_each(["die", "exit", "hang", "crash", "huge", "ok "])
-    assert [type(error) for error in (died, exited, hung, crashed, huge)] == [
-        *(CaseError, CaseError, Outage, CaseError, CaseError)
-    ]
+    assert [
+        CaseError if isinstance(error, CaseError) else type(error)
+        for error in (died, exited, hung, crashed, huge)
+    ] == [*(CaseError, CaseError, Outage, CaseError, CaseError)]
     assert "exited with status 3" in str(died) and len(str(died)) < 2100
-    assert "ValueError: [redacted]\n  bot.py:9 in run" in str(crashed)
+    assert "ValueError: [redacted OPENAI_API_KEY]\n  bot.py:9 in run" in str(crashed)
     assert "16 MB" in str(huge)
-    assert fine.text == "ok [redacted]"
+    assert fine.text == "ok [redacted OPENAI_API_KEY]"
 
 
 @pytest.mark.parametrize(

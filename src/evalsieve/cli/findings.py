@@ -1,7 +1,5 @@
 """How the two calibrations end: text for the terminal, or JSON."""
 
-import shutil
-import sys
 from collections.abc import Callable
 from pathlib import Path
 from typing import TypeVar
@@ -10,6 +8,7 @@ import click
 import msgspec
 
 from evalsieve.cli.failures import describe
+from evalsieve.cli.outputs import echo, width
 from evalsieve.errors import InputError
 from evalsieve.result.model import FORMAT
 
@@ -42,15 +41,6 @@ def present(find: Callable[[], T], render: Callable[[T, int], str], json_path: s
     if json_path != _STANDARD_OUTPUT:
         echo(render(found, width()))
     return found
-
-
-def width() -> int:
-    return shutil.get_terminal_size((120, 24)).columns
-
-
-def echo(text: str) -> None:
-    encoding = sys.stdout.encoding or "utf-8"
-    click.echo(text.encode(encoding, "replace").decode(encoding), nl=False)
 
 
 def _failure(message: str) -> dict[str, object]:

@@ -91,7 +91,11 @@ def output_options(function: Callable[..., Any]) -> Callable[..., Any]:
 def show(result: Result) -> None:
     on_terminal = sys.stdout.isatty()
     color = on_terminal and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
-    echo(render_terminal(result, color=color, width=shutil.get_terminal_size((120, 24)).columns), color)
+    echo(render_terminal(result, color=color, width=width()), color)
+
+
+def width() -> int:
+    return shutil.get_terminal_size((120, 24)).columns
 
 
 def echo(text: str, color: bool = False) -> None:

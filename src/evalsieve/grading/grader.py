@@ -1,16 +1,20 @@
 """Applies a case's checks to an answer: the free ones first, and the paid ones only if those pass."""
 
 from collections.abc import Awaitable, Callable, Mapping, Sequence
+from contextlib import suppress
 from typing import Any, Protocol
+
+from msgspec.structs import replace
 
 from evalsieve.answer import Answer, CheckResult
 from evalsieve.digest import digest
-from evalsieve.errors import CaseError, JudgeUnusable, Ungradable, Unusable
+from evalsieve.errors import CaseError, JudgeRetired, JudgeUnusable, Ungradable, Unusable
 from evalsieve.grading import behaviour, text
 from evalsieve.grading.judge import Pay, Verdict, ask_judge, ask_similarity, judge_messages
 from evalsieve.grading.wording import describe
 from evalsieve.project.cases import Case, Check
 from evalsieve.providers.clients import Clients
+from evalsieve.redaction import MARK, Redactor
 
 CallFunction = Callable[[str, dict[str, Any]], Awaitable[object]]
 
@@ -41,21 +45,28 @@ class Verdicts(Protocol):
 
 
 class Grader:
-    def __init__(self, clients: Clients, verdicts: Verdicts, call: CallFunction) -> None:
+    def __init__(self, clients: Clients, verdicts: Verdicts, call: CallFunction, redact: Redactor) -> None:
         """`call` runs a `python` check in the revision that defines it."""
-        self._clients, self._verdicts, self._call = clients, verdicts, call
+        self._clients, self._verdicts, self._call, self._redact = clients, verdicts, call, redact
 
     async def grade(self, case: Case, answer: Answer, draw: object = None) -> list[CheckResult]:
         """A `draw` names a confirmation sample, which is judged afresh so that one wrong verdict cannot block."""
         results: list[CheckResult] = []
+        said = replace(answer, text=self._redact.restore(answer.text)) if MARK in answer.text else answer
         try:
             for check in case.checks:
                 if check.model:
                     results.append(CheckResult(describe(check), None, metric=check.metric))
                 else:
                     apply = _FREE.get(check.kind)
-                    seen = apply(check, answer) if apply else await self._custom(check, case, answer)
-                    results.append(_result(check, *seen))
+                    seen = apply(check, said) if apply else await self._custom(check, case, said)
+                    result = _result(check, *seen)
+                    # A reason may quote a part of the secret, which could not be recognised.
+                    results.append(
+                        result
+                        if said is answer
+                        else replace(result, name=self._redact(result.name), reason="")
+                    )
             if all(result.passed is not False for result in results):
                 for index, check in enumerate(case.checks):
                     if check.model:
@@ -63,13 +74,15 @@ class Grader:
                         held = verdict.score >= (check.min_score or 0)
                         results[index] = _result(check, held, verdict.reason, verdict)
         except (CaseError, Ungradable) as error:  # the ruler failed, not the target
-            kind = JudgeUnusable if isinstance(error, JudgeUnusable) else Ungradable
+            kind = type(error) if isinstance(error, Ungradable) else Ungradable
             raise kind(f"{case.place} could not be graded: {error}") from None
         return results
 
     def calls_needed(self, case: Case, answer: Answer | None) -> int:
         """At most this many; `answer` is None if it is yet to be drawn."""
         paid = [check for check in case.checks if check.model]
+        if paid and answer and _fails_for_free(case, answer):
+            return 0
         return sum(
             answer is None or not self._verdicts.has(self.verdict_key(check, case, answer)) for check in paid
         )
@@ -88,7 +101,7 @@ class Grader:
         try:
             return await self._verdicts.get(key, digest(client.identity), ask)
         except (CaseError, Unusable) as error:
-            raise JudgeUnusable(str(error)) from None
+            raise (JudgeRetired if isinstance(error, Unusable) else JudgeUnusable)(str(error)) from None
 
     def verdict_key(self, check: Check, case: Case, answer: Answer, draw: object = None) -> bytes:
         assert check.model
@@ -117,6 +130,12 @@ class Grader:
                 raise Ungradable(
                     f"{check.value} returned {other!r:.100}. Return a bool, or a bool and a reason."
                 )
+
+
+def _fails_for_free(case: Case, answer: Answer) -> bool:
+    with suppress(Ungradable):
+        return any(_FREE[c.kind](c, answer)[0] == c.negated for c in case.checks if c.kind in _FREE)
+    return False
 
 
 def _result(check: Check, held: bool, seen: str, verdict: Verdict | None = None) -> CheckResult:

@@ -3,6 +3,7 @@
 import msgspec
 
 from evalsieve.errors import InputError
+from evalsieve.grading.rubrics import RUBRICS
 from evalsieve.grading.text import compile_regex, compile_schema
 from evalsieve.project.cases import Case, Check
 from evalsieve.project.suite import Suite
@@ -30,8 +31,6 @@ def validate_check(check: Check, case: Case, tools: list[str] | None = None) -> 
         compile_schema(msgspec.json.encode(check.value))
     elif check.kind == "judge":
         _validate_judge(check, case)
-    elif check.kind.startswith("tool_") and tools == []:
-        raise InputError(f"`{check.kind}` needs the suite to have `tools`. Name their schema files there.")
     elif check.kind == "tool_not_called" and tools:
         # A mistyped name here would pass for ever. An absent tool that resembles none is a deliberate guard.
         for name in (tool.name for tool in check.value if tool.name not in tools):
@@ -43,6 +42,12 @@ def _validate_judge(check: Check, case: Case) -> None:
     assert check.model
     if advice := moving_alias(check.model):
         raise InputError(f"a judge must be pinned, and {advice}")
+    if (
+        check.value not in RUBRICS
+        and len(check.value) < 30
+        and (meant := nearest(check.value, RUBRICS, 0.85))
+    ):
+        raise InputError(f"there is no rubric `{check.value}`. Did you mean `{meant}`?")
     if check.value == "factuality" and not case.expected:
         raise InputError("the `factuality` rubric compares with `expected`. Add it to the case.")
     if check.value == "faithfulness" and not (check.context or case.vars.get("context")):

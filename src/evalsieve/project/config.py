@@ -52,6 +52,11 @@ class Model(Strict, frozen=True):
             raise ValueError("`base_url` must start with http:// or https://.")
         if self.api_key_env and not self.api_key_env.isidentifier():
             raise ValueError("`api_key_env` takes the name of an environment variable, not the key itself.")
+        routing = self.params.get("provider", {}) if self.provider == "openrouter" else {}
+        if not isinstance(routing, dict) or not all(
+            isinstance(routing.get(key, []), list) for key in ("order", "only", "ignore")
+        ):
+            raise ValueError("`params.provider` is a mapping, whose `order`, `only` and `ignore` are lists.")
         if taken := {"model", "messages", "stream", "n"} & self.params.keys():
             raise ValueError(f"evalsieve sets `{min(taken)}` itself. Remove it from `params`.")
 

@@ -23,7 +23,13 @@ _CODE_PAGES = [
 
 def decode(data: bytes, path: str) -> str:
     """Text with `\\n` line endings, however the file was saved."""
-    found = chardet.detect(data, max_bytes=len(data) + 1, include_encodings=_ENCODINGS + _CODE_PAGES)
+    guesses = chardet.detect_all(
+        data, True, max_bytes=len(data) + 1, include_encodings=_ENCODINGS + _CODE_PAGES
+    )
+    # A few accents fit several code pages about equally, and the Western one is by far the commonest.
+    found = max(
+        guesses, key=lambda guess: guess["confidence"] * (1.5 if guess["encoding"] == "Windows-1252" else 1)
+    )
     try:
         text = data.decode(found["encoding"] or "utf-8")
     except UnicodeDecodeError:

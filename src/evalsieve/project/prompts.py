@@ -67,11 +67,27 @@ def check_messages(messages: Any, where: str) -> None:
             or not message.keys() & {"content", "tool_calls"}
         ):
             raise InputError(f"{where}: message {number} needs a `role` and a `content`.")
+        if not _is_well_formed(message):
+            raise InputError(
+                f"{where}: message {number} needs text or a list of typed parts as its `content`. "
+                "Only an assistant's may have `tool_calls` instead, each with a `function`."
+            )
         if message["role"] not in _ROLES:
             role = str(message["role"])
             raise InputError(
                 f"{where}: message {number} has the unknown role `{role}`. {suggest(role, _ROLES)}"
             )
+
+
+def _is_well_formed(message: Message) -> bool:
+    content, calls = message.get("content"), message.get("tool_calls") or []
+    if not isinstance(calls, list) or not all(
+        isinstance(c, dict) and isinstance(c.get("function"), dict) for c in calls
+    ):
+        return False
+    if isinstance(content, list):
+        return all(isinstance(part, dict) for part in content)
+    return isinstance(content, str) or (content is None and bool(calls) and message["role"] == "assistant")
 
 
 def _read_tools(project: "Project", config: SuiteConfig, where: str) -> list[dict[str, Any]]:

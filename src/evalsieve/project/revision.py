@@ -160,10 +160,25 @@ class Commit(Revision):
                 return module.read(path.removeprefix(folder + "/"))
         if path.startswith(("../", "/")) or "\n" in path:
             return None
-        data = self._read_object(path)
-        if data is not None and data.startswith(b"version https://git-lfs."):
+        if path in self._filtered:
             return git_bytes(self.root, "cat-file", "--filters", f"{self.commit}:{path}")
-        return data
+        return self._read_object(path)
+
+    @cached_property
+    def _filtered(self) -> set[str]:
+        """Files that git stores in another form than it checks out, as LFS and git-crypt do."""
+        rules = (self._read_object(path) for path in self.entries if path.endswith(".gitattributes"))
+        if not any(b"filter=" in (text or b"") for text in rules):
+            return set()
+        feed = b"\0".join(map(os.fsencode, self.entries))
+        fields = os.fsdecode(git_bytes(self.root, "check-attr", "-z", "--stdin", "filter", feed=feed)).split(
+            "\0"
+        )
+        return {
+            path
+            for path, value in zip(fields[::3], fields[2::3], strict=False)
+            if value not in ("unspecified", "unset")
+        }
 
     def _read_object(self, path: str) -> bytes | None:
         if self._reader is None:

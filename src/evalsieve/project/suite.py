@@ -45,10 +45,14 @@ class Suite:
 
     @cached_property
     def case_files(self) -> list[str]:
-        """A glob passes over the held-out files."""
-        named = {self.project.locate(path) for path in as_list(self.config.cases) if not is_glob(path)}
-        files = self.project.expand(self.config.cases, f"{self.where}.cases")
-        return [path for path in files if path in named or path not in self.holdout_files]
+        """A glob passes over every suite's held-out files, and the judge's labels."""
+        project = self.project
+        named = {project.locate(path) for path in as_list(self.config.cases) if not is_glob(path)}
+        patterns = {pattern for suite in project.config.suites.values() for pattern in as_list(suite.holdout)}
+        patterns |= {project.judge.labels} if project.judge else set()
+        others = {path for pattern in patterns for path in project.revision.glob(project.locate(pattern))}
+        files = project.expand(self.config.cases, f"{self.where}.cases")
+        return [path for path in files if path in named or path not in others]
 
     @cached_property
     def used_files(self) -> list[str]:

@@ -1,6 +1,6 @@
 """YAML 1.2 as JSON-like data: `no`, `2027-01-02` and `007` all stay text.
 
-Values are built straight from the parser's events. That is several times faster than a loader, and it
+Values are built straight from libyaml's events. That is several times faster than a loader, and it
 counts what aliases would expand to before anything walks them.
 """
 
@@ -8,8 +8,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from ruamel.yaml import YAML, events
-from ruamel.yaml.error import YAMLError
+from yaml import CSafeLoader, YAMLError, events, parse
 
 from evalsieve import limits
 from evalsieve.errors import InputError
@@ -23,8 +22,10 @@ _DECIMAL = re.compile(r"[-+]?([0-9]+\.[0-9]*|\.[0-9]+|[0-9]+(?=[eE]))([eE][-+]?[
 
 def parse_yaml(text: str, path: str) -> Any:
     try:
-        return _Builder(YAML(typ="safe").parse(text), path).document()
+        return _Builder(parse(text, CSafeLoader), path).document()
     except YAMLError as error:
+        if "nesting depth" in str(error):  # libyaml's own limit, which it can reach first
+            raise too_deep(path) from None
         mark = getattr(error, "problem_mark", None)
         place = f"{path}, line {mark.line + 1}" if mark else path
         problem = getattr(error, "problem", None) or str(error)

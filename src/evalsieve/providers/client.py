@@ -130,6 +130,7 @@ class ChatClient:
         return None
 
     def _priced(self, answer: Answer) -> Answer:
+        answer.reported = answer.cost is not None
         if answer.cost is None:
             answer.cost = self.price(answer.usage, answer.model)
         return answer

@@ -2,6 +2,7 @@
 
 import asyncio
 import random
+import re
 import time
 from collections.abc import Callable, Mapping
 from functools import cached_property
@@ -28,6 +29,8 @@ PROVIDERS = {
 FIRST_WAIT = 0.5  # seconds; it doubles with each retry
 _LONGEST_WAIT = 120.0
 _MOST_ATTEMPTS = 30
+# Group 1 is half of a surrogate pair, as a reply that is cut inside an emoji has.
+_ESCAPES = re.compile(r"\\\\|\\ud[89ab]..\\ud[c-f]..|(\\ud[89a-f]..)", re.IGNORECASE)
 
 
 class Filtered(CaseError):
@@ -113,6 +116,8 @@ class Endpoint:
             return Failure("temporary", str(error))
         milliseconds = round((time.monotonic() - started) * 1000, 1)
         data: Any = self._redact(response.body.decode(errors="replace"))
+        if "\\ud" in data or "\\uD" in data:
+            data = _ESCAPES.sub(lambda match: "\ufffd" if match[1] else match[0], data)
         try:
             data = msgspec.json.decode(data)
         except (msgspec.DecodeError, RecursionError):

@@ -22,7 +22,7 @@ _NO_MONEY = re.compile(
     r"insufficient_quota|credit_balance_exhausted|(spend|usage)_limit_(exceeded|reached)|credit balance is too low"
 )
 _BAD_KEY = re.compile(r"api[ _]key not valid|api_key_invalid|invalid_api_key|authentication_error")
-_FILTERED = re.compile(r"'content_filter'|content_policy_violation|'refusal'|flagged_input")
+_FILTERED = re.compile(r"(code|type)': '(content_filter|content_policy_violation|refusal)'|'flagged_input'")
 _TOO_LONG = re.compile(r"context[ _](length|window|size)|too long|too many tokens|maximum number of tokens")
 _UNSUPPORTED = re.compile(
     r"unsupported_(value|parameter)|unknown_parameter|unrecognized request argument|model_not_found|"

@@ -1,6 +1,5 @@
 """The result for a terminal or a CI log: failures first, and the verdict last, where the eye ends."""
 
-import textwrap
 from collections.abc import Iterator
 
 import click
@@ -9,6 +8,7 @@ from evalsieve.report import examples, slices
 from evalsieve.report.blast import blast_radius
 from evalsieve.report.figures import count
 from evalsieve.report.inert import for_terminal, one_line
+from evalsieve.report.plain import wrapped
 from evalsieve.report.remarks import footer, problems, remarks
 from evalsieve.report.summary import failures_and_fixes, headline, summary_line, tone
 from evalsieve.report.words import PLAIN
@@ -35,7 +35,6 @@ _CASES = {"failed": ("FAIL", "red"), "error": ("ERROR", "yellow")}
 
 
 def render_terminal(result: Result, *, color: bool, width: int) -> str:
-    width = max(width, 40)
     table = slices.rows(result)
     sections = [
         *_examples(result, width),
@@ -58,9 +57,8 @@ def _paint(line: Line, color: bool) -> str:
     )
 
 
-def _wrapped(text: str, style: str | None, width: int, first: str = "", rest: str = "  ") -> Iterator[Line]:
-    lines = textwrap.wrap(text, width, initial_indent=first, subsequent_indent=rest, break_on_hyphens=False)
-    return ((line, style) for line in lines)
+def _wrapped(text: str, style: str | None, width: int, first: str = "") -> Iterator[Line]:
+    return ((line, style) for line in wrapped(text, width, first))
 
 
 def _examples(result: Result, width: int) -> Iterator[list[Line]]:
@@ -75,7 +73,7 @@ def _examples(result: Result, width: int) -> Iterator[list[Line]]:
                 f"{one_line(text, _TEXT_WIDTH, ' ↵ ')} {f'({aside})' if aside else ''}".strip() or "(empty)"
             )
             style = None if passed is None else "green" if passed else "red"
-            lines += _wrapped(shown, style, width, f"  {label:<14}", " " * 16)
+            lines += _wrapped(shown, style, width, f"  {label:<14}")
         yield lines
     if cases[_EXAMPLES:]:
         yield [(f"{count(len(cases) - _EXAMPLES, 'more case')} left out; --html shows every answer.", "dim")]

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable
+from contextvars import ContextVar
 from typing import Literal
 
 from evalsieve.answer import Answer, PaidCaseError
@@ -25,6 +26,7 @@ class Meter:
         self._dearest: float | None = None
         self._in_flight = 0
         self._landed = asyncio.Event()
+        self._purpose: ContextVar[Purpose] = ContextVar("purpose", default="target")  # of this task's call
 
     def spent(self, purpose: Purpose) -> float | None:
         return None if purpose in self._unpriced else self._spent[purpose]
@@ -34,21 +36,23 @@ class Meter:
             if self._max_spend is not None:
                 await self._wait_for_money(self._max_spend)
             self._in_flight += 1
+            self._purpose.set(purpose)
             try:
                 answer = await (call() if self._deadline is None else self._in_time(call, self._deadline))
                 self.made[purpose] += 1
-                self.charge(answer, purpose)
+                self.charge(answer)
                 return answer
             except CaseError as error:  # refused or crashed, but made
                 self.made[purpose] += 1
                 for bill in error.bills if isinstance(error, PaidCaseError) else ():
-                    self.charge(bill, purpose)
+                    self.charge(bill)
                 raise
             finally:
                 self._in_flight -= 1
                 self._landed.set()
 
-    def charge(self, answer: Answer, purpose: Purpose = "target") -> None:
+    def charge(self, answer: Answer) -> None:
+        purpose = self._purpose.get()
         self.tokens += answer.usage.total if answer.usage else 0
         if answer.cost is not None:
             self._spent[purpose] += answer.cost

@@ -8,6 +8,7 @@ from evalsieve.project.cases import Case
 from evalsieve.sampling.jobs import Once
 from evalsieve.sampling.meter import Meter
 from evalsieve.sampling.store import Store
+from evalsieve.targets.prompt import PromptTarget
 from evalsieve.targets.target import Target
 
 
@@ -50,8 +51,9 @@ class Sampler:
             await self.commit()
             return answer
 
-        # Not across targets: two revisions can share a key and differ in a file that they open at run time.
-        return await self._drawn((request.key, number, request.target), draw_and_keep)
+        # Two revisions of code can share a key, and differ in a file that they open at run time.
+        scope = None if isinstance(request.target, PromptTarget) else request.target
+        return await self._drawn((request.key, number, scope), draw_and_keep)
 
     async def draw(self, request: Request) -> Answer:
         """A new answer, not stored."""

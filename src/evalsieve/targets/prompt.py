@@ -33,8 +33,10 @@ class PromptTarget:
         return digest(self._identity, self._prompt.messages(case), case.turns, seen_by_tools)
 
     def accepts(self, answer: Answer) -> bool:
-        """Not one from before the model was given its price."""
-        return answer.cost is not None or answer.usage is None or self._client.model.price is None
+        """Always, once its cost is brought up to the price that the model has now."""
+        if self._client.model.price and not answer.reported:
+            answer.cost = self._client.price(answer.usage)
+        return True
 
     async def prepare(self) -> None:
         await self._client.prepare(["tools"] if self._prompt.tools else [])

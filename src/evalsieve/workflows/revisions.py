@@ -12,6 +12,7 @@ from evalsieve.forges.base import ci_base, fetch_base
 from evalsieve.project.git import GitError, repository_root, resolve_base
 from evalsieve.project.project import CONFIG_NAMES, Project, load_project
 from evalsieve.project.revision import Commit, WorkingTree
+from evalsieve.project.suite import question_key
 
 
 class Revisions(Struct):
@@ -50,12 +51,21 @@ def _moved(revisions: Revisions) -> Project | None:
             with suppress(InputError):
                 candidates.append(load_project(base, path))
 
-    def likeness(project: Project) -> tuple[int, bool]:
+    def likeness(project: Project) -> tuple[int, int, bool]:
         same = sum(
             name in head.config.suites or suite in head.config.suites.values()
             for name, suite in project.config.suites.items()
         )
-        return same, project.folder == head.folder and posixpath.basename(project.path) in CONFIG_NAMES
+        in_place = project.folder == head.folder and posixpath.basename(project.path) in CONFIG_NAMES
+        return len(_questions(project) & _questions(head)), same, in_place
 
     best = max(candidates, key=likeness, default=None)
     return best if best and any(likeness(best)) else None
+
+
+def _questions(project: Project) -> set[bytes]:
+    found: set[bytes] = set()
+    for suite in project.suites.values():
+        with suppress(InputError):
+            found.update(map(question_key, suite.cases))
+    return found

@@ -9,10 +9,11 @@ from functools import partial
 from typing import TYPE_CHECKING, Any, Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from evalsieve.grading.grader import Grader
 from evalsieve.project.cases import Case
-from evalsieve.project.config import Service
+from evalsieve.project.config import Model, Service
 from evalsieve.project.project import Project
 from evalsieve.project.suite import Suite
 from evalsieve.providers.clients import Clients
@@ -94,7 +95,7 @@ class Session:
         return self._targets[suite]
 
     def grader(self, suite: Suite) -> Grader:
-        return Grader(self.clients, self._verdicts, partial(self._call, suite))
+        return Grader(self.clients, self._verdicts, partial(self._call, suite), self.redact)
 
     async def preflight(self, suite: Suite, cases: Iterable[Case]) -> None:
         """Finds a missing key or an unusable model, judges included, before anything is paid for."""
@@ -131,7 +132,7 @@ class Session:
             self.store.close()
 
     def _prompt_target(self, suite: Suite) -> Target:
-        client, function = self.clients[suite.model], suite.config.tool_results
+        client, function = self.clients[_at_heads_price(suite.model, self.head)], suite.config.tool_results
         if not isinstance(function, str):
             return PromptTarget(suite, client)
         files = _all_that_may_count(
@@ -167,6 +168,21 @@ async def open_session(
         yield session
     finally:
         await session.close()
+
+
+def _at_heads_price(model: Model, head: Project) -> Model:
+    """One model has one price on both sides, or correcting it would look like a change in cost."""
+    if model in head.config.models.values():
+        return model
+    for other in head.config.models.values():
+        if (other.provider, other.base_url, other.model, other.route) == (
+            model.provider,
+            model.base_url,
+            model.model,
+            model.route,
+        ):
+            return replace(model, price=other.price)
+    return model
 
 
 def _all_that_may_count(project: Project, found: "Dependencies") -> list[str]:

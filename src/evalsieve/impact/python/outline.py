@@ -27,7 +27,14 @@ LOADERS = {"FileSystemLoader", "PackageLoader"}
 SPAWNERS = {"subprocess", "system", "popen", "create_subprocess_exec", "create_subprocess_shell", "exec"}
 SPAWNERS |= {"execv", "execvp", "execl", "execlp", "posix_spawn", "StdioServerParameters", "MCPServerStdio"}
 _OTHERS = {"__file__", "Path", "importlib", "pkgutil", "pkg_resources", "spec_from_file_location"}
-_OTHERS |= {"load_dotenv", "dotenv_values", "chdir"} | TEMPLATE_GETTERS
+_OTHERS |= {
+    "load_dotenv",
+    "dotenv_values",
+    "chdir",
+    "configparser",
+    "fileinput",
+    "linecache",
+} | TEMPLATE_GETTERS
 _TOUCHES_FILES = frozenset(w.encode() for w in READERS | LISTERS | IMPORTERS | LOADERS | SPAWNERS | _OTHERS)
 _LOADS = frozenset(word.encode() for word in IMPORTERS | LOADERS)
 _HINTS = (b"Loader(", b"Reader(", b"directory", b"_DIR", b"_dir")

@@ -17,6 +17,7 @@ from evalsieve.impact.python.values import JOINS, Evaluator, as_module, concaten
 
 _OPENS_A_PATH = re.compile(
     r"(builtins|io|os|codecs|gzip|bz2|lzma|tarfile|wave|aiofiles|fitz|pymupdf|pdfplumber|PIL\.Image)\.open$"
+    r"|fileinput\.(input|FileInput)$|linecache\.getlines?$"
 )
 _TAKES_A_FOLDER = re.compile(
     r"dir(?!ect(?!ory))|folder|(?<!join)path$|root$|Loader$|Reader$|^load(?!s$)|^copytree$|^from_pretrained$"
@@ -94,6 +95,8 @@ class _Finder:
         if not isinstance(call.func, ast.Attribute) or name.partition(".")[0] in sys.stdlib_module_names:
             return None
         receiver = call.func.value
+        if last == "read" and call in self._discarded and call.args and not _is_number(call.args[0]):
+            return Use(Kind.READ, self._argument(call, scope), call.lineno)  # a ConfigParser's
         if last in ("glob", "rglob", "iterdir"):
             self._settled.update(call.args)
             return Use(Kind.READ, self._values.of(call, scope), call.lineno)
@@ -215,3 +218,7 @@ def _writes(call: ast.Call, position: int) -> bool:
     return any(
         isinstance(mode, ast.Constant) and re.fullmatch("[wax][bt]?|w.*", str(mode.value)) for mode in modes
     )
+
+
+def _is_number(node: ast.expr) -> bool:
+    return isinstance(node, ast.Constant) and isinstance(node.value, int)

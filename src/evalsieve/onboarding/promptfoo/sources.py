@@ -9,7 +9,6 @@ from typing import Any, TypeVar
 from evalsieve import limits
 from evalsieve.errors import InputError
 from evalsieve.onboarding.promptfoo.findings import Place, Unconvertible
-from evalsieve.onboarding.promptfoo.yaml_writer import in_block_style
 from evalsieve.project.documents import decode, parse_document
 
 T = TypeVar("T")
@@ -117,17 +116,8 @@ class Sources:
 
     def _parsed(self, file: Path) -> Any:
         if file not in self._documents:
-            self._documents[file] = self._parse(self.text(file), self.name(file))
+            self._documents[file] = parse_document(self.text(file), self.name(file))
         return self._documents[file]
-
-    def _parse(self, text: str, name: str) -> Any:
-        """The fast parser refuses a colon within `[a:b]`, which is how promptfoo's users list providers."""
-        try:
-            return parse_document(text, name)
-        except InputError as error:
-            if "unexpected ':'" not in str(error):
-                raise
-            return parse_document(in_block_style(text) or text, name)
 
     def _dereference(self, value: Any, file: Path) -> Any:
         if isinstance(value, list):

@@ -6,8 +6,6 @@ from typing import Any
 
 from ruamel.yaml import YAML
 from ruamel.yaml.comments import CommentedSeq
-from ruamel.yaml.error import YAMLError
-from ruamel.yaml.events import CollectionStartEvent
 from ruamel.yaml.scalarstring import DoubleQuotedScalarString, LiteralScalarString
 
 from evalsieve.report.inert import one_line
@@ -31,21 +29,6 @@ def anchored(items: list[Any], name: str) -> CommentedSeq:
     sequence = CommentedSeq(map(_styled, items))
     sequence.yaml_set_anchor(name)
     return sequence
-
-
-def in_block_style(text: str) -> str | None:
-    """The same document without `[…]` and `{…}`; None if it is not valid."""
-    try:
-        events = list(YAML(typ="safe", pure=True).parse(text))
-    except YAMLError:
-        return None
-    for event in events:
-        if isinstance(event, CollectionStartEvent):
-            event.flow_style = False
-    yaml, written = YAML(typ="safe", pure=True), io.StringIO()
-    yaml.width = _UNWRAPPED
-    yaml.emit(events, written)
-    return written.getvalue()
 
 
 def _styled(value: Any) -> Any:

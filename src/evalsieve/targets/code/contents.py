@@ -1,5 +1,6 @@
 """What a dependency holds at one revision, in a form that can be stored and compared."""
 
+import os
 import posixpath
 from collections.abc import Iterable, Mapping
 from functools import cached_property
@@ -39,10 +40,10 @@ class Contents:
 
     def _compute(self, name: str) -> str | None:
         if name == EVERYTHING:
-            return digest([(path, self.of(path)) for path in self._revision.files]).hex()
+            return digest([(os.fsencode(path), self.of(path)) for path in self._revision.files]).hex()
         if name.endswith("/"):
             names = self._listings.get(name[:-1])
-            return digest(sorted(names)).hex() if names else None
+            return digest(sorted(map(os.fsencode, names))).hex() if names else None
         if name in self._listings:
             return _FOLDER
         try:

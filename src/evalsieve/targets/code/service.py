@@ -22,6 +22,7 @@ from evalsieve.redaction import Redactor
 from evalsieve.targets.code.results import build_answer, case_json, printed_result
 from evalsieve.targets.code.settings import WiderRedactor
 
+_ERROR_KEYS = {"error", "message", "detail", "code", "status", "type", "request_id"}
 _RETRIES = 3
 _LONGEST_WAIT = 120.0
 
@@ -66,13 +67,14 @@ class ServiceTarget:
                 retries = _RETRIES if time.monotonic() - started >= self._timeout else retries
             else:
                 status, text = reply.status, self._redact(reply.body.decode("utf-8-sig", errors="replace"))
-                if 200 <= status < 300:
+                failure = classify(status, reply.headers, _failure_in(text) if 200 <= status < 300 else text)
+                if failure is None:
                     return self._read(text, (time.monotonic() - started) * 1000)
-                failure = classify(status, reply.headers, text)
-                assert failure
                 problem, wait = failure.message, failure.wait
             said = self._redact(f"The service at {host_of(self._url)}: {problem.rstrip('.')}.")
-            if status not in (408, 429) and status < 500:
+            if status in (401, 403, 404, 405, 407) or 300 <= status < 400:
+                raise InputError(f"{said} Check the {self._side} URL and `headers` of {self._where}.")
+            if 400 <= status < 500 and status not in (408, 429):
                 raise CaseError(said)
             if retries == _RETRIES or (wait or 0) > _LONGEST_WAIT:
                 raise Outage(f"{said} Rerun when it is back.")
@@ -92,6 +94,8 @@ class ServiceTarget:
                 )
         if not self._url.startswith(("http://", "https://")):
             raise InputError(f"{self._where}: the {self._side} URL must start with http:// or https://.")
+        if self._side == "base" and self._url == Template(self._service.head).safe_substitute(self._environ):
+            raise InputError(f"{self._where}: `base` and `head` are one URL, so nothing would be compared.")
         named = {header: self._environ[name].strip() for header, name in self._service.headers.items()}
         return {"Content-Type": "application/json"} | named
 
@@ -110,3 +114,16 @@ class ServiceTarget:
                 raise CaseError(f"{source} sent no `{path}`: {text[:200]}") from None
             result = (whole if isinstance(whole, dict) else {}) | {"output": value}
         return build_answer(source, [result], milliseconds, Answer(""))
+
+
+def _failure_in(text: str) -> object:
+    """The body of a success, if it holds an `error` in place of an answer."""
+    try:
+        data = msgspec.json.decode(text)
+    except (msgspec.DecodeError, RecursionError):
+        return None
+    return (
+        data
+        if isinstance(data, dict) and not any(data.get(key) for key in data.keys() - _ERROR_KEYS)
+        else None
+    )

@@ -18,11 +18,25 @@ def added_entries(revisions: Revisions, pairings: Sequence[Pairing]) -> list[Acc
         suite = entry.suite if entry.suite in revisions.head.suites else renamed.get(entry.suite, entry.suite)
         return as_accepted(entry, suite)
 
+    written = [current(entry) for entry in revisions.head.config.accept]
     expired = [current(entry) for entry in revisions.base.config.accept] if revisions.base else []
-    entries = [entry for entry in map(current, revisions.head.config.accept) if entry not in expired]
+    # An entry that only follows a renamed case or slice is still the old entry.
+    reworked = {entry.reason for entry in expired if entry not in written}
+    unreadable = _words(revisions.base_revision.read(revisions.head.path)) if revisions.base_error else b""
+    entries = [
+        entry
+        for entry in written
+        if entry not in expired
+        and entry.reason not in reworked
+        and _words(entry.reason.encode()) not in unreadable
+    ]
     for entry in entries:
         _validate(entry, {pairing.head.name: pairing for pairing in pairings}, revisions.head.path)
     return entries
+
+
+def _words(text: bytes | None) -> bytes:
+    return b" ".join((text or b"").split())
 
 
 def as_accepted(entry: Accept, suite: str) -> Accepted:

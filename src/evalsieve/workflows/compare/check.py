@@ -6,7 +6,7 @@ from evalsieve.workflows.compare.accepts import Accepts, added_entries
 from evalsieve.workflows.compare.deciding import add_verdict, decide
 from evalsieve.workflows.compare.forecast import forecast
 from evalsieve.workflows.compare.matching import pair_suites
-from evalsieve.workflows.compare.plan import plan_suite
+from evalsieve.workflows.compare.planning import plan_suite
 from evalsieve.workflows.revisions import open_comparison
 from evalsieve.workflows.run import validate
 from evalsieve.workflows.session import Options, open_session

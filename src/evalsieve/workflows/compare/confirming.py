@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from evalsieve.errors import EvalsieveError
+from evalsieve.errors import CaseError, EvalsieveError
 from evalsieve.gate.model import Ask, Draw
 from evalsieve.result.model import Sample
 from evalsieve.sampling.jobs import for_each
@@ -26,6 +26,9 @@ async def confirm(session: Session, gate: "Gate", cases: Sequence[tuple[Plan, Pr
         gate.record(await _draw_round(session, asks, cases))
         if any(cases[ask.case][0].error for ask in asks):
             gate.abandon(index for index, (plan, _) in enumerate(cases) if plan.error)
+    for plan, probe in cases:
+        if not plan.error and (problem := probe.lost_base()):
+            plan.error = CaseError(problem)
 
 
 async def _draw_round(

@@ -10,7 +10,7 @@ from evalsieve.workflows.compare.lines import watch_suite
 from evalsieve.workflows.compare.outcome import ProbeFindings, suite_share
 from evalsieve.workflows.compare.plan import Plan
 from evalsieve.workflows.compare.probe import OLD, Probe
-from evalsieve.workflows.compare.screening import preflight, screen
+from evalsieve.workflows.compare.screening import preflight, screen, vote_if_base_is_gone
 from evalsieve.workflows.compare.shares import SuiteShare, Witnessed, join_shares
 from evalsieve.workflows.session import Session
 from evalsieve.workflows.shards.parts import as_part
@@ -25,7 +25,10 @@ async def decide(session: Session, plans: Sequence[Plan]) -> list[SuiteShare]:
         for plan in active:  # the run cannot pass, so nothing is worth paying for
             plan.error = plan.error or InputError(f"{NOT_STARTED} {stopper.name} cannot run.")
     await screen(session, [plan for plan in active if not plan.error])
-    lines, by_probe = await _gate(session, [plan for plan in active if not plan.error])
+    gated = [plan for plan in active if not plan.error]
+    lines, by_probe = await _gate(session, gated)
+    for plan in gated:  # base's stored samples may have outlived its model
+        await vote_if_base_is_gone(plan)
     return [suite_share(plan, lines.get(plan), by_probe) for plan in plans]
 
 

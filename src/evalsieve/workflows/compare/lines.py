@@ -105,7 +105,8 @@ def _slice(
     plan: Plan, tag: str | None, rows: Sequence[tuple[Case, _Member]], cases: Sequence[Case], old_form: bool
 ) -> Iterator[Watched]:
     allowance, members = plan.allowance(tag), [member for _, member in rows]
-    floor = None if old_form else allowance.min_pass_rate
+    earlier = plan.pairing.earlier
+    floor = (earlier.allowance(tag) if old_form and earlier else allowance).min_pass_rate
     line = Line("drop", tag, None, allowance.max_drop, floor, len(cases), old_form)
     yield from _quality(line, members, PASSED)
     for metric in sorted(
@@ -145,9 +146,8 @@ def _single_cases(
 def _quality(line: Line, members: Sequence[_Member], score: str) -> Iterator[Watched]:
     def watch(scored: list[tuple[int, str]], blocks: bool) -> QualityWatch:
         limit = 1.0 if line.limit is None else line.limit
-        floor = line.floor if len(scored) == len(members) else None
         return QualityWatch(
-            scored, line.size, limit, floor, line.kind == "critical", blocks and line.limit is not None
+            scored, line.size, limit, line.floor, line.kind == "critical", blocks and line.limit is not None
         )
 
     everyone = [(member.at, member.prefix + score) for member in members]

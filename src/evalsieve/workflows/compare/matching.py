@@ -53,8 +53,9 @@ def _runnable(base: Suite, head: Suite) -> Suite:
 
 
 def _transplant(definition: Project, host: Project) -> Project:
-    """One revision's suites on the other's files, and on its models where it has them."""
-    config = replace(definition.config, models=definition.config.models | host.config.models)
+    """One revision's suites on the other's files, with its default thresholds, and its models where it has them."""
+    models = definition.config.models | host.config.models
+    config = replace(definition.config, models=models, gate=host.config.gate)
     # Where the config moved alone, its old paths still count from its old folder.
     prompts = [suite.prompt for suite in config.suites.values() if suite.prompt]
     stayed = any(host.revision.exists(definition.locate(prompt)) for prompt in prompts)
@@ -79,10 +80,10 @@ def _take_most_alike(suite: Suite, candidates: list[Suite]) -> Suite | None:
     return best
 
 
-def earlier_cases(suite: Suite | None) -> list[Case]:
+def earlier_cases(suite: Suite | None, held_out: bool = False) -> list[Case]:
     """None where base's are not valid: a change that mends them must not be held up."""
     try:
-        return suite.cases if suite else []
+        return [] if suite is None else suite.holdout if held_out else suite.cases
     except GitError:
         raise
     except InputError:

@@ -21,10 +21,12 @@ def suite_share(
     """`lines` is None if the suite never reached the gate."""
     outline = SuiteResult(plan.name, plan.affected, not_compared=plan.not_compared, edits=plan.edits)
     outline.removed = plan.pairing.removed
-    share = SuiteShare(outline=outline, planned=plan.planned, lines=lines or [], total=len(plan.cases))
+    share = SuiteShare(outline=outline, planned=plan.planned, lines=lines or [], total=plan.size)
     share.unchecked, share.never_gated = plan.accepts.unchecked, bool(plan.error) and lines is None
     if plan.vote:
-        share.poll = plan.vote.poll(plan.allowance, None, lambda case: None in plan.accepts.metrics_of(case))
+        share.poll = plan.vote.poll(
+            plan.vote_allowance, None, lambda case: None in plan.accepts.metrics_of(case)
+        )
     if not plan.not_compared:
         _add_comparison(plan, share, by_probe)
     outline.error = str(plan.error) if plan.error else outline.error

@@ -1,32 +1,25 @@
-"""Which of a suite's cases a change can have moved. Planning makes no call."""
+"""One suite's part in a check: what is to be sampled, and then how that went."""
 
-from functools import cache
+from functools import cached_property
+from typing import Any
 
 from msgspec.structs import replace
 
 from evalsieve.digest import digest
-from evalsieve.errors import EvalsieveError, InputError
+from evalsieve.errors import EvalsieveError
 from evalsieve.project.cases import Case
-from evalsieve.project.git import GitError
+from evalsieve.project.config import DEFAULT_FLOOR
+from evalsieve.project.suite import Suite
 from evalsieve.project.thresholds import Allowance
 from evalsieve.result.model import Edit
-from evalsieve.sampling.comparison import Comparison
-from evalsieve.sampling.sampler import Request
-from evalsieve.targets.unrenderable import Unrenderable
 from evalsieve.workflows.compare.accepts import Accepts
-from evalsieve.workflows.compare.edits import apart_from_judge, case_edits, suite_edits
-from evalsieve.workflows.compare.matching import Pairing, earlier_cases, pair_cases
-from evalsieve.workflows.compare.probe import Form, Probe
-from evalsieve.workflows.compare.sameness import Sameness, why_not_comparable
-from evalsieve.workflows.revisions import Revisions
-from evalsieve.workflows.samples import in_tier, nothing_in_tier
+from evalsieve.workflows.compare.matching import Pairing
+from evalsieve.workflows.compare.probe import Probe
 from evalsieve.workflows.session import Session
 from evalsieve.workflows.voting import Vote
 
 
 class Plan:
-    """One suite's part in a check: what is to be sampled, and then how that went."""
-
     def __init__(self, session: Session, pairing: Pairing, accepts: Accepts) -> None:
         self.session, self.pairing, self.accepts = session, pairing, accepts
         self.suite, self.name = pairing.head, pairing.head.name
@@ -57,10 +50,28 @@ class Plan:
             or self.error
         )
 
+    @property
+    def size(self) -> int:
+        return sum(bool(new or self.pairing.removed) for new, _ in self.cases)
+
+    @cached_property
+    def new_variables(self) -> dict[str, Any]:
+        """Those that this change introduces, each with one case's value, to lend to a case that it removes."""
+        suites = self.session.head.suites.values() if self.pairing.removed else [self.suite]
+        known = {name for _, old in self.cases if old for name in old.vars}
+        cases = (case for suite in suites for case in reversed(suite.cases))
+        return {name: value for case in cases for name, value in case.vars.items() if name not in known}
+
     def allowance(self, tag: str | None = None) -> Allowance:
         """The stricter of base's and head's."""
-        own, earlier = self.suite.allowance(tag), self.pairing.earlier
-        return own.stricter(earlier.allowance(tag)) if earlier else own
+        return self.suite.allowance(tag).stricter((self.pairing.earlier or self.pairing.base).allowance(tag))
+
+    def vote_allowance(self, tag: str | None = None) -> Allowance:
+        """Where base set no floor, the default one was base's."""
+        allowance, earlier = self.allowance(tag), self.pairing.earlier
+        if tag is None and earlier and earlier.allowance().min_pass_rate is None:
+            return allowance.stricter(replace(allowance, min_pass_rate=DEFAULT_FLOOR))
+        return allowance
 
     def take(self, probes: list[Probe], holdout: list[Probe]) -> None:
         """Keeps this shard's part of what is to be sampled."""
@@ -69,157 +80,22 @@ class Plan:
         if self.session.shards > 1:
             self.planned = digest([probe.forms[0].case.id for probe in probes], len(holdout)).hex()
 
-    def give_up_comparing(self, reason: str) -> None:
+    def give_up_comparing(self, reason: str, avoidable: bool = False) -> None:
+        """Head is put to a vote. If the change itself is what stops base, the cases that it removes vote too."""
         self.probes, self.elsewhere, self.uncompared = [], [], []
         self.holdout, self.holdout_size = [], 0
-        if self.pairing.removed:
+        cases = [
+            replace(new, critical=new.critical or bool(old and old.critical))
+            for new, old in self.cases
+            if new
+        ]
+        for new, old in self.cases if avoidable else ():
+            # Base's `python` checks would need base's environment.
+            if old and not new and (checks := [check for check in old.checks if check.kind != "python"]):
+                cases.append(replace(old, checks=checks, vars=self.new_variables | old.vars))
+        if not cases:
             self.session.note(f"The removed suite {self.name} was not compared: {reason}")
-        else:
-            self.not_compared, self.vote = reason, Vote(self.session, self.suite)
-
-
-def plan_suite(
-    session: Session, revisions: Revisions, pairing: Pairing, accepts: Accepts, everything: bool
-) -> Plan:
-    plan = Plan(session, pairing, accepts)
-    old_cases = earlier_cases(pairing.earlier)
-    plan.cases = pair_cases([] if pairing.removed else pairing.head.cases, old_cases)
-    if pairing.removed or pairing.earlier is None:
-        plan.edits = [Edit("removed" if pairing.removed else "added", "suite", plan.name)]
-    else:
-        plan.edits = [
-            *suite_edits(pairing.head, pairing.earlier, {tag for case in old_cases for tag in case.tags})
-        ]
-        plan.edits += [edit for new, old in plan.cases if new != old for edit in case_edits(new, old)]
-    if pairing.removed and accepts.everything:
-        return plan
-    if reason := why_not_comparable(session, revisions, pairing):
-        plan.give_up_comparing(reason)
-        return plan
-    try:
-        session.target(pairing.head)
-    except GitError:
-        raise
-    except InputError as error:
-        if not pairing.removed:
-            raise
-        plan.target_gone = str(error)
-        return plan
-    sameness = Sameness(session, revisions, pairing, [new or old for new, old in plan.cases])
-    plan.opened = sameness.opened
-    _Planner(plan, sameness).fill(everything)
-    return plan
-
-
-class _Planner:
-    def __init__(self, plan: Plan, sameness: Sameness) -> None:
-        self._plan, self._session, self._pairing, self._sameness = plan, plan.session, plan.pairing, sameness
-        self._graders = [self._session.grader(suite) for suite in (plan.pairing.head, plan.pairing.base)]
-        self._code_state = cache(self._compare_check_code)
-        self._out_of_tier = False
-
-    def fill(self, everything: bool) -> None:
-        plan = self._plan
-        everything = everything or self._sameness.always_runs
-        probes = [self._probe(new, old, everything) for new, old in plan.cases]
-        if any(probes) and any(plan.allowance(tag).min_pass_rate for tag in (None, *self._slices())):
-            # A floor is on the whole slice, so the cases that cannot have moved need a figure too.
-            probes = [
-                probe or self._probe(*case, True) for probe, case in zip(probes, plan.cases, strict=True)
-            ]
-        if self._out_of_tier and not any(probes):
-            plan.error = nothing_in_tier()
-        holdout = []
-        if not self._pairing.removed:
-            held_out = [kept for case in plan.suite.holdout if (kept := in_tier(self._session, case))]
-            forms = [Form(case, self._comparison(case, None), self._graders[0]) for case in held_out]
-            if everything or not all(form.comparison.identical for form in forms):
-                holdout = [Probe(form, None, None, set()) for form in forms]
-        plan.take([probe for probe in probes if probe], holdout)
-
-    def _slices(self) -> list[str]:
-        return [tag for suite in (self._pairing.head, self._pairing.base) for tag in suite.config.slices]
-
-    def _probe(self, new: Case | None, old: Case | None, forced: bool) -> Probe | None:
-        """None if the case cannot have moved."""
-        rescored, maybe_rescored = self._scoring(new, old)
-        comparison = self._comparison(new, old) if new else None
-        old_comparison = self._old_comparison(new, old, comparison) if old and maybe_rescored else None
-        judge_changed = (
-            new and old and rescored and apart_from_judge(new.checks) == apart_from_judge(old.checks)
-        )
-        if old_comparison and old_comparison.identical and not judge_changed:
-            old_comparison = None  # the same answers on both sides cannot hide a regression
-        edited = bool(new) and (rescored or old is None or any(case_edits(new, old)))
-        if not (forced or edited or old_comparison or (comparison and not comparison.identical)):
-            return None
-        forms = [
-            Form(kept, compared, grader)
-            if case and compared and (kept := in_tier(self._session, case))
-            else None
-            for case, compared, grader in zip(
-                (new, old), (comparison, old_comparison), self._graders, strict=True
-            )
-        ]
-        if not any(forms):
-            self._out_of_tier |= bool(comparison or old_comparison)
-            return None
-        earlier = old if forms[1] or not maybe_rescored else None
-        return Probe(forms[0], forms[1], earlier, self._plan.accepts.metrics_of(new, old))
-
-    def _scoring(self, new: Case | None, old: Case | None) -> tuple[bool, bool]:
-        """Whether base scored the case differently, and whether it may have."""
-        if old is None:
-            return False, False
-        if new is None or (new.checks, new.question, new.expected) != (
-            old.checks,
-            old.question,
-            old.expected,
-        ):
-            return True, True
-        states = [self._code_state(check.value) for check in new.checks if check.kind == "python"]
-        return any(differs for differs, _ in states), any(may_differ for _, may_differ in states)
-
-    def _compare_check_code(self, reference: str) -> tuple[bool, bool]:
-        (now, now_whole), (before, before_whole) = (
-            self._session.code_digests(suite.project, reference)
-            for suite in (self._pairing.head, self._pairing.base)
-        )
-        if now != before:
-            self._plan.edits.append(
-                Edit("edited", "suite", self._plan.name, f"the code of the check {reference}")
-            )
-        return now != before, now != before or not (now_whole and before_whole)
-
-    def _comparison(self, case: Case, old: Case | None) -> Comparison:
-        """Base's prompt may need a variable that this change has renamed, so it gets base's too."""
-        base = self._request(0, _with_vars(case, old) if self._pairing.base.config.prompt else case)
-        return self._between(base, self._request(1, case))
-
-    def _old_comparison(self, new: Case | None, old: Case, known: Comparison | None) -> Comparison | None:
-        base = self._request(0, old)
-        head = self._request(1, _with_vars(old, new) if self._pairing.head.config.prompt else old)
-        if isinstance(head.target, Unrenderable):
-            self._session.note(
-                f"Head's prompt needs a variable that the old form of `{old.id}` lacks, so that did not run."
-            )
-            return None
-        if known and (known.base.key, known.head.key) == (base.key, head.key):
-            return known
-        return self._between(base, head)
-
-    def _request(self, side: int, case: Case) -> Request:
-        try:
-            return Request(self._session.target((self._pairing.base, self._pairing.head)[side]), case)
-        except GitError:
-            raise
-        except InputError as error:
-            return Request(Unrenderable(str(error)), case)
-
-    def _between(self, base: Request, head: Request) -> Comparison:
-        name = (self._plan.name, head.case.id)
-        return Comparison(self._session.sampler, name, base, head, self._sameness.identical(base, head))
-
-
-def _with_vars(case: Case, other: Case | None) -> Case:
-    return replace(case, vars=other.vars | case.vars) if other and other.vars != case.vars else case
+            return
+        voters = Suite(self.suite.project, self.name, self.suite.config)
+        voters.cases, voters.holdout = cases, [] if self.pairing.removed else self.suite.holdout
+        self.not_compared, self.vote = reason, Vote(self.session, voters)

@@ -5,7 +5,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from evalsieve.errors import JudgeUnusable, Ungradable
+from evalsieve.errors import JudgeRetired, JudgeUnusable, Ungradable
 from evalsieve.gate.model import PASSED, Draw, Outcome, Screened
 from evalsieve.grading.grader import Grader
 from evalsieve.project.cases import Case
@@ -94,7 +94,10 @@ class Probe:
     async def _screen_old(self, form: Form, attempts: Attempts) -> None:
         try:
             await self._grade_screen(form, attempts)
-        except JudgeUnusable:
+        except JudgeRetired:
+            in_use = [check.model for check in self.new.case.checks] if self.new else []
+            if all(check.model in in_use for check in form.case.checks if check.model):
+                raise  # a judge that head is using is not retired
             self.skipped = (
                 "Base's judge can no longer answer, so the cases' old forms were scored without it."
             )
@@ -142,6 +145,18 @@ class Probe:
             self._outcome(bases) if bases else None,
             self._outcome(heads, self._is_superseded()) if heads else None,
         )
+
+    def lost_base(self) -> str | None:
+        """Base's error, if it answered no fresh draw while head fails: a stored answer must not hide that."""
+        for form in self.forms:
+            fresh = form.base[self.screen_size :]
+            if (
+                fresh
+                and all(sample.error for sample in fresh)
+                and not all(sample.passed for sample in form.head)
+            ):
+                return f"`{form.case.id}` cannot be confirmed, as base no longer runs it. {fresh[0].error}"
+        return None
 
     def _is_superseded(self) -> bool:
         """Head passes the new form and base fails it, as when a policy and its case change together."""

@@ -14,7 +14,7 @@ _HOW_CODE_RUNS = ("python", "command", "http", "setup", "interpreter", "env", "r
 
 
 def why_not_comparable(session: Session, revisions: Revisions, pairing: Pairing) -> str | None:
-    base, head = pairing.base, pairing.head
+    base = pairing.base
     if revisions.base_error:
         return f"base's config is not valid. {revisions.base_error}"
     if base.config.prompt and not base.project.revision.exists(
@@ -27,6 +27,11 @@ def why_not_comparable(session: Session, revisions: Revisions, pairing: Pairing)
         raise
     except InputError as error:
         return f"base cannot run. {error}"
+    return None
+
+
+def why_environments_differ(session: Session, pairing: Pairing) -> str | None:
+    base, head = pairing.base, pairing.head
     if (base.config.python or base.config.command) and not base.config.setup:
         from evalsieve.impact.analysis import environment_changed
 
@@ -76,6 +81,13 @@ def _opened_and_changed(
     """One case's read counts for all, since another sample of any case might take the same path."""
     base, head = session.target(pairing.base), session.target(pairing.head)
     for case in cases:
+        for value in (case.input, *case.vars.values()):  # whatever reads it, analysis cannot see this name
+            if (
+                isinstance(value, str)
+                and len(value) < 500
+                and (path := pairing.head.project.locate(value)) in changed
+            ):
+                return path
         for answer in session.sampler.stored(Request(base, case), even_if_fresh=True):
             if not head.accepts(answer):
                 return min(changed.intersection(answer.reads) or answer.reads)

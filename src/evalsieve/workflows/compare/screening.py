@@ -1,5 +1,7 @@
 """The first look: one sample of each side of every case that can have moved."""
 
+from contextlib import suppress
+
 from evalsieve.errors import CaseError, EvalsieveError, Unusable
 from evalsieve.sampling.comparison import BaseUnusable
 from evalsieve.sampling.jobs import for_each
@@ -17,6 +19,7 @@ async def preflight(plan: Plan) -> None:
     comparisons = [comparison for probe in plan.probes + plan.holdout for comparison in probe.comparisons]
     try:
         if any(answer is None for comparison in comparisons for _, answer in comparison.known()):
+            await _share_provider(plan)
             await session.preflight(pairing.head, [probe.new.case for probe in plan.probes if probe.new])
             try:
                 if not all(comparison.identical for comparison in comparisons):
@@ -27,6 +30,15 @@ async def preflight(plan: Plan) -> None:
             await plan.vote.preflight()
     except EvalsieveError as error:
         plan.error = error
+
+
+async def _share_provider(plan: Plan) -> None:
+    """On OpenRouter, picks a provider that takes the parameters of both sides, if there is one."""
+    base, head = plan.pairing.base, plan.pairing.head
+    same = base.config.prompt and head.config.prompt and base.model.model == head.model.model
+    if same and (extra := base.model.params.keys() - head.model.params.keys()):
+        with suppress(Unusable):
+            await plan.session.clients[head.model].prepare(extra)
 
 
 async def screen(session: Session, plans: list[Plan]) -> None:
@@ -49,14 +61,26 @@ async def screen(session: Session, plans: list[Plan]) -> None:
     wanted = (job for job in jobs if not job[0].error and (job[0].holdout or not job[2]))
     await for_each(wanted, take, session.options.concurrency)
     for plan in plans:
-        if isinstance(plan.error, BaseUnusable):
-            reason, plan.error = f"base cannot run. {plan.error}", None
-            plan.give_up_comparing(reason)
-        elif not plan.error:
-            _set_errors_aside(plan)
+        if plan.error:
+            await vote_if_base_is_gone(plan)
+            continue
+        _set_errors_aside(plan)
         for vote in (plan.vote, plan.critical_vote):
             if vote and not plan.error:
                 await vote.collect()
+
+
+async def vote_if_base_is_gone(plan: Plan) -> None:
+    """A model that head is using is not retired, so its failure on base stays an error."""
+    base, head = plan.pairing.base, plan.pairing.head
+    if not isinstance(plan.error, BaseUnusable) or (
+        base.config.prompt and head.config.prompt and base.model == head.model
+    ):
+        return
+    reason, plan.error = f"base cannot run. {plan.error}", None
+    plan.give_up_comparing(reason)
+    if plan.vote and not plan.error:
+        await plan.vote.collect()
 
 
 def _set_errors_aside(plan: Plan) -> None:
@@ -76,7 +100,7 @@ def _set_errors_aside(plan: Plan) -> None:
         # Only the merge learns whether base loses most of the suite, and it then needs every shard's vote.
         if len(lost) * 4 > len(probes) and not plan.pairing.removed:
             plan.vote = Vote(plan.session, plan.suite)
-    elif reason := too_many_lost([str(form.base[0].error) for form in lost], len(plan.cases)):
+    elif reason := too_many_lost([str(form.base[0].error) for form in lost], plan.size):
         plan.give_up_comparing(reason)
         return
     uncompared = set(lost)

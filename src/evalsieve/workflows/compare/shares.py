@@ -30,7 +30,7 @@ class SuiteShare(Struct, kw_only=True):
     breaches: list[Breach] = []  # those that the gate does not decide
     poll: Poll | None = None  # for when the suite is not compared
     lost: list[tuple[int, str]] = []  # the place and the error of each case that base cannot run
-    total: int = 0  # cases, with those that the change removes
+    total: int = 0  # head's cases
     judge_shifts: list[int] = []  # the new judge's grade minus the old one's, on base's answers
     saved_rates: list[tuple[float, float]] = []  # with --against: each case's pass rate then, and now
     never_gated: bool = False  # it stopped before the gate
@@ -49,11 +49,12 @@ def join_shares(shares: Sequence[SuiteShare]) -> SuiteResult:
     reasons = (share.outline.not_compared for share in shares)
     not_compared = next(filter(None, reasons), None) or too_many_lost(lost, shares[0].total)
     errors = [share.outline.error for share in shares if share.outline.error]
-    if not_compared and first.removed:
+    polls = [share.poll for share in shares if share.poll]
+    if not_compared and first.removed and not polls:
         result = replace(first, affected=bool(errors))
-    elif not_compared and (polls := [share.poll for share in shares if share.poll]):
+    elif not_compared and polls:
         result = replace(count_polls(polls), not_compared=not_compared, edits=first.edits)
-        result.chain, result.reason = first.chain, first.reason
+        result.chain, result.reason, result.removed = first.chain, first.reason, first.removed
     else:
         result = _compared(shares)
     if not not_compared and len({share.planned for share in shares}) > 1:

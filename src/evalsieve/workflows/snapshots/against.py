@@ -86,6 +86,7 @@ class _Planner:
                 plans.append(ReleasePlan(session, suite, accepts, saved, self._releases.get(name), self.mark))
             else:
                 plans.append(Plan(session, Pairing(suite, suite, None), accepts))
+                plans[-1].cases = [(case, None) for case in suite.cases]
                 plans[-1].give_up_comparing("the snapshot does not have it.")
         return plans
 

@@ -55,10 +55,10 @@ class ReleasePlan(Plan):
 
     def allowance(self, tag: str | None = None) -> Allowance:
         """Saved latencies come from another machine on another day."""
-        allowance = super().allowance(tag)
+        allowance = self.suite.allowance(tag)
         return allowance if self.release else replace(allowance, max_latency_increase=None)
 
-    def give_up_comparing(self, reason: str) -> None:
+    def give_up_comparing(self, reason: str, avoidable: bool = False) -> None:
         if self.release:  # the saved answers can still stand in for it
             self.error = BaseUnusable(reason.removeprefix("base cannot run. "))
         else:
