@@ -7,7 +7,8 @@ from pathlib import Path
 import click
 
 from evalsieve.answer import as_text
-from evalsieve.cli.findings import echo, json_option, present, width
+from evalsieve.cli.findings import json_option, present
+from evalsieve.cli.outputs import echo, width
 from evalsieve.cli.running import concurrency_option, config_option, execute
 from evalsieve.errors import InputError
 from evalsieve.grading.rubrics import RUBRICS
