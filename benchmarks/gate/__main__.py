@@ -4,17 +4,19 @@ import argparse
 import time
 import zlib
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from itertools import product
 from pathlib import Path
 
 import numpy as np
 
+from benchmarks.gate import figures
 from benchmarks.gate.plot import plot
 from benchmarks.gate.resources import TAILS, resource_run
 from benchmarks.gate.rivals import RIVALS
 from benchmarks.gate.scenarios import HARMFUL, HARMLESS, PROFILES, SIZES, scenario
-from benchmarks.gate.variants import VARIANTS, critical_cases
+from benchmarks.gate.variants import VARIANTS, critical_cases, overlapping_tags
 from benchmarks.gate.world import Run, World, evalsieve
 
 CHANGES = HARMLESS + HARMFUL
@@ -104,6 +106,25 @@ def variant_table(options: argparse.Namespace) -> None:
         row(name, *(f"{result[0]:.1f}%" for result in results), f"{results[0][1]:.2f}")
 
 
+def figure_table(options: argparse.Namespace) -> None:
+    header("Setting", *figures.COLUMNS)
+    for name, make in figures.SETTINGS.items():
+        trials = [
+            figures.errors(rng, replace(make(rng), history=history))
+            for history in figures.HISTORIES
+            for rng in generators(options, (name, history), 0.1)
+        ]
+        row(name, *figures.summary(trials))
+
+
+def tag_table(options: argparse.Namespace) -> None:
+    header("Cases", "Runs", "Blocked", "Falsely")
+    for profile in PROFILES:
+        rngs = generators(options, ("tags", profile), 0.3)
+        runs = [figures.false_block(rng, overlapping_tags(rng, "shuffle", profile)) for rng in rngs]
+        row(profile, len(runs), *np.sum(runs, axis=0))
+
+
 def critical_table(options: argparse.Namespace) -> None:
     header("Critical cases", "Base", "Head", "Blocked", "Calls per case")
     for case in ((1, 1, 1), (0.9, 0.9, 5), (0.5, 0.5, 5), (1, 0, 1), (1, 0.5, 1), (0.9, 0.4, 1), (1, 0.8, 1)):
@@ -151,6 +172,8 @@ def speed_table(options: argparse.Namespace) -> None:
 TABLES = {
     "main": main_table,
     "variants": variant_table,
+    "figures": figure_table,
+    "tags": tag_table,
     "critical": critical_table,
     "resources": resource_table,
     "speed": speed_table,

@@ -32,6 +32,7 @@ class Run:
     calls: int
     rounds: int = 0  # after the screen
     findings: Sequence[Finding] = ()
+    regressed: Sequence[int] = ()  # the cases so marked, when asked for
 
 
 def drive(gate: Gate, base: Sampler, head: Sampler) -> tuple[int, int]:
@@ -60,9 +61,10 @@ def sampler(rng: random.Random, rates: np.ndarray) -> Sampler:
     return lambda case: OUTCOMES[rng.random() < listed[case]]
 
 
-def evalsieve(rng: np.random.Generator, world: World, shards: int = 1) -> Run:
+def evalsieve(rng: np.random.Generator, world: World, shards: int = 1, name_cases: bool = False) -> Run:
     coins = random.Random(int(rng.integers(2**62)))
     evidence, calls, rounds = [], len(world.base) * (1 if world.history else 2), 0
+    regressed = []
     for shard in range(shards):
         stored, base, head = (
             sampler(coins, r[shard::shards]) for r in (world.stored, world.base, world.head)
@@ -83,5 +85,8 @@ def evalsieve(rng: np.random.Generator, world: World, shards: int = 1) -> Run:
         made, waited = drive(gate, base, head)
         calls, rounds = calls + made, max(rounds, waited)
         evidence.append(gate.evidence())
+        if name_cases:
+            found = enumerate(gate.case_findings())
+            regressed += [at * shards + shard for at, case in found if case.status == "regressed"]
     findings = join(evidence)
-    return Run(any(finding.status == "fail" for finding in findings), calls, rounds, findings)
+    return Run(any(finding.status == "fail" for finding in findings), calls, rounds, findings, regressed)

@@ -1,13 +1,17 @@
 """The gate against models that answer differently each time."""
 
 import random
+from dataclasses import replace
+from itertools import cycle
 
 import numpy as np
 import pytest
 
+from benchmarks.gate.figures import HISTORIES, alike
 from benchmarks.gate.scenarios import scenario
+from benchmarks.gate.variants import stale_failures
 from benchmarks.gate.world import OUTCOMES, World, drive, evalsieve, sampler
-from evalsieve.gate.budget import most_calls
+from evalsieve.gate.budget import CASE_PAIRS, most_calls
 from evalsieve.gate.gate import Gate
 from evalsieve.gate.model import PASSED, QualityWatch, Screened
 from evalsieve.gate.wealth import Wealth
@@ -108,3 +112,33 @@ def test_noise_is_rarely_called_a_change_and_a_broken_case_is_shown_within_the_l
         wrong += sum(status not in ("same", "flaky") for status in rest)
     assert shown >= 27
     assert wrong <= 6
+
+
+@pytest.mark.parametrize("history", HISTORIES)
+def test_a_drift_of_both_sides_is_not_shown_as_a_drop(history):
+    rng, world = np.random.default_rng(8), replace(alike(0.9, 0.7, 0.7), history=history)
+    found = [evalsieve(rng, world).findings[0] for _ in range(20)]
+    assert np.mean([(f.base, f.head, f.change) for f in found], 0) == pytest.approx((0.7, 0.7, 0), abs=0.05)
+    assert sum(f.low <= 0 <= f.high for f in found) >= 18
+
+
+def test_a_drop_behind_stale_failures_blocks():
+    rng = np.random.default_rng(9)
+    assert sum(evalsieve(rng, stale_failures(rng, "diffuse", "steady")).blocked for _ in range(30)) >= 21
+
+
+def test_a_range_holds_only_changes_that_are_possible():
+    rng = np.random.default_rng(10)
+    for rate in [0, 0.1, 0.9, 1] * 10:
+        (found,) = evalsieve(rng, World(*np.full((3, 3), rate), [np.arange(3)])).findings
+        assert -found.base - 1e-9 <= found.low <= found.change <= found.high <= 1 - found.base + 1e-9
+
+
+def test_one_case_never_takes_more_than_its_budget():
+    """Its drop is exactly the limit, so the watch stays in doubt."""
+    watches = [QualityWatch([(case, PASSED) for case in range(4)], 4, 0.1)]
+    assert most_calls(4, watches * 9) == 2 * 4 * (1 + CASE_PAIRS)
+    gate = Gate([Screened([OUTCOMES[1]], [OUTCOMES[c > 0]], identical=c > 0) for c in range(4)], watches)
+    heads = cycle([0, 0, 1, 1, 0, 1, 1, 0, 1, 1])
+    calls, _ = drive(gate, lambda _: OUTCOMES[1], lambda _: OUTCOMES[next(heads)])
+    assert calls // 2 == CASE_PAIRS

@@ -4,14 +4,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from evalsieve.gate.prior import BASE, CHANGE, HEAD, LOG_WEIGHTS, STALE_SHARES, STORIES, Floats, Ints
+from evalsieve.gate.prior import BASE, CHANGE, HEAD, LOG_WEIGHTS, PASTS, RATES, STORIES, Floats, Ints
 
-_LOG_BASE = np.log([BASE, 1 - BASE])
+_LOG_RATES = np.log([RATES, 1 - RATES])
 _LOG_BOTH = np.log([BASE, 1 - BASE, HEAD, 1 - HEAD])
 _MOMENTS = np.concatenate([STORIES * factor for factor in (1, CHANGE, CHANGE**2, CHANGE == 0)]).T
-_ANY_BASE = np.where((BASE < 0.01) | (BASE > 0.99), 0.4, 0.04) / np.sqrt(
-    len(BASE)
-)  # what it was before a drift
+_STALE_PASTS = PASTS * (np.abs(RATES[:, None] - BASE) > 0.25)
+_MISFIT = 0.17  # stories come in a few sizes, so a change may be off by this share of itself
+_OPEN_MIND = 0.2  # the power that a range gives to the stories' prior weights
 _LEAST_DROP = 0.1  # in cases; with a limit of 0, a smaller drop cannot be told from none
 
 
@@ -21,14 +21,13 @@ class Beliefs:
     def __init__(self, counts: Ints) -> None:
         whole_rows = np.ascontiguousarray(counts).view(f"V{counts.itemsize * counts.shape[1]}").ravel()
         _, first, self.kind = np.unique(whole_rows, return_index=True, return_inverse=True)
-        kinds = counts[first]
+        self._kinds = kinds = counts[first]
         log_now = kinds[:, 2:] @ _LOG_BOTH
         now = np.exp(log_now - log_now.max(1, keepdims=True))
-        old = np.exp(np.maximum(kinds[:, :2] @ _LOG_BASE, -200))
-        share = STALE_SHARES[:, None, None]
-        self._if_stale = now * share * (old @ _ANY_BASE)[:, None]
-        self._likelihood = now * (1 - share) * old + self._if_stale  # (staleness, kind, grid)
-        shape = (len(STALE_SHARES), len(kinds), 4, len(STORIES))
+        old = np.exp(np.maximum(kinds[:, :2] @ _LOG_RATES, -200))
+        self._if_stale = now * (old @ _STALE_PASTS)
+        self._likelihood = now * (old @ PASTS)  # (staleness, kind, grid)
+        shape = (len(PASTS), len(kinds), 4, len(STORIES))
         moments = (self._likelihood @ _MOMENTS).reshape(shape).transpose(2, 1, 0, 3)
         self._fit, total, square, still = moments.reshape(4, len(kinds), len(LOG_WEIGHTS))
         mean = total / self._fit
@@ -44,26 +43,47 @@ class Beliefs:
 
     def grid(self, stories: Floats) -> tuple[Floats, Floats]:
         """Given the weights of the stories: each kind's weights on the grid, and its chance of being stale."""
-        scaled = (stories / self._fit).reshape(len(self._fit), len(STALE_SHARES), len(STORIES))
+        scaled = (stories / self._fit).reshape(len(self._fit), len(PASTS), len(STORIES))
         prior = scaled.transpose(1, 0, 2) @ STORIES
         return (prior * self._likelihood).sum(0), (prior * self._if_stale).sum((0, 2))
+
+    def base_level(self, rows: Ints, sums: Floats) -> float:
+        """The rows' summed rate on base, moved by as much as the model misses this run's samples overall."""
+        grid, _ = self.grid(story_weights(sums[None])[0])
+        rates = np.column_stack([grid @ BASE, grid @ HEAD])[self.kind[rows]]
+        counts = self._kinds[self.kind[rows]]
+        passes, samples = counts[:, 2::2], counts[:, 2::2] + counts[:, 3::2]
+        miss = (passes - samples * rates).sum() / samples.sum()
+        return float(np.clip(rates[:, 0].mean() + miss, 0, 1) * len(rows))
 
 
 class Estimate(NamedTuple):
     """Of the summed change of each group, in cases."""
 
     mean: Floats
-    spread: Floats
     beyond: Floats  # the chance that the drop is past the limit
     stories: Floats
     stories_if_beyond: Floats
 
 
+def likely_error(sums: Floats, noisy: bool) -> Floats:
+    """Of each group's estimate, in cases. Under noise it relies less on the prior."""
+    misfit, trust = (_MISFIT, _OPEN_MIND) if noisy else (0.0, 1.0)
+    _, mean, variance, _ = sums.transpose(1, 0, 2)
+    centre = (story_weights(sums) * mean).sum(1, keepdims=True)
+    squares = variance + (mean - centre) ** 2 + (misfit * mean) ** 2
+    return np.asarray(np.sqrt((story_weights(sums, trust) * squares).sum(1)))
+
+
+def story_weights(sums: Floats, trust: float = 1) -> Floats:
+    log_weights = sums[:, 0] + trust * LOG_WEIGHTS
+    weights = np.exp(log_weights - log_weights.max(1, keepdims=True))
+    return np.asarray(weights / weights.sum(1, keepdims=True))
+
+
 def estimate(sums: Floats, limits: Floats) -> Estimate:
-    log_fit, mean, variance, log_still = sums.transpose(1, 0, 2)
-    log_weights = log_fit + LOG_WEIGHTS
-    stories = np.exp(log_weights - log_weights.max(1, keepdims=True))
-    stories /= stories.sum(1, keepdims=True)
+    _, mean, variance, log_still = sums.transpose(1, 0, 2)
+    stories = story_weights(sums)
     square = variance + mean**2
     # A spike at "nothing moved" beside a bell: one bell alone fits a small slice badly.
     moved = np.maximum(-np.expm1(log_still), 1e-12)
@@ -71,8 +91,7 @@ def estimate(sums: Floats, limits: Floats) -> Estimate:
     margin = (-np.maximum(limits, _LEAST_DROP)[:, None] - mean / moved) / spread
     beyond = stories * (moved * _normal_cdf(margin) + 1e-12)
     overall = (stories * mean).sum(1)
-    overall_spread = np.sqrt(np.maximum((stories * square).sum(1) - overall**2, 0))
-    return Estimate(overall, overall_spread, beyond.sum(1), stories, beyond / beyond.sum(1, keepdims=True))
+    return Estimate(overall, beyond.sum(1), stories, beyond / beyond.sum(1, keepdims=True))
 
 
 def _normal_cdf(z: Floats) -> Floats:

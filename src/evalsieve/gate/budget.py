@@ -7,6 +7,7 @@ from evalsieve.gate.model import QualityWatch, Watch
 CHASE_PAIRS = 6  # on one case that looks broken, whatever its slices need
 CRITICAL_PAIRS = 5  # one sample misses half of a drop from 100% to 50%
 RESOURCE_PAIRS = 128  # for one cost or latency watch
+CASE_PAIRS = RESOURCE_PAIRS  # on one case, however many watches hold it
 
 
 def quality_pairs(members: int) -> int:
@@ -22,4 +23,4 @@ def most_calls(cases: int, watches: Sequence[Watch]) -> int:
             pairs += quality_pairs(len(watch.members)) if watch.blocks else 0
         elif watch.max_increase is not None and watch.cases:
             pairs += RESOURCE_PAIRS
-    return 2 * (cases + pairs)  # a case may also get one call to each side alone
+    return 2 * (cases + min(pairs, cases * CASE_PAIRS))  # a case may also get one call to each side alone

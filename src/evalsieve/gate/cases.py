@@ -4,14 +4,14 @@ from typing import Literal
 
 import numpy as np
 
-from evalsieve.gate.belief import Beliefs, estimate
+from evalsieve.gate.belief import Beliefs, story_weights
 from evalsieve.gate.model import CaseFinding
 from evalsieve.gate.prior import CHANGE, Flags, Ints
 from evalsieve.gate.tally import Tally
 
 BROKEN = (CHANGE < -0.25).astype(float)
 SURE = 0.97  # sampling a broken case stops here
-_LIKELY = 0.8  # enough to name what happened to it
+_LIKELY = np.array([[0.93], [0.8], [0.9]])  # enough to call it broken, mended, or stale on base
 _MENDED = (CHANGE > 0.25).astype(float)
 _STATUSES: tuple[Literal["regressed", "drifted", "fixed", "flaky", "same"], ...] = (
     "regressed", "drifted", "fixed", "flaky", "same",
@@ -29,7 +29,7 @@ def case_findings(
     beliefs, counted = Beliefs(tally.counts), tally.measured & movable
     suites, suite = np.unique(suite, return_inverse=True)
     sums = beliefs.sums(np.flatnonzero(counted), suite[counted], len(suites))
-    stories = estimate(sums, np.zeros(len(suites))).stories
+    stories = story_weights(sums)
     moved = counted & ((tally.head != tally.base) | tally.contradicted)
     likely = np.zeros((3, len(suite)), dtype=bool)
     for position in np.unique(suite[moved]).tolist():

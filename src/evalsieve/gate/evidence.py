@@ -11,8 +11,8 @@ class QualityEvidence(Struct, frozen=True, tag="quality"):
     floor: float | None
     blocks: bool
     measured: int  # members with the score on both sides
-    base: float  # sums of those members' observed pass rates
-    head: float
+    base: float  # the sum of those members' pass rates: counted, or estimated if `noisy`
+    head: float  # counted
     noisy: bool  # some member both passed and failed on one side
     real: bool  # fresh pairs proved that something got worse
     cut_short: bool  # sampling stopped while this share was in doubt

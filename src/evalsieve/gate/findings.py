@@ -6,7 +6,7 @@ from typing import Literal
 
 import numpy as np
 
-from evalsieve.gate.belief import estimate
+from evalsieve.gate.belief import estimate, likely_error
 from evalsieve.gate.evidence import Evidence, QualityEvidence, ResourceEvidence
 from evalsieve.gate.model import Finding, QualityWatch
 from evalsieve.gate.prior import Flags, Floats
@@ -49,10 +49,12 @@ def _quality(shares: Sequence[QualityEvidence]) -> Finding:
     size = max(sum(share.size for share in shares), measured)
     base, head = sum(share.base for share in shares), sum(share.head for share in shares)
     allowed = allowed_drop(QualityWatch((), size, first.max_drop, first.floor), base, measured)
-    fit = estimate(np.sum([share.sums for share in shares], axis=0)[None], np.array([allowed]))
-    mean, spread, chance = float(fit.mean[0]), float(fit.spread[0]), float(fit.beyond[0])
-    if any(share.noisy for share in shares):
-        # Only cases that looked worse were drawn again, so plain averages would flatter head.
+    sums = np.sum([share.sums for share in shares], axis=0)[None]
+    fit = estimate(sums, np.array([allowed]))
+    noisy = any(share.noisy for share in shares)
+    mean, spread, chance = float(fit.mean[0]), float(likely_error(sums, noisy)[0]), float(fit.beyond[0])
+    if noisy:
+        # Only cases that looked worse were drawn again, so plain averages would mislead.
         change, head = mean, min(max(base + mean, 0), measured)
         base = head - change
     else:
@@ -68,8 +70,8 @@ def _quality(shares: Sequence[QualityEvidence]) -> Finding:
         status = "undecided"
     elif chance > _TOO_CLOSE or beyond:
         status = "too_close"
-    low = max(min(change, mean - _RANGE * spread), -measured)
-    high = min(max(change, mean + _RANGE * spread), measured)
+    low = min(change, max(mean - _RANGE * spread, -base))
+    high = max(change, min(mean + _RANGE * spread, measured - base))
     below_floor = first.floor is not None and head / measured < first.floor - 1e-9
     return Finding(
         status, base / measured, head / measured, change / size, low / size, high / size, below_floor

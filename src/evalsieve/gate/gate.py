@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
+from evalsieve.gate.budget import CASE_PAIRS
 from evalsieve.gate.cases import case_findings
 from evalsieve.gate.evidence import Evidence
 from evalsieve.gate.findings import join
@@ -47,7 +48,10 @@ class Gate:
         """The draws to make next, in any order or all at once. Empty when the gate is done."""
         self._misses.update((+self._awaited).keys())
         self.abandon(case for case, misses in self._misses.items() if misses >= _MOST_MISSES)
-        pairs, bases, heads = self._quality.plan(self._reachable)
+        room = np.full(len(self._cases), CASE_PAIRS)
+        room[list(self._pairs)] = [CASE_PAIRS - len(drawn) for drawn in self._pairs.values()]
+        pairs, bases, heads = self._quality.plan(self._reachable & (room > 0))
+        pairs = np.minimum(pairs, room)
         for _, resource in self._resources:
             wanted = {case: count - len(self._pairs[case]) for case, count in resource.wanted().items()}
             if all(self._reachable[case] for case, count in wanted.items() if count > 0):

@@ -1,7 +1,8 @@
 """What suites and changes tend to look like. This steers sampling and sizing; the 1% bound needs none of it.
 
 A case is a point (base rate, head rate) on a grid. A story says how a slice's cases spread over that grid:
-a profile of base rates, and a kind of change. Each slice's samples decide which stories fit it.
+a profile of base rates, a kind of change, and how base has moved since its samples were stored.
+Each slice's samples decide which stories fit it.
 """
 
 import numpy as np
@@ -17,6 +18,9 @@ CHANGE = HEAD - BASE
 
 _FLAKY = np.array([0, 0.08, 0.16, 0.22, 0.26, 0.28, 0])
 _HARD = np.array([0, 0.16, 0.32, 0.3, 0.16, 0.06, 0])
+_ALL_FLAKY = np.array([0, 0.01, 0.02, 0.14, 0.7, 0.12, 0.01])
+_ALL_HARD = np.array([0.01, 0.1, 0.5, 0.35, 0.03, 0.01, 0])
+_ANY_RATE = np.array([0.4, 0.04, 0.04, 0.04, 0.04, 0.04, 0.4])
 _STAY = np.eye(len(RATES))
 _NEVER, _ALWAYS = _STAY[0], _STAY[-1]
 _ERRING = _STAY[[1, 1, 2, 3, 4, 5, 5]]  # a judge that is sometimes wrong: no case always passes or fails
@@ -46,6 +50,11 @@ def _lift(kept: float) -> Floats:
     return _sink(kept)[::-1, ::-1]
 
 
+def _redrawn(share: float, rates: Floats) -> Floats:
+    """Some cases take one of these rates, whatever they had."""
+    return np.asarray((1 - share) * _STAY + share * rates)
+
+
 # Each entry starts with its prior weight. A profile ends with how faithfully its answers are graded.
 _PROFILES = [
     (0.2, _profile(0.01, 0.08), _STAY),
@@ -53,7 +62,10 @@ _PROFILES = [
     (0.3, _profile(0.12, 0.08), _STAY),
     (0.2, _profile(0.35, 0.15), _STAY),
     (0.2, _profile(0.55, 0.55, _HARD), _STAY),
-    (0.04, _profile(0.25, 0.15), _ERRING),
+    (0.02, _profile(0.3, 0.15), _ERRING),
+    (0.03, _profile(0.03, 0.05), _ERRING),
+    (0.015, _ALL_FLAKY, _STAY),
+    (0.005, _ALL_HARD, _STAY),
 ]
 _CHANGES = [
     (0.55, _STAY),
@@ -63,21 +75,29 @@ _CHANGES = [
     (0.005, _flips(0.8, 0.003)),
     (0.04, _flips(0.003, 0.1)),
     (0.02, _flips(0.003, 0.6)),
-    (0.04, _flips(0.15, 0.15)),
-    (0.02, _flips(0.15, 0.6)),
-    (0.02, _wobble(0.3) @ _flips(0.01, 0.01)),
-    (0.03, _wobble(1.0) @ _flips(0.002, 0.002)),
+    (0.016, _flips(0.15, 0.15)),
+    (0.008, _flips(0.15, 0.6)),
+    (0.01, _wobble(0.3) @ _flips(0.01, 0.01)),
+    (0.015, _wobble(1.0) @ _flips(0.002, 0.002)),
     (0.005, _wobble(1.0) @ _flips(0.15, 0.03)),
     (0.005, _sink(0.9)),
-    (0.06, _sink(0.65)),
+    (0.01, _sink(0.78)),
+    (0.09, _sink(0.62)),
     (0.04, _sink(0.3)),
     (0.01, _lift(0.8)),
     (0.01, _lift(0.4)),
 ]
-_STALENESS = [(0.9, 0.003), (0.1, 0.25)]  # share of cases whose old base samples no longer hold
+# From a case's rate on base now to its rate when the old samples were stored.
+_STALENESS = [
+    (0.88, _redrawn(0.003, _ANY_RATE)),
+    (0.09, _redrawn(0.25, _ANY_RATE)),
+    (0.015, _redrawn(0.7, 0.5 * _ALWAYS + 0.5 * _STAY[-2])),  # the provider got worse all over
+    (0.007, _sink(0.7)),  # or better
+    (0.01, _redrawn(0.7, 0.7 * _NEVER + 0.3 * _HARD)),  # or far better
+]
 _ANYTHING = 1e-4  # no story rules out any point of the grid
 
-STALE_SHARES = np.array([share for _, share in _STALENESS])
+PASTS = np.array([moves.T for _, moves in _STALENESS]).repeat(len(RATES), axis=2)  # (staleness, rate, grid)
 STORIES = np.array(
     [
         (1 - _ANYTHING) * (grader.T @ (rates[:, None] * moves) @ grader).ravel() + _ANYTHING / len(CHANGE)

@@ -17,12 +17,14 @@ from evalsieve.gate.slices import Slices
 from evalsieve.gate.tally import Tally, count_draw, screen_counts
 from evalsieve.gate.wealth import Wealth, kelly
 
-_CLEARLY_BEYOND = 0.97
+_CLEARLY_BEYOND = 0.99
 # A watch is let go once its chance of being beyond its limit is below a bar. The bar is higher where base
-# itself often fails, since answers there cost more calls, and it rises as the watch's budget runs out.
-_SAFE, _SAFE_IF_HARD, _SAFE_AT_END = 0.018, 0.33, 0.6
-_WORTH_CHASING = 0.027  # chance that a case is broken
-_WORTH_A_PAIR = 0.3
+# itself often fails, since answers there cost more calls, and it rises as the watch's budget runs out:
+# three times as fast, after a few pairs, while they prove nothing.
+_SAFE, _SAFE_IF_HARD, _SAFE_AT_END = 0.032, 0.33, 0.6
+_WORTH_CHASING, _MORE_IF_HARD = 0.012, 0.09  # chance that a case is broken
+_WORTH_A_PAIR = 0.5
+_WORTH_CHECKING = 0.1  # a rise in a suite's pass rate
 _HUNCH = 0.8
 
 
@@ -100,8 +102,8 @@ class Quality:
         return [
             QualityEvidence(
                 watch.size, watch.max_drop, watch.floor, watch.blocks, int(self._measured[at]),
-                float(self._base[at]), float(self._head[at]), bool(self._noisy[at]),
-                bool(self._wealth.real[at]), bool(cut_short[at]), self._sums[at].tolist(),
+                self._base_level(at), float(self._head[at]), bool(self._noisy[at]),
+                bool(self._wealth.real[at]), bool(cut_short[at]), self._sums[at].round(7).tolist(),
             )
             for at, watch in enumerate(self._watches)
         ]  # fmt: skip
@@ -124,16 +126,27 @@ class Quality:
             slices.total(tally.noisy & slices.movable) > 0,
         )
         self._base, self._head = slices.total(tally.base), slices.total(tally.head)
-        self._limits = np.array(
-            [
-                # Other shards decide where the whole slice stands to its floor, so any drop may matter.
-                0.0 if self._sharded and w.floor is not None else allowed_drop(w, base, measured)
-                for w, base, measured in zip(self._watches, self._base, self._measured, strict=True)
-            ]
-        )
+        self._hardness = (1 - self._base / np.maximum(self._measured, 1)) ** 3
+        self._limits = np.array([self._limit(at) for at in range(len(self._watches))])
         self._estimate = estimate(self._sums, self._limits)
         self._assess_cases()
         self._assess_watches()
+
+    def _limit(self, at: int) -> float:
+        watch = self._watches[at]
+        if watch.floor is None:
+            return watch.max_drop * watch.size
+        # Other shards decide where the whole slice stands to its floor, so any drop may matter.
+        return 0.0 if self._sharded else allowed_drop(watch, self._base_level(at), self._measured[at])
+
+    def _base_level(self, at: int) -> float:
+        """The sum of a watch's rates on base. Under noise a plain count leans to the cases drawn again."""
+        if not self._noisy[at]:
+            return float(self._base[at])
+        units = self.slices.members[at]
+        modelled = (self._tally.measured & self.slices.movable)[units]
+        level = self._beliefs.base_level(units[modelled], self._sums[at])
+        return level + float(self._tally.base[units[~modelled]].sum())
 
     def _assess_cases(self) -> None:
         tally, slices = self._tally, self.slices
@@ -147,12 +160,16 @@ class Quality:
             broken[units], self._home_bets[units] = (grid @ BROKEN)[kinds], kelly(grid)[0][kinds]
         clean = worse & ~tally.noisy
         quiet_home = ~self._noisy[slices.home]
-        unproven = (broken < SURE) & ((broken > _WORTH_CHASING) | quiet_home)
+        bar = _WORTH_CHASING + _MORE_IF_HARD * self._hardness[slices.home]
+        unproven = (broken < SURE) & ((broken > bar) | quiet_home)
         chase = clean & (unproven | (self._pairs == 0) & (broken >= SURE))
         # Most lone failures are noise, and one more call to either side shows it at half the price of a pair.
         hunch, old = chase & (broken < _WORTH_A_PAIR), tally.only_old & ~self._drew_base & self._gated
         self._retry = hunch & ~self._drew_head
         self._second_look = old & ((tally.base <= 0.5) & (tally.head == 0) | hunch & self._drew_head)
+        # A rise over old samples may be the provider's doing, and may hide a drop.
+        risen = self._noisy & (self._estimate.mean > _WORTH_CHECKING * self._measured)
+        self._second_look |= old & (tally.head > tally.base) & risen[slices.home]
         chase &= ~self._retry & ~self._second_look
         more = np.minimum(np.maximum(self._pairs, 1), CHASE_PAIRS - self._pairs) * chase
         # Before blocking, look at the gains that could make up for the drop.
@@ -165,10 +182,11 @@ class Quality:
     def _assess_watches(self) -> None:
         tally, slices, real = self._tally, self.slices, self._wealth.real
         chance = self._estimate.beyond
-        failing = 1 - self._base / np.maximum(self._measured, 1)
-        safe = np.where(slices.critical, _SAFE, _SAFE + np.minimum(2 * failing**3, _SAFE_IF_HARD))
-        safe = safe + (_SAFE_AT_END - safe) * self._spent / np.maximum(slices.budget, 1)
-        doubt = (chance > safe) & ~(real & (chance > _CLEARLY_BEYOND))
+        safe = np.where(slices.critical, _SAFE, _SAFE + np.minimum(2 * self._hardness, _SAFE_IF_HARD))
+        spent = self._spent + np.where(real | slices.critical, 0, 2 * np.maximum(self._spent - 3, 0))
+        safe = safe + (_SAFE_AT_END - safe) * np.minimum(spent / np.maximum(slices.budget, 1), 1)
+        looks_beyond = is_beyond(self._estimate.mean, self._limits) & (self._limits > 0)
+        doubt = ((chance > safe) | looks_beyond) & ~(real & (chance > _CLEARLY_BEYOND))
         # Where samples keep repeating themselves, the plain count is the truth and overrules the model.
         plainly_beyond = ~self._noisy & is_beyond(self._head - self._base, self._limits)
         flipped = tally.head != tally.base
