@@ -31,6 +31,9 @@ outputs:
   verdict:
     description: pass, fail or error.
     value: ${{ steps.publish.outputs.verdict }}
+  exit-code:
+    description: 0, 1 or 2, for the same three verdicts.
+    value: ${{ steps.publish.outputs.exit-code }}
   headline:
     description: The verdict and its main reason, on one line.
     value: ${{ steps.publish.outputs.headline }}

@@ -158,7 +158,9 @@ def test_gitlab_pipelines(origin, checkout):
     git(folder, "fetch", "--quiet", "--depth=1", "origin", origin.merge)
     git(folder, "checkout", "--quiet", origin.merge)
     train = dict(zip(empty, (origin.head, origin.first), strict=True))  # the target is behind the train
-    assert ci_base(folder, request | train | {"CI_COMMIT_SHA": origin.merge}) == origin.tip
+    for kind in ("merged_result", "merge_train"):
+        merged = {"CI_COMMIT_SHA": origin.merge, "CI_MERGE_REQUEST_EVENT_TYPE": kind}
+        assert ci_base(folder, request | train | merged) == origin.tip
 
 
 @pytest.mark.parametrize(

@@ -177,6 +177,7 @@ def test_the_status_is_set_even_when_the_comment_fails(github):
     spent = (403, {}, {"X-RateLimit-Remaining": 0, "X-RateLimit-Reset": int(time.time()) + 3000})
     github.server.faults += [("GET", "/comments", spent, False)] * 2
     assert github.publish(blocked()).code == 2
+    assert len(github.server.faults) == 1  # it does not ask again before the limit ends
     assert github.server.state() == "failure"
 
 
@@ -229,3 +230,45 @@ def test_an_unreadable_event_is_exit_2(github):
     done = github.publish(GREEN)
     assert done.code == 2
     assert "GITHUB_EVENT_PATH" in done.output
+
+
+@pytest.mark.parametrize("config", ["apps/shop/evalsieve.yaml", "evalsieve.yml"])
+def test_a_missing_result_belongs_to_the_nearest_config(github, config):
+    commit(github.folder, {config: ""})
+    github.publish(replace(GREEN, project=config))
+    evalsieve((github.folder / config).parent, "publish", "absent.json", **github.environ)
+    assert "Could not run" in github.server.body
+
+
+def test_a_config_that_changes_its_extension_keeps_its_comment(github):
+    github.publish(replace(GREEN, project="evalsieve.yml"))
+    github.publish(blocked())
+    assert "Blocked" in github.server.body
+
+
+def test_a_broken_config_replaces_an_earlier_green(github):
+    commit(github.folder, {"apps/shop/evalsieve.yaml": "suites: ["})
+    github.publish(replace(GREEN, project="apps/shop/evalsieve.yaml"))
+    assert evalsieve(github.folder, "check", "--config", "apps/shop", "--json", "result.json").code == 2
+    github.run("result.json")
+    assert "Could not run" in github.server.body
+    assert github.server.state("evalsieve (apps/shop)") == "error"
+
+
+def test_the_next_page_is_the_one_that_the_link_names(github):
+    server = github.server
+    github.publish(blocked())
+    more = {"Link": '<http://127.0.0.1:1/elsewhere?after=a%3D>; rel="next", <x?page=1>; rel="first"'}
+    server.list_comments = lambda query: (
+        (200, server.comments) if query.get("after") == "a=" else (200, [], more)
+    )
+    github.publish(GREEN)
+    assert "Passed" in server.body
+
+
+def test_a_comment_deleted_while_publishing_is_posted_anew(github):
+    server = github.server
+    github.publish(GREEN)
+    server.edit = lambda *_: server.comments.clear() or (404, {"message": "Not Found"})
+    assert github.publish(blocked()).code == 0
+    assert "Blocked" in server.body

@@ -70,3 +70,13 @@ def test_a_review_is_confirmed_by_someone_elses_manual_job(gitlab):
 
 def test_a_required_review_that_cannot_be_asked_for_fails_the_job(gitlab):
     assert gitlab.publish(result(suite(cases=[case()]), review="required"), GITLAB_TOKEN="").code == 2
+
+
+def test_a_merge_train_does_not_ask_for_the_review_again(gitlab):
+    flipped = result(suite(cases=[case()]), review="required")
+    gitlab.publish(flipped)
+    gitlab.run("--review", GITLAB_USER_LOGIN="reviewer")
+    train = {"CI_MERGE_REQUEST_EVENT_TYPE": "merge_train", "CI_MERGE_REQUEST_SOURCE_BRANCH_SHA": HEAD}
+    gitlab.publish(flipped, CI_PIPELINE_ID="101", CI_COMMIT_SHA="c" * 40, **train)
+    assert [s["state"] for s in gitlab.server.statuses if s["pipeline_id"] == 101] == ["success"] * 2
+    assert "confirmed by `reviewer`" in gitlab.server.body

@@ -16,7 +16,8 @@ from evalsieve.forges.job import Job
 @click.option(
     "--config",
     type=click.Path(path_type=Path),
-    help="The project's config, which need not exist. It says whose comment to update if there is no result.",
+    help="The project's config, which need not exist. It says whose comment to update. "
+    "Default: the result's, else the nearest evalsieve.yaml.",
 )
 @click.option("--report-url", metavar="URL", help="Where the HTML report is. Default: the CI run's page.")
 @click.option(

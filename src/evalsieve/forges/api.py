@@ -2,10 +2,11 @@
 
 import asyncio
 import itertools
+import re
 import time
 from collections.abc import Mapping
 from typing import Any, TypeVar
-from urllib.parse import urlencode
+from urllib.parse import parse_qsl, urlencode, urlsplit
 
 import msgspec
 
@@ -18,6 +19,7 @@ _ATTEMPTS = 4
 _TIMEOUT = 30.0
 _LONGEST_WAIT = 120.0
 _MOST_PAGES = 1_000
+_NEXT = re.compile(r'<([^>]*)>; *rel="next"')
 
 
 class Refused(InputError):
@@ -26,6 +28,10 @@ class Refused(InputError):
     def __init__(self, status: int, message: str) -> None:
         super().__init__(message)
         self.status = status
+
+
+class RateLimited(Outage):
+    """The limit outlasted the waiting, so asking again now would only prolong it."""
 
 
 class Api:
@@ -37,12 +43,17 @@ class Api:
         return self.read(await self.send("GET", path), shape)
 
     async def pages(self, path: str, shape: type[T], **query: str) -> list[T]:
-        """Counts pages itself: a `Link` could lead the token to another host."""
+        """Takes only the query of a `Link`, whose host could lead the token elsewhere."""
         found: list[T] = []
-        for page in range(1, _MOST_PAGES + 1):
-            response = await self.send("GET", f"{path}?{urlencode({**query, 'per_page': 100, 'page': page})}")
+        query["per_page"] = "100"
+        for _ in range(_MOST_PAGES):
+            response = await self.send("GET", f"{path}?{urlencode(query)}")
             found += self.read(response, list[shape])  # type: ignore[valid-type]
-            if not ('rel="next"' in response.headers.get("Link", "") or response.headers.get("X-Next-Page")):
+            if page := response.headers.get("X-Next-Page"):
+                query["page"] = page
+            elif link := _NEXT.search(response.headers.get("Link", "")):
+                query |= parse_qsl(urlsplit(link[1]).query)
+            else:
                 return found
         raise Outage(f"{host_of(self._url)} lists over {_MOST_PAGES:,} pages for {path}.")
 
@@ -51,7 +62,7 @@ class Api:
         body = None if payload is None else msgspec.json.encode(payload)
         what = f"{method} {path.partition('?')[0]} at {host_of(self._url)}"
         for attempt in itertools.count(1):
-            wait = 0.25 * 2**attempt if repeatable else None
+            wait, limited = 0.25 * 2**attempt if repeatable else None, None
             try:
                 response = await self._http.request(method, self._url + path, self._headers, body, _TIMEOUT)
             except Outage as error:
@@ -67,6 +78,8 @@ class Api:
                 elif response.status < 500:
                     raise Refused(response.status, f"{what}: {problem}.{self._advice(response.status)}")
             if wait is None or wait > _LONGEST_WAIT or attempt == _ATTEMPTS:
+                if limited is not None:
+                    raise RateLimited(f"{what}: {problem}. Rerun when the rate limit has passed.")
                 raise Outage(f"{what}: {problem}. Rerun when the service is back.")
             await asyncio.sleep(wait)
         return response

@@ -22,6 +22,10 @@ def ci_base(root: Path, environ: Mapping[str, str]) -> str | None:
     event = read_event(environ)
     clone = _Clone(root, environ)
     try:
+        if event.kind in ("pull_request", "merge_queue"):
+            parents = clone.parents()
+            if len(parents) == 2 and parents[1] == event.head:  # a test merge; the event's base may be older
+                return clone.commit(parents[0])
         if event.kind == "pull_request":
             return _pull_request_base(clone, event)
         if event.kind not in ("push", "merge_queue"):
@@ -59,9 +63,6 @@ def _is_ci_checkout(root: Path, environ: Mapping[str, str]) -> bool:
 
 
 def _pull_request_base(clone: "_Clone", event: Event) -> str:
-    parents = clone.parents()
-    if len(parents) == 2 and parents[1] == event.head:  # a test merge; the event's base may be older
-        return clone.commit(parents[0])
     if not event.base_branch and event.base:  # GitLab names the exact commit
         return clone.commit(event.base)
     if clone.head != event.head and clone.merge_base(clone.commit(event.head)) != event.head:

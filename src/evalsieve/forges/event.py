@@ -98,9 +98,10 @@ def _gitlab_event(environ: Mapping[str, str]) -> Event:
     if number := environ.get("CI_MERGE_REQUEST_IID"):
         # The two branch commits are named only where CI_COMMIT_SHA is a test merge.
         target = environ.get("CI_MERGE_REQUEST_TARGET_BRANCH_SHA")
+        in_train = environ.get("CI_MERGE_REQUEST_EVENT_TYPE") == "merge_train"
         return Event(
-            kind="pull_request",
-            number=int(number),
+            kind="merge_queue" if in_train else "pull_request",
+            number=None if in_train else int(number),
             head=environ.get("CI_MERGE_REQUEST_SOURCE_BRANCH_SHA") or commit,
             base=target or environ.get("CI_MERGE_REQUEST_DIFF_BASE_SHA", ""),
         )

@@ -1,7 +1,7 @@
 """GitHub and GitHub Enterprise."""
 
 import re
-from typing import Any
+from typing import Any, NamedTuple
 from urllib.parse import quote
 
 from msgspec import Struct
@@ -53,7 +53,15 @@ class _Rule(Struct):
 
 
 class _Branch(Struct):
+    protected: bool = False  # by a ruleset too
     protection: dict[str, Any] = {}
+
+
+class _Demands(NamedTuple):
+    """Of one kind of branch protection. None: it cannot be read."""
+
+    checks: list[str] | None
+    code_owners: bool | None
 
 
 class GitHub(Forge):
@@ -115,29 +123,45 @@ class GitHub(Forge):
     async def protection(self, statuses: list[str]) -> Protection:
         """Rulesets and classic protection are separate, and either suffices."""
         branch = (await self._api.get(self._repository, Repository)).default_branch
-        path = f"/branches/{quote(branch)}"
-        try:
-            rules = await self._api.pages(f"{self._repository}/rules{path}", _Rule)
-        except Refused:
-            rules = None
-        classic = (await self._api.get(self._repository + path, _Branch)).protection
-        names = [
-            *(classic.get("required_status_checks") or {}).get("contexts", []),
-            *(
-                c["context"]
-                for rule in rules or []
-                for c in rule.parameters.get("required_status_checks", [])
-            ),
+        both = await self._rulesets(quote(branch)), await self._classic(quote(branch))
+        required = [
+            _either(
+                *(
+                    None if one.checks is None else status.lower() in map(str.lower, one.checks)
+                    for one in both
+                )
+            )
+            for status in statuses
         ]
-        otherwise = None if rules is None else False
-        required = [status.lower() in map(str.lower, names) or otherwise for status in statuses]
-        if any(rule.parameters.get("require_code_owner_review") for rule in rules or []):
-            return Protection(branch, required, True)
-        if not classic.get("enabled"):
-            return Protection(branch, required, otherwise)
+        return Protection(branch, required, _either(*(one.code_owners for one in both)))
+
+    async def _rulesets(self, branch: str) -> _Demands:
         try:
-            details = await self._api.get(f"{self._repository}{path}/protection", dict[str, Any])
-        except Refused:  # only administrators may read it
-            return Protection(branch, required, None)
+            rules = await self._api.pages(f"{self._repository}/rules/branches/{branch}", _Rule)
+        except Refused:
+            return _Demands(None, None)
+        return _Demands(
+            [c["context"] for rule in rules for c in rule.parameters.get("required_status_checks", [])],
+            any(rule.parameters.get("require_code_owner_review") for rule in rules),
+        )
+
+    async def _classic(self, branch: str) -> _Demands:
+        path, checks = f"{self._repository}/branches/{branch}", None
+        try:
+            found = await self._api.get(path, _Branch)
+            if not found.protection.get("enabled", found.protected):
+                return _Demands([], False)
+            checks = _checks(found.protection) if found.protection else None
+            details = await self._api.get(f"{path}/protection", dict[str, Any])
+        except Refused:  # only administrators may read the details
+            return _Demands(checks, None)
         reviews = details.get("required_pull_request_reviews") or {}
-        return Protection(branch, required, reviews.get("require_code_owner_reviews") or otherwise)
+        return _Demands(checks or _checks(details), bool(reviews.get("require_code_owner_reviews")))
+
+
+def _checks(protection: dict[str, Any]) -> list[str]:
+    return list((protection.get("required_status_checks") or {}).get("contexts", []))
+
+
+def _either(*answers: bool | None) -> bool | None:
+    return any(answers) or (None if None in answers else False)

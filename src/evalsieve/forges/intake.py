@@ -10,13 +10,17 @@ from evalsieve.result.files import decode_result
 from evalsieve.result.model import Result
 
 
-def load_result(path: Path, project: str | None, commits: set[str] | None) -> Result:
-    """`project` overrides the result's own. If `commits` is given, the result must be about one of them."""
+def load_result(path: Path, project: str, commits: set[str] | None, *, overrides: bool) -> Result:
+    """`project` owns an unreadable result, and any other if it `overrides`.
+
+    If `commits` is given, the result must be about one of them.
+    """
     try:
         result = _read(path)
     except InputError as error:
-        result = Result(verdict="error", errors=[str(error)])
-    result = replace(result, project=project or result.project)
+        result = Result(verdict="error", errors=[str(error)], project=project)
+    if overrides:
+        result = replace(result, project=project)
     if result.estimate:
         problem = "This was a dry run, so nothing was checked. Remove --dry-run."
     elif commits and result.head and result.head not in commits:

@@ -41,14 +41,14 @@ class Job:
         self._environ, self._author, self._echo = environ, author, echo
         self._address, self._event = ci_address(forge, environ), read_event(environ)
         self._redact = Redactor(environ)
-        self._project = None if config is None else _project_path(config)
+        self._project, self._is_named = _project_path(config), config is not None
 
     async def publish(self, path: Path, report_url: str | None) -> None:
         event, environ = self._event, self._environ
         if event.kind == "comment":  # it runs on the default branch's commit, which the result is not about
             raise InputError("An issue_comment event has no commit to post on. Use `publish --review` there.")
         if event.kind == "relay":  # the fork chooses neither the project nor the commit
-            result = load_result(path, self._project or CONFIG_NAMES[0], None)
+            result = load_result(path, self._project, None, overrides=True)
         else:
             commits = {
                 event.head,
@@ -56,7 +56,7 @@ class Job:
                 environ.get("CI_COMMIT_SHA"),
                 commit_of(Path(), "HEAD"),
             }
-            result = load_result(path, self._project, set(filter(None, commits)))
+            result = load_result(path, self._project, set(filter(None, commits)), overrides=self._is_named)
         links = Links(
             self._address.source_url(event.head), report_url or run_url(self._address, environ, event.run)
         )
@@ -86,8 +86,7 @@ class Job:
             )
         async with connect(self._address, self._environ) as forge:
             if on_gitlab:
-                project = self._project or CONFIG_NAMES[0]
-                self._say(await confirm_by_job(forge, event, project, self._author, self._environ))
+                self._say(await confirm_by_job(forge, event, self._project, self._author, self._environ))
             else:
                 self._say(await follow_checkbox(forge, event, self._author))
 
@@ -119,11 +118,13 @@ class Job:
         self._echo(for_terminal(self._redact(text)))
 
 
-def _project_path(config: Path) -> str:
+def _project_path(config: Path | None) -> str:
     """From the repository's root, as `check` names it. A job that only publishes may have no checkout."""
     try:
         file = find_config(config)
     except InputError:
+        if config is None:
+            return CONFIG_NAMES[0]
         file = (
             config if config.suffix in (".yaml", ".yml", ".json") else config / CONFIG_NAMES[0]
         ).absolute()

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from evalsieve.digest import digest
 from evalsieve.errors import EvalsieveError, InputError, Outage
 from evalsieve.forges.address import run_id
+from evalsieve.forges.api import RateLimited, Refused
 from evalsieve.forges.event import Event
 from evalsieve.forges.forge import Forge, State, Status
 from evalsieve.forges.github import GitHub
@@ -81,7 +82,13 @@ class Publisher:
         for number in await self._pull_requests():
             try:
                 await self._write(number)
+            except RateLimited:
+                raise
             except Outage:  # a comment may have been made all the same, so look again before adding one
+                await self._write(number)
+            except Refused as error:
+                if error.status != 404:  # someone may have just deleted the comment
+                    raise
                 await self._write(number)
 
     async def _pull_requests(self) -> list[int]:
@@ -100,7 +107,7 @@ class Publisher:
 
     async def _write(self, number: int) -> None:
         found = await find_stickies(self._forge, number, self._author)
-        ours = [sticky for sticky in found if sticky.marker.project == self._marker.project]
+        ours = [sticky for sticky in found if sticky.marker.is_of(self._marker.project)]
         if any(s.marker.head == self._marker.head and s.marker.run > self._marker.run > 0 for s in ours):
             self._superseded = True
             self._notes.append("A later run has reported on this commit, so nothing was posted.")

@@ -48,10 +48,7 @@ async def confirm_by_job(
     assert event.number
     reader = environ.get("GITLAB_USER_LOGIN", "")
     for sticky in await find_stickies(forge, event.number, author):
-        if (sticky.marker.project, sticky.marker.run) == (
-            project,
-            run_id(environ),
-        ) and sticky.marker.examples:
+        if sticky.marker.is_of(project) and sticky.marker.run == run_id(environ) and sticky.marker.examples:
             if refusal := await _refusal(forge, event.number, sticky, reader):
                 raise InputError(f"This confirmation does not count: {refusal}.")
             await _record(forge, event.number, sticky, reader)

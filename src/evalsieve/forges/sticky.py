@@ -18,6 +18,10 @@ class Marker(NamedTuple):
     run: int
     examples: str = ""  # a digest of those that a reviewer must read; empty if there are none
 
+    def is_of(self, project: str) -> bool:
+        """Like its status, a comment outlives a change of the config's extension."""
+        return status_name(self.project) == status_name(project)
+
     def __str__(self) -> str:
         fields = f"project={quote(self.project)} head={self.head} run={self.run} examples={self.examples}"
         return f"<!-- evalsieve {fields} -->"
