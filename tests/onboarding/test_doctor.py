@@ -119,6 +119,11 @@ def test_what_init_writes_is_healthy_and_nothing_is_spent(patient):
         (WORKFLOW, "MODEL_KEY: ${{ secrets.MODEL_KEY }}", "", 2, "does not pass MODEL_KEY"),
         (WORKFLOW, 'report.html"', 'report.html" | tee log', 2, "hides the exit code"),
         (WORKFLOW, 'report.html"', 'report.html" || true', 2, "hides the exit code"),
+        (WORKFLOW, 'report.html"', 'report.html" || echo failed', 2, "hides the exit code"),
+        (WORKFLOW, 'report.html"', 'report.html" || exit 0', 2, "hides the exit code"),
+        (WORKFLOW, "evalsieve check", "evalsieve check --dry-run", 2, "--dry-run"),
+        (WORKFLOW, "evalsieve check", "# evalsieve check", 2, "No CI job runs"),
+        (WORKFLOW, "pull_request:\n", "pull_request: {types: [opened]}\n", 2, "`synchronize`"),
         (WORKFLOW, "evalsieve check", "echo", 2, "No CI job runs"),
         (WORKFLOW, "jobs:", "jobs: [", 2, "unknown .* cannot be read"),
     ],
@@ -205,3 +210,44 @@ def test_gitlab(patient):
         )
         write(patient.folder, {".gitlab-ci.yml": "test: {script: make}"})
         assert re.search("does not include .*\n.* path filter", doctor()[1])
+
+
+def test_a_gitlab_gate_that_is_manual_or_hides_its_exit_code(patient):
+    script = "evalsieve check || true"
+    write(patient.folder, {".gitlab-ci.yml": f"gate: {{when: manual, script: ['{script}']}}"})
+    findings = patient.doctor("--forge", "gitlab")[1]
+    assert "only when someone starts it" in findings
+    assert "hides the exit code" in findings
+
+
+@pytest.mark.parametrize(
+    ("step", "ours"),
+    [
+        ("{uses: acme/evalsieve@v1}", ["."]),
+        ("{uses: acme/evalsieve@v1, with: {config: apps/shop}}", ["apps/shop"]),
+        ("{run: evalsieve check --config=./apps/shop/}", ["apps/shop"]),
+        ("{run: evalsieve check --config 'apps/shop-eu/evalsieve.yaml'}", []),
+        ("{run: evalsieve check, working-directory: apps/shop}", ["apps/shop"]),
+        ("{run: (cd apps/shop && make); evalsieve check}", ["."]),
+        ("{run: cd apps && evalsieve check --config shop}", ["apps/shop"]),
+        ("{run: 'evalsieve check --config ${{ matrix.app }}'}", [".", "apps/shop"]),
+    ],
+)
+def test_another_projects_job_does_not_count(patient, step, ours):
+    files = ("evalsieve.yaml", "prompts/support.md", "prompts/parts/policy.md", "evals/support.json")
+    write(patient.folder, {f"apps/shop/{path}": (patient.folder / path).read_text() for path in files})
+    write(patient.folder, {WORKFLOW: f"on: pull_request\njobs:\n  gate:\n    steps:\n    - {step}"})
+    assert [c for c in (".", "apps/shop") if "No CI job" not in patient.doctor("--config", c)[1]] == ours
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [(200, {"protected": True}), (403, {"message": "Resource not accessible"}), (404, {})],
+    ids=["hidden", "403", "404"],
+)
+def test_protection_that_cannot_be_read_is_unknown_unless_a_ruleset_settles_it(patient, reply):
+    patient.forge.get_branch = lambda _: reply
+    assert patient.doctor() == (0, "")
+    patient.forge.rules = []
+    code, findings = patient.doctor()
+    assert (code, findings.count("unknown | Whether main requires")) == (0, 2)

@@ -213,3 +213,11 @@ def test_the_change_that_adds_the_gate_passes_it_and_a_refusal_then_fails_it(rep
     repo.commit()
     repo.write({"prompts/chat.yaml": "- {role: system, content: \"I'm sorry, but I can't help with that.\"}"})
     assert repo.check().code == 1
+
+
+def test_it_says_when_it_guessed_the_forge_or_ci_cannot_reach_the_model(repository):
+    git(repository, "remote", "add", "origin", "https://git.example.invalid/acme/shop.git")
+    said = init(repository, "--base-url", "http://localhost:11434/v1", "--model", "m")
+    assert "--forge gitlab" in said
+    assert "Model `chat` is on this machine" in said
+    assert "--forge gitlab" not in init(repository, "--forge", "github")

@@ -30,7 +30,7 @@ async def check_settings(
         async with connect(_address(project.revision.root, forge, server, environ), environ) as opened:
             protection = await opened.protection([review, gate, *job_names])
     except EvalsieveError as error:
-        fix = f"{error} With a token in {token} that can read the repository, run this again."
+        fix = f"{error} This needs a token in {token} that can read the repository."
         return [Finding("unknown", "Whether the check and a code owner's review are required", fix)]
     reviewed, *gated = protection.required
     branch = protection.branch

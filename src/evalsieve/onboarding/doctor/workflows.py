@@ -7,14 +7,13 @@ from typing import Any, NamedTuple
 from evalsieve.errors import InputError
 from evalsieve.forges.event import ForgeName
 from evalsieve.onboarding.doctor.finding import Finding
+from evalsieve.onboarding.doctor.steps import arguments, gate_steps, hides_exit_code, mapping, serves
 from evalsieve.onboarding.keys import secret_variables
 from evalsieve.onboarding.repository import GITLAB_PIPELINE, workflow_folder
 from evalsieve.project.config import as_list
 from evalsieve.project.documents import parse_document, read_text
 from evalsieve.project.project import Project
 
-_CHECK = re.compile(r"evalsieve[\"']? check\b")
-_PIPED = re.compile(r"evalsieve[\"']? check\b(?:.*\\\n)*.*(\|\| *(?:true|:)|(?<!\|)\|(?!\|))")
 _ALWAYS = re.compile(r"(\$\{\{)?\s*always\(\)\s*(\}\})?")
 
 
@@ -37,15 +36,17 @@ def find_gate_jobs(project: Project, forge: ForgeName) -> tuple[list[GateJob], l
     for path in _workflow_files(project, forge):
         try:
             text = read_text(revision, path, path)
-            workflow = _mapping(parse_document(text, path) if "evalsieve" in text else None)
+            workflow = mapping(parse_document(text, path) if "evalsieve" in text else None)
         except InputError as error:
             findings.append(Finding("unknown", f"{path} cannot be read", str(error)))
             continue
-        listed = workflow if forge == "gitlab" else _mapping(workflow.get("jobs"))
+        listed = workflow if forge == "gitlab" else mapping(workflow.get("jobs"))
         jobs += [
-            GateJob(path, workflow, key, job) for key, job in listed.items() if _gate_steps(_mapping(job))
+            GateJob(path, workflow, key, job)
+            for key, job in listed.items()
+            if any(serves(step, project, job, workflow) for step in gate_steps(mapping(job)))
         ]
-    return [job for job in jobs if _serves(job, project)], findings
+    return jobs, findings
 
 
 def check_workflows(project: Project, forge: ForgeName, jobs: list[GateJob]) -> Iterator[Finding]:
@@ -59,6 +60,7 @@ def check_workflows(project: Project, forge: ForgeName, jobs: list[GateJob]) -> 
             if forge == "gitlab"
             else [*_triggers(gate, forge), *_job(gate, project)]
         )
+        found += _commands(gate)
         yield from found or [Finding("ok", f"{gate.path} runs the gate on every change, with no path filter")]
     if project.config.gate.review == "required":
         texts = (project.revision.read(path) or b"" for path in _workflow_files(project, forge))
@@ -76,8 +78,14 @@ def _triggers(gate: GateJob, forge: ForgeName) -> Iterator[Finding]:
         yield Finding("problem", said, "Use `pull_request`, and `evalsieve init --forks` for the comment.")
     elif "pull_request" not in events:
         yield Finding("warning", f"{path} does not run on pull requests", "Add `pull_request:` under `on:`.")
+    if (types := mapping(events.get("pull_request")).get("types")) and "synchronize" not in as_list(types):
+        yield Finding(
+            "problem",
+            f"{path} does not run when a pull request gets a new commit",
+            "Add `synchronize` to `types:`.",
+        )
     for event, filters in events.items():
-        for key in sorted(_mapping(filters).keys() & {"paths", "paths-ignore"}):
+        for key in sorted(mapping(filters).keys() & {"paths", "paths-ignore"}):
             said = f"{path} has a path filter on {event}, so some changes go unchecked or wait for ever"
             yield Finding("problem", said, f"Remove `{key}:`. evalsieve skips unaffected suites itself.")
     if forge == "github" and "merge_group" not in events:
@@ -86,7 +94,7 @@ def _triggers(gate: GateJob, forge: ForgeName) -> Iterator[Finding]:
 
 def _job(gate: GateJob, project: Project) -> Iterator[Finding]:
     path, job = gate.path, gate.job
-    parts = (job, *_gate_steps(job))
+    parts = (job, *gate_steps(job))
     if any(part.keys() & {"if", "needs"} and not _ALWAYS.fullmatch(str(part.get("if"))) for part in parts):
         said = f"The gate in {path} can be skipped, and what is skipped counts as passed"
         yield Finding("problem", said, "Remove its `if` and `needs`, or set `if: always()`.")
@@ -94,14 +102,19 @@ def _job(gate: GateJob, project: Project) -> Iterator[Finding]:
         yield Finding(
             "problem", f"The gate in {path} passes even when it fails", "Remove `continue-on-error`."
         )
-    if any(map(_hides_exit_code, parts)):
-        yield Finding(
-            "problem", f"{path} hides the exit code of `check`", "Remove the pipe or the `|| true`."
-        )
     for variable in secret_variables(project):
         if variable not in str([gate.workflow.get("env"), job]):
             fix = f"Add `{variable}: ${{{{ secrets.{variable} }}}}` to the step's `env`."
             yield Finding("problem", f"{path} does not pass {variable} to the gate", fix)
+
+
+def _commands(gate: GateJob) -> Iterator[Finding]:
+    steps = gate_steps(gate.job)
+    if any(map(hides_exit_code, steps)):
+        said = f"{gate.path} hides the exit code of `check`"
+        yield Finding("problem", said, "Remove the pipe or the `||` after it.")
+    if all("--dry-run" in arguments(step) for step in steps):
+        yield Finding("problem", f"The gate in {gate.path} checks nothing", "Remove `--dry-run`.")
 
 
 def _gitlab(gate: GateJob, project: Project) -> Iterator[Finding]:
@@ -111,43 +124,19 @@ def _gitlab(gate: GateJob, project: Project) -> Iterator[Finding]:
         yield Finding(
             "problem", f"{GITLAB_PIPELINE} does not include {path}", f"Add `- local: {path}` to `include:`."
         )
-    rules = [*as_list(job.get("rules")), *as_list(_mapping(gate.workflow.get("workflow")).get("rules"))]
-    if any("changes" in _mapping(rule) for rule in (*rules, job.get("only"), job.get("except"))):
+    rules = [*as_list(job.get("rules")), *as_list(mapping(gate.workflow.get("workflow")).get("rules"))]
+    if any("changes" in mapping(rule) for rule in (*rules, job.get("only"), job.get("except"))):
         said = f"{path} has a path filter, so some changes go unchecked"
         yield Finding("problem", said, "Remove `changes:`. evalsieve skips unaffected suites itself.")
-    if any(_mapping(part).get("allow_failure") for part in (job, *rules)):
+    if any(mapping(part).get("allow_failure") for part in (job, *rules)):
         yield Finding("problem", f"The gate in {path} passes even when it fails", "Remove `allow_failure`.")
+    if any(mapping(part).get("when") == "manual" for part in (job, *rules)):
+        yield Finding(
+            "problem", f"The gate in {path} runs only when someone starts it", "Remove `when: manual`."
+        )
 
 
 def _workflow_files(project: Project, forge: ForgeName) -> list[str]:
     revision = project.revision
     found = revision.glob(f"{workflow_folder(revision.root, forge)}/**/*.y*ml")
     return found + (revision.glob(GITLAB_PIPELINE) if forge == "gitlab" else [])
-
-
-def _hides_exit_code(step: dict[str, Any]) -> bool:
-    """The runner sets `pipefail` only where the shell is named."""
-    script = str(step.get("run"))
-    match = _PIPED.search(script)
-    return bool(match and (match[1] != "|" or not (step.get("shell") == "bash" or "pipefail" in script)))
-
-
-def _gate_steps(job: dict[str, Any]) -> list[dict[str, Any]]:
-    """A GitLab job is its own one step."""
-    return [
-        step
-        for step in map(_mapping, (job, *as_list(job.get("steps"))))
-        if _CHECK.search(str([step.get("run"), step.get("script")])) or "evalsieve" in str(step.get("uses"))
-    ]
-
-
-def _serves(gate: GateJob, project: Project) -> bool:
-    """A job that names another config is another project's."""
-    steps = str(_gate_steps(gate.job))
-    if project.folder:
-        return project.folder in str([gate.job, gate.workflow.get("defaults")])
-    return not re.search(r"\w/evalsieve\.ya?ml", steps)
-
-
-def _mapping(value: Any) -> dict[str, Any]:
-    return value if isinstance(value, dict) else {}

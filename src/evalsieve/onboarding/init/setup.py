@@ -1,8 +1,9 @@
 """Writes what a project lacks, and says what is left for the user."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import NamedTuple
+from urllib.parse import urlsplit
 
 from evalsieve.errors import InputError
 from evalsieve.forges.event import ForgeName
@@ -12,7 +13,7 @@ from evalsieve.onboarding.init.pipelines import pipeline_files
 from evalsieve.onboarding.init.source import Source
 from evalsieve.onboarding.init.starter import starter_files
 from evalsieve.onboarding.keys import secret_variables
-from evalsieve.onboarding.repository import detect_forge
+from evalsieve.onboarding.repository import detect_forge, origin
 from evalsieve.project.config import Model
 from evalsieve.project.git import git_or_none
 from evalsieve.project.project import CONFIG_NAMES, Project, open_project
@@ -49,13 +50,27 @@ def set_up(folder: Path, choices: Choices, say: Callable[[str], None]) -> list[s
         )
     pipelines, notes = pipeline_files(project, forge, choices.source, choices.forks)
     _write(tree.root, pipelines, say)
-    if choices.source.is_local:
-        notes.append(
-            f"The workflows install evalsieve from {choices.source.url}, which a hosted runner cannot reach. "
-            "Push it to a forge, delete them, and run `evalsieve init --source OWNER/REPO@COMMIT`."
-        )
+    notes += _obstacles(project, choices.source, None if choices.forge else forge)
     notes += _add_owners(project, forge, list(pipelines), choices.owner, say)
     return [*steps, *notes, *_forge_steps(project, forge), "Run `evalsieve doctor` to check all of this."]
+
+
+def _obstacles(project: Project, source: Source, detected: ForgeName | None) -> Iterator[str]:
+    """What would keep the workflows from running."""
+    remote = origin(project.revision.root)
+    if detected == "github" and remote and "github" not in remote.server:
+        yield (
+            f"The workflows are for GitHub. If {remote.server} is not one, delete what was written "
+            "under .github/, and run `evalsieve init --forge gitlab` or `--forge gitea`."
+        )
+    if source.is_local:
+        yield (
+            f"The workflows install evalsieve from {source.url}, which a hosted runner cannot reach. Push that "
+            "clone to a forge, delete the workflows, and run `evalsieve init --source OWNER/REPO@COMMIT`."
+        )
+    for name, model in project.config.models.items():
+        if urlsplit(model.base_url or "").hostname in ("localhost", "127.0.0.1", "::1"):
+            yield f"Model `{name}` is on this machine. Start it in the CI job too, or use your own runner."
 
 
 def _check(choices: Choices, forge: ForgeName) -> None:
