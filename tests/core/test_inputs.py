@@ -246,3 +246,13 @@ def test_the_schema_accepts_what_the_loader_does(repo, server):
     validator = jsonschema_rs.validator_for(json.loads(repo.cli("schema").out))
     assert validator.is_valid(config(server, {"checks": [{"not": {"max_chars": 5}}]}))
     assert not validator.is_valid(config(server, gate={"max_dorp": 0}))
+
+
+def test_a_missing_config_is_still_reported_for_its_project(repo):
+    head = repo.commit({"apps/shop/README.md": "No config"})
+    result = repo.check("--config", "apps/shop").result
+    assert (result["verdict"], result["project"], result["head"]) == (
+        "error",
+        "apps/shop/evalsieve.yaml",
+        head,
+    )

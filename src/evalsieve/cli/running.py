@@ -16,7 +16,7 @@ from msgspec.structs import replace
 from evalsieve.cli.failures import describe
 from evalsieve.cli.outputs import Outputs, show
 from evalsieve.errors import InputError
-from evalsieve.project.project import find_config
+from evalsieve.project.project import CONFIG_NAMES, find_config
 from evalsieve.project.revision import WorkingTree
 from evalsieve.report.figures import count
 from evalsieve.report.inert import for_terminal
@@ -124,7 +124,8 @@ def _placed(result: Result, config: Path | None) -> Result:
     try:
         file = find_config(config)
     except InputError:
-        file = (config or Path(result.project)).absolute()
+        file = (config or Path()).absolute()
+        file = file / CONFIG_NAMES[0] if file.is_dir() else file
     if file.parent.is_dir():
         tree = WorkingTree(file.parent)
         result.project, result.head = tree.path_of(file), tree.commit
