@@ -291,3 +291,18 @@ def test_a_service_is_compared_with_its_saved_answers_and_never_with_itself(repo
     server.script = lambda call: Raw(200, without("c3").encode())
     ran = against(repo)
     assert (ran.code, statuses(ran)) == (1, {"c3": "regressed"})
+
+
+def test_an_entry_from_before_the_release_is_not_revived_by_a_rename(repo, server):
+    entry = {"suite": "bot", "reason": "Long ago."}
+    release(repo, project(server, CASES, accept=[entry]))
+    renamed = config(server, accept=[entry | {"suite": "helper"}])
+    renamed["suites"] = {"helper": renamed["suites"]["bot"]}
+    repo.commit({"evalsieve.yaml": renamed, "prompt.md": without("c0")})
+    assert against(repo).code == 1
+
+
+def test_a_name_that_against_would_take_for_a_path_is_refused(repo, server):
+    repo.commit(project(server, CASES))
+    ran = repo.cli("snapshot", "v1.json")
+    assert (ran.code, "Leave out .json" in ran.err, server.calls) == (2, True, [])

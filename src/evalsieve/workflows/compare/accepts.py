@@ -20,19 +20,17 @@ def added_entries(revisions: Revisions, pairings: Sequence[Pairing]) -> list[Acc
 
     written = [current(entry) for entry in revisions.head.config.accept]
     expired = [current(entry) for entry in revisions.base.config.accept] if revisions.base else []
-    # An entry that only follows a renamed case or slice is still the old entry.
-    reworked = {entry.reason for entry in expired if entry not in written}
     unreadable = _words(revisions.base_revision.read(revisions.head.path)) if revisions.base_error else b""
-    entries = [
-        entry
-        for entry in written
-        if entry not in expired
-        and entry.reason not in reworked
-        and _words(entry.reason.encode()) not in unreadable
-    ]
+    entries = [e for e in new_entries(written, expired) if _words(e.reason.encode()) not in unreadable]
     for entry in entries:
         _validate(entry, {pairing.head.name: pairing for pairing in pairings}, revisions.head.path)
     return entries
+
+
+def new_entries(written: Sequence[Accepted], expired: Sequence[Accepted]) -> list[Accepted]:
+    """An entry that only follows a rename is still the old entry."""
+    reworked = {entry.reason for entry in expired if entry not in written}
+    return [entry for entry in written if entry not in expired and entry.reason not in reworked]
 
 
 def _words(text: bytes | None) -> bytes:

@@ -7,7 +7,7 @@ from evalsieve.errors import InputError, Unusable
 from evalsieve.project.project import Project
 from evalsieve.result.model import Accepted, Result, SuiteResult
 from evalsieve.sampling.comparison import BaseUnusable
-from evalsieve.workflows.compare.accepts import Accepts, as_accepted
+from evalsieve.workflows.compare.accepts import Accepts, as_accepted, new_entries
 from evalsieve.workflows.compare.deciding import add_verdict, decide
 from evalsieve.workflows.compare.forecast import forecast
 from evalsieve.workflows.compare.matching import Pairing
@@ -42,11 +42,8 @@ async def check_against(project: Project, name: str, options: Options) -> Result
 
 def _accepted_since(project: Project, snapshot: Snapshot) -> list[Accepted]:
     """An `unchecked` entry was for an outage, and excuses nothing that can be measured now."""
-    return [
-        as_accepted(e, e.suite)
-        for e in project.config.accept
-        if e not in snapshot.accept and not e.unchecked and e.suite in project.suites
-    ]
+    now, then = ([as_accepted(e, e.suite) for e in side.accept] for side in (project.config, snapshot))
+    return [e for e in new_entries(now, then) if not e.unchecked and e.suite in project.suites]
 
 
 class _Planner:

@@ -19,6 +19,7 @@ from evalsieve.project.validation import suggest
 from evalsieve.result.files import decode_versioned
 from evalsieve.result.model import JudgeInfo
 from evalsieve.workflows.compare.edits import apart_from_judge
+from evalsieve.workflows.replacing import replace_file
 
 FORMAT = 1
 FOLDER = "evalsieve-snapshots"  # beside the config
@@ -71,6 +72,8 @@ def checks_of(case: Case) -> str:
 def path_of(project: Project, name: str) -> Path:
     if not re.fullmatch(r"\w[\w.+@-]{0,99}", name):
         raise InputError(f"{name!r} cannot name a snapshot. Use letters, digits and . - _ + @, as in v1.4.0.")
+    if name.endswith(".json"):  # --against would take it for a path
+        raise InputError(f"{name!r} cannot name a snapshot. Leave out .json.")
     return project.revision.root / project.folder / FOLDER / f"{name}.json"
 
 
@@ -87,8 +90,4 @@ def read_snapshot(project: Project, name: str) -> Snapshot:
 
 
 def write_snapshot(path: Path, snapshot: Snapshot) -> None:
-    """An earlier file is replaced whole or not at all."""
-    path.parent.mkdir(exist_ok=True)
-    partial = path.with_suffix(".partial")
-    partial.write_bytes(msgspec.json.format(msgspec.json.encode(snapshot), indent=1) + b"\n")
-    partial.replace(path)
+    replace_file(path, msgspec.json.format(msgspec.json.encode(snapshot), indent=1) + b"\n")
