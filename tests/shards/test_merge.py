@@ -132,3 +132,21 @@ def test_a_bad_shard_is_refused_before_any_call(repo, server, shard):
 def test_a_shard_needs_a_result_file_unless_it_is_a_dry_run(repo):
     assert "--shard needs --json" in repo.cli(*CHECK, "--shard", "1/2").err
     assert "about 4 calls" in repo.cli(*CHECK, "--shard", "1/2", "--dry-run").out
+
+
+@pytest.mark.parametrize("command", [CHECK, ("run",)])
+def test_a_relabelled_shard_cannot_stand_in_for_the_one_that_failed(repo, command):
+    repo.write({"prompt.md": prompt(*"acd")})
+    one, two = run_shards(repo, 2, *command)
+    first = json.loads(one.read_text())
+    one.write_text(json.dumps(first, indent=4))
+    assert merge(repo, [one, two]).code == 1
+    two.write_text(json.dumps(first | {"shard": first["shard"] | {"number": 2}}))
+    refused(merge(repo, [one, two]), "was changed after")
+
+
+def test_shards_are_not_recorded_under_other_cases_than_they_ran(repo):
+    shards = run_shards(repo, 2, "run", "--fresh")
+    repo.write({"cases.json": [case("e")]})
+    refused(repo.with_outputs("merge", "--record", *shards), "a different set of cases")
+    assert "No run is recorded" in repo.cli("history").out

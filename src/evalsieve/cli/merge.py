@@ -38,7 +38,7 @@ def command(paths: tuple[Path, ...], record: bool, config: Path | None, outputs:
             files.append((str(path), _read(path)))
         result = merge(files)
         if record:
-            asyncio.run(record_merged(open_project(config), result))
+            asyncio.run(record_merged(open_project(config), result, files[0][1]))
     except Exception as error:
         failed = Result(verdict="error", errors=[describe(error)])
         for _, first in files[:1]:  # so that it replaces the comment of the right project

@@ -9,6 +9,7 @@ from evalsieve.workflows.history.record import write_record
 from evalsieve.workflows.history.trends import load_history
 from evalsieve.workflows.run import run
 from evalsieve.workflows.session import Options, open_session
+from evalsieve.workflows.shards.parts import evals_identity
 
 
 async def run_and_record(
@@ -29,13 +30,20 @@ async def run_and_record(
     return result
 
 
-async def record_merged(project: Project, result: Result) -> None:
+async def record_merged(project: Project, result: Result, shard: Result) -> None:
+    """`shard` is any of those that were merged. The record's digests come from this checkout."""
     if (result.command, result.fresh, result.tier) != ("run", True, "full"):
         raise InputError("--record takes the shards of `run --fresh`, without --tier fast.")
     if not result.head or (result.head, result.project) != (project.revision.commit, project.path):
         raise InputError(
             f"--record needs the checkout that the shards ran on, and their config, {result.project}."
         )
+    assert shard.shard
+    for what, mark in evals_identity(project).items():
+        if shard.shard.identity.get(what) != mark:
+            raise InputError(
+                f"--record needs the checkout that the shards ran on, and this one has a different {what}."
+            )
     await _record(project, result)
 
 

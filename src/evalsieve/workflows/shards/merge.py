@@ -13,6 +13,7 @@ from evalsieve.report.words import listed
 from evalsieve.result.model import Calls, Part, Result, Spend
 from evalsieve.workflows.compare.shares import SuiteShare, join_shares
 from evalsieve.workflows.polls import Poll, count_polls
+from evalsieve.workflows.shards.parts import Sealed, seal_of
 from evalsieve.workflows.statuses import verdict_of
 
 T = TypeVar("T")
@@ -96,10 +97,14 @@ def _require_each_once(parts: Sequence[Part]) -> None:
 def _by_suite(files: Sequence[Named], kind: type[list[T]]) -> list[tuple[T, ...]]:
     shares = []
     for name, result in files:
+        part = _part(result)
         try:
-            shares.append(msgspec.json.decode(_part(result).shares, type=kind))
+            sealed = msgspec.json.decode(part.shares, type=Sealed)
+            shares.append(msgspec.json.decode(sealed.suites, type=kind))
         except msgspec.DecodeError as error:
             raise InputError(f"{name} is damaged: {error}. Run that shard again.") from None
+        if sealed.seal != seal_of(part.number, part.count, sealed.suites):
+            raise InputError(f"{name} was changed after its shard wrote it. Run that shard again.")
         if not shares[-1] or len(shares[-1]) != len(shares[0]):
             raise InputError(f"{name} lacks a suite. Run that shard again.")
     return list(zip(*shares, strict=True))
