@@ -13,6 +13,12 @@ from evalsieve.targets.recording import responses, streams
 from evalsieve.targets.recording.exchange import Exchange
 
 
+def _read_chat(body: Json) -> Reply:
+    message = body["choices"][0]["message"]
+    message["tool_calls"] = [streams.as_function_call(call) for call in message.get("tool_calls") or []]
+    return openai.read_reply(body)
+
+
 def _read_message(body: Json) -> Reply:
     """Tools that Anthropic runs itself, such as web search and MCP's, are calls too."""
     blocks = [
@@ -22,7 +28,7 @@ def _read_message(body: Json) -> Reply:
 
 
 _FORMATS = {
-    openai.PATH: (openai.read_reply, streams.assemble_chat),
+    openai.PATH: (_read_chat, streams.assemble_chat),
     responses.PATH: (responses.read_reply, streams.assemble_responses),
     anthropic.PATH: (_read_message, streams.assemble_messages),
 }

@@ -39,12 +39,21 @@ def assemble_chat(events: list[Json]) -> Assembled:
                 if isinstance(delta.get(key), str):
                     pieces.append(delta[key])
             for piece in delta.get("tool_calls") or []:
-                _add_call_piece(piece, slots, calls)
+                _add_call_piece(as_function_call(piece), slots, calls)
+            if older := delta.get("function_call"):  # the form that the `functions` parameter gets
+                _add_call_piece({"function": older}, slots, calls)
     for call in calls:
         call["function"]["arguments"] = "".join(call["function"]["arguments"])
     choice["message"] = {key: "".join(pieces) for key, pieces in said.items()} | {"tool_calls": calls}
     ended = "finish_reason" in choice or any(event.get("type") == "done" for event in events)
     return body | {"choices": [choice]}, ended
+
+
+def as_function_call(call: Json) -> Json:
+    """A custom tool takes free text, which stands for its arguments."""
+    if custom := call.get("custom"):
+        return call | {"function": {"name": custom.get("name"), "arguments": custom.get("input")}}
+    return call
 
 
 def _add_call_piece(piece: Json, slots: dict[Any, Json], calls: list[Json]) -> None:
