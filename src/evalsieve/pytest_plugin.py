@@ -33,7 +33,10 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 
 def pytest_configure(config: pytest.Config) -> None:
     if config.getoption("evals") and not config.getoption("collectonly"):
-        config.pluginmanager.register(_Reporter(config))
+        try:
+            config.pluginmanager.register(_Reporter(config))
+        except EvalsieveError as error:
+            raise pytest.UsageError(str(error)) from None
 
 
 @pytest.fixture(scope="session")
@@ -81,17 +84,19 @@ class _Reporter:
             )
             report.__dict__.pop("wasxfail", None)  # an outage is not the failure that was expected
             report.__dict__["evalsieve_error"] = report.longrepr
-        is_eval = "evals" in getattr(item, "fixturenames", ()) and _OPEN in self._config.stash
-        if (
-            is_eval
-            and not report.skipped
-            and (report.failed or call.when == "call")
-            and call.when != "teardown"
-        ):
+        if "evals" not in getattr(item, "fixturenames", ()):
+            return report
+        evals = self._config.stash.get(_OPEN, None)
+        if call.when == "teardown":
+            if report.failed:
+                report.__dict__.setdefault("evalsieve_error", f"The teardown of {item.nodeid} failed.")
+            if evals:
+                evals.asked.clear()  # a skipped test's questions are not the next one's
+        elif evals and not report.skipped and (report.failed or call.when == "call"):
             from evalsieve.api.summary import record_test
 
             file, line, _ = item.location
-            evals, place = self._config.stash[_OPEN], (Path(file).as_posix(), (line or 0) + 1)
+            place = (Path(file).as_posix(), (line or 0) + 1)
             name = item.nodeid.partition("::")[2]
             report.__dict__["evalsieve_record"] = record_test(
                 evals, name, place, ending, str(error or ""), os.getpid()
@@ -115,7 +120,8 @@ class _Reporter:
         from evalsieve.result.model import EXIT_CODES
 
         self._result = result = summarise(self._records)
-        if exitstatus > pytest.ExitCode.TESTS_FAILED and self._records:
+        cut_short = session.shouldfail and result.verdict == "pass"  # by -x, at a test that is no eval
+        if (exitstatus > pytest.ExitCode.TESTS_FAILED or cut_short) and self._records:
             self._errors.append("The test run did not finish.")
         if self._errors:
             result.verdict, result.errors = "error", list(dict.fromkeys(self._errors))

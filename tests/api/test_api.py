@@ -139,3 +139,48 @@ def test_an_outage_is_an_error_and_exit_2_also_across_workers(run_pytest, repo):
 def test_asking_for_evals_and_running_none_is_not_green(run_pytest):
     done = run_pytest("--evals", "-k", "plain")
     assert (done.returncode, "No eval ran" in done.stdout) == (2, True)
+
+
+def test_checks_given_to_a_target_are_refused_and_not_ignored(opened):
+    with pytest.raises(EvalsieveError, match="`checks` would have no effect"):
+        opened.prompt("prompt.md", "chat", checks=[{"equals": "never"}])
+
+
+def test_it_may_be_closed_early(repo, server):
+    repo.write(project(server, [case("a")]))
+    with Evals(repo.path) as evals:
+        samples = evals.suite("bot").ask("Say a")
+        evals.close()
+    assert len(samples.answers) == 3
+
+
+UNFINISHED = """
+import pytest
+
+@pytest.fixture
+def late(evals):
+    yield
+    evals.suite("bot").ask("Hi").mentions("never")
+
+def test_first(evals):
+    evals.suite("bot").ask("Hi").completes()
+
+def test_plain():
+    assert False
+
+def test_late(late):
+    pass
+"""
+
+
+@pytest.mark.parametrize(("arguments", "words"), [(["-x"], "did not finish"), (["-k", "late"], "teardown")])
+def test_a_run_cut_short_or_a_failed_teardown_is_no_pass(run_pytest, repo, arguments, words):
+    repo.write({"test_unfinished.py": UNFINISHED})
+    done = run_pytest("test_unfinished.py", "--evals", "--evals-json", "out.json", *arguments)
+    result = json.loads((repo.path / "out.json").read_text())
+    assert (done.returncode, result["verdict"], words in result["errors"][0]) == (2, "error", True)
+
+
+def test_an_unwritable_report_is_a_usage_error(run_pytest, server):
+    done = run_pytest("--evals", "--evals-json", ".")
+    assert (done.returncode, "cannot write" in done.stderr, server.calls) == (4, True, [])

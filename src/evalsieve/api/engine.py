@@ -61,6 +61,8 @@ class Engine:
             running.cancel()  # after Ctrl-C, so that it stops spending
 
     def close(self) -> None:
+        if self._loop.is_closed():
+            return
         self.wait(self._exits.aclose())
         self._loop.call_soon_threadsafe(self._loop.stop)
         self._thread.join()

@@ -10,13 +10,15 @@ from evalsieve.api.samples import EvalFailed, Samples
 from evalsieve.digest import digest
 from evalsieve.errors import InputError, Outage
 from evalsieve.project.cases import Case
-from evalsieve.project.config import CaseSpec, Model, SuiteConfig
+from evalsieve.project.config import CaseSpec, Model, SuiteConfig, Thresholds
 from evalsieve.project.prompts import check_messages
 from evalsieve.project.suite import Suite
 from evalsieve.project.validation import convert, plain
 from evalsieve.sampling.jobs import settled
 from evalsieve.sampling.sampler import Request
 from evalsieve.workflows.session import Options
+
+_SCORING_KEYS = {"cases", "holdout", "checks", "slices", "gate", *Thresholds.__struct_fields__}
 
 
 class Evals:
@@ -34,7 +36,7 @@ class Evals:
         return Target(self, self.engine.project.select((name,))[0])
 
     def prompt(self, path: str | Path, model: str | Model | None = None, **keys: Any) -> "Target":
-        """`keys` are those of a suite, such as `tools`."""
+        """`keys` are those of a suite's target, such as `tools`."""
         return self._target(
             {"prompt": str(path), "model": model and self.engine.project.name_of(model), **keys}
         )
@@ -64,6 +66,10 @@ class Evals:
         self.close()
 
     def _target(self, keys: dict[str, Any]) -> "Target":
+        if unused := keys.keys() & _SCORING_KEYS:
+            raise InputError(
+                f"`{min(unused)}` would have no effect on a target. Remove it, and assert on what `ask` returns."
+            )
         config = convert(plain({"cases": [], **keys}), SuiteConfig, "The target")
         if (key := digest(config)) not in self._suites:
             self._suites[key] = Suite(self.engine.project, f"target-{len(self._suites) + 1}", config)
