@@ -72,6 +72,8 @@ class _Reporter:
     ) -> Generator[None, pytest.TestReport, pytest.TestReport]:
         report = yield
         error = call.excinfo.value if call.excinfo else None
+        while isinstance(error, BaseExceptionGroup) and (outages := error.subgroup(EvalsieveError)):
+            error = outages.exceptions[0]
         ending: Ending = "failed" if report.failed else "passed"
         if isinstance(error, EvalsieveError):
             from evalsieve.cli.failures import describe

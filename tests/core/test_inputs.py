@@ -256,3 +256,14 @@ def test_a_missing_config_is_still_reported_for_its_project(repo):
         "apps/shop/evalsieve.yaml",
         head,
     )
+
+
+@pytest.mark.parametrize(("command", "name"), [("run", "cases.json"), ("calibrate", "evalsieve.yaml")])
+def test_a_report_never_overwrites_an_input(repo, server, command, name):
+    repo.commit(project(server, [A]))
+    assert (repo.cli(command, "--json", name).code, repo.git("status", "--porcelain")) == (2, "")
+
+
+def test_another_commands_json_is_not_a_passing_result(repo):
+    repo.write({"found.json": {"format": 1, "verdict": "pass", "judges": []}})
+    assert repo.cli("report", "found.json").code == 2

@@ -8,7 +8,7 @@ import click
 import msgspec
 
 from evalsieve.cli.failures import describe
-from evalsieve.cli.outputs import echo, width
+from evalsieve.cli.outputs import echo, refuse_to_overwrite_input, width
 from evalsieve.errors import InputError
 from evalsieve.result.model import FORMAT
 
@@ -30,7 +30,8 @@ def present(find: Callable[[], T], render: Callable[[T, int], str], json_path: s
     """A failure is written too, so that a file never keeps an earlier run's figures."""
     if json_path == "/dev/stdout":
         json_path = _STANDARD_OUTPUT
-    if json_path != _STANDARD_OUTPUT:
+    if json_path and json_path != _STANDARD_OUTPUT:
+        refuse_to_overwrite_input("--json", Path(json_path))
         _write(json_path, _failure("The run was stopped before it finished."))
     try:
         found = find()

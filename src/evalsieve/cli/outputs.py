@@ -25,6 +25,7 @@ _FORMATS = {
 _ASCII = str.maketrans(
     dict(zip("−–·↵“”▁▂▃▄▅▆▇█≈…→≥κ", [*'--|/""_.:-=+*#~', "...", "->", ">=", "kappa"], strict=True))
 )
+_INPUT_SUFFIXES = (".yaml", ".yml", ".csv", ".tsv", ".jsonl", ".py")
 _UNFINISHED = "The run was stopped before it finished."
 
 
@@ -33,6 +34,8 @@ class Outputs(Struct, frozen=True):
 
     def prepare(self) -> None:
         """Fails now if a file cannot be written. Each says "could not run" until `write` replaces it."""
+        for kind, path in self.paths.items():
+            refuse_to_overwrite_input(f"--{kind}", path)
         # A pipe or a device keeps nothing stale, and its reader expects one document.
         files = {kind: p for kind, p in self.paths.items() if not (p.is_fifo() or p.is_char_device())}
         Outputs(files).write(Result(verdict="error", errors=[_UNFINISHED]))
@@ -50,6 +53,16 @@ class Outputs(Struct, frozen=True):
                 )
         if problems:
             raise InputError("\n".join(problems))
+
+
+def refuse_to_overwrite_input(option: str, path: Path) -> None:
+    """Such as a config, a case file or a snapshot, named by a slip."""
+    if not path.is_file():
+        return
+    with path.open("rb") as file:
+        is_list = path.suffix == ".json" and file.read(100).lstrip().startswith(b"[")
+    if is_list or path.suffix in _INPUT_SUFFIXES or path.absolute().parent.name == "evalsieve-snapshots":
+        raise InputError(f"{option} {path} would overwrite a file that is not a report. Name another.")
 
 
 def _render(kind: str, result: Result) -> bytes:

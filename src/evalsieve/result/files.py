@@ -14,12 +14,20 @@ class _Versioned(msgspec.Struct):
     format: int
 
 
+class _WithSuites(msgspec.Struct):
+    suites: msgspec.Raw
+
+
 def encode_result(result: Result) -> bytes:
     return msgspec.json.encode(result) + b"\n"
 
 
 def decode_result(data: bytes, name: str) -> Result:
-    return decode_versioned(data, Result, FORMAT, name, "a result written by `--json`")
+    what = "a result of `check` or `run`, written by `--json`"
+    result = decode_versioned(data, Result, FORMAT, name, what)
+    if result.verdict == "pass" and not result.suites:  # `judge calibrate` writes a verdict too
+        decode_versioned(data, _WithSuites, FORMAT, name, what)
+    return result
 
 
 def decode_versioned(data: bytes, kind: type[T], newest: int, name: str, what: str) -> T:
