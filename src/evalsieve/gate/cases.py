@@ -11,7 +11,7 @@ from evalsieve.gate.tally import Tally
 
 BROKEN = (CHANGE < -0.25).astype(float)
 SURE = 0.97  # sampling a broken case stops here
-_LIKELY = np.array([[0.93], [0.8], [0.9]])  # enough to call it broken, mended, or stale on base
+_LIKELY = np.array([[0.93], [0.8], [0.94]])  # enough to call it broken, mended, or stale on base
 _MENDED = (CHANGE > 0.25).astype(float)
 _STATUSES: tuple[Literal["regressed", "drifted", "fixed", "flaky", "same"], ...] = (
     "regressed", "drifted", "fixed", "flaky", "same",

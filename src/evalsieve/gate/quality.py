@@ -17,14 +17,16 @@ from evalsieve.gate.slices import Slices
 from evalsieve.gate.tally import Tally, count_draw, screen_counts
 from evalsieve.gate.wealth import Wealth, kelly
 
-_CLEARLY_BEYOND = 0.99
+_CLEARLY_BEYOND, _CLEARLY_IF_MANY = 0.97, 0.99  # among many slices, some look beyond the limit by luck
+_MANY = 10
 # A watch is let go once its chance of being beyond its limit is below a bar. The bar is higher where base
 # itself often fails, since answers there cost more calls, and it rises as the watch's budget runs out:
 # three times as fast, after a few pairs, while they prove nothing.
-_SAFE, _SAFE_IF_HARD, _SAFE_AT_END = 0.032, 0.33, 0.6
-_WORTH_CHASING, _MORE_IF_HARD = 0.012, 0.09  # chance that a case is broken
+_SAFE, _SAFE_IF_HARD, _SAFE_AT_END = 0.037, 0.33, 0.6
+_WORTH_CHASING, _MORE_IF_HARD = 0.012, 0.06  # chance that a case is broken
+_SMALL_SUITE = 80  # cases
 _WORTH_A_PAIR = 0.5
-_WORTH_CHECKING = 0.1  # a rise in a suite's pass rate
+_WORTH_CHECKING = 0.12  # a rise in a suite's pass rate
 _HUNCH = 0.8
 
 
@@ -160,7 +162,9 @@ class Quality:
             broken[units], self._home_bets[units] = (grid @ BROKEN)[kinds], kelly(grid)[0][kinds]
         clean = worse & ~tally.noisy
         quiet_home = ~self._noisy[slices.home]
-        bar = _WORTH_CHASING + _MORE_IF_HARD * self._hardness[slices.home]
+        # In a small suite, a case that may be broken also puts the suite itself in doubt.
+        more_if_hard = _MORE_IF_HARD * (1 + _SMALL_SUITE / np.maximum(self._measured, 1))
+        bar = _WORTH_CHASING + (more_if_hard * self._hardness)[slices.home]
         unproven = (broken < SURE) & ((broken > bar) | quiet_home)
         chase = clean & (unproven | (self._pairs == 0) & (broken >= SURE))
         # Most lone failures are noise, and one more call to either side shows it at half the price of a pair.
@@ -185,8 +189,9 @@ class Quality:
         safe = np.where(slices.critical, _SAFE, _SAFE + np.minimum(2 * self._hardness, _SAFE_IF_HARD))
         spent = self._spent + np.where(real | slices.critical, 0, 2 * np.maximum(self._spent - 3, 0))
         safe = safe + (_SAFE_AT_END - safe) * np.minimum(spent / np.maximum(slices.budget, 1), 1)
+        clear = _CLEARLY_IF_MANY if slices.blocks.sum() > _MANY else _CLEARLY_BEYOND
         looks_beyond = is_beyond(self._estimate.mean, self._limits) & (self._limits > 0)
-        doubt = ((chance > safe) | looks_beyond) & ~(real & (chance > _CLEARLY_BEYOND))
+        doubt = ((chance > safe) | looks_beyond) & ~(real & (chance > clear))
         # Where samples keep repeating themselves, the plain count is the truth and overrules the model.
         plainly_beyond = ~self._noisy & is_beyond(self._head - self._base, self._limits)
         flipped = tally.head != tally.base
