@@ -14,6 +14,7 @@ def own_environment(monkeypatch):
     """No test sees the machine's keys, CI variables or git settings."""
     for name in filter(_OUTSIDE.match, list(os.environ)):
         monkeypatch.delenv(name)
+    monkeypatch.setenv("COLUMNS", "120")
     monkeypatch.setenv("GIT_CONFIG_GLOBAL", os.devnull)
     monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
     monkeypatch.setenv("no_proxy", "127.0.0.1,localhost")

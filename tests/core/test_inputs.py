@@ -138,7 +138,7 @@ BAD_CASES = [
     ("c.json", '[{"id": "a", "input": "x",\n}]', ["c.json, line", "not valid JSON"]),
     ("c.json", '[{"id": "a", "input": "x", "mustMention": ["y"], "mustMention": []}]', ["appears twice"]),
     ("c.json", '[{"id": "a", "input": "\\ud83d", "mustMention": ["y"]}]', ["c.json", "surrogate"]),
-    ("c.json", "[" * 5000, ["nested more than"]),
+    ("c.json", "[" * 5000 + "]" * 5000, ["nested more than"]),
     ("c.json", {"cases": [A]}, ["list of cases"]),
     ("c.jsonl", json.dumps(A) + "\n{oops\n", ["c.jsonl, line 2"]),
     ("c.yaml", "- id: a\n  input: x\n  mustMention: [1.10]\n", ["line 1", "quotes"]),
