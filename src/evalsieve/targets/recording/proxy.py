@@ -4,6 +4,7 @@ import asyncio
 import logging
 import secrets
 from collections.abc import Mapping
+from contextlib import suppress
 from urllib.parse import urlsplit
 
 import aiohttp
@@ -105,6 +106,9 @@ async def _relay(
     request: web.BaseRequest, reply: aiohttp.ClientResponse, exchange: Exchange
 ) -> web.StreamResponse:
     headers = [(k, v) for k, v in reply.headers.items() if k.lower() not in _NOT_RETURNED]
+    if reply.status >= 400:  # a client may hang up on the status alone, before the body has said why
+        with suppress(aiohttp.ClientError, OSError):
+            await reply.read()
     if reply.content.is_eof() and not reply.content.exception():  # all here already, so one write will do
         exchange.body += await reply.read()
         exchange.whole = True
