@@ -11,20 +11,16 @@ from typing import Any
 
 import click
 
+from evalsieve.cli.model_options import key_option, model_keys, provider_option
 from evalsieve.errors import InputError
 from evalsieve.project.config import Model
-from evalsieve.providers.endpoint import PROVIDERS
 
 
 @click.command("demo")
 @click.option("--model", metavar="SLUG", help="Call this model instead of replaying recorded answers.")
 @click.option("--base-url", metavar="URL", help="The server of --model.")
-@click.option(
-    "--provider",
-    type=click.Choice(list(PROVIDERS)),
-    help="[default: openai with --base-url, else openrouter]",
-)
-@click.option("--api-key-env", metavar="NAME", help="The variable that holds the key for --base-url.")
+@provider_option
+@key_option
 @click.option(
     "--keep",
     type=click.Path(path_type=Path, file_okay=False, resolve_path=True),
@@ -39,7 +35,7 @@ def command(keep: Path | None, **given: Any) -> None:
     """
     from evalsieve.onboarding.demo.play import play_live, play_recorded
 
-    model = _live_model({name: value for name, value in given.items() if value is not None})
+    model = _live_model(model_keys(given))
     with _folder(keep) as folder:
         signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that it cleans up
         asyncio.run(play_live(folder, model, os.environ) if model else play_recorded(folder, os.environ))
@@ -50,7 +46,6 @@ def _live_model(given: dict[str, Any]) -> Model | None:
         return None
     if not given.get("model"):
         raise InputError("To run the demo live, name the model too: --model SLUG.")
-    given.setdefault("provider", "openai" if "base_url" in given else "openrouter")
     try:
         return Model(**given)
     except ValueError as error:

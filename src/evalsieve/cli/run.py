@@ -5,11 +5,11 @@ from typing import Any
 
 import click
 
+from evalsieve.cli.model_options import key_option, model_keys, provider_option
 from evalsieve.cli.outputs import Outputs, output_options
 from evalsieve.cli.running import conclude, config_option, sampling_options, shard_option
 from evalsieve.errors import InputError
 from evalsieve.project.project import Project, open_project
-from evalsieve.providers.endpoint import PROVIDERS
 from evalsieve.result.model import Result
 from evalsieve.workflows.run import project_without_config, run
 from evalsieve.workflows.session import Options
@@ -29,12 +29,8 @@ _FILE = click.Path(path_type=Path)
 @click.option("--prompt", type=_FILE, help="Without a config: the prompt file.")
 @click.option("--model", metavar="SLUG", help="Without a config: the model.")
 @click.option("--base-url", metavar="URL", help="Without a config: an OpenAI-compatible server.")
-@click.option(
-    "--provider",
-    type=click.Choice(list(PROVIDERS)),
-    help="[default: openai with --base-url, else openrouter]",
-)
-@click.option("--api-key-env", metavar="NAME", help="The variable that holds the key for --base-url.")
+@provider_option
+@key_option
 @shard_option
 @sampling_options
 @output_options
@@ -76,7 +72,7 @@ def _floor(threshold: str | None) -> float | None:
 
 
 def _project(config: Path | None, cases: Path | None, prompt: Path | None, model: dict[str, Any]) -> Project:
-    model = {name: value for name, value in model.items() if value is not None}
+    model = model_keys(model)
     if not (cases or prompt or model):
         return open_project(config)
     if config or not (cases and prompt and "model" in model):
@@ -86,5 +82,4 @@ def _project(config: Path | None, cases: Path | None, prompt: Path | None, model
     for flag, file in (("--set", cases), ("--prompt", prompt)):
         if not file.is_file():
             raise InputError(f"{flag} {file}: there is no such file. Check the path.")
-    model.setdefault("provider", "openai" if "base_url" in model else "openrouter")
     return project_without_config(cases, prompt, model)

@@ -27,7 +27,7 @@ PROVIDERS = {
     "anthropic": ("https://api.anthropic.com/v1", "ANTHROPIC_API_KEY"),
 }
 FIRST_WAIT = 0.5  # seconds; it doubles with each retry
-_LONGEST_WAIT = 120.0
+LONGEST_WAIT = 120.0
 _MOST_ATTEMPTS = 30
 # Group 1 is half of a surrogate pair, as a reply that is cut inside an emoji has.
 _ESCAPES = re.compile(r"\\\\|\\ud[89ab]..\\ud[c-f]..|(\\ud[89a-f]..)", re.IGNORECASE)
@@ -35,6 +35,11 @@ _ESCAPES = re.compile(r"\\\\|\\ud[89ab]..\\ud[c-f]..|(\\ud[89a-f]..)", re.IGNORE
 
 class Filtered(CaseError):
     """A content filter refused the prompt."""
+
+
+def backoff(retries: int) -> float:
+    """Seconds to wait where the service has not said."""
+    return min(8.0, FIRST_WAIT * 2.0**retries) * random.uniform(0.75, 1)
 
 
 def key_variable(model: Model) -> str | None:
@@ -88,12 +93,8 @@ class Endpoint:
             if not isinstance(outcome, Failure):
                 self.throttle.succeeded()
                 return outcome
-            wait = (
-                min(8.0, FIRST_WAIT * 2**retries) * random.uniform(0.75, 1)
-                if outcome.wait is None
-                else outcome.wait
-            )
-            if outcome.kind not in ("temporary", "crowded") or wait > _LONGEST_WAIT:
+            wait = backoff(retries) if outcome.wait is None else outcome.wait
+            if outcome.kind not in ("temporary", "crowded") or wait > LONGEST_WAIT:
                 break
             # Being crowded by our own calls uses up no retry while there are fewer to be had.
             if not (outcome.kind == "crowded" and self.throttle.crowded(started, outcome.wait or 0)):

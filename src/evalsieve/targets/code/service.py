@@ -1,7 +1,6 @@
 """A running service as a target: the case is POSTed to it as JSON."""
 
 import asyncio
-import random
 import time
 from collections.abc import Mapping
 from functools import cached_property
@@ -16,6 +15,7 @@ from evalsieve.errors import CaseError, InputError, Outage, Unusable
 from evalsieve.project.cases import Case
 from evalsieve.project.config import Service
 from evalsieve.project.suite import Suite
+from evalsieve.providers.endpoint import LONGEST_WAIT, backoff
 from evalsieve.providers.failures import classify
 from evalsieve.providers.http import Http, host_of
 from evalsieve.redaction import Redactor
@@ -24,7 +24,6 @@ from evalsieve.targets.code.settings import WiderRedactor
 
 _ERROR_KEYS = {"error", "message", "detail", "code", "status", "type", "request_id"}
 _RETRIES = 3
-_LONGEST_WAIT = 120.0
 
 
 class ServiceTarget:
@@ -76,9 +75,9 @@ class ServiceTarget:
                 raise InputError(f"{said} Check the {self._side} URL and `headers` of {self._where}.")
             if 400 <= status < 500 and status not in (408, 429):
                 raise CaseError(said)
-            if retries == _RETRIES or (wait or 0) > _LONGEST_WAIT:
+            if retries == _RETRIES or (wait or 0) > LONGEST_WAIT:
                 raise Outage(f"{said} Rerun when it is back.")
-            await asyncio.sleep(0.5 * 2**retries * random.uniform(0.75, 1) if wait is None else wait)
+            await asyncio.sleep(backoff(retries) if wait is None else wait)
             retries += 1
 
     @cached_property
