@@ -17,7 +17,7 @@ test-live: .venv/installed-dev
 	$(BIN)/pytest -q -rs -m live
 
 faults: .venv/installed-dev
-	EVALSIEVE_FAULT_RUNS=1000 $(BIN)/pytest -q -s tests/core/test_faults.py
+	EVALSIEVE_FAULT_RUNS=1000 $(BIN)/pytest -q -s tests/commands/test_faults.py
 
 bench: .venv/installed-dev
 	$(BIN)/python -m benchmarks.speed

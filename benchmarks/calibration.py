@@ -12,7 +12,7 @@ from statistics import fmean
 import numpy as np
 
 from benchmarks.gate.world import MAX_DROP, World, evalsieve
-from evalsieve.gate.model import PASSED, Outcome, QualityWatch
+from evalsieve.stats.model import PASSED, Outcome, QualityWatch
 from evalsieve.workflows.calibration.rates import Rates
 from evalsieve.workflows.calibration.rehearsal import Rehearsal
 

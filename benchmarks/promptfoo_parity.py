@@ -23,7 +23,7 @@ from evalsieve.onboarding.promptfoo.nunjucks import strings
 from evalsieve.project.yaml_text import parse_yaml
 from tests.support.model_server import ModelServer, Raw, Say
 
-OWN_PROJECTS = Path(__file__).parents[1] / "tests/promptfoo/projects"
+OWN_PROJECTS = Path(__file__).parents[1] / "tests/onboarding/promptfoo/projects"
 OTHER_APIS = ("bedrock:", "google:")  # promptfoo does not speak to these in a format that the server knows
 GOOD = "(sound)"  # the judge and the embedding model like an answer with this mark, and no other
 

@@ -5,8 +5,8 @@ import random
 import numpy as np
 
 from benchmarks.gate.world import Run, drive
-from evalsieve.gate.gate import Gate
-from evalsieve.gate.model import Outcome, ResourceWatch, Screened
+from evalsieve.stats.gate import Gate
+from evalsieve.stats.model import Outcome, ResourceWatch, Screened
 
 TAILS = {
     "mild": lambda rng: rng.lognormvariate(0, 0.25),

@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from evalsieve.gate.findings import join
-from evalsieve.gate.gate import Gate
-from evalsieve.gate.model import PASSED, Draw, Finding, Outcome, QualityWatch, Screened
+from evalsieve.stats.findings import join
+from evalsieve.stats.gate import Gate
+from evalsieve.stats.model import PASSED, Draw, Finding, Outcome, QualityWatch, Screened
 
 MAX_DROP = 0.03
 OUTCOMES = (Outcome({PASSED: False}), Outcome({PASSED: True}))

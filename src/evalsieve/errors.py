@@ -9,6 +9,10 @@ class InputError(EvalsieveError):
     """The user's config, cases, prompts or arguments are not valid."""
 
 
+class GitError(EvalsieveError):
+    """Git is missing, or a git command failed. It says nothing about whether the user's files are valid."""
+
+
 class Outage(EvalsieveError):
     """A service or target did not answer, and might later."""
 
@@ -19,6 +23,10 @@ class Unusable(EvalsieveError):
 
 class CaseError(EvalsieveError):
     """One case cannot be answered, and waiting will not help: a crash, a context overflow."""
+
+
+class Truncated(CaseError):
+    """The model reached its token limit before it wrote any answer."""
 
 
 class Ungradable(EvalsieveError):

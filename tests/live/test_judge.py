@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from benchmarks.llmbar import project_files
-from tests.judge.panel import cases, judged_project
+from tests.support.judges import cases, judged_project
 
 pytestmark = pytest.mark.live
 

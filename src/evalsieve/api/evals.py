@@ -10,7 +10,7 @@ from evalsieve.api.samples import EvalFailed, Samples
 from evalsieve.digest import digest
 from evalsieve.errors import InputError, Outage
 from evalsieve.project.cases import Case
-from evalsieve.project.config import CaseSpec, Model, SuiteConfig, Thresholds
+from evalsieve.project.config import CaseSpec, Model, SuiteConfig, ThresholdsConfig
 from evalsieve.project.prompts import check_messages
 from evalsieve.project.suite import Suite
 from evalsieve.project.validation import convert, plain
@@ -18,7 +18,7 @@ from evalsieve.sampling.jobs import settled
 from evalsieve.sampling.sampler import Request
 from evalsieve.workflows.session import Options
 
-_SCORING_KEYS = {"cases", "holdout", "checks", "slices", "gate", *Thresholds.__struct_fields__}
+_SCORING_KEYS = {"cases", "holdout", "checks", "slices", "gate", *ThresholdsConfig.__struct_fields__}
 
 
 class Evals:

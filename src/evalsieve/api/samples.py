@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from evalsieve.answer import Answer
 from evalsieve.api.engine import Engine
-from evalsieve.grading.validation import validate_check
+from evalsieve.checks.validation import validate_check
 from evalsieve.project.cases import Case
 from evalsieve.project.checks import CheckBuilder
 from evalsieve.project.config import CheckSpec, Model

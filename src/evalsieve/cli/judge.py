@@ -7,11 +7,11 @@ from pathlib import Path
 import click
 
 from evalsieve.answer import as_text
+from evalsieve.checks.rubrics import RUBRICS
 from evalsieve.cli.findings import json_option, present
 from evalsieve.cli.outputs import echo, width
 from evalsieve.cli.running import concurrency_option, config_option, execute
 from evalsieve.errors import InputError
-from evalsieve.grading.rubrics import RUBRICS
 from evalsieve.project.config import Judge
 from evalsieve.project.project import Project, open_project
 from evalsieve.report import figures

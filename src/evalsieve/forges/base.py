@@ -5,9 +5,9 @@ from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
-from evalsieve.errors import InputError
+from evalsieve.errors import GitError, InputError
 from evalsieve.forges.event import Event, forge_name, read_event
-from evalsieve.project.git import GitError, commit_of, git, git_or_none
+from evalsieve.project.git import commit_of, git, git_or_none
 
 _DEEPER = ("--depth=50", "--depth=1000", "--unshallow")
 _ADVICE = "Check out the whole history (`fetch-depth: 0`, or `GIT_DEPTH: 0` on GitLab), or pass --base."

@@ -10,7 +10,6 @@ from msgspec import Struct
 from evalsieve.errors import InputError
 from evalsieve.impact.edges import Walk
 from evalsieve.impact.environment import installs, is_environment_file
-from evalsieve.project.git import GitError
 from evalsieve.project.suite import Suite
 
 if TYPE_CHECKING:
@@ -77,8 +76,6 @@ def _on_base(
     try:
         if base and old:
             yield walk(base, old)
-    except GitError:
-        raise
     except InputError:
         return
 

@@ -9,7 +9,7 @@ import msgspec
 
 from evalsieve.errors import InputError
 from evalsieve.impact.cache import Cache
-from evalsieve.project.git import GitError, git_list
+from evalsieve.project.git import git_list
 from evalsieve.project.revision import Commit, Revision, WorkingTree
 
 T = TypeVar("T")
@@ -35,8 +35,6 @@ class Sources:
     def _read(self, path: str) -> bytes:
         try:
             return self._revision.read(path) or b""
-        except GitError:
-            raise
         except InputError:  # too large to be source; it is still a dependency
             return b""
 

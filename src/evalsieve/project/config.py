@@ -118,7 +118,7 @@ class MetricGate(Strict, frozen=True):
     max_increase: Rate | UnsetType = UNSET
 
 
-class Thresholds(Strict, frozen=True, kw_only=True):
+class ThresholdsConfig(Strict, frozen=True, kw_only=True):
     """What is not set is inherited: a slice from its suite, a suite from `gate`."""
 
     max_drop: Rate | UnsetType = UNSET
@@ -128,7 +128,7 @@ class Thresholds(Strict, frozen=True, kw_only=True):
     metrics: dict[str, MetricGate] = {}
 
 
-class GateConfig(Thresholds, frozen=True, kw_only=True):
+class GateConfig(ThresholdsConfig, frozen=True, kw_only=True):
     """The default thresholds, and the caps on one run: USD and seconds."""
 
     max_spend: Positive | None = None
@@ -145,7 +145,7 @@ class Service(Strict, frozen=True):
     output: Text | None = None
 
 
-class SuiteConfig(Thresholds, frozen=True, kw_only=True):
+class SuiteConfig(ThresholdsConfig, frozen=True, kw_only=True):
     """One target (`prompt`, `python`, `command` or `http`) and its cases."""
 
     prompt: Text | None = None
@@ -168,8 +168,8 @@ class SuiteConfig(Thresholds, frozen=True, kw_only=True):
     cases: Paths
     holdout: Paths = []
     checks: list[CheckSpec] = []
-    slices: dict[str, Thresholds] = {}
-    gate: Thresholds = Thresholds()
+    slices: dict[str, ThresholdsConfig] = {}
+    gate: ThresholdsConfig = ThresholdsConfig()
 
     def __post_init__(self) -> None:
         kinds = [kind for kind in ("prompt", "python", "command", "http") if getattr(self, kind)]

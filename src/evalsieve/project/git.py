@@ -4,11 +4,7 @@ import os
 import subprocess
 from pathlib import Path
 
-from evalsieve.errors import InputError
-
-
-class GitError(InputError):
-    """Git is missing, or it refused."""
+from evalsieve.errors import GitError
 
 
 def git_bytes(folder: Path, *arguments: str, feed: bytes = b"") -> bytes:

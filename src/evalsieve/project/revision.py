@@ -11,8 +11,8 @@ from functools import cached_property
 from pathlib import Path
 
 from evalsieve import limits
-from evalsieve.errors import InputError
-from evalsieve.project.git import GitError, commit_of, git_bytes, git_list, repository_root
+from evalsieve.errors import GitError, InputError
+from evalsieve.project.git import commit_of, git_bytes, git_list, repository_root
 
 STATE_FOLDER = ".evalsieve"
 _NOT_SOURCE = {".git", STATE_FOLDER, "__pycache__", "node_modules"}

@@ -15,7 +15,7 @@ from evalsieve.project.config import REFUSALS, CaseSpec, MetricGate, Model, Suit
 from evalsieve.project.prompts import Prompt, check_messages
 from evalsieve.project.renderer import is_template
 from evalsieve.project.revision import is_glob
-from evalsieve.project.thresholds import Allowance
+from evalsieve.project.thresholds import Thresholds
 from evalsieve.project.validation import suggest
 
 if TYPE_CHECKING:
@@ -76,9 +76,9 @@ class Suite:
     def metrics(self) -> list[str]:
         return sorted({check.metric for case in self.cases for check in case.checks if check.metric})
 
-    def allowance(self, tag: str | None = None) -> Allowance:
+    def thresholds(self, tag: str | None = None) -> Thresholds:
         """For a slice, or for the suite as a whole. A floor is on the whole, so slices do not inherit it."""
-        whole = Allowance()
+        whole = Thresholds()
         for layer in (self.project.config.gate, self.config, self.config.gate):
             whole = whole.overridden_by(layer)
         if tag is None:

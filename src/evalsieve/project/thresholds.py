@@ -5,10 +5,10 @@ from typing import Any
 from msgspec import UNSET, Struct
 from msgspec.structs import replace
 
-from evalsieve.project.config import REFUSALS, Thresholds
+from evalsieve.project.config import REFUSALS, ThresholdsConfig
 
 
-class Allowance(Struct, frozen=True):
+class Thresholds(Struct, frozen=True):
     """None means "not gated"."""
 
     max_drop: float = 0.03
@@ -17,7 +17,7 @@ class Allowance(Struct, frozen=True):
     min_pass_rate: float | None = None
     metrics: dict[str, float] = {}  # how far each gated metric may move the wrong way
 
-    def overridden_by(self, layer: Thresholds) -> "Allowance":
+    def overridden_by(self, layer: ThresholdsConfig) -> "Thresholds":
         values: dict[str, Any] = {name: getattr(layer, name) for name in self.__struct_fields__}
         values["metrics"] = self.metrics | {
             name: gate.max_increase if name == REFUSALS else gate.max_drop
@@ -25,8 +25,8 @@ class Allowance(Struct, frozen=True):
         }
         return replace(self, **{name: value for name, value in values.items() if value is not UNSET})
 
-    def stricter(self, other: "Allowance") -> "Allowance":
-        return Allowance(
+    def stricter(self, other: "Thresholds") -> "Thresholds":
+        return Thresholds(
             min(self.max_drop, other.max_drop),
             min(_set(self.max_cost_increase, other.max_cost_increase), default=None),
             min(_set(self.max_latency_increase, other.max_latency_increase), default=None),

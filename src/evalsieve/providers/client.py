@@ -1,11 +1,12 @@
 """One configured model: a conversation in, a priced reply out."""
 
 import asyncio
+import re
 from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any
 
 from evalsieve.answer import Answer, Usage
-from evalsieve.errors import CaseError, Unusable
+from evalsieve.errors import CaseError, Truncated, Unusable
 from evalsieve.project.config import Model
 from evalsieve.providers import anthropic, openai, openrouter
 from evalsieve.providers.endpoint import Endpoint, Filtered
@@ -95,6 +96,18 @@ class ChatClient:
                 Answer("", finish="refusal", tool_calls=[], steps=1), {"role": "assistant", "content": ""}
             )
 
+    async def complete_json(self, messages: Sequence[Json], schema: Json) -> Answer:
+        """Asks for structured output where the model supports it, and otherwise relies on the prompt."""
+        await self.prepare()
+        if self.takes_schema and "response_format" not in self.model.params:
+            try:
+                return (await self.complete(messages, schema=schema)).answer
+            except (CaseError, Unusable) as error:
+                if not re.search(r"response_format|output_config|schema|structured", str(error), re.I):
+                    raise
+                self.takes_schema = False
+        return (await self.complete(messages)).answer
+
     def tool_messages(self, results: Sequence[tuple[str, str]]) -> list[Json]:
         messages: list[Json] = self._wire.tool_messages(results)
         return messages
@@ -146,7 +159,7 @@ class ChatClient:
             return reply
         self._on_waste(answer)
         if answer.finish == "length":
-            raise CaseError(
+            raise Truncated(
                 f"{self.endpoint.name} was truncated before any answer; reasoning counts toward the cap. "
                 "Raise `max_tokens` or `max_completion_tokens` in the model's `params`."
             )

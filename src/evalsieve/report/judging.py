@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 
-from evalsieve.gate.agreement import Share
 from evalsieve.report.figures import MISSING, count, percent, rate_and_floor
 from evalsieve.report.inert import one_line
 from evalsieve.report.plain import page, table, usage, wrapped
 from evalsieve.report.words import PLAIN
 from evalsieve.result.judging import JudgeCalibration, JudgeMeasurement, Judgement, Measurement
+from evalsieve.stats.agreement import Share
 
 _DISAGREEMENTS = 10
 _TEXT_WIDTH = 400

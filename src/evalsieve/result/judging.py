@@ -2,8 +2,8 @@
 
 from msgspec import Struct, field
 
-from evalsieve.gate.agreement import Share
 from evalsieve.result.model import FORMAT, Calls, Spend, Verdict
+from evalsieve.stats.agreement import Share
 
 
 class Judgement(Struct, kw_only=True):

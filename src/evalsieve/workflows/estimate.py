@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from evalsieve.answer import Answer, Usage, as_text
-from evalsieve.grading.judge import judge_messages
+from evalsieve.checks.judge import judge_messages
 from evalsieve.project.cases import Case
 from evalsieve.project.config import Model
 from evalsieve.project.suite import Suite

@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from evalsieve.errors import InputError
 from evalsieve.forges.base import ci_base, fetch_base
-from evalsieve.project.git import GitError, repository_root, resolve_base
+from evalsieve.project.git import repository_root, resolve_base
 from evalsieve.project.project import CONFIG_NAMES, Project, load_project
 from evalsieve.project.revision import Commit, WorkingTree
 from evalsieve.project.suite import question_key
@@ -35,8 +35,6 @@ def open_comparison(head: Project, ref: str | None) -> Iterator[Revisions]:
         revisions = Revisions(head, base, tree.changes_since(base))
         try:
             revisions.base = load_project(base, head.path) if base.exists(head.path) else _moved(revisions)
-        except GitError:
-            raise
         except InputError as error:
             revisions.base_error = str(error)
         yield revisions

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any
 
-from evalsieve.grading.validation import validate_checks
+from evalsieve.checks.validation import validate_checks
 from evalsieve.project.config import Config
 from evalsieve.project.project import Project
 from evalsieve.project.revision import WorkingTree
@@ -49,9 +49,9 @@ async def run(
         for vote in votes:
             await vote.collect()
         if options.shard:
-            polls = [vote.poll(vote.suite.allowance, threshold) for vote in votes]
+            polls = [vote.poll(vote.suite.thresholds, threshold) for vote in votes]
             errors = [f"{poll.suite}: {poll.error}" for poll in polls if poll.error]
             return session.stamp(as_part(session, result, polls, errors, (names, samples, threshold)))
-        result.suites = [vote.result(vote.suite.allowance, threshold) for vote in votes]
+        result.suites = [vote.result(vote.suite.thresholds, threshold) for vote in votes]
         result.verdict = verdict_of(result.suites)
         return session.stamp(result)

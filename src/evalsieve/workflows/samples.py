@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import msgspec
 
+from evalsieve.checks.grader import Grader, all_passed
+from evalsieve.checks.text import is_refusal
 from evalsieve.errors import CaseError, InputError
-from evalsieve.grading.grader import Grader, all_passed
-from evalsieve.grading.text import is_refusal
 from evalsieve.project.cases import Case
 from evalsieve.project.config import REFUSALS
 from evalsieve.result.model import CaseResult, CaseStatus, Sample, Side

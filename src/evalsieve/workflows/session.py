@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, Literal
 from msgspec import Struct
 from msgspec.structs import replace
 
-from evalsieve.grading.grader import Grader
+from evalsieve.checks.grader import Grader
 from evalsieve.project.cases import Case
 from evalsieve.project.config import Model, Service
 from evalsieve.project.project import Project

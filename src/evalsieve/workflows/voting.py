@@ -6,7 +6,7 @@ from evalsieve.errors import EvalsieveError
 from evalsieve.project.cases import Case
 from evalsieve.project.config import DEFAULT_FLOOR
 from evalsieve.project.suite import Suite
-from evalsieve.project.thresholds import Allowance
+from evalsieve.project.thresholds import Thresholds
 from evalsieve.result.model import CaseResult, Sample, SuiteResult
 from evalsieve.sampling.comparison import attempt
 from evalsieve.sampling.jobs import for_each
@@ -101,7 +101,7 @@ class Vote:
 
     def poll(
         self,
-        allowance: Callable[[str | None], Allowance],
+        allowance: Callable[[str | None], Thresholds],
         threshold: float | None = None,
         is_accepted: Callable[[Case], bool] = lambda case: False,
     ) -> Poll:
@@ -124,7 +124,7 @@ class Vote:
         )
 
     def result(
-        self, allowance: Callable[[str | None], Allowance], threshold: float | None = None
+        self, allowance: Callable[[str | None], Thresholds], threshold: float | None = None
     ) -> SuiteResult:
         return count_polls([self.poll(allowance, threshold)])
 

@@ -11,10 +11,9 @@ from pathlib import Path
 
 from ruamel.yaml import YAML
 
-from evalsieve.errors import InputError
+from evalsieve.errors import GitError, InputError
 from evalsieve.onboarding.demo.changes import Change
 from evalsieve.project.config import Model
-from evalsieve.project.git import GitError
 from evalsieve.providers.endpoint import PROVIDERS, key_variable
 
 _OUTSIDE = re.compile(r"CI$|(CI|GITHUB|GITLAB|GITEA|FORGEJO|GIT|EVALSIEVE|OPENAI|ANTHROPIC|OPENROUTER)_")

@@ -5,8 +5,8 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from evalsieve.checks.validation import validate_checks
 from evalsieve.errors import InputError
-from evalsieve.grading.validation import validate_checks
 from evalsieve.onboarding.promptfoo.conversion import Choices, Conversion, convert
 from evalsieve.onboarding.promptfoo.findings import Place
 from evalsieve.onboarding.promptfoo.layout import CONFIG, REPORT, Layout, is_runnable

@@ -7,7 +7,8 @@ import subprocess
 from functools import partial
 from pathlib import Path
 
-from evalsieve.project.git import GitError, git, git_list
+from evalsieve.errors import GitError
+from evalsieve.project.git import git, git_list
 from evalsieve.project.revision import Commit, Revision, WorkingTree
 
 LARGE_BYTES = 64 * 2**20  # larger things are linked rather than copied

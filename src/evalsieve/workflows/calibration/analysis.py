@@ -5,11 +5,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from evalsieve.gate.model import PASSED, Outcome
-from evalsieve.gate.prior import Flags, Ints
 from evalsieve.project.suite import Suite
 from evalsieve.result.calibration import FlakyCase, SliceCalibration, SuiteCalibration
 from evalsieve.result.model import Sample
+from evalsieve.stats.model import PASSED, Outcome
+from evalsieve.stats.prior import Flags, Ints
 from evalsieve.workflows.calibration.brittle import brittle_assertions
 from evalsieve.workflows.calibration.costs import check_cost
 from evalsieve.workflows.calibration.rates import VOTES, Rates, settling_point, threshold
@@ -30,7 +30,7 @@ def analyse(
     risk = _RISK / suites / len(slices)
 
     def calibrated(tag: str | None) -> SliceCalibration:
-        members, allowance = slices[tag], suite.allowance(tag)
+        members, allowance = slices[tag], suite.thresholds(tag)
         floor, runs = rates.floor(members, _RUN_SAMPLES, risk), passed[members].mean(0).tolist()
         return SliceCalibration(
             name=suite.name if tag is None else tag,

@@ -5,8 +5,8 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from difflib import SequenceMatcher
 
-from evalsieve.grading.text import fold
-from evalsieve.grading.wording import describe
+from evalsieve.checks.text import fold
+from evalsieve.checks.wording import describe
 from evalsieve.project.cases import Case, Check
 from evalsieve.result.calibration import BrittleAssertion, Wording
 from evalsieve.result.model import Sample

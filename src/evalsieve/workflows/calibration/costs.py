@@ -6,12 +6,12 @@ from statistics import fmean
 from msgspec.structs import replace
 
 from evalsieve.answer import total_cost
-from evalsieve.gate.model import PASSED, QualityWatch, ResourceWatch, Watch
-from evalsieve.gate.prior import Ints
 from evalsieve.project.cases import Case
 from evalsieve.project.suite import Suite
 from evalsieve.result.calibration import CheckCost
 from evalsieve.result.model import Sample
+from evalsieve.stats.model import PASSED, QualityWatch, ResourceWatch, Watch
+from evalsieve.stats.prior import Ints
 from evalsieve.workflows.calibration.rehearsal import Rehearsal
 from evalsieve.workflows.estimate import Bill
 from evalsieve.workflows.session import Session
@@ -40,7 +40,7 @@ def check_cost(
 
 def _watches(suite: Suite, slices: Mapping[str | None, Ints]) -> Iterator[Watch]:
     for tag, members in slices.items():
-        allowance, cases = suite.allowance(tag), members.tolist()
+        allowance, cases = suite.thresholds(tag), members.tolist()
         yield QualityWatch(
             [(at, PASSED) for at in cases], len(cases), allowance.max_drop, allowance.min_pass_rate
         )

@@ -7,10 +7,10 @@ from collections.abc import Callable, Sequence
 import numpy as np
 from msgspec.structs import replace
 
-from evalsieve.gate.gate import Gate
-from evalsieve.gate.model import PASSED, Draw, Outcome, QualityWatch, Screened, Watch
-from evalsieve.gate.prior import Floats, Ints
 from evalsieve.sampling.comparison import HISTORY
+from evalsieve.stats.gate import Gate
+from evalsieve.stats.model import PASSED, Draw, Outcome, QualityWatch, Screened, Watch
+from evalsieve.stats.prior import Floats, Ints
 from evalsieve.workflows.calibration.rates import Rates
 
 _POWER = 0.8

@@ -4,15 +4,15 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from evalsieve.errors import CaseError, EvalsieveError
-from evalsieve.gate.model import Ask, Draw
 from evalsieve.result.model import Sample
 from evalsieve.sampling.jobs import for_each
+from evalsieve.stats.model import Ask, Draw
 from evalsieve.workflows.compare.plan import Plan
 from evalsieve.workflows.compare.probe import Probe
 from evalsieve.workflows.session import Session
 
 if TYPE_CHECKING:
-    from evalsieve.gate.gate import Gate
+    from evalsieve.stats.gate import Gate
 
 
 class OutOfSamples(Exception):

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 from evalsieve.errors import InputError
-from evalsieve.gate.model import PASSED
 from evalsieve.result.model import NOT_STARTED, Result
+from evalsieve.stats.model import PASSED
 from evalsieve.workflows.compare.confirming import confirm
 from evalsieve.workflows.compare.lines import watch_suite
 from evalsieve.workflows.compare.outcome import ProbeFindings, suite_share
@@ -57,7 +57,7 @@ async def _gate(
         cases += [(plan, probe) for probe in plan.probes + plan.holdout]
     if not cases:
         return {plan: [(line, None) for line, _ in lines] for plan, lines in watched.items()}, {}
-    from evalsieve.gate.gate import Gate
+    from evalsieve.stats.gate import Gate
 
     probes = [probe for _, probe in cases]
     watches = [watch for lines in watched.values() for _, watch in lines if watch]

@@ -44,7 +44,7 @@ def suite_edits(new: Suite, old: Suite, old_tags: set[str]) -> Iterator[Edit]:
     for tag in sorted(old_tags.difference(new.tags)):
         yield Edit("removed", "slice", tag)
     for scope in (None, *sorted(old.config.slices.keys() | new.config.slices.keys())):
-        now, before = new.allowance(scope), old.allowance(scope)
+        now, before = new.thresholds(scope), old.thresholds(scope)
         kept = now.stricter(before)
         for key in now.__struct_fields__:
             if getattr(kept, key) != getattr(now, key):

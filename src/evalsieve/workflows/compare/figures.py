@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable, Mapping
 
-from evalsieve.gate.model import Finding
 from evalsieve.project.config import REFUSALS
 from evalsieve.result.model import Breach, Movement, SliceResult, SuiteResult
+from evalsieve.stats.model import Finding
 from evalsieve.workflows.compare.lines import Line
 from evalsieve.workflows.statuses import slice_status
 
@@ -78,7 +78,7 @@ def _breach(line: Line, finding: Finding) -> Breach | None:
     if line.limit is None or line.kind == "holdout":
         return None
     if line.accepted and line.kind in ("cost", "latency"):  # only estimated, never confirmed
-        from evalsieve.gate.resources import is_over
+        from evalsieve.stats.resources import is_over
 
         if not is_over(line.kind, finding.base or 0.0, finding.head or 0.0, line.limit):
             return None

@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from evalsieve.gate.budget import most_calls
 from evalsieve.result.model import Estimate
+from evalsieve.stats.budget import most_calls
 from evalsieve.targets.unrenderable import Unrenderable
 from evalsieve.workflows.compare.lines import watch_suite
 from evalsieve.workflows.compare.plan import Plan

@@ -7,9 +7,9 @@ from typing import Literal, NamedTuple, TypeVar
 from msgspec import Struct
 from msgspec.structs import replace
 
-from evalsieve.gate.model import PASSED, QualityWatch, ResourceWatch, Watch
 from evalsieve.project.cases import Case
 from evalsieve.project.config import REFUSALS
+from evalsieve.stats.model import PASSED, QualityWatch, ResourceWatch, Watch
 from evalsieve.workflows.compare.plan import Plan
 from evalsieve.workflows.compare.probe import KEPT, METRIC, OLD, RAN, Probe
 
@@ -104,9 +104,9 @@ def _is_weakened(before: Sequence[tuple[Case, _Member]], now: Sequence[tuple[Cas
 def _slice(
     plan: Plan, tag: str | None, rows: Sequence[tuple[Case, _Member]], cases: Sequence[Case], old_form: bool
 ) -> Iterator[Watched]:
-    allowance, members = plan.allowance(tag), [member for _, member in rows]
+    allowance, members = plan.thresholds(tag), [member for _, member in rows]
     earlier = plan.pairing.earlier
-    floor = (earlier.allowance(tag) if old_form and earlier else allowance).min_pass_rate
+    floor = (earlier.thresholds(tag) if old_form and earlier else allowance).min_pass_rate
     line = Line("drop", tag, None, allowance.max_drop, floor, len(cases), old_form)
     yield from _quality(line, members, PASSED)
     for metric in sorted(

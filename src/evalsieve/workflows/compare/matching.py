@@ -9,7 +9,6 @@ from msgspec.structs import replace
 from evalsieve.errors import InputError
 from evalsieve.project.cases import Case
 from evalsieve.project.config import Service
-from evalsieve.project.git import GitError
 from evalsieve.project.project import Project
 from evalsieve.project.suite import Suite, question_key
 from evalsieve.workflows.revisions import Revisions
@@ -84,8 +83,6 @@ def earlier_cases(suite: Suite | None, held_out: bool = False) -> list[Case]:
     """None where base's are not valid: a change that mends them must not be held up."""
     try:
         return [] if suite is None else suite.holdout if held_out else suite.cases
-    except GitError:
-        raise
     except InputError:
         return []
 

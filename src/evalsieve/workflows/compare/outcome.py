@@ -2,8 +2,8 @@
 
 from collections import Counter
 
-from evalsieve.gate.model import CaseFinding
 from evalsieve.result.model import Breach, CaseResult, Edit, SuiteResult
+from evalsieve.stats.model import CaseFinding
 from evalsieve.workflows.compare.edits import apart_from_judge
 from evalsieve.workflows.compare.plan import Plan
 from evalsieve.workflows.compare.probe import Form, Probe

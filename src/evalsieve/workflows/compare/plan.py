@@ -10,7 +10,7 @@ from evalsieve.errors import EvalsieveError
 from evalsieve.project.cases import Case
 from evalsieve.project.config import DEFAULT_FLOOR
 from evalsieve.project.suite import Suite
-from evalsieve.project.thresholds import Allowance
+from evalsieve.project.thresholds import Thresholds
 from evalsieve.result.model import Edit
 from evalsieve.workflows.compare.accepts import Accepts
 from evalsieve.workflows.compare.matching import Pairing
@@ -62,14 +62,16 @@ class Plan:
         cases = (case for suite in suites for case in reversed(suite.cases))
         return {name: value for case in cases for name, value in case.vars.items() if name not in known}
 
-    def allowance(self, tag: str | None = None) -> Allowance:
+    def thresholds(self, tag: str | None = None) -> Thresholds:
         """The stricter of base's and head's."""
-        return self.suite.allowance(tag).stricter((self.pairing.earlier or self.pairing.base).allowance(tag))
+        return self.suite.thresholds(tag).stricter(
+            (self.pairing.earlier or self.pairing.base).thresholds(tag)
+        )
 
-    def vote_allowance(self, tag: str | None = None) -> Allowance:
+    def vote_allowance(self, tag: str | None = None) -> Thresholds:
         """Where base set no floor, the default one was base's."""
-        allowance, earlier = self.allowance(tag), self.pairing.earlier
-        if tag is None and earlier and earlier.allowance().min_pass_rate is None:
+        allowance, earlier = self.thresholds(tag), self.pairing.earlier
+        if tag is None and earlier and earlier.thresholds().min_pass_rate is None:
             return allowance.stricter(replace(allowance, min_pass_rate=DEFAULT_FLOOR))
         return allowance
 

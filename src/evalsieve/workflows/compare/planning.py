@@ -8,7 +8,6 @@ from msgspec.structs import replace
 
 from evalsieve.errors import InputError
 from evalsieve.project.cases import Case
-from evalsieve.project.git import GitError
 from evalsieve.project.suite import question_key
 from evalsieve.result.model import Edit
 from evalsieve.sampling.comparison import Comparison
@@ -44,8 +43,6 @@ def plan_suite(
         session.note(f"Base's cases of {plan.name} are not valid, so edits to them could not be checked.")
     try:
         session.target(pairing.head)
-    except GitError:
-        raise
     except InputError as error:
         if not pairing.removed:
             raise
@@ -82,7 +79,7 @@ class _Planner:
         plan = self._plan
         everything = everything or self._sameness.always_runs
         probes = [self._probe(new, old, everything) for new, old in plan.cases]
-        if any(probes) and any(plan.allowance(tag).min_pass_rate for tag in (None, *self._slices())):
+        if any(probes) and any(plan.thresholds(tag).min_pass_rate for tag in (None, *self._slices())):
             # A floor is on the whole slice, so the cases that cannot have moved need a figure too.
             probes = [
                 probe or self._probe(*case, True) for probe, case in zip(probes, plan.cases, strict=True)
@@ -168,8 +165,6 @@ class _Planner:
     def _request(self, side: int, case: Case) -> Request:
         try:
             return Request(self._session.target((self._pairing.base, self._pairing.head)[side]), case)
-        except GitError:
-            raise
         except InputError as error:
             return Request(Unrenderable(str(error)), case)
 

@@ -5,13 +5,13 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from evalsieve.checks.grader import Grader
 from evalsieve.errors import JudgeRetired, JudgeUnusable, Ungradable
-from evalsieve.gate.model import PASSED, Draw, Outcome, Screened
-from evalsieve.grading.grader import Grader
 from evalsieve.project.cases import Case
 from evalsieve.result.model import Sample
 from evalsieve.sampling.comparison import Attempt, Comparison, Sides
 from evalsieve.sampling.jobs import settled
+from evalsieve.stats.model import PASSED, Draw, Outcome, Screened
 from evalsieve.workflows.samples import graded, metric_scores
 
 # Scores beside PASSED. Each has a twin that starts with OLD, for the old form.

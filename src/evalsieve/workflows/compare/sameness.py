@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 from evalsieve.errors import InputError
 from evalsieve.project.cases import Case
-from evalsieve.project.git import GitError
 from evalsieve.sampling.sampler import Request
 from evalsieve.workflows.compare.matching import Pairing
 from evalsieve.workflows.revisions import Revisions
@@ -23,8 +22,6 @@ def why_not_comparable(session: Session, revisions: Revisions, pairing: Pairing)
         return f"{prompt} does not exist on base."
     try:
         session.target(base)
-    except GitError:
-        raise
     except InputError as error:
         return f"base cannot run. {error}"
     return None

@@ -8,9 +8,9 @@ from statistics import fmean
 from msgspec import Struct
 from msgspec.structs import replace
 
-from evalsieve.gate.evidence import Evidence, QualityEvidence, ResourceEvidence
-from evalsieve.gate.model import Finding
 from evalsieve.result.model import Breach, CaseResult, SinceRelease, SuiteResult
+from evalsieve.stats.evidence import Evidence, QualityEvidence, ResourceEvidence
+from evalsieve.stats.model import Finding
 from evalsieve.workflows.compare.figures import add_slices
 from evalsieve.workflows.compare.lines import Line
 from evalsieve.workflows.polls import Poll, count_polls, join_judges
@@ -118,7 +118,7 @@ def _findings(shares: Sequence[SuiteShare]) -> Iterator[tuple[Line, Finding]]:
 
 
 def _join(line: Line, evidence: list[QualityEvidence | ResourceEvidence]) -> Finding:
-    from evalsieve.gate.findings import join
+    from evalsieve.stats.findings import join
 
     if isinstance(first := evidence[0], QualityEvidence):  # the shards' sizes were rounded down
         others = sum(part.size for part in evidence[1:] if isinstance(part, QualityEvidence))

@@ -10,7 +10,8 @@ from contextlib import closing, suppress
 from pathlib import Path
 from urllib.parse import quote
 
-from evalsieve.project.git import GitError, commit_of, git, git_bytes, git_or_none
+from evalsieve.errors import GitError
+from evalsieve.project.git import commit_of, git, git_bytes, git_or_none
 from evalsieve.project.revision import Commit
 
 NAME = "evalsieve-history"

@@ -2,7 +2,7 @@
 
 from msgspec.structs import replace
 
-from evalsieve.errors import InputError
+from evalsieve.errors import GitError, InputError
 from evalsieve.project.project import Project
 from evalsieve.result.model import Result
 from evalsieve.workflows.history.record import write_record
@@ -56,6 +56,6 @@ async def _record(project: Project, result: Result) -> None:
             async with open_session(project, Options()) as session:
                 write_record(session, result)
         result.history = load_history(project.revision.root, project.path)
-    except InputError as error:
+    except (InputError, GitError) as error:
         result.verdict = "error"
         result.errors.append(f"The history could not be kept. {error}")

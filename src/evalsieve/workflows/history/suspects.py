@@ -3,7 +3,7 @@
 from contextlib import closing
 from pathlib import Path
 
-from evalsieve.errors import InputError
+from evalsieve.errors import GitError, InputError
 from evalsieve.project.git import git_list, git_or_none
 from evalsieve.project.project import load_project
 from evalsieve.project.revision import Commit
@@ -48,7 +48,7 @@ class Suspects:
                 )
                 base, head = (Analysis(load_project(side, self._project)) for side in (before, after))
                 reached = trace(base, head, changed)
-            except InputError:
+            except (InputError, GitError):
                 return None
         return {
             name: reach.chain[0] if reach.chain else reach.reason or "" for name, reach in reached.items()

@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 from msgspec.structs import replace
 
 from evalsieve.answer import as_text
+from evalsieve.checks.judge import Verdict
 from evalsieve.errors import InputError
-from evalsieve.grading.judge import Verdict
 from evalsieve.project.project import Project
 from evalsieve.providers.client import ChatClient
 from evalsieve.result.judging import JudgeCalibration, JudgeMeasurement, Judgement

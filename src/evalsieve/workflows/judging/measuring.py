@@ -6,8 +6,8 @@ from statistics import fmean
 
 from msgspec.structs import asdict
 
-from evalsieve.gate.agreement import Scored, Share, best_cutoff, kappa, share
 from evalsieve.result.judging import JudgeCalibration, JudgeMeasurement, Judgement, Measurement
+from evalsieve.stats.agreement import Scored, Share, best_cutoff, kappa, share
 
 _FEWEST_IN_SLICE = 5
 _WEAK_KAPPA = 0.4

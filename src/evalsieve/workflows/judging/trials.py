@@ -7,10 +7,10 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from evalsieve.answer import Answer
+from evalsieve.checks.judge import judge_messages
+from evalsieve.checks.validation import validate_check
 from evalsieve.digest import digest
 from evalsieve.errors import InputError
-from evalsieve.grading.judge import judge_messages
-from evalsieve.grading.validation import validate_check
 from evalsieve.project.cases import Case, Check
 from evalsieve.project.checks import CheckBuilder
 from evalsieve.project.config import CheckSpec

@@ -10,9 +10,8 @@ from msgspec.structs import replace
 
 from evalsieve.errors import InputError
 from evalsieve.project.cases import Case
-from evalsieve.project.git import GitError
 from evalsieve.project.suite import Suite
-from evalsieve.project.thresholds import Allowance
+from evalsieve.project.thresholds import Thresholds
 from evalsieve.result.model import Edit
 from evalsieve.sampling.comparison import BaseUnusable, Comparison
 from evalsieve.sampling.sampler import Request
@@ -53,9 +52,9 @@ class ReleasePlan(Plan):
         self.take(probes, self._probes(suite.holdout) if release else [])
         self.error = None if probes else nothing_in_tier()
 
-    def allowance(self, tag: str | None = None) -> Allowance:
+    def thresholds(self, tag: str | None = None) -> Thresholds:
         """Saved latencies come from another machine on another day."""
-        allowance = self.suite.allowance(tag)
+        allowance = self.suite.thresholds(tag)
         return allowance if self.release else replace(allowance, max_latency_increase=None)
 
     def give_up_comparing(self, reason: str, avoidable: bool = False) -> None:
@@ -93,8 +92,6 @@ class ReleasePlan(Plan):
             case = replace(case, vars=namesake.vars | case.vars)  # the release may need one since renamed
         try:
             return Request(self._rerun if saved else self._base, case)
-        except GitError:
-            raise
         except InputError as error:
             return Request(Unrenderable(str(error)), case)
 

@@ -6,7 +6,7 @@ from contextlib import closing, contextmanager
 
 from evalsieve.errors import InputError
 from evalsieve.forges.base import fetch_base
-from evalsieve.project.git import GitError, commit_of
+from evalsieve.project.git import commit_of
 from evalsieve.project.project import Project, load_project
 from evalsieve.project.revision import Commit, WorkingTree
 from evalsieve.project.suite import Suite
@@ -31,8 +31,6 @@ def open_release(head: Project, snapshot: Snapshot) -> Iterator[Revisions | None
         revisions = Revisions(head, commit, tree.changes_since(commit))
         try:
             revisions.base = load_project(commit, snapshot.project)
-        except GitError:
-            raise
         except InputError as error:
             revisions.base_error = str(error)
         yield revisions

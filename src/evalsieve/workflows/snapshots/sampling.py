@@ -1,9 +1,9 @@
 """A snapshot's answers as base's samples."""
 
 from evalsieve.answer import Answer
+from evalsieve.checks.judge import Verdict
 from evalsieve.digest import digest
 from evalsieve.errors import CaseError, Unusable
-from evalsieve.grading.judge import Verdict
 from evalsieve.project.cases import Case
 from evalsieve.sampling.comparison import Attempt, Comparison, Sides
 from evalsieve.sampling.sampler import Request, Sampler

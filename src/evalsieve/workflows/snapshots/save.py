@@ -6,8 +6,8 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from evalsieve.checks.grader import Grader
 from evalsieve.errors import EvalsieveError, InputError
-from evalsieve.grading.grader import Grader
 from evalsieve.project.cases import Case
 from evalsieve.project.project import Project, load_project
 from evalsieve.project.revision import Commit, WorkingTree
@@ -87,7 +87,7 @@ def _votes(session: Session, name: str, samples: int) -> list[Vote]:
 
 async def _collect(vote: Vote) -> SuiteResult:
     await vote.collect()
-    outcome = vote.result(vote.suite.allowance)
+    outcome = vote.result(vote.suite.thresholds)
     if outcome.error:
         raise EvalsieveError(f"No snapshot was saved, since {outcome.name} could not run. {outcome.error}")
     return outcome

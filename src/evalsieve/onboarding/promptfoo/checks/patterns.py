@@ -2,7 +2,7 @@
 
 import re
 
-from evalsieve.grading.text import compile_regex
+from evalsieve.checks.text import compile_regex
 from evalsieve.onboarding.promptfoo.findings import Unconvertible
 
 _CLASS = r"\[\^?(?:\\.|[^\]\\])*\]"

@@ -1,0 +1,180 @@
+"""Cost and latency. The bets use only which side of a pair was higher, so heavy tails cannot fool them."""
+
+import math
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from typing import Literal
+
+import numpy as np
+
+from evalsieve.stats.budget import RESOURCE_PAIRS
+from evalsieve.stats.evidence import ResourceEvidence
+from evalsieve.stats.model import Outcome, ResourceWatch, Screened
+from evalsieve.stats.prior import Floats
+
+ALPHA = 0.005  # for cost, and again for latency
+LEAST_SLOWDOWN_MS = 200
+_BETS = np.array([[0.3], [0.6], [0.95]])  # the wealth is split over these
+_LOOKS = (4, 12, 24, 48, 80, RESOURCE_PAIRS)  # pairs after each round
+_GOLDEN = (math.sqrt(5) - 1) / 2  # its multiples cover a range evenly, with no random numbers
+
+Pairs = Mapping[int, Sequence[tuple[Outcome, Outcome]]]
+
+
+def typical(kind: str, rows: Floats) -> tuple[float, float]:
+    """Base's and head's mean cost or median latency, from rows of (weight, base, head)."""
+    if kind == "cost":
+        base, head = rows[:, 0] @ rows[:, 1:] / rows[:, 0].sum()
+    else:
+        base, head = (_median(rows[:, side], rows[:, 0]) for side in (1, 2))
+    return float(base), float(head)
+
+
+def is_over(kind: str, base: float, head: float, max_increase: float) -> bool:
+    return head > base * (1 + max_increase) * (1 + 1e-9) and (
+        kind == "cost" or head - base > LEAST_SLOWDOWN_MS
+    )
+
+
+def _median(values: Floats, weights: Floats) -> float:
+    order = np.argsort(values)
+    below = np.cumsum(weights[order]) / weights.sum()
+    return float(values[order[np.searchsorted(below, [0.5 - 1e-9, 0.5 + 1e-9])]].mean())
+
+
+def _log_ratios(rows: Floats) -> Floats:
+    return np.asarray(np.log((rows[:, 2] + 1e-12) / (rows[:, 1] + 1e-12)))
+
+
+class Meter:
+    """Each case's mean on base and on head at the screen, by field of `Outcome`; NaN where unknown."""
+
+    def __init__(self, cases: Sequence[Screened]) -> None:
+        self._cases = cases
+        self._means: dict[str, Floats] = {}
+        self.movable = np.array([not case.identical for case in cases], dtype=bool)
+
+    def rows(self, field: str, cases: Sequence[int]) -> Floats:
+        if field not in self._means:
+            sides = [(c.head if c.identical else c.base, c.head) for c in self._cases]
+            means = [(1.0, _mean(base, field), _mean(head, field)) for base, head in sides]
+            self._means[field] = np.array(means).reshape(-1, 3)
+        return self._means[field][np.asarray(cases, dtype=np.int64)]
+
+
+def _mean(outcomes: Sequence[Outcome], field: str) -> float:
+    values = [getattr(outcome, field) for outcome in outcomes]
+    return math.nan if None in values or not values else sum(values) / len(values)
+
+
+class Resource:
+    """One watch. The screen fixes an order of draws, in which a case's turn comes as often as it matters."""
+
+    def __init__(self, watch: ResourceWatch, meter: Meter) -> None:
+        self._watch, self._meter = watch, meter
+        self._field = "latency_ms" if watch.kind == "latency" else "cost"
+        if watch.kind == "cost" and np.isnan(meter.rows("cost", watch.cases)).any():
+            self._field = "tokens"
+        rows = meter.rows(self._field, watch.cases)
+        known = ~np.isnan(rows).any(1)
+        self._cases, self._screen = np.asarray(watch.cases, dtype=np.int64)[known], rows[known]
+        self._rows, self._error, self._fresh = self._screen, self._screen_error(), False
+        self._status: Literal["pass", "fail", "too_close", "undecided"] = "pass"
+        self._look = 0
+        if watch.max_increase is not None and known.any():
+            base, head = typical(watch.kind, self._screen)
+            if is_over(watch.kind, base, head, watch.max_increase) and head > base * math.exp(
+                1.5 * self._error
+            ):
+                self._status = "undecided"
+                self._order_draws()
+
+    @property
+    def suspect(self) -> bool:
+        return self._status == "undecided"
+
+    def wanted(self) -> Counter[int]:
+        """The pairs that each case should have by the end of the next round."""
+        return Counter(case for case, _ in self._turns[: _LOOKS[self._look]]) if self.suspect else Counter()
+
+    def update(self, pairs: Pairs, rivals: int) -> None:
+        """`rivals` is the number of watches, over all shards, that share ALPHA with this one."""
+        while self.suspect and all(len(pairs.get(case, ())) >= n for case, n in self.wanted().items()):
+            turns = self._turns[: _LOOKS[self._look]]
+            values = [[getattr(side, self._field) for side in pairs[case][nth]] for case, nth in turns]
+            rows = np.column_stack([self._weights[: len(turns)], np.array(values, dtype=float)])
+            known = ~np.isnan(rows).any(1)
+            if known.sum() > 1:
+                self._judge(rows[known], self._screen[self._drawn[: len(turns)]][known], rivals)
+            if self._look == len(_LOOKS) - 1:
+                self._status = "too_close" if self.suspect and known.sum() > 1 else self._status
+                return
+            self._look += self.suspect
+
+    def evidence(self) -> ResourceEvidence:
+        watch, token_rows = self._watch, []
+        if self._field == "cost":
+            tokens = self._meter.rows("tokens", watch.cases)
+            token_rows = self._summary(tokens[~np.isnan(tokens).any(1)])
+        return ResourceEvidence(
+            watch.kind, watch.max_increase, self._status, self._summary(self._rows), self._error,
+            self._field == "tokens", token_rows, self._fresh,
+        )  # fmt: skip
+
+    def _summary(self, rows: Floats) -> list[tuple[float, float, float]]:
+        if self._watch.kind == "cost" and len(rows):
+            return [(float(rows[:, 0].sum()), *typical("cost", rows))]
+        return [(weight, base, head) for weight, base, head in rows.tolist()]
+
+    def _screen_error(self) -> float:
+        """From the middle of the cases' ratios, so that a few that really rose do not pass for noise."""
+        if not len(self._screen):
+            return 0.0
+        ratios = _log_ratios(self._screen)
+        noise = 1.48 * np.median(np.abs(ratios - np.median(ratios)))
+        return float(noise * np.linalg.norm(self._shares()))
+
+    def _shares(self) -> Floats:
+        sizes = self._screen[:, 1:].sum(1) + 1e-12 if self._watch.kind == "cost" else self._screen[:, 0]
+        return np.asarray(sizes / sizes.sum())
+
+    def _order_draws(self) -> None:
+        movable = self._meter.movable[self._cases]
+        shares = self._shares() * movable / (self._shares() @ movable)
+        order = np.argsort(_log_ratios(self._screen), kind="stable")
+        points = (0.5 + _GOLDEN * np.arange(RESOURCE_PAIRS)) % 1
+        self._drawn = order[np.searchsorted(np.cumsum(shares[order]), points)]
+        self._weights = 1 / shares[self._drawn]
+        seen: Counter[int] = Counter()
+        self._turns: list[tuple[int, int]] = []  # (case, which of its pairs)
+        for case in self._cases[self._drawn].tolist():
+            self._turns.append((case, seen[case]))
+            seen[case] += 1
+
+    def _judge(self, fresh: Floats, screened: Floats, rivals: int) -> None:
+        kind, limit = self._watch.kind, self._watch.max_increase or 0.0
+        self._fresh = True
+        if np.allclose(fresh[:, 1:], screened[:, 1:], rtol=1e-9, atol=0):  # the screen was exact
+            self._rows, self._error = self._screen, 0.0
+        else:
+            still = self._screen[~self._meter.movable[self._cases]]
+            fresh[:, 0] *= (len(self._screen) - len(still)) / fresh[:, 0].sum()
+            self._rows, self._error = np.concatenate([fresh, still]), _fresh_error(kind, fresh)
+        base, head = typical(kind, self._rows)
+        # If nothing changed, a ratio is as likely as its inverse, and so these average 0.
+        rises = np.clip(_log_ratios(fresh) / math.log(1.5), -1, 1)
+        real = np.prod(1 + _BETS * rises, axis=1).mean() >= rivals / ALPHA
+        doubt = math.exp(min(self._error, 10))
+        last = self._look == len(_LOOKS) - 1
+        if real and is_over(kind, base, head / doubt ** (1 if last else 2), limit):
+            self._status = "fail"
+        elif not is_over(kind, base, head * doubt**0.5, limit):
+            self._status = "pass"
+
+
+def _fresh_error(kind: str, rows: Floats) -> float:
+    if kind == "latency":
+        return float(1.25 * _log_ratios(rows).std(ddof=1) / math.sqrt(len(rows)))
+    parts = rows[:, :1] * rows[:, 1:] + 1e-12
+    parts /= parts.sum(0)
+    return float((parts[:, 1] - parts[:, 0]).std(ddof=1) * math.sqrt(len(rows)))

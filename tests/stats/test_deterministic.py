@@ -1,0 +1,171 @@
+"""With a model that always answers the same way, verdicts and figures are exact."""
+
+import msgspec
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from benchmarks.gate.world import OUTCOMES, drive
+from evalsieve.stats.budget import most_calls
+from evalsieve.stats.evidence import Evidence
+from evalsieve.stats.findings import join
+from evalsieve.stats.gate import Gate
+from evalsieve.stats.model import PASSED, Draw, Outcome, QualityWatch, Screened
+
+# A letter for each case: does it pass as stored, on base now, on head?
+KINDS = {
+    ".": (1, 1, 1),
+    "x": (0, 0, 0),
+    "B": (1, 1, 0),  # broken
+    "F": (0, 0, 1),  # fixed
+    "D": (1, 0, 0),  # drifted
+    "H": (0, 1, 0),  # broken, hidden by a stale failure
+}
+STATUS = {".": "same", "x": "same", "B": "regressed", "F": "fixed", "D": "drifted", "H": "regressed"}
+
+
+def watch(cases, max_drop=0.03, size=None, **more):
+    return QualityWatch([(case, PASSED) for case in cases], size or len(cases), max_drop, **more)
+
+
+def build(suite, watches=None, shards=1):
+    cases = [Screened([OUTCOMES[KINDS[k][0]]], [OUTCOMES[KINDS[k][2]]], base_is_old=True) for k in suite]
+    return Gate(cases, watches or [watch(range(len(suite)))], shards)
+
+
+def finish(gate, suite):
+    return drive(gate, lambda c: OUTCOMES[KINDS[suite[c]][1]], lambda c: OUTCOMES[KINDS[suite[c]][2]])[0]
+
+
+def finding(suite, **options):
+    gate = build(suite, [watch(range(len(suite)), **options)])
+    finish(gate, suite)
+    return gate.findings()[0]
+
+
+@st.composite
+def suites(draw):
+    counts = {kind: draw(st.sampled_from([0, 0, 1, 2, 3, 7, 40])) for kind in "xBFDH"}
+    suite = "." * draw(st.sampled_from([1, 5, 30, 200])) + "".join(k * n for k, n in counts.items())
+    rng = draw(st.randoms(use_true_random=True))
+    tags = [rng.sample(range(len(suite)), rng.randint(1, len(suite))) for _ in range(draw(st.integers(0, 8)))]
+    limits = [(rng.choice([0, 0.03, 0.1]), rng.choice([None, None, 0.8])) for _ in range(len(tags) + 1)]
+    return suite, list(zip([range(len(suite)), *tags], limits, strict=True))
+
+
+def assert_exact(suite, slices, findings):
+    for (cases, (max_drop, floor)), found in zip(slices, findings, strict=True):
+        base, head = (sum(KINDS[suite[case]][side] for case in cases) / len(cases) for side in (1, 2))
+        fails = base - head > max_drop + 1e-9 or (floor is not None and head < min(base, floor))
+        assert found.status == ("fail" if fails else "pass")
+        assert (found.base, found.head, found.change) == pytest.approx((base, head, head - base))
+        assert found.low <= found.change <= found.high
+
+
+@settings(derandomize=True, max_examples=150, deadline=None)
+@given(suites())
+def test_every_slice_and_case_is_reported_exactly(drawn):
+    suite, slices = drawn
+    watches = [watch(cases, max_drop, floor=floor) for cases, (max_drop, floor) in slices]
+    gate = build(suite, watches)
+    assert finish(gate, suite) <= most_calls(len(suite), watches)
+    assert_exact(suite, slices, gate.findings())
+    assert [(c.status, c.stale) for c in gate.case_findings()] == [(STATUS[k], k in "DH") for k in suite]
+
+
+@settings(derandomize=True, max_examples=80, deadline=None)
+@given(suites(), st.integers(2, 5))
+def test_shards_join_to_the_same_findings(drawn, shards):
+    suite, slices = drawn
+    saved = []
+    for shard in range(shards):
+        watches = [
+            watch([case // shards for case in cases if case % shards == shard], max_drop, floor=floor)
+            for cases, (max_drop, floor) in slices
+        ]
+        gate = build(suite[shard::shards], watches, shards)
+        finish(gate, suite[shard::shards])
+        saved.append(msgspec.json.encode(gate.evidence()))
+    assert_exact(suite, slices, join([msgspec.json.decode(text, type=Evidence) for text in saved]))
+
+
+@pytest.mark.parametrize(
+    ("passing", "broken", "fixed", "status"),
+    [(2, 1, 0, "fail"), (97, 3, 0, "pass"), (96, 4, 0, "fail"), (1940, 60, 0, "pass"),
+     (1939, 61, 0, "fail"), (769, 131, 100, "fail"), (770, 130, 100, "pass")],
+)  # fmt: skip
+def test_one_case_decides_at_the_limit(passing, broken, fixed, status):
+    assert finding("." * passing + "B" * broken + "F" * fixed).status == status
+
+
+def test_hundreds_of_failing_tags_all_fail():
+    suite = "B.." * 300
+    gate = build(suite, [watch(range(start, start + 3)) for start in range(0, 900, 3)])
+    finish(gate, suite)
+    assert {found.status for found in gate.findings()} == {"fail"}
+
+
+@pytest.mark.parametrize("suite", [".", "...", "." * 500, "F..", "FFFF", "F" + "." * 19])
+def test_nothing_worse_costs_no_call(suite):
+    assert build(suite).next_round() == []
+
+
+def test_cases_out_of_reach_dilute_the_drop():
+    found = finding("B.", size=100)
+    assert (found.status, found.base, found.head, found.change) == ("pass", 1, 0.5, -0.01)
+
+
+def test_a_floor_that_base_misses_too_is_not_blamed():
+    found = finding("..xx", floor=0.9)
+    assert (found.status, found.below_floor) == ("pass", True)
+
+
+def test_a_reported_watch_costs_nothing():
+    gate = build("BBBBBx....", [watch(range(10), blocks=False)])
+    assert gate.next_round() == []
+    assert (gate.findings()[0].status, gate.findings()[0].change) == ("fail", -0.5)
+    assert gate.findings()[0].high < 0
+
+
+def test_a_critical_case_gets_five_pairs():
+    assert finish(build(".", [watch([0], critical=True)]), ".") == 10
+
+
+def test_identical_cases_cannot_move():
+    gate = Gate([Screened([OUTCOMES[1]], [OUTCOMES[0]], True, identical=True)], [watch([0], critical=True)])
+    assert gate.next_round() == []
+    assert (gate.findings()[0].change, gate.case_findings()[0].status) == (0, "same")
+
+
+@pytest.mark.parametrize(("suite", "critical"), [("B..", False), ("H..", False), (".", True)])
+def test_abandoning_a_case_in_doubt_is_never_a_pass(suite, critical):
+    gate = build(suite + "..", [watch(range(len(suite)), critical=critical), watch([len(suite)])])
+    gate.abandon([0])
+    finish(gate, suite + "..")
+    assert [found.status for found in gate.findings()] == ["undecided", "pass"]
+
+
+def test_draws_that_never_arrive_end_undecided():
+    gate = build("B..")
+    while gate.next_round():
+        gate.record([])
+    assert gate.findings()[0].status == "undecided"
+
+
+def test_a_metric_counts_only_where_both_sides_have_it():
+    both, neither = Outcome({PASSED: True, "tone": True}), Outcome({PASSED: False})
+    heads = [Outcome({PASSED: True, "tone": False}), neither, both]
+    gate = Gate(
+        [Screened([both], [head]) for head in heads], [QualityWatch([(c, "tone") for c in range(3)], 3, 0)]
+    )
+    while asks := gate.next_round():
+        gate.record([(a, Draw(both if a.sides != "head" else None, heads[a.case])) for a in asks])
+    found = gate.findings()[0]
+    assert (found.status, found.base, found.head) == ("fail", 1, 0.5)
+    assert [case.status for case in gate.case_findings(["tone"] * 3)] == ["regressed", "same", "same"]
+
+
+def test_an_empty_run_has_no_figures():
+    gate = Gate([], [watch([])])
+    assert (gate.next_round(), gate.findings()[0].base, gate.case_findings()) == ([], None, [])
+    assert Gate([], []).findings() == []
