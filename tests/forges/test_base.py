@@ -9,7 +9,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from evalsieve.errors import GitError
+from evalsieve.errors import GitError, InputError
 from evalsieve.forges.base import ci_base, fetch_base
 from evalsieve.project.git import resolve_base
 from tests.forges.shell import commit, git
@@ -103,7 +103,7 @@ def test_a_base_branch_that_is_gone_falls_back_to_the_events_commit(origin, chec
 
 
 def test_a_checkout_of_the_base_is_never_no_changes(origin, checkout, event):
-    with pytest.raises(GitError, match="does not hold the pull request's head"):
+    with pytest.raises(InputError, match="does not hold the pull request's head"):
         ci_base(checkout(origin.tip), event("pull_request_target", pull_request(origin)))
 
 
@@ -131,7 +131,7 @@ def test_a_protected_branch_is_judged_push_by_push(origin, checkout, event):
 
 @pytest.mark.parametrize(("before", "said"), [("f" * 40, "cannot be had"), ("0" * 40, "has no base")])
 def test_a_base_that_cannot_be_had_is_an_error(origin, checkout, event, before, said):
-    with pytest.raises(GitError, match=said):
+    with pytest.raises(InputError, match=said):
         ci_base(checkout(origin.tip), event("push", push(before, "main")))
 
 
