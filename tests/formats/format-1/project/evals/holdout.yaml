@@ -1,0 +1,2 @@
+- {id: late-refund, input: "Is a refund possible after a week?", vars: {plan: pro}, mustMention: [14 days]}
+- {id: free-shipping, input: "Is shipping ever free?", vars: {plan: free}, mustMention: [50 euros]}
