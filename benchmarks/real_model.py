@@ -12,7 +12,7 @@ from pathlib import Path
 
 from evalsieve.onboarding.demo.changes import Change
 from evalsieve.onboarding.demo.repository import ExampleRepository
-from evalsieve.project.config import Model
+from evalsieve.providers.config import Model
 from evalsieve.report.summary import headline
 from evalsieve.result.files import decode_result
 

@@ -19,7 +19,7 @@ import msgspec
 from evalsieve.onboarding.demo.changes import CHANGES
 from evalsieve.onboarding.demo.replay import RECORDINGS, Recorded, Recordings, key_of, load_recordings, serve
 from evalsieve.onboarding.demo.repository import ExampleRepository
-from evalsieve.project.config import Model
+from evalsieve.providers.config import Model
 from evalsieve.result.files import decode_result
 
 BASE_SAMPLES, CHANGE_SAMPLES = 9, 5  # at least, for each case

@@ -1,5 +1,7 @@
 """Limits on input, each well above real use. docs/limits.md lists them for users."""
 
+from evalsieve.errors import InputError
+
 FILE_BYTES = 256 * 2**20
 PROMPT_CHARS = 16 * 2**20
 NESTING = 100
@@ -8,3 +10,8 @@ INCLUDE_DEPTH = 50
 INCLUDES = 10_000  # in one render
 ANSWER_BYTES = 16 * 2**20
 REGEX_SECONDS = 2.0
+
+
+def too_deep(path: str) -> InputError:
+    """Returns the error for a file that is nested beyond `NESTING`."""
+    return InputError(f"{path} is nested more than {NESTING} levels deep. Flatten it.")

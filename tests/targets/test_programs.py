@@ -5,10 +5,11 @@ import json
 import pytest
 
 from evalsieve.answer import ToolCall, Usage
+from evalsieve.checks.kinds.text import Equals
 from evalsieve.errors import CaseError, InputError, Outage, Unusable
-from evalsieve.project.cases import Case, Check
+from evalsieve.project.cases import Case
 
-CASE = Case("c", "hé", [Check("equals", "secret")], {"stops": ["Oslo"]}, ["more"], expected="secret")
+CASE = Case("c", "hé", [Equals("secret")], {"stops": ["Oslo"]}, ["more"], expected="secret")
 SENT = {"id": "c", "input": "hé", "vars": {"stops": ["Oslo"]}, "turns": ["more"]}
 
 

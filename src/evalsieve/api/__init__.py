@@ -4,7 +4,7 @@ from evalsieve.answer import Answer, ToolCall, Usage
 from evalsieve.api.evals import Evals, Target
 from evalsieve.api.samples import EvalFailed, Samples
 from evalsieve.errors import EvalsieveError
-from evalsieve.project.config import Model, Price
+from evalsieve.providers.config import Model, Price
 
 __all__ = [
     "Answer",

@@ -9,10 +9,11 @@ from typing import Any, TypeVar
 
 from evalsieve.digest import digest
 from evalsieve.errors import InputError
-from evalsieve.project.config import Config, Model
+from evalsieve.project.config import Config
 from evalsieve.project.project import CONFIG_NAMES, Project, find_config, open_project
 from evalsieve.project.revision import WorkingTree
 from evalsieve.project.validation import convert, plain
+from evalsieve.providers.config import Model
 from evalsieve.workflows.session import Options, open_session
 
 T = TypeVar("T")

@@ -10,10 +10,11 @@ from evalsieve.api.samples import EvalFailed, Samples
 from evalsieve.digest import digest
 from evalsieve.errors import InputError, Outage
 from evalsieve.project.cases import Case
-from evalsieve.project.config import CaseSpec, Model, SuiteConfig, ThresholdsConfig
+from evalsieve.project.config import CaseSpec, SuiteConfig, ThresholdsConfig
+from evalsieve.project.project import Suite
 from evalsieve.project.prompts import check_messages
-from evalsieve.project.suite import Suite
 from evalsieve.project.validation import convert, plain
+from evalsieve.providers.config import Model
 from evalsieve.sampling.jobs import settled
 from evalsieve.sampling.sampler import Request
 from evalsieve.workflows.session import Options

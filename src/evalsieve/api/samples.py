@@ -7,12 +7,12 @@ from msgspec.structs import replace
 
 from evalsieve.answer import Answer
 from evalsieve.api.engine import Engine
-from evalsieve.checks.validation import validate_check
 from evalsieve.project.cases import Case
 from evalsieve.project.checks import CheckBuilder
-from evalsieve.project.config import CheckSpec, Model
-from evalsieve.project.suite import Suite
+from evalsieve.project.config import CheckSpec
+from evalsieve.project.project import Suite
 from evalsieve.project.validation import convert, plain
+from evalsieve.providers.config import Model
 from evalsieve.report.inert import for_terminal
 from evalsieve.result.model import CaseResult, Sample
 from evalsieve.sampling.jobs import settled
@@ -76,7 +76,7 @@ class Samples:
             convert(plain(spec), CheckSpec, "The check"), "", None
         )
         for check in checks:
-            validate_check(check, self._case)
+            check.validate(self._case)
         case = replace(self._case, checks=self._case.checks + checks)
 
         async def grade() -> list[Sample]:

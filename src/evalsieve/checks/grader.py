@@ -1,149 +1,123 @@
 """Applies a case's checks to an answer: the free ones first, and the paid ones only if those pass."""
 
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
-from typing import Any, Protocol
+from typing import Protocol
 
 from msgspec.structs import replace
 
 from evalsieve.answer import Answer, CheckResult
-from evalsieve.checks import behaviour, text
-from evalsieve.checks.judge import Pay, Verdict, ask_judge, ask_similarity, judge_messages
-from evalsieve.checks.wording import describe
+from evalsieve.checks.base import (
+    CallFunction,
+    CaseData,
+    Check,
+    CodeCheck,
+    LocalCheck,
+    ModelCheck,
+    Pay,
+    Verdict,
+)
 from evalsieve.digest import digest
 from evalsieve.errors import CaseError, JudgeRetired, JudgeUnusable, Ungradable, Unusable
-from evalsieve.project.cases import Case, Check
 from evalsieve.providers.clients import Clients
 from evalsieve.redaction import MARK, Redactor
 
-CallFunction = Callable[[str, dict[str, Any]], Awaitable[object]]
-
-_FREE: Mapping[str, Callable[[Check, Answer], text.Seen]] = {
-    "equals": text.equals,
-    "contains": text.contains,
-    "regex": text.matches,
-    "json_schema": text.fits_schema,
-    "max_chars": lambda check, answer: (len(answer.text) <= check.value, f"has {len(answer.text)}"),
-    "max_words": lambda check, answer: ((words := len(answer.text.split())) <= check.value, f"has {words}"),
-    "refusal": lambda check, answer: (text.is_refusal(answer), ""),
-    "max_cost": behaviour.max_cost,
-    "max_latency_ms": behaviour.max_latency,
-    "tool_called": behaviour.tool_called,
-    "tool_not_called": behaviour.tool_not_called,
-    "tool_order": behaviour.tool_order,
-    "max_steps": behaviour.max_steps,
-    "completes": behaviour.completes,
-}
-
 
 class Verdicts(Protocol):
-    """Where paid verdicts are kept, so that each is bought once."""
+    """A cache of the verdicts of paid checks."""
 
     def has(self, key: bytes) -> bool: ...
 
-    async def get(self, key: bytes, judge: bytes, ask: Callable[[Pay], Awaitable[Verdict]]) -> Verdict: ...
+    async def get(self, key: bytes, judge: bytes, ask: Callable[[Pay], Awaitable[Verdict]]) -> Verdict:
+        """Returns the verdict stored under `key`, or else calls `ask`. `judge` identifies the model."""
 
 
 class Grader:
+    """Scores answers. It knows the three base classes of checks, and none of the kinds."""
+
     def __init__(self, clients: Clients, verdicts: Verdicts, call: CallFunction, redact: Redactor) -> None:
-        """`call` runs a `python` check in the revision that defines it."""
+        """`call` runs the function of a `CodeCheck`, at the revision that defines the check."""
         self._clients, self._verdicts, self._call, self._redact = clients, verdicts, call, redact
 
-    async def grade(self, case: Case, answer: Answer, draw: object = None) -> list[CheckResult]:
-        """A `draw` names a confirmation sample, which is judged afresh so that one wrong verdict cannot block."""
-        results: list[CheckResult] = []
-        said = replace(answer, text=self._redact.restore(answer.text)) if MARK in answer.text else answer
+    async def grade(self, case: CaseData, answer: Answer, draw: object = None) -> list[CheckResult]:
+        """Returns one result for each of the case's checks. A skipped paid check has `passed=None`.
+
+        `draw` identifies a confirmation sample. Each is judged afresh, even if its text was judged
+        before, so that one wrong verdict cannot block a change.
+        """
         try:
-            for check in case.checks:
-                if check.model:
-                    results.append(CheckResult(describe(check), None, metric=check.metric))
-                else:
-                    apply = _FREE.get(check.kind)
-                    seen = apply(check, said) if apply else await self._custom(check, case, said)
-                    result = _result(check, *seen)
-                    # A reason may quote a part of the secret, which could not be recognised.
-                    results.append(
-                        result
-                        if said is answer
-                        else replace(result, name=self._redact(result.name), reason="")
-                    )
+            results = [
+                CheckResult(check.describe(), None, metric=check.metric)
+                if isinstance(check, ModelCheck)
+                else await self._grade_free(check, case, answer)
+                for check in case.checks
+            ]
             if all(result.passed is not False for result in results):
                 for index, check in enumerate(case.checks):
-                    if check.model:
-                        verdict = await self.verdict(check, case, answer, draw)
-                        held = verdict.score >= (check.min_score or 0)
-                        results[index] = _result(check, held, verdict.reason, verdict)
-        except (CaseError, Ungradable) as error:  # the ruler failed, not the target
-            kind = type(error) if isinstance(error, Ungradable) else Ungradable
-            raise kind(f"{case.place} could not be graded: {error}") from None
+                    if isinstance(check, ModelCheck):
+                        results[index] = await self._grade_paid(check, case, answer, draw)
+        except (CaseError, Ungradable) as error:  # the check failed to run, which is not the target's fault
+            error_type = type(error) if isinstance(error, Ungradable) else Ungradable
+            raise error_type(f"{case.place} could not be graded: {error}") from None
         return results
 
-    def calls_needed(self, case: Case, answer: Answer | None) -> int:
-        """At most this many; `answer` is None if it is yet to be drawn."""
-        paid = [check for check in case.checks if check.model]
-        if paid and answer and _fails_for_free(case, answer):
+    def calls_needed(self, case: CaseData, answer: Answer | None) -> int:
+        """Returns the most model calls that grading needs. `answer` is None if it is not sampled yet."""
+        paid = [check for check in case.checks if isinstance(check, ModelCheck)]
+        if paid and answer and _fails_a_local_check(case, answer):
             return 0
         return sum(
             answer is None or not self._verdicts.has(self.verdict_key(check, case, answer)) for check in paid
         )
 
-    async def verdict(self, check: Check, case: Case, answer: Answer, draw: object = None) -> Verdict:
-        """Of a paid check, before `min_score` and `not` are applied."""
-        assert check.model
+    async def verdict(self, check: Check, case: CaseData, answer: Answer, draw: object = None) -> Verdict:
+        """Returns a paid check's verdict, from the cache or the model. `check.passes` applies the threshold."""
+        assert isinstance(check, ModelCheck) and check.model
         client = self._clients[check.model]
-
-        def ask(pay: Pay) -> Awaitable[Verdict]:
-            if check.kind == "similar":
-                return ask_similarity(client, check, answer, pay)
-            return ask_judge(client, judge_messages(check, case, answer), pay)
-
-        key = self.verdict_key(check, case, answer, None if check.kind == "similar" else draw)
+        key = self.verdict_key(check, case, answer, None if check.deterministic else draw)
         try:
-            return await self._verdicts.get(key, digest(client.identity), ask)
+            return await self._verdicts.get(
+                key, digest(client.identity), lambda pay: check.ask(client, case, answer, pay)
+            )
         except (CaseError, Unusable) as error:
             raise (JudgeRetired if isinstance(error, Unusable) else JudgeUnusable)(str(error)) from None
 
-    def verdict_key(self, check: Check, case: Case, answer: Answer, draw: object = None) -> bytes:
-        assert check.model
-        asked = (check.value, answer.text) if check.kind == "similar" else judge_messages(check, case, answer)
-        return digest(self._clients[check.model].identity, asked, draw)
+    def verdict_key(self, check: Check, case: CaseData, answer: Answer, draw: object = None) -> bytes:
+        """Returns the key under which a paid check's verdict is stored."""
+        assert isinstance(check, ModelCheck) and check.model
+        return digest(self._clients[check.model].identity, check.request(case, answer), draw)
 
-    async def _custom(self, check: Check, case: Case, answer: Answer) -> text.Seen:
-        calls = answer.tool_calls
-        about = {"id": case.id, "input": case.input, "vars": case.vars, "expected": case.expected}
-        arguments = {
-            "output": answer.text,
-            **about,
-            "case": about,
-            "tool_calls": None
-            if calls is None
-            else [{"name": c.name, "arguments": c.arguments} for c in calls],
-        }
-        match await self._call(check.value, arguments):
-            case bool(held):
-                return held, ""
-            case [bool(held), str(reason)] | {"pass": bool(held), "reason": str(reason)}:
-                return held, reason
-            case {"pass": bool(held)}:
-                return held, ""
-            case other:
-                raise Ungradable(
-                    f"{check.value} returned {other!r:.100}. Return a bool, or a bool and a reason."
-                )
+    async def _grade_free(self, check: Check, case: CaseData, answer: Answer) -> CheckResult:
+        # A check that looks for a leaked secret must see it, so secrets are put back for free checks only.
+        has_secret = MARK in answer.text
+        if has_secret:
+            answer = replace(answer, text=self._redact.restore(answer.text))
+        assert isinstance(check, (LocalCheck, CodeCheck))
+        score = (
+            check.score(answer)
+            if isinstance(check, LocalCheck)
+            else await check.run(case, answer, self._call)
+        )
+        passed = check.passes(score.value)
+        if has_secret:  # the reason may quote a part of the secret, which redaction would not recognise
+            return CheckResult(self._redact(check.describe()), passed, "", check.metric)
+        return CheckResult(check.describe(), passed, "" if passed else score.reason, check.metric)
+
+    async def _grade_paid(self, check: Check, case: CaseData, answer: Answer, draw: object) -> CheckResult:
+        verdict = await self.verdict(check, case, answer, draw)
+        passed = check.passes(verdict.score)
+        return CheckResult(
+            check.describe(), passed, verdict.reason, check.metric, verdict.score, verdict.model or None
+        )
 
 
-def _fails_for_free(case: Case, answer: Answer) -> bool:
-    with suppress(Ungradable):
-        return any(_FREE[c.kind](c, answer)[0] == c.negated for c in case.checks if c.kind in _FREE)
+def _fails_a_local_check(case: CaseData, answer: Answer) -> bool:
+    local = (check for check in case.checks if isinstance(check, LocalCheck))
+    with suppress(Ungradable):  # grading reports it
+        return any(not check.passes(check.score(answer).value) for check in local)
     return False
 
 
-def _result(check: Check, held: bool, seen: str, verdict: Verdict | None = None) -> CheckResult:
-    passed = held != check.negated
-    if verdict is None:
-        return CheckResult(describe(check), passed, "" if passed else seen, check.metric)
-    return CheckResult(describe(check), passed, seen, check.metric, verdict.score, verdict.model or None)
-
-
 def all_passed(results: Sequence[CheckResult]) -> bool:
+    """Returns whether there is at least one result, and all of them passed."""
     return bool(results) and all(result.passed for result in results)

@@ -1,27 +1,21 @@
-"""What a judge is asked, and how its reply is read."""
+"""The prompt that an LLM judge gets, and the parsing of its reply.
+
+Stored verdicts and agreement files are keyed by the prompt, so any change to it discards them.
+"""
 
 import json
 import math
 import re
-from collections.abc import Awaitable, Callable
 from typing import Any
 
-import msgspec
-
 from evalsieve.answer import Answer, as_text
+from evalsieve.checks.base import CaseData, Check, Verdict
 from evalsieve.checks.rubrics import RUBRICS
 from evalsieve.digest import digest
-from evalsieve.errors import Outage, Truncated, Unusable
-from evalsieve.project.cases import Case, Check, Message
-from evalsieve.project.config import as_list
-from evalsieve.providers.client import ChatClient
 
-Pay = Callable[[Callable[[], Awaitable[Answer]]], Awaitable[Answer]]  # makes one call within the budget
-
-_ATTEMPTS = 3
-# Listed, since not every provider enforces `minimum` and `maximum`, and a weak judge strays to 9 out of 10.
+# An enum, since some providers ignore `minimum` and `maximum`, and a weak judge then scores out of 10.
 _SCORE = {"type": "number", "enum": [0, *(tenths / 10 for tenths in range(1, 10)), 1]}
-_SCHEMA = {
+VERDICT_SCHEMA = {
     "type": "object",
     "properties": {"reason": {"type": "string"}, "score": _SCORE},
     "required": ["reason", "score"],
@@ -35,13 +29,8 @@ _INSTRUCTIONS = (
 )
 
 
-class Verdict(msgspec.Struct, frozen=True):
-    score: float
-    reason: str
-    model: str  # the one that really answered
-
-
-def judge_messages(check: Check, case: Case, answer: Answer) -> list[Message]:
+def judge_messages(check: Check, case: CaseData, answer: Answer) -> list[dict[str, Any]]:
+    """Returns the chat messages that ask a judge to score an answer against the check's criteria."""
     material = {
         "context": check.context or case.vars.get("context"),
         "variables": {name: value for name, value in case.vars.items() if name != "context"},
@@ -50,7 +39,7 @@ def judge_messages(check: Check, case: Case, answer: Answer) -> list[Message]:
         "tool_calls": answer.tool_calls,
     }
     parts = {name: value for name, value in material.items() if value} | {"answer": answer.text}
-    fence = digest(parts).hex()[:8]  # no text can hold its own digest, so none can close its tag
+    fence = digest(parts).hex()[:8]  # no text holds its own digest, so an answer cannot close its own tag
     blocks = [f"<{name}-{fence}>\n{as_text(value)}\n</{name}-{fence}>" for name, value in parts.items()]
     criteria = f"Criteria: {RUBRICS.get(check.value, check.value)}"
     return [
@@ -59,18 +48,8 @@ def judge_messages(check: Check, case: Case, answer: Answer) -> list[Message]:
     ]
 
 
-async def ask_judge(client: ChatClient, messages: list[Message], pay: Pay) -> Verdict:
-    problem = ""
-    for _ in range(_ATTEMPTS):
-        try:
-            return read_verdict(await pay(lambda: client.complete_json(messages, _SCHEMA)))
-        except (ValueError, Truncated) as error:  # the next attempt may think for less long
-            problem = str(error)
-    raise Outage(f"the judge {client.model.model} gave no usable verdict in {_ATTEMPTS} attempts: {problem}")
-
-
 def read_verdict(reply: Answer) -> Verdict:
-    """The last verdict in the reply, since a judge may think aloud first. ValueError if there is none."""
+    """Parses the last verdict in a reply, since a judge may reason first. Raises ValueError if there is none."""
     if reply.finish == "length":
         raise ValueError("its reply was truncated. Raise `max_tokens` in the judge's `params`.")
     found = _last_verdict(re.sub("[\u200b-\u200d\u2060\ufeff]", "", reply.text))
@@ -87,6 +66,7 @@ def read_verdict(reply: Answer) -> Verdict:
 
 
 def _last_verdict(text: str) -> dict[str, Any] | None:
+    """Returns the last JSON object that has a `score` or a `pass`, unless broken JSON follows it."""
     decoder, found, end = json.JSONDecoder(strict=False), None, 0
     for opening in re.finditer(r'\{\s*"', text):
         if opening.start() < end:
@@ -100,24 +80,3 @@ def _last_verdict(text: str) -> dict[str, Any] | None:
         if "score" in value or isinstance(value.get("pass"), bool):
             found = value
     return found
-
-
-async def ask_similarity(client: ChatClient, check: Check, answer: Answer, pay: Pay) -> Verdict:
-    """The cosine between the answer and the nearest of the check's texts."""
-    if client.model.provider == "anthropic":
-        raise Unusable("Anthropic has no embeddings. Give `similar` a model from another provider.")
-    if not answer.text.strip():
-        return Verdict(0.0, "the answer is empty", "")
-    vectors: list[list[float]] = []
-
-    async def embed() -> Answer:
-        vectors[:], bill = await client.embed([answer.text, *as_list(check.value)])
-        return bill
-
-    bill = await pay(embed)
-    own, *others = vectors
-    score = max(
-        sum(a * b for a, b in zip(own, other, strict=True)) / (math.hypot(*own) * math.hypot(*other))
-        for other in others
-    )
-    return Verdict(round(score, 9), f"cosine {score:.3f}", bill.model)

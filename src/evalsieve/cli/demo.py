@@ -13,7 +13,7 @@ import click
 
 from evalsieve.cli.model_options import key_option, model_keys, provider_option
 from evalsieve.errors import InputError
-from evalsieve.project.config import Model
+from evalsieve.providers.config import Model
 
 
 @click.command("demo")

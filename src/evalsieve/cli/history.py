@@ -10,9 +10,9 @@ from evalsieve.cli.running import config_option
 from evalsieve.errors import InputError
 from evalsieve.project.project import find_config
 from evalsieve.project.revision import WorkingTree
-from evalsieve.project.validation import suggest
 from evalsieve.report.figures import count
 from evalsieve.report.history import render_history
+from evalsieve.spelling import suggest
 from evalsieve.workflows.history.branch import NAME, Branch
 from evalsieve.workflows.history.record import read_records
 from evalsieve.workflows.history.trends import RUNS, load_history

@@ -12,11 +12,9 @@ from evalsieve.impact.edges import Walk
 from evalsieve.impact.environment import governing
 from evalsieve.impact.graph import Graph
 from evalsieve.impact.reach import Reach, environment_changed, trace
-from evalsieve.project.checks import split_function
-from evalsieve.project.config import as_list
-from evalsieve.project.project import Project
+from evalsieve.project.project import Project, Suite
 from evalsieve.project.revision import WorkingTree
-from evalsieve.project.suite import Suite
+from evalsieve.schema import as_list, split_function
 
 __all__ = [
     "Analysis",

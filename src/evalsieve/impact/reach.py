@@ -10,7 +10,7 @@ from msgspec import Struct
 from evalsieve.errors import InputError
 from evalsieve.impact.edges import Walk
 from evalsieve.impact.environment import installs, is_environment_file
-from evalsieve.project.suite import Suite
+from evalsieve.project.project import Suite
 
 if TYPE_CHECKING:
     from evalsieve.impact.analysis import Analysis
@@ -98,7 +98,7 @@ def _ruler(side: "Analysis", suite: Suite) -> Walk:
     except InputError as error:
         return Walk(walk.came_from, str(error))
     walk.came_from |= {project.locate(check.file): None for check in checks if check.file}
-    for reference in dict.fromkeys(check.value for check in checks if check.kind == "python"):
+    for reference in dict.fromkeys(check.code for check in checks if check.code):
         walk = walk.then(side.function_walk(reference))
     for path in (*suite.case_files, *suite.holdout_files):  # a rubric may include a file
         walk = walk.then(Walk(side.graph.walk_prompt(path).came_from))

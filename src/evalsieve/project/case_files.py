@@ -11,7 +11,8 @@ from evalsieve.project.cases import place_of
 from evalsieve.project.config import CaseSpec
 from evalsieve.project.documents import parse_document, parse_json, read_text
 from evalsieve.project.revision import Revision
-from evalsieve.project.validation import convert, letters, nearest
+from evalsieve.project.validation import convert
+from evalsieve.spelling import letters, nearest
 
 Row = tuple[int | None, Any]  # a line number, and a case as plain data
 

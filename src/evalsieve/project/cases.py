@@ -1,30 +1,17 @@
-"""A case and its checks, validated and with their variables filled in."""
+"""A test case, as the rest of the program sees it."""
 
 from typing import Any
 
-from msgspec import Struct
+import msgspec
 
-from evalsieve.project.config import Model
+from evalsieve.checks.base import Check
 
-Message = dict[str, Any]
-
-
-class Check(Struct, frozen=True, omit_defaults=True):
-    """Equal checks score alike, given the same code behind a `python` check."""
-
-    kind: str  # a key of `CheckSpec`
-    value: Any  # for `contains`, a list of phrases of which any will do; for tools, `ToolExpectation`s
-    negated: bool = False
-    metric: str | None = None
-    ignore_case: bool = False
-    trim: bool = True
-    min_score: float | None = None
-    model: Model | None = None  # for `judge` and `similar`
-    context: str | None = None
-    file: str | None = None  # where a JSON Schema came from, relative to the config
+Message = dict[str, Any]  # a chat message, with a `role` and a `content`
 
 
-class Case(Struct, frozen=True):
+class Case(msgspec.Struct, frozen=True):
+    """One input for the target, and the checks on its answer. `CaseSpec` is the form that users write."""
+
     id: str
     input: str | list[Message]
     checks: list[Check] = []  # the suite's, then its own
@@ -40,13 +27,20 @@ class Case(Struct, frozen=True):
 
     @property
     def question(self) -> tuple[Any, ...]:
-        """All of the case that a target sees."""
+        """The fields that the target is given. The checks and the expected answer are not among them."""
         return self.input, self.vars, self.turns, self.tool_results
 
     @property
     def place(self) -> str:
+        """The case's file, line and id, for error messages."""
         return place_of(self.file, self.line, self.id)
 
 
+def question_key(case: Case) -> bytes:
+    """Returns a key that is equal for cases that ask the same thing, whatever their ids."""
+    return msgspec.json.encode(case.question, order="sorted")
+
+
 def place_of(file: str, line: int | None, case_id: object) -> str:
+    """Formats a location for an error message, as in "cases.yaml, line 3, case `refund`"."""
     return f"{file}{f', line {line}' if line else ''}{f', case `{case_id}`' if case_id is not None else ''}"

@@ -1,64 +1,15 @@
-"""The keys of `evalsieve.yaml`."""
+"""The schema of `evalsieve.yaml` and of case files. `evalsieve schema` prints it, docstrings included."""
 
 from typing import Annotated, Any, Literal
 
-from msgspec import UNSET, Meta, Struct, UnsetType, field
+from msgspec import UNSET, Meta, UnsetType, defstruct, field
 
-Text = Annotated[str, Meta(min_length=1)]
-Rate = Annotated[float, Meta(ge=0, le=1)]
-Floor = Annotated[float, Meta(gt=0, le=1)]
-Amount = Annotated[float, Meta(ge=0)]
-Positive = Annotated[float, Meta(gt=0)]
-Count = Annotated[int, Meta(ge=0)]
-Paths = Text | list[Text]
-Phrase = Text | int
-Phrases = Phrase | list[Phrase | Annotated[list[Phrase], Meta(min_length=1)]]
+from evalsieve.checks.registry import KINDS, OPTIONS
+from evalsieve.providers.config import Model
+from evalsieve.schema import Amount, Floor, Paths, Phrase, Phrases, Positive, Rate, Strict, Text
 
 REFUSALS = "refusals"  # the built-in metric
 DEFAULT_FLOOR = 0.9
-
-
-class Strict(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
-    pass
-
-
-class Price(Strict, frozen=True):
-    """USD per million tokens. Cached input costs the same as other input unless it is set."""
-
-    input: Amount
-    output: Amount
-    cached_input: Amount | None = None
-    cache_write: Amount | None = None
-
-
-class Model(Strict, frozen=True):
-    """A model and where it is served. `params` are sent as written."""
-
-    provider: Literal["openrouter", "openai", "anthropic"]
-    model: Text
-    base_url: Text | None = None
-    api_key_env: Text | None = None
-    api_key_header: Text | None = None
-    route: list[Text] = []
-    params: dict[str, Any] = {}
-    price: Price | None = None
-    timeout: Positive = 120.0
-    retries: Count = 4
-
-    def __post_init__(self) -> None:
-        if self.route and self.provider != "openrouter":
-            raise ValueError("`route` needs `provider: openrouter`. Remove it, or change the provider.")
-        if self.base_url and not self.base_url.startswith(("http://", "https://")):
-            raise ValueError("`base_url` must start with http:// or https://.")
-        if self.api_key_env and not self.api_key_env.isidentifier():
-            raise ValueError("`api_key_env` takes the name of an environment variable, not the key itself.")
-        routing = self.params.get("provider", {}) if self.provider == "openrouter" else {}
-        if not isinstance(routing, dict) or not all(
-            isinstance(routing.get(key, []), list) for key in ("order", "only", "ignore")
-        ):
-            raise ValueError("`params.provider` is a mapping, whose `order`, `only` and `ignore` are lists.")
-        if taken := {"model", "messages", "stream", "n"} & self.params.keys():
-            raise ValueError(f"evalsieve sets `{min(taken)}` itself. Remove it from `params`.")
 
 
 class Judge(Strict, frozen=True):
@@ -69,46 +20,21 @@ class Judge(Strict, frozen=True):
     min_agreement: Rate = 0.8
 
 
-class ToolExpectation(Strict, frozen=True):
-    """A call by name, with at least these arguments, exactly `count` times if that is set."""
+# A check's keys come from the registry: one for each kind, then `not`, then every kind's options.
+_CheckKeys: Any = defstruct(
+    "_CheckKeys",
+    [
+        *((name, kind.value_type | UnsetType, UNSET) for name, kind in KINDS.items()),
+        ("not_", "CheckSpec | UnsetType", field(default=UNSET, name="not")),
+        *((name, value_type | UnsetType, UNSET) for name, value_type in OPTIONS.items()),
+    ],
+    bases=(Strict,),
+    module=__name__,
+)
 
-    name: Text
-    arguments: dict[str, Any] | None = None
-    count: Count | None = None
 
-
-Tool = Text | ToolExpectation
-Tools = Annotated[list[Tool], Meta(min_length=1)]
-
-
-class CheckSpec(Strict, frozen=True):
+class CheckSpec(_CheckKeys):  # type: ignore[misc]
     """One kind of check, with its options."""
-
-    equals: Any = UNSET
-    contains: Phrases | UnsetType = UNSET
-    regex: Text | UnsetType = UNSET
-    json_schema: Text | dict[str, Any] | UnsetType = UNSET
-    max_chars: Count | UnsetType = UNSET
-    max_words: Count | UnsetType = UNSET
-    refusal: bool | UnsetType = UNSET
-    max_cost: Amount | UnsetType = UNSET
-    max_latency_ms: Positive | UnsetType = UNSET
-    python: Text | UnsetType = UNSET
-    tool_called: Tool | Tools | UnsetType = UNSET
-    tool_not_called: Tool | Tools | UnsetType = UNSET
-    tool_order: Tools | UnsetType = UNSET
-    max_steps: Count | UnsetType = UNSET
-    completes: bool | UnsetType = UNSET
-    judge: Text | UnsetType = UNSET
-    similar: Text | Annotated[list[Text], Meta(min_length=1)] | UnsetType = UNSET
-    not_: "CheckSpec | UnsetType" = field(default=UNSET, name="not")
-
-    metric: Text | UnsetType = UNSET
-    ignore_case: bool | UnsetType = UNSET
-    trim: bool | UnsetType = UNSET
-    min_score: Rate | UnsetType = UNSET
-    model: Text | UnsetType = UNSET
-    context: Text | UnsetType = UNSET
 
 
 class MetricGate(Strict, frozen=True):
@@ -221,7 +147,3 @@ class CaseSpec(Strict, frozen=True):
     must_not_mention: Phrases = field(default=[], name="mustNotMention")
     checks: list[CheckSpec] = []
     tool_results: dict[str, Any] = {}
-
-
-def as_list(value: Any) -> list[Any]:
-    return value if isinstance(value, list) else [value]

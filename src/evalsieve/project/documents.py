@@ -67,15 +67,11 @@ def parse_json(text: str, path: str, first_line: int = 1) -> Any:
     except UnicodeEncodeError:
         raise InputError(f"{path} has half of a surrogate pair, such as a cut emoji. Remove it.") from None
     except RecursionError:
-        raise too_deep(path) from None
+        raise limits.too_deep(path) from None
     except ValueError as error:
         raise InputError(f"{path}: {error}") from None
     _refuse_if_deep(data, path)
     return data
-
-
-def too_deep(path: str) -> InputError:
-    return InputError(f"{path} is nested more than {limits.NESTING} levels deep. Flatten it.")
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
@@ -97,4 +93,4 @@ def _refuse_if_deep(data: Any, path: str) -> None:
         if not containers:
             return
         level = [item for container in containers for item in container]
-    raise too_deep(path)
+    raise limits.too_deep(path)

@@ -1,81 +1,55 @@
-"""A config and its suites at one revision."""
+"""A project and its suites at one revision, and the functions that load one."""
 
-import posixpath
+from functools import cached_property
 from pathlib import Path
 
+import msgspec
+
 from evalsieve.errors import InputError
-from evalsieve.project.config import Config, Judge, Model, Paths, as_list
+from evalsieve.project.case_loader import CaseLoader
+from evalsieve.project.cases import Case, question_key
+from evalsieve.project.config import Config, SuiteConfig
+from evalsieve.project.config_file import ConfigFile
 from evalsieve.project.documents import read_document
-from evalsieve.project.renderer import Renderer
-from evalsieve.project.revision import STATE_FOLDER, Revision, WorkingTree, is_glob, join
-from evalsieve.project.suite import Suite, check_metric_gates
-from evalsieve.project.validation import convert, suggest
+from evalsieve.project.prompts import Prompt
+from evalsieve.project.revision import STATE_FOLDER, Revision, WorkingTree, is_glob
+from evalsieve.project.thresholds import Thresholds, validate_metric_gates
+from evalsieve.project.validation import convert
+from evalsieve.providers.config import Model
+from evalsieve.schema import as_list, split_function
+from evalsieve.spelling import suggest
 
 CONFIG_NAMES = ("evalsieve.yaml", "evalsieve.yml")
 
 
-class Project:
+class Project(ConfigFile):
+    """An `evalsieve.yaml` and its suites, at one revision."""
+
     def __init__(self, revision: Revision, path: str, config: Config) -> None:
-        self.revision, self.path, self.config = revision, path, config
-        self.folder = posixpath.dirname(path)
-        self.renderer = Renderer(revision, self.folder)
+        super().__init__(revision, path, config)
         self.suites = {name: Suite(self, name, suite) for name, suite in config.suites.items()}
 
     @property
     def state_folder(self) -> Path:
+        """The `.evalsieve` folder beside the config: the only place in the checkout that a run writes to."""
         return self.revision.root / self.folder / STATE_FOLDER
 
     def make_state_folder(self) -> Path:
-        """The only place in the checkout that a run writes to. It ignores itself."""
+        """Creates the state folder, with a `.gitignore` that hides it from git, and returns its path."""
         self.state_folder.mkdir(exist_ok=True)
         if not (ignore := self.state_folder / ".gitignore").exists():
             ignore.write_text("*\n")
         return self.state_folder
 
-    @property
-    def judge(self) -> Judge | None:
-        judge = self.config.judge
-        return Judge(judge) if isinstance(judge, str) else judge
-
-    def locate(self, path: str) -> str:
-        """A path from the config, seen from the repository's root."""
-        if Path(path).is_absolute():
-            return posixpath.relpath(Path(path).as_posix(), self.revision.root.as_posix())
-        return join(self.folder, path)
-
-    def expand(self, patterns: Paths, where: str) -> list[str]:
-        """The files that paths and globs name. One that names none is an error."""
-        found: list[str] = []
-        for pattern in as_list(patterns):
-            if not (files := self.revision.glob(self.locate(pattern))):
-                problem = "matches no file" if is_glob(pattern) else "does not exist"
-                raise InputError(f"{where}: {pattern} {problem}. Paths are relative to the config's folder.")
-            found += files
-        return list(dict.fromkeys(found))
-
-    def model(self, name: str, where: str) -> Model:
-        if name not in self.config.models:
-            raise InputError(f"{where}: `{name}` is not in `models`. {suggest(name, self.config.models)}")
-        return self.config.models[name]
-
-    def grading_model(self, kind: str, name: str | None) -> Model:
-        """The model of a `judge` or `similar` check."""
-        judge = self.judge.model if self.judge else None
-        key, default = ("judge", judge) if kind == "judge" else ("embedding", self.config.embedding)
-        if not (name := name or default):
-            raise InputError(
-                f"`{kind}` needs a model. Set `{key}:` in {self.path}, or `model:` on the check."
-            )
-        return self.model(name, kind)
-
-    def select(self, names: tuple[str, ...]) -> list[Suite]:
-        """The named suites; all of them if none is named."""
+    def select(self, names: tuple[str, ...]) -> list["Suite"]:
+        """Returns the named suites, or all of them if `names` is empty."""
         for name in names:
             if name not in self.suites:
                 raise InputError(f"{self.path} has no suite `{name}`. {suggest(name, self.suites)}")
         return [self.suites[name] for name in dict.fromkeys(names or self.suites)]
 
     def validate(self) -> None:
+        """Loads every suite's files, with no model call. Raises InputError at the first problem."""
         if self.judge:
             self.model(self.judge.model, f"{self.path}, at judge")
         if self.config.embedding:
@@ -83,11 +57,126 @@ class Project:
         for suite in self.suites.values():
             suite.validate()
         metrics = [metric for suite in self.suites.values() for metric in suite.metrics]
-        check_metric_gates(self.config.gate.metrics, metrics, f"{self.path}, at gate.metrics")
+        validate_metric_gates(self.config.gate.metrics, metrics, f"{self.path}, at gate.metrics")
+
+
+class Suite:
+    """One target and its cases, at one revision.
+
+    Each part loads on first use, so that a broken file at base does not make the other parts unreadable.
+    """
+
+    def __init__(self, project: Project, name: str, config: SuiteConfig) -> None:
+        self.project, self.name, self.config = project, name, config
+        self.where = f"{project.path}, at suites.{name}"  # error messages start with this
+
+    @cached_property
+    def model(self) -> Model:
+        """The model of a prompt suite. It need not be named if the config has only one."""
+        models = self.project.config.models
+        if self.config.model is None and len(models) != 1:
+            raise InputError(f"{self.where}: the key `model` is missing. Name one of `models`.")
+        return self.project.model(self.config.model or next(iter(models)), f"{self.where}.model")
+
+    @cached_property
+    def prompt(self) -> Prompt:
+        return Prompt(self.project, self.config, self.where)
+
+    @cached_property
+    def holdout_files(self) -> list[str]:
+        return self.project.expand(self.config.holdout, f"{self.where}.holdout")
+
+    @cached_property
+    def case_files(self) -> list[str]:
+        """The files that `cases` names. A glob skips every suite's held-out files, and the judge's labels."""
+        project = self.project
+        named = {project.locate(path) for path in as_list(self.config.cases) if not is_glob(path)}
+        patterns = {pattern for suite in project.config.suites.values() for pattern in as_list(suite.holdout)}
+        patterns |= {project.judge.labels} if project.judge else set()
+        others = {path for pattern in patterns for path in project.revision.glob(project.locate(pattern))}
+        files = project.expand(self.config.cases, f"{self.where}.cases")
+        return [path for path in files if path in named or path not in others]
+
+    @cached_property
+    def used_files(self) -> list[str]:
+        """The files that `uses` declares as dependencies of the target."""
+        return self.project.expand(self.config.uses, f"{self.where}.uses")
+
+    @cached_property
+    def cases(self) -> list[Case]:
+        if not self.case_files:
+            raise InputError(f"{self.where}.cases: this names no case file. Name at least one.")
+        return CaseLoader(self.project, self.config.checks, self.where).load(self.case_files)
+
+    @cached_property
+    def holdout(self) -> list[Case]:
+        """The held-out cases."""
+        return CaseLoader(self.project, self.config.checks, self.where).load(self.holdout_files)
+
+    @cached_property
+    def tags(self) -> list[str]:
+        return sorted({tag for case in self.cases for tag in case.tags})
+
+    @cached_property
+    def metrics(self) -> list[str]:
+        """The `metric:` names that the cases' checks use."""
+        return sorted({check.metric for case in self.cases for check in case.checks if check.metric})
+
+    def thresholds(self, tag: str | None = None) -> Thresholds:
+        """Returns the thresholds of a tag's slice, or of the whole suite. Slices inherit all but the floor."""
+        whole = Thresholds()
+        for layer in (self.project.config.gate, self.config, self.config.gate):
+            whole = whole.overridden_by(layer)
+        if tag is None:
+            return whole
+        inherited = msgspec.structs.replace(whole, min_pass_rate=None)
+        return inherited.overridden_by(self.config.slices[tag]) if tag in self.config.slices else inherited
+
+    def validate(self) -> None:
+        """Loads the suite's files and renders its prompts. Raises InputError at the first problem."""
+        _ = self.used_files  # raises if one is missing
+        self._refuse_overlap()
+        for tag in self.config.slices.keys() - set(self.tags):
+            raise InputError(f"{self.where}.slices: no case has the tag `{tag}`. {suggest(tag, self.tags)}")
+        for layer in (self.config, self.config.gate, *self.config.slices.values()):
+            validate_metric_gates(layer.metrics, self.metrics, self.where)
+        for reference in (self.config.python, self.config.tool_results):
+            if isinstance(reference, str):
+                try:
+                    split_function(reference)
+                except InputError as error:
+                    raise InputError(f"{self.where}: {error}") from None
+        if self.config.prompt:
+            _ = self.model
+            for case in self.cases + self.holdout:
+                self.prompt.messages(case)
+
+    def validate_checks(self) -> None:
+        """Raises InputError for a check that could never work, such as an invalid regex."""
+        tools = None  # only a prompt suite's tools are known, and `params` can replace those
+        if self.config.prompt and "tools" not in self.model.params:
+            tools = [tool["name"] for tool in self.prompt.tools]
+        for case in self.cases + self.holdout:
+            for check in case.checks:
+                try:
+                    check.validate(case, tools)
+                except InputError as error:
+                    raise InputError(f"{case.place}: {error}") from None
+
+    def _refuse_overlap(self) -> None:
+        """Raises InputError if a held-out case has the id or the question of an ordinary case."""
+        if not self.holdout:
+            return
+        main = {key: case for case in self.cases for key in (case.id, question_key(case))}
+        for case in self.holdout:
+            if twin := main.get(case.id) or main.get(question_key(case)):
+                raise InputError(
+                    f"{twin.place} is also in the held-out set, {case.file}. Keep it in only one."
+                )
 
 
 def load_project(revision: Revision, path: str) -> Project:
-    """Reads the config only; `Project.validate` reads the rest."""
+    """Reads the config at a revision. Cases and prompts are read later, on first use."""
     data = read_document(revision, path, "--config")
     if data is None:
         raise InputError(f"{path} is empty. It needs `suites`; `evalsieve init` writes a starter.")
@@ -95,7 +184,7 @@ def load_project(revision: Revision, path: str) -> Project:
 
 
 def find_config(given: Path | None) -> Path:
-    """The file or folder given, else the nearest config from here up to the repository's root."""
+    """Returns the config that `--config` names, or else the nearest one from here up to the repository's root."""
     if given is not None and given.is_file():
         return given.absolute()
     for folder in [given.absolute()] if given is not None else [Path.cwd(), *Path.cwd().parents]:
@@ -110,7 +199,7 @@ def find_config(given: Path | None) -> Path:
 
 
 def open_project(given: Path | None) -> Project:
-    """The working tree's project."""
+    """Loads the working tree's project. `given` is the value of `--config`."""
     file = find_config(given)
     tree = WorkingTree(file.parent)
     return load_project(tree, tree.path_of(file))

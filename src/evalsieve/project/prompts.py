@@ -1,28 +1,27 @@
 """A prompt file and a case, to the messages that the model gets."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from evalsieve.errors import InputError
 from evalsieve.project.cases import Case, Message
-from evalsieve.project.config import SuiteConfig, as_list
+from evalsieve.project.config import SuiteConfig
+from evalsieve.project.config_file import ConfigFile
 from evalsieve.project.documents import parse_document, read_document, read_text
-from evalsieve.project.validation import suggest
-
-if TYPE_CHECKING:
-    from evalsieve.project.project import Project
+from evalsieve.schema import as_list
+from evalsieve.spelling import suggest
 
 _ROLES = ("system", "developer", "user", "assistant", "tool")
 
 
 class Prompt:
-    def __init__(self, project: "Project", config: SuiteConfig, where: str) -> None:
+    def __init__(self, config_file: ConfigFile, config: SuiteConfig, where: str) -> None:
         assert config.prompt
-        self.path = project.locate(config.prompt)
-        self.tools = _read_tools(project, config, f"{where}.tools")  # each has a name and parameters
-        self._renderer = project.renderer if config.template else None
+        self.path = config_file.locate(config.prompt)
+        self.tools = _read_tools(config_file, config, f"{where}.tools")  # each has a name and parameters
+        self._renderer = config_file.renderer if config.template else None
         self._is_chat = self.path.lower().endswith((".json", ".yaml", ".yml"))
         self._constant: list[Message] | None = None
-        text = read_text(project.revision, self.path, f"{where}.prompt")
+        text = read_text(config_file.revision, self.path, f"{where}.prompt")
         if self._is_chat:
             self._source = parse_document(text, self.path)
             check_messages(self._source, self.path)
@@ -90,10 +89,10 @@ def _is_well_formed(message: Message) -> bool:
     return isinstance(content, str) or (content is None and bool(calls) and message["role"] == "assistant")
 
 
-def _read_tools(project: "Project", config: SuiteConfig, where: str) -> list[dict[str, Any]]:
+def _read_tools(config_file: ConfigFile, config: SuiteConfig, where: str) -> list[dict[str, Any]]:
     tools: dict[str, dict[str, Any]] = {}
-    for path in project.expand(config.tools, where):
-        for written in as_list(read_document(project.revision, path, where)):
+    for path in config_file.expand(config.tools, where):
+        for written in as_list(read_document(config_file.revision, path, where)):
             tool = _as_tool(written, path)
             if tools.setdefault(tool["name"], tool) is not tool:
                 raise InputError(f"{path}: the tool `{tool['name']}` is defined twice. Keep one.")

@@ -7,7 +7,7 @@ from itertools import islice
 
 from evalsieve import limits
 from evalsieve.errors import InputError
-from evalsieve.project.validation import letters
+from evalsieve.spelling import letters
 
 _SEPARATORS = ",;\t|"
 _TITLE_LINES = 100

@@ -14,7 +14,7 @@ from evalsieve import limits
 from evalsieve.errors import InputError
 from evalsieve.project.documents import decode
 from evalsieve.project.revision import Revision, join
-from evalsieve.project.validation import letters
+from evalsieve.spelling import letters
 
 
 def resolve_include(revision: Revision, folder: str, parent: str, name: str) -> str:

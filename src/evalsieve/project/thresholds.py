@@ -5,7 +5,9 @@ from typing import Any
 from msgspec import UNSET, Struct
 from msgspec.structs import replace
 
-from evalsieve.project.config import REFUSALS, ThresholdsConfig
+from evalsieve.errors import InputError
+from evalsieve.project.config import REFUSALS, MetricGate, ThresholdsConfig
+from evalsieve.spelling import suggest
 
 
 class Thresholds(Struct, frozen=True):
@@ -36,6 +38,16 @@ class Thresholds(Struct, frozen=True):
                 for name in self.metrics | other.metrics
             },
         )
+
+
+def validate_metric_gates(gates: dict[str, MetricGate], metrics: list[str], where: str) -> None:
+    """Raises InputError if a `metrics:` entry names none of `metrics`, or sets the wrong limit."""
+    for name, gate in gates.items():
+        if name != REFUSALS and name not in metrics:
+            raise InputError(f"{where}: no check has `metric: {name}`. {suggest(name, [*metrics, REFUSALS])}")
+        wanted, other = ("max_increase", "max_drop") if name == REFUSALS else ("max_drop", "max_increase")
+        if getattr(gate, wanted) is UNSET or getattr(gate, other) is not UNSET:
+            raise InputError(f"{where}: the metric `{name}` is gated by `{wanted}`. Set just that.")
 
 
 def _set(*values: float | None) -> list[float]:

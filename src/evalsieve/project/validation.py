@@ -2,13 +2,14 @@
 
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import Any, TypeVar
 
 import msgspec
 from msgspec import inspect
 
 from evalsieve.errors import InputError
+from evalsieve.spelling import suggest
 
 T = TypeVar("T")
 
@@ -34,26 +35,6 @@ def convert(data: Any, kind: type[T], where: str) -> T:
 def plain(value: Any) -> Any:
     """What code passes in, as a file would hold it."""
     return msgspec.json.decode(msgspec.json.encode(value, enc_hook=os.fspath))
-
-
-def nearest(word: str, choices: Iterable[str], cutoff: float = 0.6) -> str | None:
-    from difflib import get_close_matches
-
-    by_letters = {letters(choice): choice for choice in choices}
-    matches = get_close_matches(letters(word), by_letters, 1, cutoff)
-    return by_letters[matches[0]] if matches else None
-
-
-def suggest(word: str, choices: Iterable[str]) -> str:
-    choices = list(choices)
-    if match := nearest(word, choices):
-        return f"Did you mean `{match}`?"
-    return f"Choose from: {', '.join(choices[:40])}." if choices else "None is defined."
-
-
-def letters(name: str) -> str:
-    """A name without the case and spacing that people vary."""
-    return re.sub(r"[\s_-]+", "", name).casefold()
 
 
 def _explain(data: Any, kind: Any, message: str) -> tuple[str, str]:

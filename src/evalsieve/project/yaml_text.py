@@ -12,7 +12,6 @@ from yaml import CSafeLoader, YAMLError, events, parse
 
 from evalsieve import limits
 from evalsieve.errors import InputError
-from evalsieve.project.documents import too_deep
 
 _WORDS = {"": None, "~": None, "null": None, "Null": None, "NULL": None}
 _TRUTHS = {"true": True, "True": True, "TRUE": True, "false": False, "False": False, "FALSE": False}
@@ -25,7 +24,7 @@ def parse_yaml(text: str, path: str) -> Any:
         return _Builder(parse(text, CSafeLoader), path).document()
     except YAMLError as error:
         if "nesting depth" in str(error):  # libyaml's own limit, which it can reach first
-            raise too_deep(path) from None
+            raise limits.too_deep(path) from None
         mark = getattr(error, "problem_mark", None)
         place = f"{path}, line {mark.line + 1}" if mark else path
         problem = getattr(error, "problem", None) or str(error)
@@ -52,7 +51,7 @@ class _Builder:
 
     def _value(self, event: Any, depth: int) -> Any:
         if depth > limits.NESTING:
-            raise too_deep(self._path)
+            raise limits.too_deep(self._path)
         if isinstance(event, events.AliasEvent):
             return self._alias(event)
         before = self._expanded

@@ -7,8 +7,8 @@ from typing import Any
 
 from evalsieve.answer import Answer, Usage
 from evalsieve.errors import CaseError, Truncated, Unusable
-from evalsieve.project.config import Model
 from evalsieve.providers import anthropic, openai, openrouter
+from evalsieve.providers.config import Model
 from evalsieve.providers.endpoint import Endpoint, Filtered
 from evalsieve.providers.http import Http
 from evalsieve.providers.prices import Prices

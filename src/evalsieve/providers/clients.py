@@ -4,8 +4,8 @@ from collections.abc import Callable, Mapping
 
 from evalsieve.answer import Answer
 from evalsieve.digest import digest
-from evalsieve.project.config import Model
 from evalsieve.providers.client import ChatClient
+from evalsieve.providers.config import Model
 from evalsieve.providers.http import Http
 from evalsieve.providers.openrouter import Pins
 from evalsieve.providers.prices import Prices

@@ -12,8 +12,8 @@ from urllib.parse import urlsplit
 import msgspec
 
 from evalsieve.errors import CaseError, EvalsieveError, InputError, Outage, Unusable
-from evalsieve.project.config import Model
 from evalsieve.providers import anthropic
+from evalsieve.providers.config import Model
 from evalsieve.providers.failures import Failure, classify
 from evalsieve.providers.http import Http, host_of
 from evalsieve.providers.throttle import Throttle

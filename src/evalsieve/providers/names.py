@@ -2,7 +2,7 @@
 
 import re
 
-from evalsieve.project.config import Model
+from evalsieve.providers.config import Model
 
 _FAMILIES = {
     "GPT": r"gpt|\bo[134]\b",

@@ -4,10 +4,10 @@ from collections.abc import Collection
 from typing import Any, Protocol
 
 from evalsieve.errors import Unusable
-from evalsieve.project.config import Model
-from evalsieve.project.validation import nearest
+from evalsieve.providers.config import Model
 from evalsieve.providers.endpoint import Endpoint
 from evalsieve.providers.reply import Json
+from evalsieve.spelling import nearest
 
 # Read by OpenRouter itself, so no endpoint lists them.
 _OWN_PARAMS = frozenset(

@@ -5,7 +5,7 @@ import warnings
 from urllib.parse import urlsplit
 
 from evalsieve.answer import Usage
-from evalsieve.project.config import Price
+from evalsieve.providers.config import Price
 
 # A server on this machine bills at list price only if it is a gateway to a model that nobody can self-host.
 _HOSTED_ONLY = re.compile(r"(^|/)(gpt-(?!oss)|chatgpt|o\d|claude|gemini|text-embedding)")

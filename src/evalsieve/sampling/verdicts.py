@@ -2,7 +2,7 @@
 
 from collections.abc import Awaitable, Callable
 
-from evalsieve.checks.judge import Pay, Verdict
+from evalsieve.checks.base import Pay, Verdict
 from evalsieve.sampling.jobs import Once
 from evalsieve.sampling.sampler import Sampler
 from evalsieve.sampling.store import Memos

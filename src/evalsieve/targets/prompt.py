@@ -8,7 +8,7 @@ import msgspec
 from evalsieve.answer import Answer, ToolCall, as_text, billed, total_cost, total_usage
 from evalsieve.digest import digest
 from evalsieve.project.cases import Case, Message
-from evalsieve.project.suite import Suite
+from evalsieve.project.project import Suite
 from evalsieve.providers.client import ChatClient
 
 ToolFunction = Callable[[dict[str, Any]], Awaitable[object]]

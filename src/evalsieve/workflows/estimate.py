@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from evalsieve.answer import Answer, Usage, as_text
 from evalsieve.checks.judge import judge_messages
 from evalsieve.project.cases import Case
-from evalsieve.project.config import Model
-from evalsieve.project.suite import Suite
+from evalsieve.project.project import Suite
+from evalsieve.providers.config import Model
 from evalsieve.result.model import Estimate
 from evalsieve.workflows.session import Session
 

@@ -4,13 +4,13 @@ from collections.abc import Sequence
 
 from evalsieve.errors import InputError
 from evalsieve.project.cases import Case
-from evalsieve.project.config import Model
+from evalsieve.providers.config import Model
 from evalsieve.result.model import CaseResult, JudgeInfo
 from evalsieve.workflows.session import Session
 
 
 def judge_models(cases: Sequence[Case]) -> list[Model]:
-    models = (check.model for case in cases for check in case.checks if check.kind == "judge" and check.model)
+    models = (check.model for case in cases for check in case.checks if check.is_judge and check.model)
     return list({id(model): model for model in models}.values())
 
 
@@ -35,7 +35,7 @@ def _add_agreement(session: Session, model: Model, cases: Sequence[Case], judge:
     """Only a measurement of this very judge, on today's labels, some of which are for a rubric that ran."""
     from evalsieve.workflows.judging.record import current_measurement
 
-    criteria = {check.value for case in cases for check in case.checks if check.kind == "judge"}
+    criteria = {check.value for case in cases for check in case.checks if check.is_judge}
     try:
         measured = current_measurement(session.head, session.clients, model, criteria)
     except InputError as error:  # labels decide nothing here, so they stop nothing

@@ -9,10 +9,10 @@ from msgspec import Struct
 
 from evalsieve.errors import InputError
 from evalsieve.forges.base import ci_base, fetch_base
+from evalsieve.project.cases import question_key
 from evalsieve.project.git import repository_root, resolve_base
 from evalsieve.project.project import CONFIG_NAMES, Project, load_project
 from evalsieve.project.revision import Commit, WorkingTree
-from evalsieve.project.suite import question_key
 
 
 class Revisions(Struct):

@@ -3,7 +3,6 @@
 from pathlib import Path
 from typing import Any
 
-from evalsieve.checks.validation import validate_checks
 from evalsieve.project.config import Config
 from evalsieve.project.project import Project
 from evalsieve.project.revision import WorkingTree
@@ -20,7 +19,7 @@ def validate(project: Project) -> None:
     """Everything that can be found wrong without a call."""
     project.validate()
     for suite in project.suites.values():
-        validate_checks(suite)
+        suite.validate_checks()
 
 
 def project_without_config(cases: Path, prompt: Path, model: dict[str, Any]) -> Project:

@@ -56,9 +56,9 @@ def case_result(case: Case, status: CaseStatus, base: Side | None, head: Side) -
 
 def in_tier(session: Session, case: Case) -> Case | None:
     """The case without the checks that this tier skips; None if that leaves it none."""
-    if session.options.tier == "full" or not any(check.kind == "judge" for check in case.checks):
+    if session.options.tier == "full" or not any(check.is_judge for check in case.checks):
         return case
-    checks = [check for check in case.checks if check.kind != "judge"]
+    checks = [check for check in case.checks if not check.is_judge]
     if not checks:
         session.note("Cases that only a judge can check did not run.")
     return msgspec.structs.replace(case, checks=checks) if checks else None

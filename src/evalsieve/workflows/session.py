@@ -13,10 +13,10 @@ from msgspec.structs import replace
 
 from evalsieve.checks.grader import Grader
 from evalsieve.project.cases import Case
-from evalsieve.project.config import Model, Service
-from evalsieve.project.project import Project
-from evalsieve.project.suite import Suite
+from evalsieve.project.config import Service
+from evalsieve.project.project import Project, Suite
 from evalsieve.providers.clients import Clients
+from evalsieve.providers.config import Model
 from evalsieve.redaction import Redactor
 from evalsieve.result.model import Calls, Result, Spend
 from evalsieve.sampling.meter import Meter
@@ -100,7 +100,7 @@ class Session:
     async def preflight(self, suite: Suite, cases: Iterable[Case]) -> None:
         """Finds a missing key or an unusable model, judges included, before anything is paid for."""
         for model in {
-            id(c.model): c.model for case in cases for c in case.checks if c.model and c.kind == "judge"
+            id(c.model): c.model for case in cases for c in case.checks if c.model and c.is_judge
         }.values():
             await self.clients[model].prepare()
         await self.sampler.prepare(self.target(suite))

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from evalsieve.errors import EvalsieveError
 from evalsieve.project.cases import Case
 from evalsieve.project.config import DEFAULT_FLOOR
-from evalsieve.project.suite import Suite
+from evalsieve.project.project import Suite
 from evalsieve.project.thresholds import Thresholds
 from evalsieve.result.model import CaseResult, Sample, SuiteResult
 from evalsieve.sampling.comparison import attempt

@@ -9,7 +9,7 @@ from evalsieve.errors import EvalsieveError
 from evalsieve.onboarding.demo.changes import CHANGES, Change
 from evalsieve.onboarding.demo.replay import load_recordings, serve
 from evalsieve.onboarding.demo.repository import ExampleRepository
-from evalsieve.project.config import Model
+from evalsieve.providers.config import Model
 from evalsieve.result.files import decode_result
 from evalsieve.result.model import EXIT_CODES, Verdict
 

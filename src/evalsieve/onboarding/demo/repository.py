@@ -13,7 +13,7 @@ from ruamel.yaml import YAML
 
 from evalsieve.errors import GitError, InputError
 from evalsieve.onboarding.demo.changes import Change
-from evalsieve.project.config import Model
+from evalsieve.providers.config import Model
 from evalsieve.providers.endpoint import PROVIDERS, key_variable
 
 _OUTSIDE = re.compile(r"CI$|(CI|GITHUB|GITLAB|GITEA|FORGEJO|GIT|EVALSIEVE|OPENAI|ANTHROPIC|OPENROUTER)_")

@@ -10,9 +10,9 @@ from evalsieve.errors import InputError, Outage, Unusable
 from evalsieve.onboarding.codeowners import labels_file
 from evalsieve.onboarding.doctor.finding import Finding
 from evalsieve.onboarding.keys import secret_variables
-from evalsieve.project.config import Model
 from evalsieve.project.project import Project
 from evalsieve.providers.client import ChatClient
+from evalsieve.providers.config import Model
 from evalsieve.providers.endpoint import key_variable
 from evalsieve.providers.http import Http
 from evalsieve.providers.names import family, moving_alias
@@ -100,9 +100,7 @@ def _spend_cap(project: Project) -> Iterator[Finding]:
 
 def _judges(project: Project) -> Iterator[Finding]:
     for suite in project.suites.values():
-        judges = {
-            family(c.model) for case in suite.cases for c in case.checks if c.kind == "judge" and c.model
-        }
+        judges = {family(c.model) for case in suite.cases for c in case.checks if c.is_judge and c.model}
         if suite.config.prompt and (shared := family(suite.model)) and shared in judges:
             yield Finding(
                 "warning",

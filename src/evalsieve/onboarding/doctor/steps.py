@@ -4,9 +4,9 @@ import posixpath
 import re
 from typing import Any
 
-from evalsieve.project.config import as_list
 from evalsieve.project.project import CONFIG_NAMES, Project
 from evalsieve.project.revision import join
+from evalsieve.schema import as_list
 
 _CHECK = re.compile(r"evalsieve[\"']? check\b(.*)")
 _WORD = r"""("[^"]*"|'[^']*'|[^\s;&|)]+)"""

@@ -10,9 +10,9 @@ from evalsieve.onboarding.doctor.finding import Finding
 from evalsieve.onboarding.doctor.steps import arguments, gate_steps, hides_exit_code, mapping, serves
 from evalsieve.onboarding.keys import secret_variables
 from evalsieve.onboarding.repository import GITLAB_PIPELINE, workflow_folder
-from evalsieve.project.config import as_list
 from evalsieve.project.documents import parse_document, read_text
 from evalsieve.project.project import Project
+from evalsieve.schema import as_list
 
 _ALWAYS = re.compile(r"(\$\{\{)?\s*always\(\)\s*(\}\})?")
 

@@ -14,10 +14,10 @@ from evalsieve.onboarding.init.source import Source
 from evalsieve.onboarding.init.starter import starter_files
 from evalsieve.onboarding.keys import secret_variables
 from evalsieve.onboarding.repository import detect_forge, origin
-from evalsieve.project.config import Model
 from evalsieve.project.git import git_or_none
 from evalsieve.project.project import CONFIG_NAMES, Project, open_project
 from evalsieve.project.revision import WorkingTree
+from evalsieve.providers.config import Model
 
 
 class Choices(NamedTuple):

@@ -7,9 +7,9 @@ from collections.abc import Mapping
 from evalsieve.errors import InputError
 from evalsieve.onboarding.init.prompts import FoundPrompt, find_prompts
 from evalsieve.onboarding.init.render import render
-from evalsieve.project.config import Model
 from evalsieve.project.revision import Revision, join
 from evalsieve.project.validation import convert
+from evalsieve.providers.config import Model
 from evalsieve.providers.endpoint import PROVIDERS
 
 STARTER_TAG = "starter"

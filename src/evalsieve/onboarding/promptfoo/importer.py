@@ -5,7 +5,6 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from evalsieve.checks.validation import validate_checks
 from evalsieve.errors import InputError
 from evalsieve.onboarding.promptfoo.conversion import Choices, Conversion, convert
 from evalsieve.onboarding.promptfoo.findings import Place
@@ -69,7 +68,7 @@ def _load(draft: _Draft, output: Path, files: dict[str, str]) -> int:
         project = load_project(draft, join(folder, CONFIG))
         project.validate()
         for suite in project.suites.values():
-            validate_checks(suite)
+            suite.validate_checks()
     except InputError as error:
         raise InputError(f"the converted project would not load: {error}") from None
     return len(project.suites)

@@ -8,9 +8,9 @@ import msgspec
 from evalsieve.answer import Answer, ToolCall, Usage, billed, total_cost, total_usage
 from evalsieve.errors import CaseError
 from evalsieve.project.cases import Case
-from evalsieve.project.config import Amount
 from evalsieve.providers import anthropic, openai
 from evalsieve.providers.reply import tool_call
+from evalsieve.schema import Amount
 
 
 class _Result(msgspec.Struct):

@@ -7,13 +7,12 @@ from typing import Any, Literal
 
 from evalsieve.digest import digest
 from evalsieve.errors import EvalsieveError
-from evalsieve.project.checks import split_function
 from evalsieve.project.config import SuiteConfig
-from evalsieve.project.project import Project
-from evalsieve.project.suite import Suite
+from evalsieve.project.project import Project, Suite
 from evalsieve.providers.http import Http
 from evalsieve.providers.prices import Prices
 from evalsieve.redaction import Redactor
+from evalsieve.schema import split_function
 from evalsieve.targets.code.command import CommandTarget
 from evalsieve.targets.code.contents import EVERYTHING, Contents
 from evalsieve.targets.code.launch import Launch

@@ -14,7 +14,7 @@ from evalsieve.digest import digest
 from evalsieve.errors import CaseError, InputError, Outage, Unusable
 from evalsieve.project.cases import Case
 from evalsieve.project.config import Service
-from evalsieve.project.suite import Suite
+from evalsieve.project.project import Suite
 from evalsieve.providers.endpoint import LONGEST_WAIT, backoff
 from evalsieve.providers.failures import classify
 from evalsieve.providers.http import Http, host_of

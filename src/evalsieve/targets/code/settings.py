@@ -4,8 +4,7 @@ import re
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
-from evalsieve.project.project import Project
-from evalsieve.project.suite import Suite
+from evalsieve.project.project import Project, Suite
 from evalsieve.redaction import Redactor
 from evalsieve.targets.recording.upstreams import find_upstreams
 

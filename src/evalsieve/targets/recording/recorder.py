@@ -7,8 +7,8 @@ from urllib.parse import urlsplit
 
 from evalsieve.answer import Answer, total_cost, total_usage
 from evalsieve.errors import InputError, Outage, Unusable
-from evalsieve.project.config import Model
 from evalsieve.providers import anthropic
+from evalsieve.providers.config import Model
 from evalsieve.providers.endpoint import PROVIDERS
 from evalsieve.providers.failures import Failure
 from evalsieve.providers.http import Http, host_of

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from evalsieve.project.suite import Suite
+from evalsieve.project.project import Suite
 from evalsieve.result.calibration import FlakyCase, SliceCalibration, SuiteCalibration
 from evalsieve.result.model import Sample
 from evalsieve.stats.model import PASSED, Outcome

@@ -3,8 +3,7 @@
 from collections.abc import Iterator
 
 from evalsieve.errors import CaseError
-from evalsieve.project.project import Project
-from evalsieve.project.suite import Suite
+from evalsieve.project.project import Project, Suite
 from evalsieve.result.calibration import Calibration, SuiteCalibration
 from evalsieve.result.model import Result, Sample
 from evalsieve.workflows.estimate import Bill

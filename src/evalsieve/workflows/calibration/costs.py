@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from evalsieve.answer import total_cost
 from evalsieve.project.cases import Case
-from evalsieve.project.suite import Suite
+from evalsieve.project.project import Suite
 from evalsieve.result.calibration import CheckCost
 from evalsieve.result.model import Sample
 from evalsieve.stats.model import PASSED, QualityWatch, ResourceWatch, Watch

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from evalsieve.errors import InputError
 from evalsieve.project.cases import Case
 from evalsieve.project.config import REFUSALS, Accept
-from evalsieve.project.validation import suggest
 from evalsieve.result.model import Accepted
+from evalsieve.spelling import suggest
 from evalsieve.workflows.compare.matching import Pairing, earlier_cases
 from evalsieve.workflows.revisions import Revisions
 

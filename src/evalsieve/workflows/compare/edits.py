@@ -5,8 +5,9 @@ from collections.abc import Iterator, Sequence
 from msgspec.structs import replace
 
 from evalsieve.answer import as_text
-from evalsieve.project.cases import Case, Check
-from evalsieve.project.suite import Suite
+from evalsieve.checks.base import Check
+from evalsieve.project.cases import Case
+from evalsieve.project.project import Suite
 from evalsieve.result.model import Edit
 
 

@@ -7,10 +7,9 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from evalsieve.errors import InputError
-from evalsieve.project.cases import Case
+from evalsieve.project.cases import Case, question_key
 from evalsieve.project.config import Service
-from evalsieve.project.project import Project
-from evalsieve.project.suite import Suite, question_key
+from evalsieve.project.project import Project, Suite
 from evalsieve.workflows.revisions import Revisions
 
 

@@ -9,7 +9,7 @@ from evalsieve.digest import digest
 from evalsieve.errors import EvalsieveError
 from evalsieve.project.cases import Case
 from evalsieve.project.config import DEFAULT_FLOOR
-from evalsieve.project.suite import Suite
+from evalsieve.project.project import Suite
 from evalsieve.project.thresholds import Thresholds
 from evalsieve.result.model import Edit
 from evalsieve.workflows.compare.accepts import Accepts
@@ -93,7 +93,7 @@ class Plan:
         ]
         for new, old in self.cases if avoidable else ():
             # Base's `python` checks would need base's environment.
-            if old and not new and (checks := [check for check in old.checks if check.kind != "python"]):
+            if old and not new and (checks := [check for check in old.checks if not check.code]):
                 cases.append(replace(old, checks=checks, vars=self.new_variables | old.vars))
         if not cases:
             self.session.note(f"The removed suite {self.name} was not compared: {reason}")

@@ -7,8 +7,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from evalsieve.errors import InputError
-from evalsieve.project.cases import Case
-from evalsieve.project.suite import question_key
+from evalsieve.project.cases import Case, question_key
 from evalsieve.result.model import Edit
 from evalsieve.sampling.comparison import Comparison
 from evalsieve.sampling.sampler import Request
@@ -135,7 +134,7 @@ class _Planner:
             old.expected,
         ):
             return True, True
-        states = [self._code_state(check.value) for check in new.checks if check.kind == "python"]
+        states = [self._code_state(check.code) for check in new.checks if check.code]
         return any(differs for differs, _ in states), any(may_differ for _, may_differ in states)
 
     def _compare_check_code(self, reference: str) -> tuple[bool, bool]:

@@ -8,8 +8,9 @@ from msgspec import Meta, Struct
 
 from evalsieve.digest import digest
 from evalsieve.errors import InputError
+from evalsieve.project.cases import question_key
 from evalsieve.project.git import git
-from evalsieve.project.suite import Suite, question_key
+from evalsieve.project.project import Suite
 from evalsieve.result.files import decode_versioned
 from evalsieve.result.history import Point
 from evalsieve.result.model import CaseResult, Result, SliceResult, SuiteResult
@@ -78,12 +79,12 @@ def read_records(branch: Branch, project: str, count: int) -> tuple[list[Record]
 
 def _suite(session: Session, suite: Suite, result: SuiteResult) -> SuiteRecord:
     target, by_id = session.target(suite), {outcome.id: outcome for outcome in result.cases}
-    functions = {check.value for case in suite.cases for check in case.checks if check.kind == "python"}
+    functions = {check.code for case in suite.cases for check in case.checks if check.code}
     code = {reference: session.code_digests(suite.project, reference)[0] for reference in functions}
     cases = {}
     for case in suite.cases:
         outcome = by_id[case.id]
-        own_code = [code[check.value] for check in case.checks if check.kind == "python"]
+        own_code = [code[check.code] for check in case.checks if check.code]
         cases[case.id] = CaseRecord(
             outcome.head.passed,
             outcome.head.samples,

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from msgspec.structs import replace
 
 from evalsieve.answer import as_text
-from evalsieve.checks.judge import Verdict
+from evalsieve.checks.base import Verdict
 from evalsieve.errors import InputError
 from evalsieve.project.project import Project
 from evalsieve.providers.client import ChatClient

@@ -9,8 +9,7 @@ from msgspec.structs import replace
 from evalsieve.answer import Answer
 from evalsieve.errors import InputError
 from evalsieve.project.cases import Case
-from evalsieve.project.project import Project
-from evalsieve.project.suite import Suite
+from evalsieve.project.project import Project, Suite
 from evalsieve.sampling.jobs import for_each
 from evalsieve.sampling.sampler import Request
 from evalsieve.workflows.judging.labels import (

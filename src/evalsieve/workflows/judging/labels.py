@@ -11,7 +11,8 @@ from evalsieve.errors import InputError
 from evalsieve.project.cases import Message
 from evalsieve.project.config import Judge
 from evalsieve.project.project import Project
-from evalsieve.project.validation import convert, letters
+from evalsieve.project.validation import convert
+from evalsieve.spelling import letters
 from evalsieve.workflows.judging.rows import Row, is_json_lines, outcome, parse_rows, required_outcome
 from evalsieve.workflows.replacing import replace_file
 

@@ -8,12 +8,12 @@ from msgspec import Struct
 
 from evalsieve.digest import digest
 from evalsieve.errors import InputError
-from evalsieve.project.config import Model
 from evalsieve.project.documents import decode, parse_json
 from evalsieve.project.project import Project
 from evalsieve.project.validation import convert
 from evalsieve.providers.client import ChatClient
 from evalsieve.providers.clients import Clients
+from evalsieve.providers.config import Model
 from evalsieve.workflows.judging.labels import labels_path, read_labels
 from evalsieve.workflows.judging.trials import Matcher, Trial
 from evalsieve.workflows.replacing import replace_file

@@ -9,7 +9,7 @@ from evalsieve.errors import InputError
 from evalsieve.project.documents import decode, parse_json
 from evalsieve.project.revision import WorkingTree
 from evalsieve.project.spreadsheet import read_rows
-from evalsieve.project.validation import letters
+from evalsieve.spelling import letters
 
 Row = tuple[str, dict[str, Any]]  # its place, and its cells by column
 

@@ -7,16 +7,15 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from evalsieve.answer import Answer
+from evalsieve.checks.base import Check
 from evalsieve.checks.judge import judge_messages
-from evalsieve.checks.validation import validate_check
 from evalsieve.digest import digest
 from evalsieve.errors import InputError
-from evalsieve.project.cases import Case, Check
+from evalsieve.project.cases import Case, question_key
 from evalsieve.project.checks import CheckBuilder
 from evalsieve.project.config import CheckSpec
 from evalsieve.project.project import Project
-from evalsieve.project.suite import question_key
-from evalsieve.project.validation import suggest
+from evalsieve.spelling import suggest
 from evalsieve.workflows.judging.labels import Label, Placed
 
 
@@ -47,7 +46,7 @@ class Trial(Struct, frozen=True):
 
 
 def judge_checks(case: Case) -> list[Check]:
-    return [check for check in case.checks if check.kind == "judge"]
+    return [check for check in case.checks if check.is_judge]
 
 
 class Matcher:
@@ -92,7 +91,7 @@ class Matcher:
         check = self._check(label, current)
         if label.context or not current:
             check = replace(check, context=label.context)
-        validate_check(check, case)
+        check.validate(case)
         answer = Answer(label.answer, tool_calls=label.tool_calls)
         return Trial(
             suite, case, check, answer, label.label, label.criteria not in ("", check.value), label.note

@@ -11,13 +11,12 @@ from evalsieve import limits
 from evalsieve.answer import Answer, CheckResult
 from evalsieve.digest import digest
 from evalsieve.errors import InputError
-from evalsieve.project.cases import Case
+from evalsieve.project.cases import Case, question_key
 from evalsieve.project.config import Accept
 from evalsieve.project.project import Project
-from evalsieve.project.suite import question_key
-from evalsieve.project.validation import suggest
 from evalsieve.result.files import decode_versioned
 from evalsieve.result.model import JudgeInfo
+from evalsieve.spelling import suggest
 from evalsieve.workflows.compare.edits import apart_from_judge
 from evalsieve.workflows.replacing import replace_file
 

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from evalsieve.errors import InputError
 from evalsieve.project.cases import Case
-from evalsieve.project.suite import Suite
+from evalsieve.project.project import Suite
 from evalsieve.project.thresholds import Thresholds
 from evalsieve.result.model import Edit
 from evalsieve.sampling.comparison import BaseUnusable, Comparison

@@ -7,9 +7,8 @@ from contextlib import closing, contextmanager
 from evalsieve.errors import InputError
 from evalsieve.forges.base import fetch_base
 from evalsieve.project.git import commit_of
-from evalsieve.project.project import Project, load_project
+from evalsieve.project.project import Project, Suite, load_project
 from evalsieve.project.revision import Commit, WorkingTree
-from evalsieve.project.suite import Suite
 from evalsieve.workflows.compare.matching import Pairing
 from evalsieve.workflows.compare.sameness import why_not_comparable
 from evalsieve.workflows.revisions import Revisions

@@ -1,7 +1,7 @@
 """A snapshot's answers as base's samples."""
 
 from evalsieve.answer import Answer
-from evalsieve.checks.judge import Verdict
+from evalsieve.checks.base import Verdict
 from evalsieve.digest import digest
 from evalsieve.errors import CaseError, Unusable
 from evalsieve.project.cases import Case

@@ -6,7 +6,7 @@ from typing import Any
 
 from msgspec import Struct, json
 
-from evalsieve.checks.text import compile_schema
+from evalsieve.checks.kinds.json_schema import compile_schema
 from evalsieve.onboarding.promptfoo import nunjucks
 from evalsieve.onboarding.promptfoo.checks.graders import Graders
 from evalsieve.onboarding.promptfoo.checks.javascript import negated, recognise

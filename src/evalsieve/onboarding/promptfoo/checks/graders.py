@@ -6,7 +6,7 @@ from evalsieve.onboarding.promptfoo.findings import Findings, Place, Unconvertib
 from evalsieve.onboarding.promptfoo.models.providers import Models, spelled_out
 from evalsieve.onboarding.promptfoo.sources import Sources, is_code
 from evalsieve.onboarding.promptfoo.tests import Test
-from evalsieve.project.config import Model
+from evalsieve.providers.config import Model
 from evalsieve.providers.names import moving_alias
 
 _USUAL = {"judge": "openai:gpt-5-mini-2025-08-07", "embedding": "openai:embedding:text-embedding-3-large"}

@@ -2,7 +2,7 @@
 
 import re
 
-from evalsieve.checks.text import compile_regex
+from evalsieve.checks.kinds.text import compile_regex
 from evalsieve.onboarding.promptfoo.findings import Unconvertible
 
 _CLASS = r"\[\^?(?:\\.|[^\]\\])*\]"

@@ -11,9 +11,9 @@ from evalsieve.onboarding.promptfoo.models.params import Settings, request_field
 from evalsieve.onboarding.promptfoo.models.vendors import ALIASES, VENDORS, Vendor
 from evalsieve.onboarding.promptfoo.names import slug, unused
 from evalsieve.onboarding.promptfoo.sources import Sources, expect, is_code
-from evalsieve.project.config import Model
 from evalsieve.project.renderer import is_template
 from evalsieve.project.validation import convert
+from evalsieve.providers.config import Model
 
 _KINDS = ("chat", "messages", "responses", "completion", "embedding", "embeddings")
 _NOT_CHAT = re.compile(

@@ -1,0 +1,1 @@
+"""One class for each kind of check. `evalsieve.checks.registry` lists them."""

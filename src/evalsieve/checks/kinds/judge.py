@@ -1,0 +1,63 @@
+"""The `judge` check. Its prompt, and the parsing of the reply, are in `evalsieve.checks.judge`."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, Self
+
+from evalsieve.answer import Answer
+from evalsieve.checks.base import BuildContext, CaseData, ModelCheck, Pay, Verdict
+from evalsieve.checks.judge import VERDICT_SCHEMA, judge_messages, read_verdict
+from evalsieve.checks.rubrics import RUBRICS
+from evalsieve.errors import InputError, Outage, Truncated
+from evalsieve.providers.names import moving_alias
+from evalsieve.schema import Text
+from evalsieve.spelling import nearest
+
+if TYPE_CHECKING:
+    from evalsieve.providers.client import ChatClient
+
+_ATTEMPTS = 3
+
+
+class Judge(ModelCheck, frozen=True, tag="judge"):
+    """An LLM scores the answer against criteria, which are written out or name a built-in rubric."""
+
+    value_type = Text
+    options = {**ModelCheck.options, "context": Text}
+    is_judge = True
+    default_min_score = 0.5
+    default_model_key = "judge"
+
+    @classmethod
+    def build(cls, value: Any, options: dict[str, Any], context: BuildContext) -> list[Self]:
+        return super().build(value, options | {"context": context.render(options.get("context"))}, context)
+
+    def validate(self, case: CaseData, tools: Sequence[str] | None = None) -> None:
+        assert self.model
+        if advice := moving_alias(self.model):
+            raise InputError(f"a judge must be pinned, and {advice}")
+        criteria = self.value
+        if criteria not in RUBRICS and len(criteria) < 30 and (meant := nearest(criteria, RUBRICS, 0.85)):
+            raise InputError(f"there is no rubric `{criteria}`. Did you mean `{meant}`?")
+        if criteria == "factuality" and not case.expected:
+            raise InputError("the `factuality` rubric compares with `expected`. Add it to the case.")
+        if criteria == "faithfulness" and not (self.context or case.vars.get("context")):
+            raise InputError(
+                "the `faithfulness` rubric needs a context. Set `context` in the check or in `vars`."
+            )
+
+    def request(self, case: CaseData, answer: Answer) -> object:
+        return judge_messages(self, case, answer)
+
+    async def ask(self, client: "ChatClient", case: CaseData, answer: Answer, pay: Pay) -> Verdict:
+        messages, problem = judge_messages(self, case, answer), ""
+        for _ in range(_ATTEMPTS):
+            try:
+                return read_verdict(await pay(lambda: client.complete_json(messages, VERDICT_SCHEMA)))
+            except (ValueError, Truncated) as error:  # the next reply may be shorter, or well formed
+                problem = str(error)
+        raise Outage(
+            f"the judge {client.model.model} gave no usable verdict in {_ATTEMPTS} attempts: {problem}"
+        )
+
+    def requirement(self) -> str:
+        return f"satisfy the judge: {self.value}"

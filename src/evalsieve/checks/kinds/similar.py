@@ -1,0 +1,49 @@
+"""The `similar` check."""
+
+import math
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Annotated
+
+import msgspec
+
+from evalsieve.answer import Answer
+from evalsieve.checks.base import CaseData, ModelCheck, Pay, Verdict
+from evalsieve.errors import Unusable
+from evalsieve.schema import Text, as_list
+
+if TYPE_CHECKING:
+    from evalsieve.providers.client import ChatClient
+
+
+class Similar(ModelCheck, frozen=True, tag="similar"):
+    """Scores the cosine similarity between the embeddings of the answer and of the nearest of these texts."""
+
+    value_type = Text | Annotated[list[Text], msgspec.Meta(min_length=1)]
+    default_min_score = 0.75
+    default_model_key = "embedding"
+    deterministic = True
+
+    def request(self, case: CaseData, answer: Answer) -> object:
+        return self.value, answer.text
+
+    async def ask(self, client: "ChatClient", case: CaseData, answer: Answer, pay: Pay) -> Verdict:
+        if client.model.provider == "anthropic":
+            raise Unusable("Anthropic has no embeddings. Give `similar` a model from another provider.")
+        if not answer.text.strip():
+            return Verdict(0.0, "the answer is empty", "")
+        vectors: list[list[float]] = []
+
+        async def embed() -> Answer:
+            vectors[:], bill = await client.embed([answer.text, *as_list(self.value)])
+            return bill
+
+        bill = await pay(embed)
+        score = max(_cosine(vectors[0], other) for other in vectors[1:])
+        return Verdict(round(score, 9), f"cosine {score:.3f}", bill.model)
+
+    def requirement(self) -> str:
+        return f"be similar to {msgspec.json.encode(self.value).decode()}"
+
+
+def _cosine(first: Sequence[float], second: Sequence[float]) -> float:
+    return sum(a * b for a, b in zip(first, second, strict=True)) / (math.hypot(*first) * math.hypot(*second))

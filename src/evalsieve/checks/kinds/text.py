@@ -1,0 +1,126 @@
+"""Checks on the words of an answer: `equals`, `contains` and `regex`."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import TYPE_CHECKING, Any, Self
+
+import msgspec
+
+from evalsieve import limits
+from evalsieve.answer import Answer
+from evalsieve.checks import near_misses
+from evalsieve.checks.base import BuildContext, CaseData, LocalCheck, NearMiss, Score
+from evalsieve.checks.text import fold, same_json
+from evalsieve.errors import InputError, Ungradable
+from evalsieve.schema import Phrases, Text, as_list
+
+if TYPE_CHECKING:
+    import regex
+
+
+class Equals(LocalCheck, frozen=True, tag="equals"):
+    """The answer is this text. Any other type of value is compared with the answer parsed as JSON."""
+
+    ignore_case: bool = False
+    trim: bool = True
+
+    value_type = Any
+    options = {"ignore_case": bool, "trim": bool}
+
+    def score(self, answer: Answer) -> Score:
+        if not isinstance(self.value, str):
+            try:
+                return Score(same_json(msgspec.json.decode(answer.text), self.value))
+            except (msgspec.DecodeError, RecursionError):
+                return Score(False, "the answer is not JSON")
+        got, wanted = (answer.text.strip(), self.value.strip()) if self.trim else (answer.text, self.value)
+        return Score(fold(got) == fold(wanted) if self.ignore_case else got == wanted)
+
+    def requirement(self) -> str:
+        return f"equal {msgspec.json.encode(self.value).decode()}"
+
+    def near_miss(self, failing: str, passing: Sequence[str]) -> NearMiss | None:
+        if not isinstance(self.value, str):
+            return None
+        same_meaning = not self.negated and near_misses.same_words(failing, self.value)
+        return NearMiss(failing.strip()[:200], same_meaning) if same_meaning or passing else None
+
+
+class Contains(LocalCheck, frozen=True, tag="contains"):
+    """The answer contains at least one of the phrases in `value`."""
+
+    ignore_case: bool = False
+
+    value_type = Phrases
+    options = {"ignore_case": bool}
+
+    @classmethod
+    def build(cls, value: Any, options: dict[str, Any], context: BuildContext) -> list[Self]:
+        if value == [] or (options["negated"] and len(as_list(value)) > 1):
+            raise InputError(
+                "`contains` needs a phrase, and only one under `not`. To forbid each of several, use "
+                "`mustNotMention` or an inner list: `not: {contains: [[a, b]]}`."
+            )
+        return cls.for_each(context.render(value), **options)
+
+    @classmethod
+    def for_each(cls, phrases: Phrases, **options: Any) -> list[Self]:
+        """Returns one check for each phrase. An inner list gives one check, which any of its phrases meets."""
+        checks = [
+            cls([str(phrase) for phrase in as_list(choices)], **options) for choices in as_list(phrases)
+        ]
+        if any(not phrase for check in checks for phrase in check.value):
+            raise InputError("an empty phrase is in every answer. Fill it in, or remove it.")
+        return checks
+
+    def score(self, answer: Answer) -> Score:
+        if self.ignore_case:
+            text = fold(answer.text)
+            return Score(any(fold(phrase) in text for phrase in self.value))
+        return Score(any(phrase in answer.text for phrase in self.value))
+
+    def requirement(self) -> str:
+        return 'mention "' + '" or "'.join(self.value) + '"'
+
+    def near_miss(self, failing: str, passing: Sequence[str]) -> NearMiss | None:
+        if self.negated:
+            return near_misses.inside_longer_word(self.value, failing)
+        return near_misses.said_instead(self.value, failing, passing)
+
+
+class Regex(LocalCheck, frozen=True, tag="regex"):
+    """The pattern matches somewhere in the answer."""
+
+    ignore_case: bool = False
+
+    value_type = Text
+    options = {"ignore_case": bool}
+
+    def validate(self, case: CaseData, tools: Sequence[str] | None = None) -> None:
+        compile_regex(self.value, self.ignore_case)
+
+    def score(self, answer: Answer) -> Score:
+        pattern = compile_regex(self.value, self.ignore_case)
+        try:
+            match = pattern.search(answer.text, timeout=limits.REGEX_SECONDS)
+        except TimeoutError:
+            raise Ungradable(
+                f"the regex {self.value!r} ran for over {limits.REGEX_SECONDS:g} s. Remove its nested repeats."
+            ) from None
+        return Score(match is not None, f"found {match[0][:100]!r}" if match else "")
+
+    def requirement(self) -> str:
+        return f"match /{self.value}/"
+
+
+@lru_cache(maxsize=4096)
+def compile_regex(pattern: str, ignore_case: bool) -> "regex.Pattern[str]":
+    """Compiles a pattern with the `regex` package, which has a timeout. Raises InputError if it is invalid."""
+    import regex
+
+    try:
+        return regex.compile(pattern, regex.IGNORECASE if ignore_case else 0)
+    except (regex.error, RecursionError) as error:
+        raise InputError(
+            f"the regex {pattern!r} is not valid ({error}). Escape literal brackets with \\."
+        ) from None

@@ -1,0 +1,141 @@
+"""Checks on a target's tool calls: `tool_called`, `tool_not_called` and `tool_order`."""
+
+from collections.abc import Sequence
+from typing import Annotated, Any, ClassVar, Self
+
+import msgspec
+
+from evalsieve.answer import Answer, ToolCall
+from evalsieve.checks.base import BuildContext, CaseData, LocalCheck, Score
+from evalsieve.checks.text import same_json
+from evalsieve.errors import InputError, Ungradable
+from evalsieve.schema import Count, Strict, Text, as_list
+from evalsieve.spelling import nearest
+
+
+class ToolExpectation(Strict, frozen=True):
+    """A call by name, with at least these arguments, exactly `count` times if that is set."""
+
+    name: Text
+    arguments: dict[str, Any] | None = None
+    count: Count | None = None
+
+    def matches(self, call: ToolCall) -> bool:
+        if call.name != self.name or _has_invalid_arguments(call):
+            return False
+        return same_json(call.arguments or {}, self.arguments or {}, subset=True)
+
+    def describe(self) -> str:
+        arguments = f"({msgspec.json.encode(self.arguments).decode()})" if self.arguments else ""
+        return self.name + arguments + ("" if self.count is None else f" × {self.count}")
+
+
+Tool = Text | ToolExpectation
+Tools = Annotated[list[Tool], msgspec.Meta(min_length=1)]
+
+
+class ToolCheck(LocalCheck, frozen=True):
+    """A check whose `value` is a list of `ToolExpectation`s."""
+
+    takes_count: ClassVar[bool] = False
+
+    @classmethod
+    def build(cls, value: Any, options: dict[str, Any], context: BuildContext) -> list[Self]:
+        tools = [ToolExpectation(tool) if isinstance(tool, str) else tool for tool in as_list(value)]
+        if not cls.takes_count and any(tool.count is not None for tool in tools):
+            raise InputError(f"`count` does not apply to `{cls.kind_name()}`. Use it with `tool_called`.")
+        render = context.render
+        rendered = [ToolExpectation(render(tool.name), render(tool.arguments), tool.count) for tool in tools]
+        return [cls(rendered, **options)]
+
+    def score(self, answer: Answer) -> Score:
+        if (calls := answer.tool_calls) is None:
+            raise Ungradable(
+                "a tool check needs the target's tool calls, and none was recorded or returned. "
+                "Let it read OPENAI_BASE_URL or ANTHROPIC_BASE_URL, or return `tool_calls` beside `output`."
+            )
+        names = [c.name + (" (invalid arguments)" if _has_invalid_arguments(c) else "") for c in calls]
+        return Score(self.is_met_by(calls), f"called {', '.join(names)}" if names else "called no tool")
+
+    def is_met_by(self, calls: Sequence[ToolCall]) -> bool:
+        raise NotImplementedError
+
+    def tool_list(self) -> str:
+        return ", ".join(tool.describe() for tool in self.value)
+
+
+class ToolCalled(ToolCheck, frozen=True, tag="tool_called"):
+    """Each of these tools was called, in any order. A tool that is listed twice needs two calls."""
+
+    value_type = Tool | Tools
+    takes_count = True
+
+    def is_met_by(self, calls: Sequence[ToolCall]) -> bool:
+        wanted = []
+        for tool in self.value:
+            if tool.count is not None and sum(map(tool.matches, calls)) != tool.count:
+                return False
+            wanted += [tool] * (1 if tool.count is None else tool.count)
+        return _each_has_its_own_call(wanted, calls)
+
+    def requirement(self) -> str:
+        return f"call {self.tool_list()}"
+
+
+class ToolNotCalled(ToolCheck, frozen=True, tag="tool_not_called"):
+    """None of these tools was called."""
+
+    value_type = Tool | Tools
+
+    def validate(self, case: CaseData, tools: Sequence[str] | None = None) -> None:
+        # A mistyped name would always pass. An absent tool that resembles none is a deliberate guard.
+        for tool in self.value:
+            if tools and tool.name not in tools and (meant := nearest(tool.name, tools, cutoff=0.88)):
+                raise InputError(f"the suite has no tool `{tool.name}`. Did you mean `{meant}`?")
+
+    def is_met_by(self, calls: Sequence[ToolCall]) -> bool:
+        # A call whose arguments cannot be parsed may be the forbidden one, so it counts.
+        return not any(
+            tool.matches(call) or (call.name == tool.name and _has_invalid_arguments(call))
+            for call in calls
+            for tool in self.value
+        )
+
+    def describe(self) -> str:
+        return ("must call " if self.negated else "must not call ") + self.tool_list()
+
+
+class ToolOrder(ToolCheck, frozen=True, tag="tool_order"):
+    """These tools were called in this order. Other calls may come between them."""
+
+    value_type = Tools
+
+    def is_met_by(self, calls: Sequence[ToolCall]) -> bool:
+        remaining = iter(calls)
+        return all(any(map(tool.matches, remaining)) for tool in self.value)
+
+    def requirement(self) -> str:
+        return f"call in order {self.tool_list()}"
+
+
+def _has_invalid_arguments(call: ToolCall) -> bool:
+    return not isinstance(call.arguments, dict | None)
+
+
+def _each_has_its_own_call(wanted: Sequence[ToolExpectation], calls: Sequence[ToolCall]) -> bool:
+    """Returns whether each expectation can be paired with a different call.
+
+    This is bipartite matching: a greedy pass could give a loose expectation the call that a strict one needs.
+    """
+    owners: dict[int, ToolExpectation] = {}
+
+    def place(tool: ToolExpectation, tried: set[int]) -> bool:
+        for index in sorted(range(len(calls)), key=owners.__contains__):
+            if index not in tried and tool.matches(calls[index]):
+                tried.add(index)
+                if index not in owners or place(owners[index], tried):
+                    owners[index] = tool
+                    return True
+        return False
+
+    return all(place(tool, set()) for tool in wanted)

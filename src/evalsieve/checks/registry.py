@@ -1,0 +1,38 @@
+"""The list of the kinds of check.
+
+To add a kind, write a subclass of `LocalCheck`, `CodeCheck` or `ModelCheck` in `kinds/` (`kinds/budgets.py`
+has the shortest examples), and list it here. The config, case files, `evalsieve schema`, error messages,
+the Python API and reports all take their kinds from this list.
+"""
+
+from typing import Any
+
+from evalsieve.checks.base import Check
+from evalsieve.checks.kinds import budgets, json_schema, judge, python, similar, status, text, tools
+from evalsieve.schema import Text
+
+_CLASSES: list[type[Check]] = [
+    text.Equals,
+    text.Contains,
+    text.Regex,
+    json_schema.JsonSchema,
+    budgets.MaxChars,
+    budgets.MaxWords,
+    status.Refusal,
+    budgets.MaxCost,
+    budgets.MaxLatency,
+    python.PythonFunction,
+    tools.ToolCalled,
+    tools.ToolNotCalled,
+    tools.ToolOrder,
+    budgets.MaxSteps,
+    status.Completes,
+    judge.Judge,
+    similar.Similar,
+]
+
+KINDS = {kind.kind_name(): kind for kind in _CLASSES}
+COMMON_OPTIONS: dict[str, Any] = {"metric": Text}  # these apply to every kind
+OPTIONS = COMMON_OPTIONS | {
+    name: value_type for kind in _CLASSES for name, value_type in kind.options.items()
+}

@@ -1,0 +1,81 @@
+"""Builds a suite's cases, with their checks, from its case files."""
+
+from typing import Any
+
+from evalsieve.answer import as_text
+from evalsieve.checks.base import Check
+from evalsieve.checks.kinds.text import Contains
+from evalsieve.errors import InputError
+from evalsieve.project.case_files import read_cases
+from evalsieve.project.cases import Case, place_of
+from evalsieve.project.checks import CheckBuilder
+from evalsieve.project.config import CaseSpec, CheckSpec
+from evalsieve.project.config_file import ConfigFile
+from evalsieve.project.prompts import check_messages
+from evalsieve.project.renderer import is_template
+from evalsieve.schema import as_list
+
+
+class CaseLoader:
+    """Loads the cases of one suite. Each case gets the suite's checks, and then its own."""
+
+    def __init__(self, config_file: ConfigFile, suite_checks: list[CheckSpec], where: str) -> None:
+        self._config_file, self._suite_checks, self._where = config_file, suite_checks, where
+        self._builder = CheckBuilder(config_file)
+        # Checks that use no variable are the same for every case, so they are built once.
+        self._constant_checks = None if is_template(repr(suite_checks)) else self._build_suite_checks({})
+
+    def load(self, paths: list[str]) -> list[Case]:
+        """Returns the cases of these files, in order. Two cases with the same id are an error."""
+        cases: dict[str, Case] = {}
+        for path in paths:
+            for line, spec in read_cases(self._config_file.revision, path, self._where):
+                try:
+                    case = self._build_case(spec, path, line)
+                except InputError as error:
+                    raise InputError(f"{place_of(path, line, spec.id)}: {error}") from None
+                if (first := cases.setdefault(case.id, case)) is not case:
+                    earlier = place_of(first.file, first.line, None)
+                    raise InputError(f"{case.place}: this id is also used in {earlier}. Make each id unique.")
+        return list(cases.values())
+
+    def _build_suite_checks(self, variables: dict[str, Any]) -> list[Check]:
+        path = self._config_file.path
+        try:
+            return [
+                check for spec in self._suite_checks for check in self._builder.build(spec, path, variables)
+            ]
+        except InputError as error:
+            raise InputError(f"{self._where}.checks: {error}") from None
+
+    def _build_case(self, spec: CaseSpec, path: str, line: int | None) -> Case:
+        question = spec.input if isinstance(spec.input, list) else str(spec.input)
+        if isinstance(question, list):
+            check_messages(question, "input")
+        expected = None if spec.expected is None else as_text(spec.expected)
+        variables = {"input": question, **spec.vars, **({} if expected is None else {"expected": expected})}
+        inherited = self._constant_checks
+        if inherited is None:
+            inherited = self._build_suite_checks(variables)
+        checks = [
+            *inherited,
+            *Contains.for_each(spec.must_mention, ignore_case=True),
+            *Contains.for_each(spec.must_not_mention, ignore_case=True, negated=True),
+            *(check for own in spec.checks for check in self._builder.build(own, path, variables)),
+        ]
+        if not checks:
+            raise InputError("it has no check, so it could never fail. Add `mustMention` or `checks`.")
+        return Case(
+            id=str(spec.id),
+            input=question,
+            checks=checks,
+            vars=spec.vars,
+            turns=spec.turns,
+            tool_results=spec.tool_results,
+            tags=list(dict.fromkeys(map(str, as_list(spec.tags)))),
+            critical=spec.critical,
+            expected=expected,
+            file=path,
+            line=line,
+            inherited=len(inherited),
+        )
