@@ -1,4 +1,7 @@
-"""What a target said to one case, and how it was graded. Stored, and shown in results."""
+"""A target's answer to one case, and the results of its checks.
+
+These are written to the store and to result files, so their field names and defaults must not change.
+"""
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -13,11 +16,11 @@ Finish = Literal["stop", "length", "refusal", "tool_calls", "step_limit"]
 
 class ToolCall(Struct, frozen=True, omit_defaults=True):
     name: str
-    arguments: Any = None  # the parsed object, or the model's own text where that is not one
+    arguments: Any = None  # a parsed JSON object, or the model's raw text if it wrote no valid one
 
 
 class Usage(Struct, frozen=True, omit_defaults=True, gc=False):
-    """Tokens. `input` includes `cached` and `cache_write`; `output` includes `reasoning`."""
+    """Token counts. `input` includes `cached` and `cache_write`; `output` includes `reasoning`."""
 
     input: int = 0
     output: int = 0
@@ -31,14 +34,16 @@ class Usage(Struct, frozen=True, omit_defaults=True, gc=False):
 
 
 class Answer(Struct, omit_defaults=True):
+    """A target's output for one case, with its tool calls, latency, tokens and cost."""
+
     text: str
     latency_ms: float = 0.0  # of the attempt that succeeded, without time spent in a queue
     finish: Finish = "stop"
     reasoning: str = ""
-    tool_calls: list[ToolCall] | None = None  # None: nothing is known about them
+    tool_calls: list[ToolCall] | None = None  # None: unknown, as for an app whose calls were not recorded
     usage: Usage | None = None
-    cost: float | None = None  # USD; None is unknown, never free
-    reported: bool = False  # `cost` is the provider's own figure, not one worked out from a price
+    cost: float | None = None  # USD; None means unknown, not free
+    reported: bool = False  # whether `cost` came from the provider, and not from a price list
     steps: int | None = None  # model calls behind this answer, where known
     model: str = ""  # the model that really answered
     reads: dict[str, str | None] = {}  # files opened at run time: path to `Revision.digest`
@@ -54,24 +59,24 @@ class CheckResult(Struct, frozen=True, omit_defaults=True, gc=False):
 
 
 class PaidCaseError(CaseError):
-    """A case that was lost after some of its model calls had been billed."""
+    """A `CaseError` that came after some model calls were paid for, which still count as spend."""
 
-    def __init__(self, message: str, bills: Iterable[Answer] = ()) -> None:
+    def __init__(self, message: str, calls: Iterable[Answer] = ()) -> None:
         super().__init__(message)
-        self.bills = [bill for bill in bills if bill.usage or bill.cost]
+        self.paid_calls = [call for call in calls if call.usage or call.cost]
 
 
 @contextmanager
-def billed(bills: Iterable[Answer]) -> Iterator[None]:
-    """Keeps what a sample has cost so far in the accounts, should its case be lost in this block."""
+def keep_cost_on_error(calls: Iterable[Answer]) -> Iterator[None]:
+    """Turns a `CaseError` in this block into a `PaidCaseError` that carries the cost of `calls`."""
     try:
         yield
     except CaseError as error:
-        raise PaidCaseError(str(error), bills) from None
+        raise PaidCaseError(str(error), calls) from None
 
 
 def as_text(value: object) -> str:
-    """Text as it is, and anything else as JSON."""
+    """Returns a string unchanged, and any other value as JSON."""
     return value if isinstance(value, str) else json.encode(value).decode()
 
 

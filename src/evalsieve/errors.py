@@ -1,8 +1,8 @@
-"""The ways in which a run can fail to reach an answer. None of them is ever a pass."""
+"""The errors that stop a case, a suite or a run. None of them ever counts as a pass."""
 
 
 class EvalsieveError(Exception):
-    """Could not run or could not decide: exit 2. The message names the cause and the fix."""
+    """The run could not finish or could not decide (exit 2). The message names the cause and the fix."""
 
 
 class InputError(EvalsieveError):
@@ -14,15 +14,15 @@ class GitError(EvalsieveError):
 
 
 class Outage(EvalsieveError):
-    """A service or target did not answer, and might later."""
+    """A temporary failure: a service or target did not answer, and a rerun may succeed."""
 
 
 class Unusable(EvalsieveError):
-    """A model can never answer as configured: it is retired, or it refuses a parameter."""
+    """A model or target can answer no case as configured, such as a retired model or a refused parameter."""
 
 
 class CaseError(EvalsieveError):
-    """One case cannot be answered, and waiting will not help: a crash, a context overflow."""
+    """A permanent failure of one case, such as a crash or a context overflow. Other cases can still run."""
 
 
 class Truncated(CaseError):
@@ -30,15 +30,15 @@ class Truncated(CaseError):
 
 
 class Ungradable(EvalsieveError):
-    """A check cannot be applied, and waiting will not help: its code crashes, or a figure is unknown."""
+    """A permanent failure of a check: its code crashed, or it needs a figure that is unknown."""
 
 
 class JudgeUnusable(Ungradable):
-    """The judge cannot take this request."""
+    """The judge model rejected this request, for example because the answer overflows its context."""
 
 
 class JudgeRetired(JudgeUnusable):
-    """The judge cannot take any request."""
+    """The judge model rejects every request: it is retired, misspelt or misconfigured."""
 
 
 class OutOfBudget(EvalsieveError):

@@ -1,19 +1,23 @@
-"""Keeps keys out of everything that is shown or stored, even when a provider echoes one."""
+"""Removes secrets from text before it is shown or stored, even when a provider echoes a key."""
 
 import re
 from collections.abc import Iterable, Mapping
 
 MARK = "[redacted "
 _SECRET_NAME = re.compile(r"(^|_)(API_?KEY|KEY|TOKEN|SECRET|PASSWORD)$", re.IGNORECASE)
-_SHORTEST = 8  # placeholders such as "ollama" or "none" are ordinary words in answers
+_MIN_SECRET_LENGTH = 8  # placeholders such as "ollama" or "none" are ordinary words in answers
 
 
 class Redactor:
+    """A callable that replaces each secret's value in a text with `[redacted NAME]`."""
+
     def __init__(self, environ: Mapping[str, str], variables: Iterable[str] = ()) -> None:
-        """Hides the values of `variables`, and of every variable that is named like a secret."""
+        """The secrets are the values of `variables`, and of every variable that is named like a secret."""
         names = {*variables, *filter(_SECRET_NAME.search, environ)}
         self._values = {
-            name: value for name in sorted(names) if len(value := environ.get(name, "").strip()) >= _SHORTEST
+            name: value
+            for name in sorted(names)
+            if len(value := environ.get(name, "").strip()) >= _MIN_SECRET_LENGTH
         }
         # Some servers write a slash in JSON with a backslash before it.
         forms = {
@@ -28,7 +32,7 @@ class Redactor:
         return text
 
     def restore(self, text: str) -> str:
-        """For checks alone: one that looks for a leaked secret must see it."""
+        """Puts the secrets back. Only for checks: one that looks for a leaked secret must see it."""
         for name, secret in self._values.items():
             text = text.replace(f"{MARK}{name}]", secret)
         return text

@@ -44,7 +44,7 @@ class Meter:
                 return answer
             except CaseError as error:  # refused or crashed, but made
                 self.made[purpose] += 1
-                for bill in error.bills if isinstance(error, PaidCaseError) else ():
+                for bill in error.paid_calls if isinstance(error, PaidCaseError) else ():
                     self.charge(bill)
                 raise
             finally:

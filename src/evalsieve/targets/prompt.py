@@ -5,7 +5,7 @@ from typing import Any
 
 import msgspec
 
-from evalsieve.answer import Answer, ToolCall, as_text, billed, total_cost, total_usage
+from evalsieve.answer import Answer, ToolCall, as_text, keep_cost_on_error, total_cost, total_usage
 from evalsieve.digest import digest
 from evalsieve.project.cases import Case, Message
 from evalsieve.project.project import Suite
@@ -47,7 +47,7 @@ class PromptTarget:
         for follow_up in (None, *case.turns):
             if follow_up is not None:
                 messages.append({"role": "user", "content": follow_up})
-            with billed(steps):
+            with keep_cost_on_error(steps):
                 await self._take_turn(case, messages, steps)
             if steps[-1].finish not in ("stop", "length") or steps[-1].tool_calls:
                 break

@@ -1,4 +1,4 @@
-"""What the sampler needs from any kind of target."""
+"""The interface that every kind of target implements."""
 
 from typing import Protocol
 
@@ -7,19 +7,19 @@ from evalsieve.project.cases import Case
 
 
 class Target(Protocol):
-    """One suite's target at one revision."""
+    """The system under test, for one suite at one revision: it turns a case into an answer."""
 
     def key(self, case: Case) -> bytes:
-        """A digest of everything known to determine the answer. It starts nothing and calls nothing."""
+        """Returns the cache key: a digest of all that is known to determine the answer. Runs nothing."""
 
     def accepts(self, answer: Answer) -> bool:
-        """Whether a stored answer with the right key still holds, given the files that it read."""
+        """Whether a stored answer with the right key can be reused, given the files that it read."""
 
     async def prepare(self) -> None:
-        """Finds what would fail every call, before any is paid for. Safe to call again.
+        """Checks for problems that would fail every call, before any is paid for. Safe to call again.
 
-        Raises `Unusable` if this side can never run, and `InputError` or `Outage` otherwise.
+        Raises `Unusable` if this revision's target can never run, and another `EvalsieveError` otherwise.
         """
 
     async def answer(self, case: Case) -> Answer:
-        """Raises `CaseError` if only this case is lost; any other `EvalsieveError` stops the suite."""
+        """Runs one case. Raises `CaseError` if only this case fails; any other error stops the suite."""

@@ -5,7 +5,7 @@ import shlex
 import time
 from collections.abc import Awaitable, Callable
 
-from evalsieve.answer import Answer, billed
+from evalsieve.answer import Answer, keep_cost_on_error
 from evalsieve.digest import digest
 from evalsieve.errors import Outage
 from evalsieve.project.cases import Case
@@ -45,7 +45,7 @@ class CommandTarget:
         finally:
             launch.recorder.close_lane(lane)
         recorded = await launch.recorder.collect(lane, redact)
-        with billed([recorded]):
+        with keep_cost_on_error([recorded]):
             if process.code or process.overflowed:
                 raise launch.failure(f"{self._name} {process.ending}")
             if not (text := process.output.decode("utf-8-sig", errors="replace").rstrip("\r\n")):

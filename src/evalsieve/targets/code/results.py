@@ -5,7 +5,7 @@ from typing import Any
 
 import msgspec
 
-from evalsieve.answer import Answer, ToolCall, Usage, billed, total_cost, total_usage
+from evalsieve.answer import Answer, ToolCall, Usage, keep_cost_on_error, total_cost, total_usage
 from evalsieve.errors import CaseError
 from evalsieve.project.cases import Case
 from evalsieve.providers import anthropic, openai
@@ -39,7 +39,7 @@ def printed_result(text: str) -> object:
 
 def build_answer(source: str, results: Sequence[object], milliseconds: float, recorded: Answer) -> Answer:
     """From each turn's result. What the target says of itself overrides what was recorded."""
-    with billed([recorded]):
+    with keep_cost_on_error([recorded]):
         turns = [_read(source, result) for result in results]
     told = [turn.tool_calls for turn in turns if turn.tool_calls is not None]
     cost = total_cost(turn.cost for turn in turns)

@@ -5,7 +5,7 @@ from typing import Any
 
 import msgspec
 
-from evalsieve.answer import Answer, billed
+from evalsieve.answer import Answer, keep_cost_on_error
 from evalsieve.errors import Outage
 from evalsieve.targets.code.launch import Launch
 from evalsieve.targets.code.processes import SCRIPTS, Process
@@ -66,7 +66,7 @@ class Worker:
             if line is None:
                 self.kill()
         recorded = await launch.recorder.collect(self._lane, launch.settings.redact)
-        with billed([recorded]):
+        with keep_cost_on_error([recorded]):
             if line is None:
                 raise launch.failure(f"{self._reference} {self._process.ending}")
             reply, reads = msgspec.json.decode(launch.settings.redact(line))

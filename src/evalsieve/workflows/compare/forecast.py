@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from evalsieve.result.model import Estimate
 from evalsieve.stats.budget import most_calls
-from evalsieve.targets.unrenderable import Unrenderable
+from evalsieve.targets.failing import FailingTarget
 from evalsieve.workflows.compare.lines import watch_suite
 from evalsieve.workflows.compare.plan import Plan
 from evalsieve.workflows.estimate import Bill
@@ -27,7 +27,7 @@ def forecast(session: Session, plans: Sequence[Plan]) -> Estimate:
                 for (request, answer), suite in zip(
                     known, (plan.pairing.head, plan.pairing.base), strict=False
                 ):
-                    if not isinstance(request.target, Unrenderable) and not shared:
+                    if not isinstance(request.target, FailingTarget) and not shared:
                         screen.add_sample(suite, request.case, answer, like)
                 if not form.comparison.identical and not shared:
                     one_of_each.add_sample(plan.pairing.head, form.comparison.head.case, None, like)

@@ -11,7 +11,7 @@ from evalsieve.project.cases import Case, question_key
 from evalsieve.result.model import Edit
 from evalsieve.sampling.comparison import Comparison
 from evalsieve.sampling.sampler import Request
-from evalsieve.targets.unrenderable import Unrenderable
+from evalsieve.targets.failing import FailingTarget
 from evalsieve.workflows.compare.accepts import Accepts
 from evalsieve.workflows.compare.edits import apart_from_judge, case_edits, suite_edits
 from evalsieve.workflows.compare.matching import Pairing, earlier_cases, pair_cases
@@ -165,7 +165,7 @@ class _Planner:
         try:
             return Request(self._session.target((self._pairing.base, self._pairing.head)[side]), case)
         except InputError as error:
-            return Request(Unrenderable(str(error)), case)
+            return Request(FailingTarget(str(error)), case)
 
     def _between(self, base: Request, head: Request) -> Comparison:
         name = (self._plan.name, head.case.id)

@@ -15,7 +15,7 @@ from evalsieve.project.thresholds import Thresholds
 from evalsieve.result.model import Edit
 from evalsieve.sampling.comparison import BaseUnusable, Comparison
 from evalsieve.sampling.sampler import Request
-from evalsieve.targets.unrenderable import Unrenderable
+from evalsieve.targets.failing import FailingTarget
 from evalsieve.workflows.compare.accepts import Accepts
 from evalsieve.workflows.compare.matching import Pairing
 from evalsieve.workflows.compare.plan import Plan
@@ -93,7 +93,7 @@ class ReleasePlan(Plan):
         try:
             return Request(self._rerun if saved else self._base, case)
         except InputError as error:
-            return Request(Unrenderable(str(error)), case)
+            return Request(FailingTarget(str(error)), case)
 
     def _edits(self) -> Iterator[Edit]:
         if self.saved.name != self.name:

@@ -8,8 +8,8 @@ from evalsieve.project.cases import Case
 from evalsieve.sampling.comparison import Attempt, Comparison, Sides
 from evalsieve.sampling.sampler import Request, Sampler
 from evalsieve.sampling.store import Store
+from evalsieve.targets.failing import FailingTarget
 from evalsieve.targets.target import Target
-from evalsieve.targets.unrenderable import Unrenderable
 from evalsieve.workflows.compare.confirming import OutOfSamples
 from evalsieve.workflows.snapshots.file import Snapshot, question_of
 
@@ -54,7 +54,7 @@ class Rerun(Apart):
             raise Unusable(f"it fails on `{case.id}`: {error}") from None
 
 
-class Gone(Unrenderable):
+class Gone(FailingTarget):
     """A release that cannot run again."""
 
     def __init__(self, mark: object) -> None:

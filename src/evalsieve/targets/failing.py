@@ -1,12 +1,15 @@
-"""A target that cannot answer one case."""
+"""A target that always fails."""
 
 from evalsieve.answer import Answer
 from evalsieve.errors import CaseError
 from evalsieve.project.cases import Case
 
 
-class Unrenderable:
-    """Stands in for a target whose prompt needs a variable that the case does not have."""
+class FailingTarget:
+    """Raises `CaseError` with a fixed reason, and has no stored answers.
+
+    It replaces the real target for a case that cannot be asked, such as one that lacks a prompt's variable.
+    """
 
     def __init__(self, reason: str) -> None:
         self._reason = reason
