@@ -77,7 +77,7 @@ class _Reporter:
         ending: Ending = "failed" if report.failed else "passed"
         if isinstance(error, EvalsieveError):
             from evalsieve.cli.failures import describe
-            from evalsieve.report.inert import for_terminal
+            from evalsieve.report.sanitize import for_terminal
 
             ending, report.outcome, report.longrepr = (
                 "error",
@@ -131,7 +131,7 @@ class _Reporter:
         session.exitstatus = max(exitstatus, EXIT_CODES[result.verdict])
 
     def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> None:
-        from evalsieve.report.inert import for_terminal
+        from evalsieve.report.sanitize import for_terminal
         from evalsieve.report.summary import headline
 
         terminalreporter.write_line(f"evalsieve: {for_terminal(headline(self._result))}")

@@ -13,7 +13,7 @@ from evalsieve.project.config import CheckSpec
 from evalsieve.project.project import Suite
 from evalsieve.project.validation import convert, plain
 from evalsieve.providers.config import Model
-from evalsieve.report.inert import for_terminal
+from evalsieve.report.sanitize import for_terminal
 from evalsieve.result.model import CaseResult, Sample
 from evalsieve.sampling.jobs import settled
 from evalsieve.workflows.samples import case_result, graded, side_of

@@ -14,7 +14,7 @@ from evalsieve.onboarding.doctor.examine import examine
 from evalsieve.project.project import open_project
 from evalsieve.redaction import Redactor
 from evalsieve.report.figures import count
-from evalsieve.report.inert import for_terminal
+from evalsieve.report.sanitize import for_terminal
 
 _COLOURS = {"ok": "green", "warning": "yellow", "problem": "red", "unknown": "cyan"}
 

@@ -7,7 +7,7 @@ import click
 
 from evalsieve.errors import EvalsieveError
 from evalsieve.redaction import Redactor
-from evalsieve.report.inert import for_terminal
+from evalsieve.report.sanitize import for_terminal
 
 
 def describe(error: BaseException) -> str:

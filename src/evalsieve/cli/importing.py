@@ -10,7 +10,7 @@ from evalsieve.onboarding.promptfoo.conversion import Choices
 from evalsieve.onboarding.promptfoo.importer import Imported, import_config
 from evalsieve.onboarding.promptfoo.layout import CONFIG, PARTIAL, REPORT, UNFINISHED
 from evalsieve.onboarding.promptfoo.sources import find_config
-from evalsieve.report.inert import for_terminal
+from evalsieve.report.sanitize import for_terminal
 
 _PLACES_SHOWN = 5
 

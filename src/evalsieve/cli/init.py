@@ -11,7 +11,7 @@ from evalsieve.onboarding.init.setup import Choices, set_up
 from evalsieve.onboarding.init.source import installed_source, parse_source
 from evalsieve.onboarding.init.starter import choose_model
 from evalsieve.providers.endpoint import PROVIDERS
-from evalsieve.report.inert import for_terminal
+from evalsieve.report.sanitize import for_terminal
 
 
 @click.command("init")

@@ -15,9 +15,9 @@ from evalsieve.errors import InputError
 from evalsieve.project.config import Judge
 from evalsieve.project.project import Project, open_project
 from evalsieve.report import figures
+from evalsieve.report.formatter import PLAIN
 from evalsieve.report.judging import render_judge_calibration
 from evalsieve.report.plain import page, wrapped
-from evalsieve.report.words import PLAIN
 from evalsieve.result.judging import JudgeCalibration
 from evalsieve.result.model import EXIT_CODES
 from evalsieve.workflows.judging.calibrate import calibrate_judges

@@ -5,7 +5,7 @@ from typing import Self
 from rich import progress
 from rich.console import Console
 
-from evalsieve.report.inert import for_terminal
+from evalsieve.report.sanitize import for_terminal
 from evalsieve.workflows.session import Progress
 
 

@@ -19,7 +19,7 @@ from evalsieve.errors import InputError
 from evalsieve.project.project import CONFIG_NAMES, find_config
 from evalsieve.project.revision import WorkingTree
 from evalsieve.report.figures import count
-from evalsieve.report.inert import for_terminal
+from evalsieve.report.sanitize import for_terminal
 from evalsieve.result.model import EXIT_CODES, Part, Result
 from evalsieve.workflows.session import Options, Progress
 from evalsieve.workflows.shards.deal import Shard

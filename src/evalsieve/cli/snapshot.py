@@ -9,9 +9,9 @@ from evalsieve.cli.outputs import show
 from evalsieve.cli.running import config_option, execute, sampling_options
 from evalsieve.project.project import open_project
 from evalsieve.report.figures import count
-from evalsieve.report.inert import for_terminal
-from evalsieve.report.remarks import footer
-from evalsieve.report.words import PLAIN
+from evalsieve.report.formatter import PLAIN
+from evalsieve.report.notes import footer
+from evalsieve.report.sanitize import for_terminal
 from evalsieve.workflows.session import Options
 from evalsieve.workflows.snapshots.save import save
 

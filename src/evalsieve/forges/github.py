@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from evalsieve.forges.api import Refused
 from evalsieve.forges.forge import Comment, Forge, Protection, Pull, Status
-from evalsieve.report.inert import one_line
+from evalsieve.report.sanitize import one_line
 
 _FOUR_BYTES = re.compile("[\U00010000-\U0010ffff]")  # refused in a status
 

@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from evalsieve.forges.api import Refused
 from evalsieve.forges.forge import Comment, Forge, Protection, Pull, Status
-from evalsieve.report.inert import one_line
+from evalsieve.report.sanitize import one_line
 
 _LONGEST_FIELD = 255
 _DEVELOPER = 30

@@ -7,7 +7,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from evalsieve.project.git import git_or_none
-from evalsieve.report.inert import for_terminal, one_line
+from evalsieve.report.sanitize import for_terminal, one_line
 from evalsieve.report.summary import headline
 from evalsieve.result.model import Result, SuiteResult
 

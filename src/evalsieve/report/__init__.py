@@ -1,1 +1,1 @@
-"""Pure renderers of a result: Markdown, terminal, HTML and JUnit."""
+"""Renders a result as Markdown, terminal text, HTML or JUnit XML, with no network, git or clock."""

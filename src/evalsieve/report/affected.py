@@ -1,4 +1,4 @@
-"""What a change reaches, as a tree and as a Mermaid graph."""
+"""Renders the output of `evalsieve affected`, as a text tree or a Mermaid graph."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -6,20 +6,22 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from evalsieve.report.figures import count
-from evalsieve.report.inert import for_terminal, one_line
+from evalsieve.report.sanitize import for_terminal, one_line
 from evalsieve.result.model import Consumer
 
-_MOST_SHOWN = 100  # consumers, nearest first
+_MAX_SHOWN = 100  # consumers, nearest first
 _WIDTH = 300
 
 
 class Affected(NamedTuple):
+    """The suites and files that a change reaches."""
+
     changed: list[str]
-    chains: dict[str, list[str]]  # of each affected suite
+    chains: dict[str, list[str]]  # by affected suite: the files from a changed one to its target
     reasons: dict[str, str]
     consumers: list[Consumer]
     uncovered: list[str]  # the consumers that deserve an eval and have none
-    suites: int  # in the config
+    suites: int  # how many the config has
 
 
 class _Suite(NamedTuple):
@@ -33,7 +35,7 @@ def _paths(affected: Affected) -> Iterator[Sequence[str | _Suite]]:
     for name, chain in affected.chains.items():
         if chain:
             yield [*chain, _Suite(name)]
-    yield from (consumer.chain for consumer in affected.consumers[:_MOST_SHOWN])
+    yield from (consumer.chain for consumer in affected.consumers[:_MAX_SHOWN])
 
 
 def render_tree(affected: Affected) -> str:
@@ -45,7 +47,7 @@ def render_tree(affected: Affected) -> str:
     lines = [
         line for root, below in tree.items() for line in (str(root), *_branches(below, "", affected), "")
     ]
-    if (hidden := len(affected.consumers) - _MOST_SHOWN) > 0:
+    if (hidden := len(affected.consumers) - _MAX_SHOWN) > 0:
         lines += [f"Not shown: {count(hidden, 'further consumer')}. --json lists them all.", ""]
     for name, chain in affected.chains.items():
         if not chain:
@@ -55,8 +57,8 @@ def render_tree(affected: Affected) -> str:
             ]
     lines.append(_summary(affected))
     if affected.uncovered:
-        lines += ["No eval covers:", *(f"  {path}" for path in affected.uncovered[:_MOST_SHOWN])]
-        if (hidden := len(affected.uncovered) - _MOST_SHOWN) > 0:
+        lines += ["No eval covers:", *(f"  {path}" for path in affected.uncovered[:_MAX_SHOWN])]
+        if (hidden := len(affected.uncovered) - _MAX_SHOWN) > 0:
             lines.append(f"  and {hidden:,} more")
     return for_terminal("".join(line.replace("\n", " ") + "\n" for line in lines))
 
@@ -93,11 +95,11 @@ def render_mermaid(affected: Affected) -> str:
         else:
             lines.append(f'{node}["{_label(step)}{" (no eval)" if step in uncovered else ""}"]')
     lines += dict.fromkeys(f"{ids[used]} --> {ids[user]}" for path in paths for used, user in pairwise(path))
-    if (hidden := len(affected.consumers) - _MOST_SHOWN) > 0:
+    if (hidden := len(affected.consumers) - _MAX_SHOWN) > 0:
         lines.append(f'more["and {count(hidden, "further consumer")}"]')
     return "flowchart LR\n" + "".join(f"    {line}\n" for line in lines)
 
 
 def _label(text: str) -> str:
-    """Mermaid reads quotes, HTML and Markdown in a label, so punctuation becomes its entity code."""
+    """Escapes punctuation as entity codes, since Mermaid interprets quotes, HTML and Markdown in a label."""
     return re.sub(r"[^\w ./-]|__", lambda m: "".join(f"#{ord(c)};" for c in m[0]), one_line(text, _WIDTH))

@@ -1,37 +1,38 @@
-"""A calibration for a terminal."""
+"""Renders the output of `evalsieve calibrate` for a terminal."""
 
 from collections.abc import Iterator, Sequence
 
 from evalsieve.report.figures import MISSING, amount, count, percent
-from evalsieve.report.inert import one_line
+from evalsieve.report.formatter import PLAIN
 from evalsieve.report.plain import cost, page, table, usage, wrapped
-from evalsieve.report.words import PLAIN
+from evalsieve.report.sanitize import one_line
 from evalsieve.result.calibration import Calibration, SliceCalibration, SuiteCalibration
 
-_LISTED = 10
+_MAX_LISTED = 10
 _LEGEND = (
     "Floor: the least that `run` should score while nothing changes. Supports: the min_pass_rate that it reliably "
     "meets. Detects: the smallest drop, in points, that `check` blocks 4 times in 5."
 )
 
 
-def render_calibration(found: Calibration, width: int) -> str:
-    if estimate := found.estimate:
-        return page(
-            [
-                [
-                    f"Dry run: {found.runs} runs need at most {count(estimate.calls, 'call')}, {cost(estimate.cost)}."
-                ]
-            ]
-        )
-    notes = [*(text for suite in found.suites for text in _warnings(suite)), *map(PLAIN.prose, found.notes)]
+def render_calibration(calibration: Calibration, width: int) -> str:
+    if estimate := calibration.estimate:
+        calls = count(estimate.calls, "call")
+        return page([[f"Dry run: {calibration.runs} runs need at most {calls}, {cost(estimate.cost)}."]])
+    notes = [
+        *(text for suite in calibration.suites for text in _warnings(suite)),
+        *map(PLAIN.prose, calibration.notes),
+    ]
     return page(
         [
-            *(section for suite in found.suites for section in _suite(suite, width)),
-            _slices(found),
+            *(section for suite in calibration.suites for section in _suite(suite, width)),
+            _slice_table(calibration),
             wrapped(_LEGEND, width),
             [line for note in notes for line in wrapped(note, width)],
-            [*_written(found), f"{found.runs} runs: {usage(found.calls, found.spend)}"],
+            [
+                *_written(calibration),
+                f"{calibration.runs} runs: {usage(calibration.calls, calibration.spend)}",
+            ],
         ]
     )
 
@@ -55,16 +56,16 @@ def _suite(suite: SuiteCalibration, width: int) -> Iterator[list[str]]:
             if b.near == near
         ]
         yield _listing(f"{name}: {title}", entries, width)
-    yield [line for text in _facts(suite) for line in wrapped(f"{name}: {text}", width)]
+    yield [line for text in _summary(suite) for line in wrapped(f"{name}: {text}", width)]
 
 
 def _listing(title: str, entries: Sequence[str], width: int) -> list[str]:
-    lines = [line for entry in entries[:_LISTED] for line in wrapped(entry, width, "  - ")]
-    lines += [f"  and {len(entries) - _LISTED:,} more, in --json"] if entries[_LISTED:] else []
+    lines = [line for entry in entries[:_MAX_LISTED] for line in wrapped(entry, width, "  - ")]
+    lines += [f"  and {len(entries) - _MAX_LISTED:,} more, in --json"] if entries[_MAX_LISTED:] else []
     return [title, *lines] if lines else []
 
 
-def _facts(suite: SuiteCalibration) -> Iterator[str]:
+def _summary(suite: SuiteCalibration) -> Iterator[str]:
     if not suite.flaky:
         yield "no case is flaky."
     if suite.never_pass:
@@ -82,34 +83,34 @@ def _facts(suite: SuiteCalibration) -> Iterator[str]:
     )
 
 
-def _pieces(suite: SuiteCalibration) -> Iterator[tuple[str, SliceCalibration]]:
+def _named_slices(suite: SuiteCalibration) -> Iterator[tuple[str, SliceCalibration]]:
     yield PLAIN.name(suite.name), suite.overall
-    yield from ((f"{PLAIN.name(suite.name)} / {PLAIN.name(piece.name)}", piece) for piece in suite.slices)
+    yield from ((f"{PLAIN.name(suite.name)} / {PLAIN.name(slice_.name)}", slice_) for slice_ in suite.slices)
 
 
-def _slices(found: Calibration) -> list[str]:
+def _slice_table(calibration: Calibration) -> list[str]:
     rows = [["Slice", "Cases", "Mean", "Runs", "Floor", "Supports", "Detects"]]
-    for name, piece in (entry for suite in found.suites for entry in _pieces(suite)):
-        low, high = percent(min(piece.runs)), percent(max(piece.runs))
+    for name, slice_ in (entry for suite in calibration.suites for entry in _named_slices(suite)):
+        low, high = percent(min(slice_.runs)), percent(max(slice_.runs))
         rows.append(
             [
                 name,
-                f"{piece.cases:,}",
-                percent(sum(piece.runs) / len(piece.runs)),
+                f"{slice_.cases:,}",
+                percent(sum(slice_.runs) / len(slice_.runs)),
                 low if low == high else f"{low[:-1]}-{high}",
-                percent(piece.floor),
-                MISSING if piece.min_pass_rate is None else f"{piece.min_pass_rate:g}",
-                MISSING if piece.detectable_drop is None else amount(piece.detectable_drop),
+                percent(slice_.floor),
+                MISSING if slice_.min_pass_rate is None else f"{slice_.min_pass_rate:g}",
+                MISSING if slice_.detectable_drop is None else amount(slice_.detectable_drop),
             ]
         )
     return table(rows)
 
 
 def _warnings(suite: SuiteCalibration) -> Iterator[str]:
-    for name, piece in _pieces(suite):
-        if (piece.configured or 0) > (piece.min_pass_rate or 0):
+    for name, slice_ in _named_slices(suite):
+        if (slice_.configured or 0) > (slice_.min_pass_rate or 0):
             yield (
-                f"{name}: min_pass_rate is {piece.configured:g}, above the {piece.min_pass_rate or 0:g} that these "
+                f"{name}: min_pass_rate is {slice_.configured:g}, above the {slice_.min_pass_rate or 0:g} that these "
                 "runs support, so `run` may fail with no change. It is kept: only you can lower it."
             )
     if not suite.overall.min_pass_rate and not suite.overall.configured:
@@ -118,11 +119,12 @@ def _warnings(suite: SuiteCalibration) -> Iterator[str]:
         yield f"{PLAIN.name(suite.name)}: the new floor is below 0.9, which `run` used while none was set."
 
 
-def _written(found: Calibration) -> Iterator[str]:
-    pieces = [piece for suite in found.suites for _, piece in _pieces(suite)]
-    if written := sum(piece.written for piece in pieces):
-        yield f"Wrote {count(written, 'floor')} to {PLAIN.name(found.project)}."
-    elif any((piece.min_pass_rate or 0) > (piece.configured or 0) for piece in pieces):
+def _written(calibration: Calibration) -> Iterator[str]:
+    """Says whether floors were written to the config, or could be."""
+    slices = [slice_ for suite in calibration.suites for _, slice_ in _named_slices(suite)]
+    if written := sum(slice_.written for slice_ in slices):
+        yield f"Wrote {count(written, 'floor')} to {PLAIN.name(calibration.project)}."
+    elif any((slice_.min_pass_rate or 0) > (slice_.configured or 0) for slice_ in slices):
         yield "--write puts these floors in the config; it reuses the samples."
     else:
         yield "The config has no floor to add or raise."

@@ -1,11 +1,11 @@
-"""One case as a reviewer reads it: the input, the answer before, the answer now, and what failed."""
+"""Presents one case as an example: the input, the answer before, the answer now, and the failed checks."""
 
 import hashlib
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from evalsieve.answer import CheckResult, ToolCall, as_text
-from evalsieve.report.words import Voice
+from evalsieve.report.formatter import Formatter
 from evalsieve.result.model import CaseResult, Sample, Side, SuiteResult
 
 ENDINGS = {
@@ -13,36 +13,39 @@ ENDINGS = {
     "refusal": "refused",
     "step_limit": "stopped at the step limit",
 }
-_HAPPENED = {"regressed": "now fails", "fixed": "is fixed"}
-_MOST_CHECKS = 3
+_STATUS_TEXT = {"regressed": "now fails", "fixed": "is fixed"}
+_MAX_CHECKS = 3
 
 
-class Line(NamedTuple):
+class ExampleLine(NamedTuple):
+    """One labelled line of an example, such as its input or an answer."""
+
     label: str
     text: str  # untrusted
-    passed: bool | None = None  # for an answer
-    aside: str = ""  # our own words
+    passed: bool | None = None  # set only on a line that shows an answer
+    annotation: str = ""  # trusted text shown in brackets, such as "refused"
 
 
 def anchor(suite: SuiteResult, case: CaseResult) -> str:
-    """The fragment that opens a case in the HTML report. It is the same in every run."""
+    """Returns the URL fragment that opens a case in the HTML report. It is the same in every run."""
     key = ascii((suite.name, case.id, case.old_form)).encode()
     return "case-" + hashlib.blake2b(key, digest_size=6).hexdigest()
 
 
-def title(case: CaseResult, voice: Voice) -> str:
-    return f"{voice.name(case.id)} {_HAPPENED.get(case.status, 'fails')}"
+def title(case: CaseResult, fmt: Formatter) -> str:
+    return f"{fmt.name(case.id)} {_STATUS_TEXT.get(case.status, 'fails')}"
 
 
-def circumstances(suite: SuiteResult, case: CaseResult, voice: Voice, head: str) -> str:
+def subtitle(suite: SuiteResult, case: CaseResult, fmt: Formatter, head: str) -> str:
+    """Returns the text after the title: pass counts, suite and flags. `head` is the label for head."""
     score = f"{case.head.passed}/{case.head.samples}"
     score = f"base {case.base.passed}/{case.base.samples}, {head} {score}" if case.base else f"passed {score}"
     marks = (("critical", case.critical), ("as base defined it", case.old_form), ("accepted", case.accepted))
-    return " · ".join([f"({score}) in {voice.name(suite.name)}", *(mark for mark, holds in marks if holds)])
+    return " · ".join([f"({score}) in {fmt.name(suite.name)}", *(mark for mark, holds in marks if holds)])
 
 
-def telling_samples(case: CaseResult) -> tuple[Sample | None, Sample | None]:
-    """A base and a head sample that show the flip."""
+def representative_samples(case: CaseResult) -> tuple[Sample | None, Sample | None]:
+    """Returns the base sample and the head sample that best show how the case changed."""
     fixed = case.status == "fixed"
     return _pick(case.base, passed=not fixed), _pick(case.head, passed=fixed or case.status == "passed")
 
@@ -52,14 +55,14 @@ def _pick(side: Side | None, *, passed: bool) -> Sample | None:
     return min(records, key=lambda sample: (sample.passed != passed, not sample.paired), default=None)
 
 
-def example_lines(case: CaseResult, width: int) -> list[Line]:
-    """`width` is how much of a text will be shown."""
-    before, now = telling_samples(case)
-    lines = [Line("Input", _last_turn(case.input))]
+def example_lines(case: CaseResult, width: int) -> list[ExampleLine]:
+    """Returns the lines of a case's example. `width` is how many characters of each will be shown."""
+    before, now = representative_samples(case)
+    lines = [ExampleLine("Input", _last_turn(case.input))]
     if case.vars:
-        lines.append(Line("Variables", as_text(case.vars)))
+        lines.append(ExampleLine("Variables", as_text(case.vars)))
     if case.expected is not None:
-        lines.append(Line("Expected", case.expected))
+        lines.append(ExampleLine("Expected", case.expected))
     start = _first_difference(before, now, width)
     with_tools = any(sample and sample.answer and sample.answer.tool_calls for sample in (before, now))
     for label, sample in (("Before", before), ("Now" if before else "Answer", now)):
@@ -79,7 +82,7 @@ def _last_turn(given: str | list[dict[str, Any]]) -> str:
 
 
 def _first_difference(before: Sample | None, now: Sample | None, width: int) -> int:
-    """Where to start two long answers, so that what is shown of them differs."""
+    """Returns the offset from which to show two long answers, so that their difference is in view."""
     if not (before and now and before.answer and now.answer) or before.answer.text == now.answer.text:
         return 0
     old, new = before.answer.text, now.answer.text
@@ -90,28 +93,30 @@ def _first_difference(before: Sample | None, now: Sample | None, width: int) -> 
     return old.find(" ", start, at) + 1 or start
 
 
-def _answer(label: str, sample: Sample, start: int) -> Line:
+def _answer(label: str, sample: Sample, start: int) -> ExampleLine:
     if sample.answer is None:
-        return Line(label, sample.error or "", sample.passed, "an error")
+        return ExampleLine(label, sample.error or "", sample.passed, "an error")
     text = sample.answer.text
-    return Line(
+    return ExampleLine(
         label, "…" + text[start:] if start else text, sample.passed, ENDINGS.get(sample.answer.finish, "")
     )
 
 
-def _tools(label: str, calls: list[ToolCall] | None) -> Line:
+def _tools(label: str, calls: list[ToolCall] | None) -> ExampleLine:
     if not calls:
-        return Line(label, "", aside="not recorded" if calls is None else "none called")
+        return ExampleLine(label, "", annotation="not recorded" if calls is None else "none called")
     shown = (f"{call.name}({'' if call.arguments is None else as_text(call.arguments)})" for call in calls)
-    return Line(label, " → ".join(shown))
+    return ExampleLine(label, " → ".join(shown))
 
 
-def _failed_checks(checks: list[CheckResult], fixed: bool) -> Iterator[Line]:
+def _failed_checks(checks: list[CheckResult], fixed: bool) -> Iterator[ExampleLine]:
     failed = [check for check in checks if check.passed is False]
-    for number, check in enumerate(failed[:_MOST_CHECKS], 1):
-        more = f"and {len(failed) - number} more" if number == _MOST_CHECKS < len(failed) else ""
+    for number, check in enumerate(failed[:_MAX_CHECKS], 1):
+        more = f"and {len(failed) - number} more" if number == _MAX_CHECKS < len(failed) else ""
         judged = check.judge is not None
         text = f"{check.name}: {check.reason}" if check.reason and not judged else check.name
-        yield Line("Failed before" if fixed else "Failed", text, aside=more)
+        yield ExampleLine("Failed before" if fixed else "Failed", text, annotation=more)
         if judged:
-            yield Line("Judge", check.reason, aside="" if check.score is None else f"score {check.score:.2g}")
+            yield ExampleLine(
+                "Judge", check.reason, annotation="" if check.score is None else f"score {check.score:.2g}"
+            )

@@ -1,13 +1,15 @@
-"""Numbers in words. Rounding never turns a difference into none, or an unknown into zero."""
+"""Formats numbers. Rounding never turns a real difference, or an unknown value, into zero."""
 
 MISSING = "–"
 
 
 def count(number: int, noun: str, plural: str = "") -> str:
+    """Formats a number with its noun: "1 case", "1,200 cases"."""
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
 
 
 def percent(rate: float | None, digits: int = 0) -> str:
+    """Formats 0.85 as "85%", with more digits where rounding would give a false 0% or 100%."""
     if rate is None:
         return MISSING
     while digits < 4 and 0 < rate < 1 and round(rate * 100, digits) in (0, 100):
@@ -16,7 +18,7 @@ def percent(rate: float | None, digits: int = 0) -> str:
 
 
 def rate_and_floor(rate: float | None, floor: float | None) -> tuple[str, str]:
-    """Both, with the digits that it takes to tell them apart."""
+    """Formats a pass rate and its floor as percentages, with enough digits to tell them apart."""
     for digits in range(4):
         if percent(rate, digits) != percent(floor, digits):
             return percent(rate, digits), percent(floor, 3)
@@ -24,24 +26,28 @@ def rate_and_floor(rate: float | None, floor: float | None) -> tuple[str, str]:
 
 
 def amount(change: float) -> str:
-    """The size of a change, in hundredths."""
+    """Formats the size of a change in hundredths, without its sign: -0.12 is "12"."""
     size = round(abs(change) * 100, 6)
     return f"{size:,.0f}" if size >= 10 else f"{size:.2g}" if size >= 0.001 else "0"
 
 
 def points(change: float | None) -> str:
+    """Formats a change in signed percentage points: -0.12 is "−12"."""
     return MISSING if change is None else _signed(change, amount(change))
 
 
 def in_points(change: float) -> str:
+    """Formats the size of a change with its unit: -0.12 is "12 points"."""
     return f"{amount(change)} {'point' if amount(change) == '1' else 'points'}"
 
 
 def relative(change: float) -> str:
+    """Formats a relative change: 0.3 is "+30%"."""
     return _signed(change, f"{abs(change) * 100:,.0f}", zero="+") + "%"
 
 
 def difference(change: float) -> str:
+    """Formats a change in a score: 0.05 is "+0.05"."""
     return _signed(change, f"{abs(change):.2f}", zero="+")
 
 

@@ -1,30 +1,30 @@
-"""The history in words, and as plots for a terminal."""
+"""Renders the history of runs for a terminal. The HTML report shares its plots and sentences."""
 
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from evalsieve.report import figures
-from evalsieve.report.inert import one_line
+from evalsieve.report.formatter import PLAIN, Formatter, listed
 from evalsieve.report.plain import page
-from evalsieve.report.words import PLAIN, Voice, listed
+from evalsieve.report.sanitize import one_line
 from evalsieve.result.history import Change, Drop, History, Run, Series, SuiteHistory
 
 _BARS = "▁▂▃▄▅▆▇█"
 _MARKS = {"model": "M", "judge": "J", "evals": "E"}
-_COMMITS_NAMED = 10
+_MAX_COMMITS = 10
 LEGEND = "! a drop beyond noise, M a model change, J a judge change, E edited evals"
 
 
-class Trace(NamedTuple):
-    """One figure of one slice, over the runs."""
+class Plot(NamedTuple):
+    """The quality, cost or latency of one slice, with a value for each run."""
 
     title: str
     heights: list[float | None]  # from 0 to 1
     labels: list[str]
 
 
-def traces(series: Series) -> list[Trace]:
-    """Quality is drawn from 0 to 100%; cost and latency from 0 to their highest."""
+def plots(series: Series) -> list[Plot]:
+    """Returns a slice's three plots. Quality is scaled from 0 to 100%, the others from 0 to their maximum."""
     points = series.points
     in_tokens = next((point.in_tokens for point in reversed(points) if point), False)
     quality = [p.quality if p else None for p in points]
@@ -37,9 +37,9 @@ def traces(series: Series) -> list[Trace]:
         ]
 
     return [
-        Trace("Quality", quality, [figures.percent(rate) for rate in quality]),
-        Trace("Cost", _scaled(cost), labels(cost, "tokens" if in_tokens else None)),
-        Trace("Latency", _scaled(latency), labels(latency, "ms")),
+        Plot("Quality", quality, [figures.percent(rate) for rate in quality]),
+        Plot("Cost", _scaled(cost), labels(cost, "tokens" if in_tokens else None)),
+        Plot("Latency", _scaled(latency), labels(latency, "ms")),
     ]
 
 
@@ -48,17 +48,18 @@ def _scaled(values: list[float | None]) -> list[float | None]:
     return [None if value is None else value / top for value in values]
 
 
-def label(suite: SuiteHistory, series: Series) -> str:
+def series_label(suite: SuiteHistory, series: Series) -> str:
     suffix = {"suite": "", "tag": f" / {series.name}", "holdout": ", held out"}[series.kind]
     return one_line(suite.name + suffix, 60)
 
 
-def when(run: Run) -> str:
+def run_label(run: Run) -> str:
+    """Returns a run's time and short commit."""
     return f"{run.created[:16].replace('T', ' ')} {run.commit[:7]}{'+edits' if run.edited else ''}"
 
 
 def marks(suite: SuiteHistory, runs: int) -> list[str]:
-    """What happened at each run, as the letters of `LEGEND`."""
+    """Returns the `LEGEND` letters that apply to each run."""
     found = [""] * runs
     for run in {drop.run for drop in suite.drops}:
         found[run] = "!"
@@ -67,26 +68,27 @@ def marks(suite: SuiteHistory, runs: int) -> list[str]:
     return found
 
 
-def events(history: History, suite: SuiteHistory, voice: Voice) -> list[tuple[str, str]]:
-    """When each change and drop happened, and a sentence on it. The newest come last."""
-    found = [(change.run, _change(change, voice)) for change in suite.changes]
-    found += [(drop.run, drop_in_words(history, suite, drop, voice)) for drop in suite.drops]
-    return [(when(history.runs[run]), text) for run, text in sorted(found, key=lambda event: event[0])]
+def events(history: History, suite: SuiteHistory, fmt: Formatter) -> list[tuple[str, str]]:
+    """Returns (run label, description) for each change and drop, oldest first."""
+    found = [(change.run, _change(change, fmt)) for change in suite.changes]
+    found += [(drop.run, describe_drop(history, suite, drop, fmt)) for drop in suite.drops]
+    return [(run_label(history.runs[run]), text) for run, text in sorted(found, key=lambda event: event[0])]
 
 
-def _change(change: Change, voice: Voice) -> str:
+def _change(change: Change, fmt: Formatter) -> str:
     if change.kind == "evals":
         return "Cases or checks were edited."
     if change.before == change.after:
         return f"The {change.kind}'s settings changed."
-    before, after = (voice.name(name) if name else "none" for name in (change.before, change.after))
+    before, after = (fmt.name(name) if name else "none" for name in (change.before, change.after))
     return f"The {change.kind} changed from {before} to {after}."
 
 
-def drop_in_words(history: History, suite: SuiteHistory, drop: Drop, voice: Voice) -> str:
-    worst = sorted(drop.slices, key=lambda piece: piece[1])
+def describe_drop(history: History, suite: SuiteHistory, drop: Drop, fmt: Formatter) -> str:
+    """Describes which slices fell, and the likely cause: provider drift, the judge, or certain commits."""
+    worst = sorted(drop.slices, key=lambda tag_and_change: tag_and_change[1])
     falls = [
-        f"{voice.name(suite.name if tag is None else f'{suite.name} / {tag}')} fell {figures.in_points(change)}"
+        f"{fmt.name(suite.name if tag is None else f'{suite.name} / {tag}')} fell {figures.in_points(change)}"
         for tag, change in worst[:4]
     ]
     fell = listed(falls, len(worst))
@@ -97,20 +99,20 @@ def drop_in_words(history: History, suite: SuiteHistory, drop: Drop, voice: Voic
     )
     earlier, later = history.runs[drop.since], history.runs[drop.run]
     edits = " The working tree had uncommitted edits." if earlier.edited or later.edited else ""
-    span = voice.name(f"{earlier.commit[:7]}..{later.commit[:7]}")
+    span = fmt.name(f"{earlier.commit[:7]}..{later.commit[:7]}")
     if drop.commits is None:
         return f"{fell}. {cause}. This clone cannot list {span}; try `git fetch --unshallow`.{edits}"
     if not drop.commits:
         return f"{fell}. {cause}. No commit in between reached the suite.{edits}"
     commits = [
-        f"{voice.name(one.commit[:7])} “{voice.prose(one_line(one.subject, 72))}” ({voice.prose(one.through)})"
-        for one in drop.commits[:_COMMITS_NAMED]
+        f"{fmt.name(one.commit[:7])} “{fmt.prose(one_line(one.subject, 72))}” ({fmt.prose(one.through)})"
+        for one in drop.commits[:_MAX_COMMITS]
     ]
     return f"{fell}. {cause}. The suite was reached by {listed(commits, len(drop.commits))}.{edits}"
 
 
 def render_history(history: History, by_slice: bool = False) -> str:
-    """With `by_slice`, each slice's runs are listed, and not just each suite's."""
+    """Renders a table of runs for each suite, or for each slice if `by_slice` is set."""
     sections = [section for suite in history.suites for section in _sections(history, suite, by_slice)]
     last = [f"{figures.count(len(history.runs), 'run')}, oldest first. Marks: {LEGEND}."]
     sections.append([*(last if history.runs else []), *(f"Note: {note}" for note in history.notes)])
@@ -120,18 +122,18 @@ def render_history(history: History, by_slice: bool = False) -> str:
 def _sections(history: History, suite: SuiteHistory, by_slice: bool) -> Iterator[list[str]]:
     marked = marks(suite, len(history.runs))
     for series in suite.series if by_slice else suite.series[:1]:
-        figures_of = traces(series)
+        drawn = plots(series)
         rows = [
-            [when(run), *(trace.labels[at] for trace in figures_of), marked[at]]
+            [run_label(run), *(plot.labels[at] for plot in drawn), marked[at]]
             for at, run in enumerate(history.runs)
             if series.points[at]
         ]
-        yield _grid([[label(suite, series), *(trace.title for trace in figures_of), ""], *rows])
-    plots = [["", "Quality", "", "Cost", "", "Latency", ""]]
+        yield _grid([[series_label(suite, series), *(plot.title for plot in drawn), ""], *rows])
+    summary = [["", "Quality", "", "Cost", "", "Latency", ""]]
     for series in suite.series:
-        cells = (cell for trace in traces(series) for cell in (_bars(trace.heights), trace.labels[-1]))
-        plots.append([label(suite, series), *cells])
-    yield _grid([*plots, ["", "".join(mark[:1] or " " for mark in marked), *[""] * 5]])
+        cells = (cell for plot in plots(series) for cell in (_bars(plot.heights), plot.labels[-1]))
+        summary.append([series_label(suite, series), *cells])
+    yield _grid([*summary, ["", "".join(mark[:1] or " " for mark in marked), *[""] * 5]])
     yield [f"{moment}  {text}" for moment, text in events(history, suite, PLAIN)]
 
 

@@ -1,43 +1,46 @@
-"""A judge's measurement for a terminal: the disagreements, the figures, and the verdict last."""
+"""Renders the output of `evalsieve judge calibrate`: disagreements, agreement figures, then the verdict."""
 
 from collections.abc import Iterator
 
 from evalsieve.report.figures import MISSING, count, percent, rate_and_floor
-from evalsieve.report.inert import one_line
+from evalsieve.report.formatter import PLAIN
 from evalsieve.report.plain import page, table, usage, wrapped
-from evalsieve.report.words import PLAIN
+from evalsieve.report.sanitize import one_line
 from evalsieve.result.judging import JudgeCalibration, JudgeMeasurement, Judgement, Measurement
 from evalsieve.stats.agreement import Share
 
-_DISAGREEMENTS = 10
+_MAX_DISAGREEMENTS = 10
 _TEXT_WIDTH = 400
 _MISTAKES = {("fail", "pass"): "false pass", ("pass", "fail"): "false fail"}
 
 
-def render_judge_calibration(found: JudgeCalibration, width: int) -> str:
-    wrong = [(judge.name, row) for judge in found.judges for row in judge.disagreements]
+def render_judge_calibration(calibration: JudgeCalibration, width: int) -> str:
+    wrong = [(judge.name, row) for judge in calibration.judges for row in judge.disagreements]
     wrong.sort(key=lambda entry: entry[1].label != "fail")  # a false pass lets a regression through
-    several, rest = len(found.judges) > 1, len(wrong) - _DISAGREEMENTS
-    notes = [*(text for judge in found.judges for text in _advice(judge)), *map(PLAIN.prose, found.notes)]
+    several, rest = len(calibration.judges) > 1, len(wrong) - _MAX_DISAGREEMENTS
+    notes = [
+        *(text for judge in calibration.judges for text in _advice(judge)),
+        *map(PLAIN.prose, calibration.notes),
+    ]
     return page(
         [
-            *(_disagreement(row, name if several else "", width) for name, row in wrong[:_DISAGREEMENTS]),
+            *(_disagreement(row, name if several else "", width) for name, row in wrong[:_MAX_DISAGREEMENTS]),
             [f"{count(rest, 'more disagreement')} left out; --json has them all."] if rest > 0 else [],
-            _figures(found),
+            _figures(calibration),
             [line for note in notes for line in wrapped(note, width)],
-            [_verdict(judge, found.min_agreement) for judge in found.judges]
-            + ([usage(found.calls, found.spend)] if found.calls.made else []),
+            [_verdict(judge, calibration.min_agreement) for judge in calibration.judges]
+            + ([usage(calibration.calls, calibration.spend)] if calibration.calls.made else []),
         ]
     )
 
 
 def _disagreement(row: Judgement, judge: str, width: int) -> list[str]:
-    said = " and ".join(PLAIN.name(verdict or "nothing") for verdict in (row.verdict, *row.repeats))
+    verdicts = " and ".join(PLAIN.name(verdict or "nothing") for verdict in (row.verdict, *row.repeats))
     what = _MISTAKES.get((row.label, row.verdict or ""), "disagreement")
     score = "" if row.score is None else f" (score {row.score:g})"
     who = PLAIN.name(judge) or "the judge"
     lines = [
-        f"{PLAIN.name(row.id) or 'Unnamed'}: {what}. Labelled {PLAIN.name(row.label)}; {who} said {said}{score}."
+        f"{PLAIN.name(row.id) or 'Unnamed'}: {what}. Labelled {PLAIN.name(row.label)}; {who} said {verdicts}{score}."
     ]
     criteria = "Must not" if row.negated else "Criteria"
     for name, text in {
@@ -50,10 +53,10 @@ def _disagreement(row: Judgement, judge: str, width: int) -> list[str]:
     return lines
 
 
-def _figures(found: JudgeCalibration) -> list[str]:
+def _figures(calibration: JudgeCalibration) -> list[str]:
     rows = [["Judge (95% intervals)", "Labels", "Agreement", "Kappa", "False pass", "False fail"]]
-    for judge in found.judges:
-        rows += [_cells(judge, ""), *(_cells(piece, "  ") for piece in judge.slices)]
+    for judge in calibration.judges:
+        rows += [_cells(judge, ""), *(_cells(slice_, "  ") for slice_ in judge.slices)]
     return table(rows)
 
 
@@ -87,8 +90,8 @@ def _advice(judge: JudgeMeasurement) -> Iterator[str]:
             yield f"{best}, as it is now."
 
 
-def _verdict(judge: JudgeMeasurement, least: float) -> str:
-    rate, floor = rate_and_floor(judge.agreement.rate, least)
+def _verdict(judge: JudgeMeasurement, min_agreement: float) -> str:
+    rate, floor = rate_and_floor(judge.agreement.rate, min_agreement)
     word = "Passed" if judge.passed else "Failed"
     labels = count(judge.labels, "label")
     return f"{word}: {PLAIN.name(judge.name)} agrees with {rate} of {labels}; min_agreement is {floor}."

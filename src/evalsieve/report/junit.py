@@ -1,7 +1,7 @@
-"""JUnit XML that is red exactly when the verdict is.
+"""Renders JUnit XML that fails if and only if the verdict does.
 
-A failure is something that blocks, and an error is something that could not run. A failing case that
-the gate tolerates is skipped, as an expected failure is in other test tools.
+A failure is something that blocks, and an error is something that could not run. A failing case that the
+gate tolerates is skipped, as an expected failure is in other test tools.
 """
 
 from collections.abc import Iterator
@@ -9,21 +9,23 @@ from typing import Literal, NamedTuple
 from xml.etree import ElementTree
 
 from evalsieve.report import examples, slices
-from evalsieve.report.inert import one_line, printable
-from evalsieve.report.remarks import footer, remarks
+from evalsieve.report.formatter import PLAIN
+from evalsieve.report.notes import footer, notes
+from evalsieve.report.sanitize import one_line, printable
 from evalsieve.report.summary import headline
-from evalsieve.report.words import PLAIN
 from evalsieve.result.model import CaseResult, Result, SuiteResult
 
-Outcome = Literal["failure", "error", "skipped"] | None
+JUnitStatus = Literal["failure", "error", "skipped"] | None
 
 _TEXT_WIDTH = 4000
 _COUNTERS = {"failures": "failure", "errors": "error", "skipped": "skipped"}
 
 
 class Test(NamedTuple):
+    """One <testcase> element. A status of None means that it passed."""
+
     name: str
-    outcome: Outcome = None
+    status: JUnitStatus = None
     message: str = ""
     detail: str = ""
     case: CaseResult | None = None
@@ -31,7 +33,10 @@ class Test(NamedTuple):
 
 def render_junit(result: Result) -> str:
     groups = [("evalsieve", [_verdict(result)])]
-    groups += [(suite.name, [_within(result, test) for test in _tests(suite)]) for suite in result.suites]
+    groups += [
+        (suite.name, [_skip_if_gate_passed(result, test) for test in _tests(suite)])
+        for suite in result.suites
+    ]
     every = [test for _, tests in groups for test in tests]
     root = ElementTree.Element("testsuites", _counts(every), name="evalsieve", time=f"{result.seconds:.3f}")
     for name, tests in groups:
@@ -41,16 +46,16 @@ def render_junit(result: Result) -> str:
     return f'<?xml version="1.0" encoding="UTF-8"?>\n{ElementTree.tostring(root, encoding="unicode")}\n'
 
 
-def _within(result: Result, test: Test) -> Test:
-    return test._replace(outcome="skipped") if test.outcome and result.verdict == "pass" else test
+def _skip_if_gate_passed(result: Result, test: Test) -> Test:
+    return test._replace(status="skipped") if test.status and result.verdict == "pass" else test
 
 
 def _verdict(result: Result) -> Test:
-    outcomes: dict[str, Outcome] = {"fail": "failure", "error": "error"}
-    said = [f"{topic}: {text}" for topic, text in remarks(result, slices.rows(result), PLAIN)]
-    detail = "\n".join([*result.errors, *said, footer(result, PLAIN)])
-    outcome = outcomes.get(result.verdict, "skipped" if result.estimate else None)
-    return Test("verdict", outcome, headline(result), detail)
+    statuses: dict[str, JUnitStatus] = {"fail": "failure", "error": "error"}
+    lines = [f"{topic}: {text}" for topic, text in notes(result, slices.rows(result), PLAIN)]
+    detail = "\n".join([*result.errors, *lines, footer(result, PLAIN)])
+    status = statuses.get(result.verdict, "skipped" if result.estimate else None)
+    return Test("verdict", status, headline(result), detail)
 
 
 def _tests(suite: SuiteResult) -> Iterator[Test]:
@@ -58,31 +63,39 @@ def _tests(suite: SuiteResult) -> Iterator[Test]:
         yield Test("suite", "skipped", "Did not run" if suite.affected else "Not affected by this change")
         return
     if suite.status in ("error", "unchecked"):
-        outcome: Outcome = "error" if suite.status == "error" else "skipped"
-        yield Test("suite", outcome, "Could not run", suite.error or "")
+        status: JUnitStatus = "error" if suite.status == "error" else "skipped"
+        yield Test("suite", status, "Could not run", suite.error or "")
     yield from (_slice(row) for row in slices.suite_rows(suite) if row.reached and row.kind != "holdout")
-    failing = {part.name for part in suite.slices if part.status == "fail"}
-    whole = suite.overall.breaches if suite.overall else []
-    named = {breach.name for breach in whole if breach.kind in ("critical", "crash") and not breach.accepted}
-    all_count = any(breach.kind in ("drop", "floor", "metric") and not breach.accepted for breach in whole)
+    failing = {slice_.name for slice_ in suite.slices if slice_.status == "fail"}
+    suite_breaches = suite.overall.breaches if suite.overall else []
+    named = {
+        breach.name
+        for breach in suite_breaches
+        if breach.kind in ("critical", "crash") and not breach.accepted
+    }
+    every_failure_blocks = any(
+        breach.kind in ("drop", "floor", "metric") and not breach.accepted for breach in suite_breaches
+    )
     for case in suite.cases:
-        blocks = all_count or case.id in named or not failing.isdisjoint(case.tags)
+        blocks = every_failure_blocks or case.id in named or not failing.isdisjoint(case.tags)
         yield _case(suite, case, blocks and not case.accepted)
 
 
 def _slice(row: slices.Row) -> Test:
-    outcomes: dict[str, Outcome] = {"fail": "failure", "error": "error", "accepted": "skipped"}
-    reasons = "; ".join(slices.breach_in_full(row, breach, PLAIN) for breach in row.slice.breaches)
+    statuses: dict[str, JUnitStatus] = {"fail": "failure", "error": "error", "accepted": "skipped"}
+    reasons = "; ".join(
+        slices.describe_breach_with_limit(row, breach, PLAIN) for breach in row.slice.breaches
+    )
     message = {"error": "Could not run", "accepted": f"Accepted: {reasons}"}.get(row.state, reasons)
     name = f"slice {row.slice.name}" if row.kind == "tag" else "all cases"
-    return Test(name, outcomes.get(row.state), message)
+    return Test(name, statuses.get(row.state), message)
 
 
 def _case(suite: SuiteResult, case: CaseResult, blocks: bool) -> Test:
     name = f"case {case.id}" + (" (as base defined it)" if case.old_form else "")
     if case.status == "error":
-        outcome: Outcome = "error" if suite.status == "error" else "skipped"
-        return Test(name, outcome, "Could not run", case.note or "", case)
+        status: JUnitStatus = "error" if suite.status == "error" else "skipped"
+        return Test(name, status, "Could not run", case.note or "", case)
     if case.status == "drifted":
         return Test(name, "skipped", "Drifted: it now fails on base too", case=case)
     if case.status not in ("regressed", "failed"):
@@ -92,10 +105,10 @@ def _case(suite: SuiteResult, case: CaseResult, blocks: bool) -> Test:
             if never_passes
             else Test(name, case=case)
         )
-    message = f"{examples.title(case, PLAIN)} {examples.circumstances(suite, case, PLAIN, 'now')}"
+    message = f"{examples.title(case, PLAIN)} {examples.subtitle(suite, case, PLAIN, 'now')}"
     detail = "\n".join(
         f"{line.label}: {one_line(line.text, _TEXT_WIDTH, ' ↵ ')}"
-        + (f" ({line.aside})" if line.aside else "")
+        + (f" ({line.annotation})" if line.annotation else "")
         for line in examples.example_lines(case, _TEXT_WIDTH)
     )
     if blocks:
@@ -104,7 +117,7 @@ def _case(suite: SuiteResult, case: CaseResult, blocks: bool) -> Test:
 
 
 def _counts(tests: list[Test]) -> dict[str, str]:
-    counts = {key: sum(test.outcome == outcome for test in tests) for key, outcome in _COUNTERS.items()}
+    counts = {key: sum(test.status == status for test in tests) for key, status in _COUNTERS.items()}
     return {key: str(number) for key, number in {"tests": len(tests), **counts}.items()}
 
 
@@ -114,7 +127,7 @@ def _element(suite: str, test: Test) -> ElementTree.Element:
         element.set("file", printable(test.case.file))
         if test.case.line:
             element.set("line", str(test.case.line))
-    if test.outcome:
-        child = ElementTree.SubElement(element, test.outcome, message=printable(test.message))
+    if test.status:
+        child = ElementTree.SubElement(element, test.status, message=printable(test.message))
         child.text = printable(test.detail)
     return element

@@ -1,20 +1,21 @@
-"""Tables and paragraphs for the commands whose output is not a result. Every line comes out inert."""
+"""Plain-text tables and paragraphs, for commands such as `calibrate` and `history`."""
 
 import textwrap
 from collections.abc import Iterable, Sequence
 
 from evalsieve.report.figures import count, money
-from evalsieve.report.inert import for_terminal
+from evalsieve.report.sanitize import for_terminal
 from evalsieve.result.model import Calls, Spend
 
 
 def table(rows: Sequence[Sequence[str]]) -> list[str]:
-    """The first column is set left, and the figures right."""
+    """Lays out rows as lines: the first column is left-aligned, and the others right-aligned."""
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     return ["  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]) for row in rows]
 
 
 def wrapped(text: str, width: int, first: str = "") -> list[str]:
+    """Wraps text into lines with a hanging indent. `first` is the prefix of the first line."""
     rest = " " * (len(first) or 2)
     lines = textwrap.wrap(
         text, max(width, 40), initial_indent=first, subsequent_indent=rest, break_on_hyphens=False
@@ -23,6 +24,7 @@ def wrapped(text: str, width: int, first: str = "") -> list[str]:
 
 
 def page(sections: Iterable[Sequence[str]]) -> str:
+    """Joins the non-empty sections with blank lines, and sanitizes every line for a terminal."""
     return (
         "\n\n".join("\n".join(for_terminal(line).rstrip() for line in part) for part in sections if part)
         + "\n"
@@ -34,6 +36,7 @@ def cost(usd: float | None) -> str:
 
 
 def usage(calls: Calls, spend: Spend) -> str:
+    """Formats calls and spend as "12 calls, 3 reused, $0.04"."""
     text = count(calls.made, "call") + (f", {calls.reused:,} reused" if calls.reused else "")
     spent = None if spend.target is None or spend.judge is None else spend.target + spend.judge
     return f"{text}, {cost(spent)}" if calls.made else text

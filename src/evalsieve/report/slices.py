@@ -1,18 +1,21 @@
-"""The rows of the slice table, and why one blocks."""
+"""Builds the rows of the slice table, and describes the limits that a slice breached."""
 
 from typing import Literal, NamedTuple
 
 from evalsieve.report import figures
-from evalsieve.report.inert import one_line
-from evalsieve.report.words import NAME_WIDTH, PLAIN, Voice
+from evalsieve.report.formatter import NAME_WIDTH, PLAIN, Formatter
+from evalsieve.report.sanitize import one_line
 from evalsieve.result.model import Breach, Result, SliceResult, SuiteResult
 
+# "close": too close to call. "low": below its floor, but no worse than base. "ungated": no base or floor.
 State = Literal["fail", "error", "accepted", "close", "low", "pass", "ungated", "holdout"]
-_STATES: list[State] = ["fail", "error", "accepted", "close", "low", "pass", "ungated", "holdout"]
-_BREACHES = ["crash", "critical", "drop", "metric", "floor", "cost", "latency"]
+_STATE_ORDER: list[State] = ["fail", "error", "accepted", "close", "low", "pass", "ungated", "holdout"]
+_BREACH_ORDER = ["crash", "critical", "drop", "metric", "floor", "cost", "latency"]
 
 
 class Row(NamedTuple):
+    """One slice in the table: all of a suite's cases, those with one tag, or its held-out set."""
+
     suite: SuiteResult
     slice: SliceResult
     kind: Literal["suite", "tag", "holdout"]
@@ -33,35 +36,42 @@ class Row(NamedTuple):
         return "close" if self.slice.too_close else "low" if self.slice.below_floor else "pass"
 
     @property
-    def notable(self) -> bool:
+    def needs_attention(self) -> bool:
         return self.state not in ("pass", "ungated", "holdout")
 
     @property
     def reached(self) -> bool:
-        return self.slice.head is not None or self.slice.measured > 0 or self.notable
+        """Whether the slice was measured or needs attention. Other slices are left out of the table."""
+        return self.slice.head is not None or self.slice.measured > 0 or self.needs_attention
 
-    def label(self, voice: Voice = PLAIN) -> str:
+    def label(self, fmt: Formatter = PLAIN) -> str:
         if self.kind == "holdout":
-            return f"{voice.name(self.name)}, held out (never blocks)"
-        return voice.name(self.name) + (", all cases" if self.kind == "suite" and self.suite.slices else "")
+            return f"{fmt.name(self.name)}, held out (never blocks)"
+        return fmt.name(self.name) + (", all cases" if self.kind == "suite" and self.suite.slices else "")
 
     def cells(self, compared: bool) -> list[str]:
-        """The figures under `columns`."""
-        part = self.slice
-        partly = 0 < part.measured < part.cases
-        cases = f"{part.measured:,} of {part.cases:,}" if partly else f"{part.cases:,}"
-        head, floor = figures.percent(part.head), ""
-        if part.floor is not None and self.kind != "holdout":
-            head, floor = figures.rate_and_floor(part.head, part.floor)
+        """Returns the row's figures, in the order of `columns`. `compared` is False for `run`."""
+        slice_ = self.slice
+        partly = 0 < slice_.measured < slice_.cases
+        cases = f"{slice_.measured:,} of {slice_.cases:,}" if partly else f"{slice_.cases:,}"
+        head, floor = figures.percent(slice_.head), ""
+        if slice_.floor is not None and self.kind != "holdout":
+            head, floor = figures.rate_and_floor(slice_.head, slice_.floor)
         if not compared:
             return [cases, head, floor]
-        has_base = part.base is not None
-        gated = has_base and part.max_drop is not None and self.kind != "holdout"
-        limits = [figures.points(-(part.max_drop or 0)) if gated else "", floor and f"≥ {floor}"]
-        change = figures.points(part.change if has_base else None)
-        if part.change and abs(part.change) < 0.005 and not self.notable and not partly and has_base:
+        has_base = slice_.base is not None
+        gated = has_base and slice_.max_drop is not None and self.kind != "holdout"
+        limits = [figures.points(-(slice_.max_drop or 0)) if gated else "", floor and f"≥ {floor}"]
+        change = figures.points(slice_.change if has_base else None)
+        if (
+            slice_.change
+            and abs(slice_.change) < 0.005
+            and not self.needs_attention
+            and not partly
+            and has_base
+        ):
             change = "≈ 0"
-        return [cases, figures.percent(part.base), head, change, ", ".join(filter(None, limits))]
+        return [cases, figures.percent(slice_.base), head, change, ", ".join(filter(None, limits))]
 
 
 def columns(compared: bool, head: str) -> list[str]:
@@ -70,34 +80,35 @@ def columns(compared: bool, head: str) -> list[str]:
 
 def suite_rows(suite: SuiteResult) -> list[Row]:
     found = [Row(suite, suite.overall, "suite")] if suite.overall else []
-    found += [Row(suite, part, "tag") for part in suite.slices]
+    found += [Row(suite, slice_, "tag") for slice_ in suite.slices]
     return found + ([Row(suite, suite.holdout, "holdout")] if suite.holdout else [])
 
 
 def rows(result: Result) -> list[Row]:
-    """The slices that the change reached, worst first."""
+    """Returns a row for each slice that the change affected, worst first."""
     found = [row for suite in result.suites for row in suite_rows(suite) if row.reached]
     return sorted(found, key=_rank)
 
 
 def _rank(row: Row) -> tuple[int, bool, float, bool]:
     change = row.slice.change or 0.0
-    return _STATES.index(row.state), not change, change, row.kind != "tag"
+    return _STATE_ORDER.index(row.state), not change, change, row.kind != "tag"
 
 
 def breaches(table: list[Row], *, accepted: bool) -> list[tuple[Row, Breach]]:
-    """The gravest first. A case is named once, though it breaches each of its slices."""
+    """Returns the breached limits, most severe first. A case that breaches several slices is listed once."""
     found: dict[object, tuple[Row, Breach]] = {}
     for index, row in enumerate(table):
         for breach in row.slice.breaches if row.kind != "holdout" else ():
             if breach.accepted == accepted:
                 place = row.suite.name if breach.kind in ("crash", "critical") else index
                 found.setdefault((place, breach.kind, breach.name, breach.old_form), (row, breach))
-    return sorted(found.values(), key=lambda pair: _BREACHES.index(pair[1].kind))
+    return sorted(found.values(), key=lambda pair: _BREACH_ORDER.index(pair[1].kind))
 
 
-def what_broke(row: Row, breach: Breach, voice: Voice) -> str:
-    where, name, change = voice.name(row.name), voice.name(breach.name or ""), breach.change
+def describe_breach(row: Row, breach: Breach, fmt: Formatter) -> str:
+    """Describes a breach in a phrase: "support / refunds fell 12 points"."""
+    where, name, change = fmt.name(row.name), fmt.name(breach.name or ""), breach.change
     by_points = f" {figures.in_points(change)}" if change is not None else ""
     by_share = f" {figures.amount(change)}%" if change is not None else ""
     match breach.kind:
@@ -109,11 +120,11 @@ def what_broke(row: Row, breach: Breach, voice: Voice) -> str:
             text = f"{where} {passes} below its floor of {floor}"
         case "critical":
             fails = "now fails" if row.slice.base is not None else "fails"
-            text = f"critical case {name} {fails} in {voice.name(row.suite.name)}"
+            text = f"critical case {name} {fails} in {fmt.name(row.suite.name)}"
         case "crash" if breach.name is None:
             return f"{where} can no longer run"
         case "crash":
-            text = f"case {name} ends in an error in {voice.name(row.suite.name)}"
+            text = f"case {name} ends in an error in {fmt.name(row.suite.name)}"
         case "metric":
             text = f"{name} {'rose' if (change or 0) > 0 else 'fell'}{by_points} in {where}"
         case "cost":
@@ -124,8 +135,9 @@ def what_broke(row: Row, breach: Breach, voice: Voice) -> str:
     return text + (", scored as base defined it" if breach.old_form else "")
 
 
-def breach_in_full(row: Row, breach: Breach, voice: Voice) -> str:
-    text = what_broke(row, breach, voice)
+def describe_breach_with_limit(row: Row, breach: Breach, fmt: Formatter) -> str:
+    """Like `describe_breach`, with the limit added: "… (5 points allowed)"."""
+    text = describe_breach(row, breach, fmt)
     if breach.limit is None or breach.kind in ("floor", "critical", "crash"):
         return text
     is_share = breach.kind in ("cost", "latency")

@@ -1,12 +1,12 @@
-"""A result in one line, and the cases to read first."""
+"""Summarizes a result: its headline, the line of figures below it, and the cases to read first."""
 
 from collections.abc import Iterator
 from typing import Literal
 
 from evalsieve.report import figures
-from evalsieve.report.inert import one_line
-from evalsieve.report.slices import Row, breaches, rows, suite_rows, what_broke
-from evalsieve.report.words import PLAIN, Voice
+from evalsieve.report.formatter import PLAIN, Formatter
+from evalsieve.report.sanitize import one_line
+from evalsieve.report.slices import Row, breaches, describe_breach, rows, suite_rows
 from evalsieve.result.model import (
     NOT_STARTED,
     CaseResult,
@@ -17,23 +17,26 @@ from evalsieve.result.model import (
     SuiteResult,
 )
 
-Found = tuple[SuiteResult, CaseResult]
+SuiteCase = tuple[SuiteResult, CaseResult]
 
 
-def headline(result: Result, voice: Voice = PLAIN) -> str:
-    """The verdict and its main reason. With the default voice, plain text on one line."""
+def headline(result: Result, fmt: Formatter = PLAIN) -> str:
+    """Returns the verdict and its main reason on one line, by default as plain text."""
     if result.verdict == "error":
-        return _could_not_run(result, voice)
+        return _could_not_run(result, fmt)
     if result.estimate:
         return _dry_run(result.estimate)
     table = rows(result)
     if result.verdict == "fail":
-        return _blocked(result, table, voice)
-    return _passed(result, table, voice) + (" (judge skipped)" if result.tier == "fast" else "")
+        return _blocked(result, table, fmt)
+    return _passed(result, table, fmt) + (" (judge skipped)" if result.tier == "fast" else "")
 
 
-def tone(result: Result) -> Literal["pass", "fail", "error", "estimate"]:
-    """The verdict's colour. What was never checked is not green, though it exits 0."""
+def display_status(result: Result) -> Literal["pass", "fail", "error", "estimate"]:
+    """Returns the status that picks the verdict's colour.
+
+    A dry run or an unchecked suite exits 0, but must not look green.
+    """
     if result.verdict != "pass":
         return result.verdict
     if any(suite.status == "unchecked" for suite in result.suites):
@@ -41,20 +44,23 @@ def tone(result: Result) -> Literal["pass", "fail", "error", "estimate"]:
     return "estimate" if result.estimate else "pass"
 
 
-def flipped(result: Result) -> list[Found]:
-    """New failures, then fixes. Critical cases come first, then those that block, then the largest moves."""
+def flipped(result: Result) -> list[SuiteCase]:
+    """Returns the cases that regressed, then those that were fixed.
+
+    Within each, critical cases come first, then those that block, then the largest changes.
+    """
     return _ranked(result, ("regressed", "fixed"))
 
 
-def failures_and_fixes(result: Result) -> list[Found]:
-    """`flipped`, with the cases that fail where there is nothing to compare with."""
+def failures_and_fixes(result: Result) -> list[SuiteCase]:
+    """Like `flipped`, but also with the failing cases that have no base to compare with."""
     return _ranked(result, ("regressed", "failed", "fixed"))
 
 
-def _ranked(result: Result, statuses: tuple[str, ...]) -> list[Found]:
+def _ranked(result: Result, statuses: tuple[str, ...]) -> list[SuiteCase]:
     ranked = []
     for suite in result.suites:
-        failing = {part.name for part in suite.slices if part.status == "fail"}
+        failing = {slice_.name for slice_ in suite.slices if slice_.status == "fail"}
         for case in suite.cases:
             # Editing or removing a case is never an improvement.
             if case.status in statuses and not (case.old_form and case.status == "fixed"):
@@ -65,14 +71,14 @@ def _ranked(result: Result, statuses: tuple[str, ...]) -> list[Found]:
     return [found for _, found in sorted(ranked, key=lambda pair: pair[0])]
 
 
-def _could_not_run(result: Result, voice: Voice) -> str:
+def _could_not_run(result: Result, fmt: Formatter) -> str:
     broken = [suite for suite in result.suites if suite.status == "error"]
     causes = [suite for suite in broken if not (suite.error or "").startswith(NOT_STARTED)] or broken
     reasons = [*result.errors, *(suite.error or "no verdict" for suite in causes)]
     first_line = reasons[0].strip().partition("\n")[0] if reasons else "no verdict was reached"
     first_sentence = first_line.partition(". ")[0] or first_line
-    which = f" {voice.name(causes[0].name)}" if causes and not result.errors else ""
-    return f"Could not run{which}: {voice.prose(one_line(first_sentence, 120))}"
+    which = f" {fmt.name(causes[0].name)}" if causes and not result.errors else ""
+    return f"Could not run{which}: {fmt.prose(one_line(first_sentence, 120))}"
 
 
 def _dry_run(estimate: Estimate) -> str:
@@ -85,35 +91,33 @@ def _dry_run(estimate: Estimate) -> str:
     )
 
 
-def _blocked(result: Result, table: list[Row], voice: Voice) -> str:
+def _blocked(result: Result, table: list[Row], fmt: Formatter) -> str:
     word = "Blocked" if result.command == "check" else "Failed"
     if found := breaches(table, accepted=False):
-        since = f" since {voice.name(result.against)}" if result.against else ""
-        return f"{word}: {what_broke(*found[0], voice)}{since}"
+        since = f" since {fmt.name(result.against)}" if result.against else ""
+        return f"{word}: {describe_breach(*found[0], fmt)}{since}"
     failing = [suite.name for suite in result.suites if suite.status == "fail"]
-    return f"{word}: {voice.names(failing, 2) or 'an eval'} did not pass"
+    return f"{word}: {fmt.names(failing, 2) or 'an eval'} did not pass"
 
 
-def _passed(result: Result, table: list[Row], voice: Voice) -> str:
+def _passed(result: Result, table: list[Row], fmt: Formatter) -> str:
     if unchecked := [suite.name for suite in result.suites if suite.status == "unchecked"]:
-        return (
-            f"Not checked: {voice.names(unchecked, 2)} could not run, and an accept entry lets that through"
-        )
+        return f"Not checked: {fmt.names(unchecked, 2)} could not run, and an accept entry lets that through"
     if found := breaches(table, accepted=True):
-        return f"Passed with an accepted regression: {what_broke(*found[0], voice)}"
+        return f"Passed with an accepted regression: {describe_breach(*found[0], fmt)}"
     if accepted := [suite.name for suite in result.suites if suite.status == "accepted"]:
-        return f"Passed with an accepted regression in {voice.names(accepted, 2)}"
+        return f"Passed with an accepted regression in {fmt.names(accepted, 2)}"
     cases = [case for suite in result.suites for case in suite.cases]
     if result.command == "run":
         passed = sum(case.status == "passed" for case in cases)
         return f"Passed: {passed:,} of {figures.count(len(cases), 'case')}"
-    if result.against and (decline := _decline(result, cases, voice)):
-        return f"Passed, but {decline} since {voice.name(result.against)}"
-    if alone := [suite.name for suite in result.suites if suite.not_compared]:
-        were = "was" if len(alone) == 1 else "were"
-        return f"Passed, but {voice.names(alone, 2)} {were} not compared with base"
+    if result.against and (decline := _decline(result, cases, fmt)):
+        return f"Passed, but {decline} since {fmt.name(result.against)}"
+    if not_compared := [suite.name for suite in result.suites if suite.not_compared]:
+        were = "was" if len(not_compared) == 1 else "were"
+        return f"Passed, but {fmt.names(not_compared, 2)} {were} not compared with base"
     if close := [row.name for row in table if row.state == "close"]:
-        return f"Passed, but {voice.names(close, 2)} {'is' if len(close) == 1 else 'are'} too close to call"
+        return f"Passed, but {fmt.names(close, 2)} {'is' if len(close) == 1 else 'are'} too close to call"
     if worse := sum(case.status == "regressed" for case in cases):
         return f"Passed: {figures.count(worse, 'case')} got worse, within what is allowed"
     if not table and not cases:
@@ -122,38 +126,38 @@ def _passed(result: Result, table: list[Row], voice: Voice) -> str:
     return "Passed: no regression found" + (f", {figures.count(fixed, 'case')} fixed" if fixed else "")
 
 
-def _decline(result: Result, cases: list[CaseResult], voice: Voice) -> str | None:
-    """What has got worse since a release, though it does not block."""
+def _decline(result: Result, cases: list[CaseResult], fmt: Formatter) -> str | None:
+    """Describes what got worse since a release snapshot without blocking, if anything did."""
     if drifted := sum(case.status == "drifted" for case in cases):
         return f"provider drift has broken {figures.count(drifted, 'case')}"
     for suite in result.suites:
         if (since := suite.since_release) and since.fell:
             then, now = figures.percent(since.then), figures.percent(since.now)
-            return f"{voice.name(suite.name)} has fallen from {then} to {now}"
+            return f"{fmt.name(suite.name)} has fallen from {then} to {now}"
     return None
 
 
-def summary_line(result: Result, voice: Voice) -> str:
-    """How much the change reached, and how metrics, cost and latency moved."""
+def summary_line(result: Result, fmt: Formatter) -> str:
+    """Returns the line below the headline: slices affected, and changes in metrics, cost and latency."""
     counted = [
         row
         for suite in result.suites
         for row in suite_rows(suite)
         if row.kind == ("tag" if suite.slices else "suite")
     ]
-    wholes = [(suite.name, suite.overall) for suite in result.suites if suite.overall]
-    parts = list(_movements(wholes, voice))
-    if result.command == "check" and any(part.head is not None for _, part in wholes):
+    overalls = [(suite.name, suite.overall) for suite in result.suites if suite.overall]
+    parts = list(_movements(overalls, fmt))
+    if result.command == "check" and any(slice_.head is not None for _, slice_ in overalls):
         reached = sum(row.reached for row in counted)
         parts.insert(0, f"{reached:,} of {figures.count(len(counted), 'slice')} affected")
     return " · ".join(parts)
 
 
-def _movements(wholes: list[tuple[str, SliceResult]], voice: Voice) -> Iterator[str]:
-    """Of each figure, the largest move: an average over suites would hide it."""
+def _movements(overalls: list[tuple[str, SliceResult]], fmt: Formatter) -> Iterator[str]:
+    """Describes each figure's largest change in any suite, since an average over suites would hide it."""
     by_figure: dict[tuple[str, str], list[tuple[str, Movement]]] = {}
-    for suite, whole in wholes:
-        for key, movement in figures_of(whole):
+    for suite, overall in overalls:
+        for key, movement in slice_figures(overall):
             if movement.head is not None:
                 by_figure.setdefault(key, []).append((suite, movement))
     metrics = [key for key in by_figure if key[0] == "metric"]
@@ -161,20 +165,21 @@ def _movements(wholes: list[tuple[str, SliceResult]], voice: Voice) -> Iterator[
         suite, movement = max(by_figure[kind, name], key=lambda pair: abs(pair[1].change or 0))
         if name == "refusals" and not (movement.base or movement.head):
             continue
-        text = movement_in_words(kind, voice.prose(one_line(name, 40)), movement)
+        text = describe_movement(kind, fmt.prose(one_line(name, 40)), movement)
         matters = abs(movement.change or 0) >= (0.005 if kind == "metric" else 0.1)
         several = len(by_figure[kind, name]) > 1 and (movement.base is None or matters)
-        yield f"{text} in {voice.name(suite)}" if several else text
+        yield f"{text} in {fmt.name(suite)}" if several else text
 
 
-def figures_of(part: SliceResult) -> list[tuple[tuple[str, str], Movement]]:
-    """Each of a slice's figures, by its kind and its name."""
-    found = [(("metric", name), movement) for name, movement in part.metrics.items()]
-    resources = (("cost", part.cost), ("latency", part.latency))
+def slice_figures(slice_: SliceResult) -> list[tuple[tuple[str, str], Movement]]:
+    """Returns a slice's metrics, cost and latency, each as ((kind, name), movement)."""
+    found = [(("metric", name), movement) for name, movement in slice_.metrics.items()]
+    resources = (("cost", slice_.cost), ("latency", slice_.latency))
     return found + [((kind, kind), movement) for kind, movement in resources if movement]
 
 
-def movement_in_words(kind: str, name: str, movement: Movement) -> str:
+def describe_movement(kind: str, name: str, movement: Movement) -> str:
+    """Describes one figure's change, as in "cost +30%", or its value if there is no base."""
     base, head, change = movement.base, movement.head or 0.0, movement.change
     if kind == "latency":
         if base is None:

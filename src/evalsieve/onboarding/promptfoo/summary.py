@@ -10,7 +10,7 @@ from ruamel.yaml.error import YAMLError
 
 from evalsieve.onboarding.promptfoo.findings import Findings, Place
 from evalsieve.onboarding.promptfoo.sources import DOCUMENTS, Sources
-from evalsieve.report.words import sentence
+from evalsieve.report.formatter import sentence
 
 
 class Summary:

@@ -1,4 +1,4 @@
-"""The full report, as one page that loads nothing."""
+"""The HTML report: one self-contained page."""
 
 from evalsieve.report.html.page import render_html
 

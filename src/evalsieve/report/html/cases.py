@@ -1,11 +1,11 @@
-"""The cases as data for the page's script, in reading order."""
+"""Serializes the cases for the page's script, most important first."""
 
 from typing import Any
 
 import msgspec
 
 from evalsieve.answer import as_text
-from evalsieve.report.examples import ENDINGS, anchor, telling_samples
+from evalsieve.report.examples import ENDINGS, anchor, representative_samples
 from evalsieve.report.summary import failures_and_fixes
 from evalsieve.result.model import CaseResult, Result, SuiteResult
 
@@ -13,7 +13,7 @@ _STATUSES = ["regressed", "failed", "error", "fixed", "drifted", "flaky", "same"
 
 
 def cases_json(result: Result) -> str:
-    """JSON that cannot end the script element which holds it."""
+    """Returns the cases as JSON, with "<" escaped so that no text can close the <script> element."""
     rank = {id(case): place for place, (_, case) in enumerate(failures_and_fixes(result))}
     found = [(suite, case) for suite in result.suites for case in suite.cases]
     found.sort(key=lambda pair: (_STATUSES.index(pair[1].status), rank.get(id(pair[1]), 0)))
@@ -22,16 +22,16 @@ def cases_json(result: Result) -> str:
 
 
 def _entry(suite: SuiteResult, case: CaseResult) -> dict[str, Any]:
-    """Users' own values become text here, since JavaScript would round a long order number."""
+    """Returns one case's data. The user's values become strings, since JavaScript rounds long integers."""
     entry: dict[str, Any] = msgspec.to_builtins(case)
     entry.update(suite=suite.name, anchor=anchor(suite, case))
     entry["vars"] = [(name, as_text(value)) for name, value in case.vars.items()]
     entry["input"] = [("", case.input)] if isinstance(case.input, str) else list(map(_turn, case.input))
     for key, side, sample in zip(
-        ("base", "head"), (case.base, case.head), telling_samples(case), strict=True
+        ("base", "head"), (case.base, case.head), representative_samples(case), strict=True
     ):
         if side and sample:
-            entry[key]["telling"] = side.records.index(sample)
+            entry[key]["representative"] = side.records.index(sample)
             for record in entry[key]["records"]:
                 for call in record.get("answer", {}).get("tool_calls", ()):
                     call["arguments"] = as_text(call.get("arguments", ""))

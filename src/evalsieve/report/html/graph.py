@@ -1,8 +1,8 @@
-"""The blast radius as trees, each from a changed file to the suites and consumers that it reaches."""
+"""Builds the blast radius as trees, each from a changed file to the suites and consumers that it reaches."""
 
 from msgspec import Struct
 
-from evalsieve.report.blast import fared, radius, shortened
+from evalsieve.report.blast_radius import blast_radius, shorten_chain, status_text
 from evalsieve.result.model import Result
 
 
@@ -15,9 +15,9 @@ class Node(Struct):
 
 def graph(result: Result) -> list[Node]:
     root = Node("")
-    for suites in radius(result).changed.values():
+    for suites in blast_radius(result).changed.values():
         for suite in suites:
-            leaf = Node(suite.name, suite.status, f"suite · {fared(result, suite)}")
+            leaf = Node(suite.name, suite.status, f"suite · {status_text(result, suite)}")
             _follow(root, suite.chain).children["suite", suite.name] = leaf
     for consumer in result.consumers:
         chain = consumer.chain if consumer.chain[-1:] == [consumer.path] else [*consumer.chain, consumer.path]
@@ -32,6 +32,7 @@ def graph(result: Result) -> list[Node]:
 
 
 def _follow(node: Node, chain: list[str]) -> Node:
-    for path in shortened(chain):
+    """Returns the node at the end of a chain, adding the nodes that are missing."""
+    for path in shorten_chain(chain):
         node = node.children.setdefault(("file", path), Node(path))
     return node

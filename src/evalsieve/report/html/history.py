@@ -1,9 +1,9 @@
-"""The history's plots, as the coordinates of small SVG charts."""
+"""Computes the coordinates of the history's small SVG charts."""
 
 from typing import NamedTuple
 
-from evalsieve.report.history import Trace, events, label, traces, when
-from evalsieve.report.words import Voice
+from evalsieve.report.formatter import Formatter
+from evalsieve.report.history import Plot, events, plots, run_label, series_label
 from evalsieve.result.history import History, SuiteHistory
 
 _WIDTH, _HEIGHT, _MARGIN = 200, 40, 5
@@ -22,41 +22,41 @@ class Chart(NamedTuple):
 
 
 class Panel(NamedTuple):
-    """One suite."""
+    """The charts and events of one suite."""
 
     rows: list[tuple[str, list[Chart]]]
-    rules: list[float]  # where the model, the judge or the evals changed
+    change_markers: list[float]  # x of each run at which the model, judge or evals changed
     events: list[tuple[str, str]]
 
 
-def panels(history: History, voice: Voice) -> list[Panel]:
-    return [_panel(history, suite, voice) for suite in history.suites]
+def panels(history: History, fmt: Formatter) -> list[Panel]:
+    return [_panel(history, suite, fmt) for suite in history.suites]
 
 
-def _panel(history: History, suite: SuiteHistory, voice: Voice) -> Panel:
+def _panel(history: History, suite: SuiteHistory, fmt: Formatter) -> Panel:
     rows = []
     for series in suite.series:
         tag = series.name if series.kind == "tag" else None
         drops = {d.run for d in suite.drops if series.kind != "holdout" and tag in dict(d.slices)}
-        quality, *others = traces(series)
-        charts = [_chart(history, quality, drops), *(_chart(history, trace, set()) for trace in others)]
-        rows.append((label(suite, series), charts))
-    rules = [_x(history, run) for run in sorted({change.run for change in suite.changes})]
-    return Panel(rows, rules, events(history, suite, voice))
+        quality, *others = plots(series)
+        charts = [_chart(history, quality, drops), *(_chart(history, plot, set()) for plot in others)]
+        rows.append((series_label(suite, series), charts))
+    change_markers = [_x(history, run) for run in sorted({change.run for change in suite.changes})]
+    return Panel(rows, change_markers, events(history, suite, fmt))
 
 
-def _chart(history: History, trace: Trace, drops: set[int]) -> Chart:
+def _chart(history: History, plot: Plot, drops: set[int]) -> Chart:
     dots = [
         Dot(
             _x(history, run),
             round(_HEIGHT - _MARGIN - height * (_HEIGHT - 2 * _MARGIN), 1),
-            f"{when(history.runs[run])}: {trace.labels[run]}",
+            f"{run_label(history.runs[run])}: {plot.labels[run]}",
             run in drops,
         )
-        for run, height in enumerate(trace.heights)
+        for run, height in enumerate(plot.heights)
         if height is not None
     ]
-    return Chart(dots, trace.labels[-1])
+    return Chart(dots, plot.labels[-1])
 
 
 def _x(history: History, run: int) -> float:

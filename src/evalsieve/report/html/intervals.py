@@ -1,4 +1,4 @@
-"""One scale for every slice's change and its range."""
+"""The x-axis that the plots of every slice's change and interval share."""
 
 from typing import NamedTuple
 
@@ -14,8 +14,14 @@ class Scale(NamedTuple):
 
     @classmethod
     def of(cls, rows: list[Row]) -> "Scale":
-        parts = [row.slice for row in rows]
-        values = [v for part in parts for v in (part.low, part.change, part.high, -(part.max_drop or 0)) if v]
+        """Returns the smallest scale that fits every row, and at least ±5 points."""
+        slices = [row.slice for row in rows]
+        values = [
+            v
+            for slice_ in slices
+            for v in (slice_.low, slice_.change, slice_.high, -(slice_.max_drop or 0))
+            if v
+        ]
         return cls(min([-0.05, *values]), max([0.05, *values]))
 
     def x(self, change: float) -> float:

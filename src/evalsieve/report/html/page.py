@@ -1,4 +1,4 @@
-"""Joins the template, styles, scripts and data. All but the cases is readable without scripts."""
+"""Assembles the page from its template, styles, scripts and data. Only the case list needs JavaScript."""
 
 import base64
 import hashlib
@@ -9,18 +9,20 @@ import jinja2
 
 from evalsieve import __version__
 from evalsieve.report import figures, slices
-from evalsieve.report.blast import blast_radius
+from evalsieve.report.blast_radius import describe_blast_radius
+from evalsieve.report.formatter import PLAIN, Formatter
 from evalsieve.report.html.cases import cases_json
 from evalsieve.report.html.graph import graph
 from evalsieve.report.html.history import panels
 from evalsieve.report.html.intervals import Scale
-from evalsieve.report.inert import printable
-from evalsieve.report.remarks import every_edit, footer, problems, remarks
-from evalsieve.report.summary import figures_of, headline, movement_in_words, summary_line, tone
-from evalsieve.report.words import PLAIN, Voice
+from evalsieve.report.notes import all_edits, footer, notes, run_errors
+from evalsieve.report.sanitize import printable
+from evalsieve.report.summary import describe_movement, display_status, headline, slice_figures, summary_line
 from evalsieve.result.model import Result
 
-_VOICE = Voice(lambda text: f"<code>{escape(PLAIN.name(text))}</code>", lambda text: escape(printable(text)))
+_HTML = Formatter(
+    lambda text: f"<code>{escape(PLAIN.name(text))}</code>", lambda text: escape(printable(text))
+)
 _STYLES = ("page.css", "cases.css")
 _SCRIPTS = ("dom.js", "diff.js", "record.js", "cases.js", "theme.js")
 
@@ -38,25 +40,25 @@ def render_html(result: Result) -> str:
         script=script,
         style_hash=_hash(style),
         script_hash=_hash(script),
-        tone=tone(result),
+        display_status=display_status(result),
         title=headline(result),
-        problems=problems(result),
+        run_errors=run_errors(result),
         rows=table,
         compared=compared,
         columns=slices.columns(compared, "Now"),
         scale=Scale.of(table),
         points=figures.points,
         graph=graph(result),
-        history=panels(result.history, _VOICE) if result.history else [],
-        # These are HTML already: the voice has escaped what is untrusted in them.
-        said={
-            "headline": headline(result, _VOICE),
-            "summary": summary_line(result, _VOICE),
-            "footer": footer(result, _VOICE),
-            "remarks": remarks(result, table, _VOICE),
-            "radius": " ".join(blast_radius(result, _VOICE, most=20)),
+        history=panels(result.history, _HTML) if result.history else [],
+        # These are HTML already: the formatter has escaped what is untrusted in them.
+        markup={
+            "headline": headline(result, _HTML),
+            "summary": summary_line(result, _HTML),
+            "footer": footer(result, _HTML),
+            "notes": notes(result, table, _HTML),
+            "radius": " ".join(describe_blast_radius(result, _HTML, most=20)),
             "figures": [_figures(row) for row in table],
-            "edits": every_edit(result, _VOICE),
+            "edits": all_edits(result, _HTML),
         },
         cases=cases_json(result),
     )
@@ -65,8 +67,8 @@ def render_html(result: Result) -> str:
 
 def _figures(row: slices.Row) -> str:
     return " · ".join(
-        movement_in_words(kind, _VOICE.prose(name), movement)
-        for (kind, name), movement in figures_of(row.slice)
+        describe_movement(kind, _HTML.prose(name), movement)
+        for (kind, name), movement in slice_figures(row.slice)
         if movement.head is not None
     )
 

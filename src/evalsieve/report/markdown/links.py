@@ -1,4 +1,4 @@
-"""Where the comment's links lead."""
+"""Builds the comment's links to case files and to the HTML report."""
 
 from urllib.parse import quote
 
@@ -9,7 +9,7 @@ from evalsieve.result.model import CaseResult, SuiteResult
 
 
 class Links(Struct, frozen=True):
-    source: str | None = None  # `/<path>#L<line>` is added
+    source: str | None = None  # URL of head's files; `/<path>#L<line>` is added
     report: str | None = None  # the HTML report; a case's anchor is added
 
     def to_report(self) -> list[str]:
@@ -17,7 +17,7 @@ class Links(Struct, frozen=True):
 
     def to_case(self, suite: SuiteResult, case: CaseResult) -> list[str]:
         found = []
-        # An old form's place is in base, which `source` does not point at.
+        # Base's version of a case has base's line number, but `source` points at head.
         if self.source and case.file and not case.old_form and ".." not in case.file.split("/"):
             path = quote(case.file, errors="replace") + (f"#L{case.line}" if case.line else "")
             found.append(f"[case]({_url(self.source.rstrip('/'))}/{path})")

@@ -1,16 +1,16 @@
-"""Markdown in which untrusted text cannot change the layout, notify anyone, link or load anything."""
+"""Markdown building blocks that keep untrusted text from changing the layout, mentioning users or linking."""
 
 import re
 from collections.abc import Iterable
 
-from evalsieve.report.inert import one_line, printable
-from evalsieve.report.words import NAME_WIDTH, PROSE_WIDTH, Voice
+from evalsieve.report.formatter import NAME_WIDTH, PROSE_WIDTH, Formatter
+from evalsieve.report.sanitize import one_line, printable
 
 _BACKTICKS = re.compile(r"`+")
 # GitHub's parser stops counting backticks at 80, so a longer run could not be fenced off.
 _LONG_RUN = re.compile(r"(`{20})`+")
 _TOKEN = re.compile(r"\(?`[^`]+`[.,;:?!)]*(?= |$)|\S+")
-# Forges give a meaning to too many shapes to list, so this lists those that have none.
+# An allowlist of harmless words, since forges link too many patterns (#12, @name, hashes) to list them.
 _ORDINARY = re.compile(
     r"""[("'“‘]*(?!gh-|[0-9a-f]{7}|www\.)(?![A-Z]+-\d)([^\W_]+(['’-][^\W_]+)*|\d[\d.,]*%?)[.,;:?!)"'”’…]*|[→–—…]""",
     re.IGNORECASE,
@@ -18,7 +18,7 @@ _ORDINARY = re.compile(
 
 
 def code(text: str, width: int = NAME_WIDTH) -> str:
-    """A code span: the one place within a line where no forge looks for markup or references."""
+    """Returns the text as a code span, the only inline element in which no forge interprets markup."""
     flat = _LONG_RUN.sub(r"\1…", one_line(text, width, " ↵ ")) or " "
     ticks = "`" * (_longest_run(flat) + 1)
     pad = " " if "`" in flat else ""
@@ -26,7 +26,7 @@ def code(text: str, width: int = NAME_WIDTH) -> str:
 
 
 def prose(text: str) -> str:
-    """Ordinary words as they are, and all else as code. It must not start a line."""
+    """Keeps ordinary words, and puts all else in code spans. The result must not start a line."""
     return _TOKEN.sub(lambda match: _word(match[0]), one_line(text, PROSE_WIDTH))
 
 
@@ -40,16 +40,16 @@ def _word(token: str) -> str:
     return opening + code(core[1:-1] if quoted else core, PROSE_WIDTH) + rest[len(core) :]
 
 
-VOICE = Voice(code, prose)
+MARKDOWN = Formatter(code, prose)
 
 
 def paragraph(text: str) -> str:
-    """Lets a line start with prose, whose first word might be "1." and begin a list."""
+    """Makes the output of `prose` safe at the start of a line, where "1." would begin a list."""
     return f"Figures: {text}" if text.lstrip().partition(" ")[0].endswith((".", ")")) else text
 
 
 def fenced(text: str, width: int) -> str:
-    """Indented, because GitLab runs a line that starts with a slash as a command."""
+    """Returns a code block. It is indented, because GitLab runs a line that starts with "/" as a command."""
     shown = _LONG_RUN.sub(r"\1…", printable(text.strip()[:width])) + (
         "…" if len(text.strip()) > width else ""
     )
@@ -71,7 +71,7 @@ def bullets(items: list[str], total: int = 0) -> str:
 
 
 def folded(summary: str, body: str) -> str:
-    """`summary` must be our own words: code spans do not work there."""
+    """Returns a collapsed <details> block. `summary` must be trusted text: code spans do not work there."""
     return f"<details><summary>{summary}</summary>\n\n{body}\n\n</details>" if body else ""
 
 

@@ -1,8 +1,8 @@
-"""The slice table, and the table of one example."""
+"""Renders the slice table, and the table that shows one example case."""
 
 from evalsieve.report import examples
 from evalsieve.report.markdown.links import Links
-from evalsieve.report.markdown.syntax import VOICE, code, table
+from evalsieve.report.markdown.syntax import MARKDOWN, code, table
 from evalsieve.report.slices import Row, columns
 from evalsieve.result.model import CaseResult, SuiteResult
 
@@ -23,12 +23,12 @@ def slice_table(rows: list[Row], compared: bool) -> str:
     if not rows:
         return ""
     header = columns(compared, "This PR")
-    body = [[MARKS[row.state], row.label(VOICE), *_figures(row, compared)] for row in rows]
+    body = [[MARKS[row.state], row.label(MARKDOWN), *_figures(row, compared)] for row in rows]
     return table(["", "Slice", *header], "|---|:--|" + "--:|" * len(header), body)
 
 
 def _figures(row: Row, compared: bool) -> list[str]:
-    """The figure that blocks is bold."""
+    """Returns the row's figures, with the one that blocks in bold."""
     cells = row.cells(compared)
     kinds = {breach.kind for breach in row.slice.breaches if not breach.accepted and not breach.old_form}
     for kind, column in (("drop", 3), ("floor", 2)) if compared else (("floor", 1),):
@@ -38,13 +38,13 @@ def _figures(row: Row, compared: bool) -> list[str]:
 
 
 def example(suite: SuiteResult, case: CaseResult, links: Links, width: int) -> str:
-    about = [examples.circumstances(suite, case, VOICE, "this PR"), *links.to_case(suite, case)]
+    about = [examples.subtitle(suite, case, MARKDOWN, "this PR"), *links.to_case(suite, case)]
     first, *rest = (_cells(line, width) for line in examples.example_lines(case, width))
-    return f"**{examples.title(case, VOICE)}** {' · '.join(about)}\n\n{table(first, '|:--|:--|', rest)}"
+    return f"**{examples.title(case, MARKDOWN)}** {' · '.join(about)}\n\n{table(first, '|:--|:--|', rest)}"
 
 
-def _cells(line: examples.Line, width: int) -> list[str]:
+def _cells(line: examples.ExampleLine, width: int) -> list[str]:
     mark = "" if line.passed is None else MARKS["pass" if line.passed else "fail"] + " "
-    aside = line.aside or ("" if line.text.strip() else "empty")
-    text = [code(line.text, width) if line.text.strip() else "", f"*({aside})*" if aside else ""]
+    annotation = line.annotation or ("" if line.text.strip() else "empty")
+    text = [code(line.text, width) if line.text.strip() else "", f"*({annotation})*" if annotation else ""]
     return [(mark + line.label).replace(" ", "&nbsp;"), " ".join(filter(None, text))]

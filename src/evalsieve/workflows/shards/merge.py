@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from evalsieve.answer import total_cost
 from evalsieve.errors import InputError
-from evalsieve.report.words import listed
+from evalsieve.report.formatter import listed
 from evalsieve.result.model import Calls, Part, Result, Spend
 from evalsieve.workflows.compare.shares import SuiteShare, join_shares
 from evalsieve.workflows.polls import Poll, count_polls

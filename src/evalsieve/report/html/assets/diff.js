@@ -15,7 +15,7 @@ function commonWords(a, b) {
   for (; start < endA && start < endB && a[start] === b[start]; start++) keptA[start] = keptB[start] = 1;
   while (endA > start && endB > start && a[endA - 1] === b[endB - 1]) keptA[--endA] = keptB[--endB] = 1;
 
-  // Spaces take no part: they match everywhere, and would outvote the words.
+  // Spaces are left out of the diff: they match everywhere, and would outweigh the words.
   const places = (words, end) => Array.from({ length: end - start }, (_, i) => start + i).filter((i) => words[i].trim());
   const inA = places(a, endA), inB = places(b, endB), width = inB.length + 1;
   if (inA.length * width > MOST_CELLS) return [keptA, keptB];

@@ -10,7 +10,7 @@ const byId = (id) => document.getElementById(id);
 const number = (value) => value.toLocaleString("en-US");
 const DATA = JSON.parse(byId("data").textContent);
 
-// Buttons of which one is pressed.
+// A group of toggle buttons, of which one is selected.
 function press(buttons, chosen) {
   for (const button of buttons) button.setAttribute("aria-pressed", button === chosen);
 }

@@ -17,7 +17,7 @@ function recordOf(item) {
 
 function sidesOf(item) {
   const named = item.base ? [["Base", item.base], ["Now", item.head]] : [["Answers", item.head]];
-  const views = named.map(([name, side]) => ({ name, side, chosen: side.telling, body: el("div", {}) }));
+  const views = named.map(([name, side]) => ({ name, side, chosen: side.representative, body: el("div", {}) }));
 
   function draw() {
     const samples = views.map(({ side, chosen }) => side.records[chosen]);

@@ -1,4 +1,4 @@
-"""Makes untrusted text harmless where it is shown."""
+"""Sanitizes untrusted text, such as model output and case names, before it is shown."""
 
 import re
 
@@ -7,17 +7,17 @@ _RUNNER_COMMAND = re.compile(r"^([^\S\n]*:)(?=:)|(#)(?=#(?:vso)?\[)", re.MULTILI
 
 
 def for_terminal(text: str) -> str:
-    """No escape sequence, and nothing that a CI runner would take for a command."""
+    """Returns the text without escape sequences, and with CI runner commands (`::error`) defused."""
     return _RUNNER_COMMAND.sub(r"\1\2 ", printable(text))
 
 
 def printable(text: str) -> str:
-    """Text that any file can hold, with no character that steers how the rest is shown."""
+    """Replaces control characters, text direction overrides and invalid code points with U+FFFD."""
     return _CONTROL.sub("\ufffd", text.replace("\r\n", "\n"))
 
 
 def one_line(text: str, width: int, line_break: str = " ") -> str:
-    """At most `width` printable characters, ending in … where some were cut."""
+    """Returns the text as one line of at most `width` printable characters, ending in … if it was cut."""
     kept = text.strip()[: 4 * width]
     lines = (" ".join(line.split()) for line in kept.splitlines())
     flat = printable(line_break.join(filter(None, lines)))

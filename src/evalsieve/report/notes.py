@@ -1,0 +1,195 @@
+"""The text around the slice table: notes, errors and the footer."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from evalsieve.report import figures
+from evalsieve.report.formatter import Formatter, listed, sentence
+from evalsieve.report.history import describe_drop
+from evalsieve.report.slices import Row, breaches, describe_breach, describe_breach_with_limit
+from evalsieve.result.model import Accepted, Edit, JudgeInfo, Result, SuiteResult
+
+_MAX_EDITS = 6
+_EDIT_ORDER = ["loosened", "removed", "edited", "renamed", "added"]
+
+
+class Note(NamedTuple):
+    """One thing that the reader should know, shown as "topic: text"."""
+
+    topic: str
+    text: str
+
+
+class RunError(NamedTuple):
+    """An error of one suite, or of the whole run if `suite` is None. Both fields are untrusted text."""
+
+    suite: str | None
+    message: str
+
+
+def run_errors(result: Result) -> list[RunError]:
+    found = [RunError(None, message) for message in result.errors]
+    for suite in result.suites:
+        if suite.error or suite.status in ("error", "unchecked"):
+            found.append(RunError(suite.name, suite.error or "No verdict was reached."))
+    return found
+
+
+def notes(result: Result, table: list[Row], fmt: Formatter) -> list[Note]:
+    """Returns the notes, most important first, without repeating the headline or the table."""
+    found = breaches(table, accepted=False)
+    if (
+        result.verdict == "fail"
+        and found
+        and describe_breach_with_limit(*found[0], fmt) == describe_breach(*found[0], fmt)
+    ):
+        found = found[1:]
+    return [
+        *(
+            Note("Blocks", sentence(describe_breach_with_limit(row, breach, fmt)))
+            for row, breach in found
+            if breach.kind not in ("drop", "floor") or breach.old_form
+        ),
+        *(_accepted(entry, fmt) for entry in result.accepted),
+        *(remark for suite in result.suites for remark in _about_suite(suite, fmt)),
+        *(remark for row in table for remark in _about_slice(row, fmt)),
+        *_about_run(result, fmt),
+    ]
+
+
+def _accepted(entry: Accepted, fmt: Formatter) -> Note:
+    narrowed = (("slice", entry.slice), ("case", entry.case), ("metric", entry.metric))
+    scope = [fmt.name(entry.suite), *(f"{kind} {fmt.name(name)}" for kind, name in narrowed if name)]
+    unchecked = ", even if it cannot run" if entry.unchecked else ""
+    return Note("Accepted", f"{', '.join(scope)}{unchecked}: “{fmt.prose(entry.reason)}”")
+
+
+def _about_slice(row: Row, fmt: Formatter) -> Iterator[Note]:
+    slice_ = row.slice
+    if row.state == "close":
+        known = slice_.low is not None and slice_.high is not None
+        moved = f"between {figures.points(slice_.low)} and {figures.points(slice_.high)} points"
+        what = f"probably moved {moved}" if known else "may have got worse"
+        yield Note("Too close to call", f"{fmt.name(row.name)} {what}, so it passes.")
+    if slice_.below_floor and slice_.status == "pass" and row.kind != "holdout":
+        floor = figures.percent(slice_.floor, 1)
+        text = f"{fmt.name(row.name)} is under {floor}, but so is base, and this change is no worse."
+        yield Note("Below its floor", text)
+
+
+def _about_suite(suite: SuiteResult, fmt: Formatter) -> Iterator[Note]:
+    name = fmt.name(suite.name)
+    if suite.not_compared:
+        why = sentence(fmt.prose(suite.not_compared))
+        yield Note("Not compared", f"{name}: {why} It is gated on its floor and critical cases alone.")
+    if suite.removed:
+        yield Note("Suite removed", f"This change removes {name}, so it is gated as base defined it.")
+    if old := [case.id for case in suite.cases if case.old_form and case.status == "regressed"]:
+        text = f"This change edits or removes {fmt.names(old)} in {name}, and fails what base tested there."
+        advice = f" If that is intended, add an {fmt.name('accept')} entry with the reason."
+        yield Note("Weakened tests", text + (advice if suite.status == "fail" else ""))
+    if since := suite.since_release:
+        then, now = figures.percent(since.then), figures.percent(since.now)
+        drift = any(case.status == "drifted" for case in suite.cases)
+        hidden = " The table leaves out the provider's drift: its base is the release as it runs today."
+        yield Note("Since the release", f"{name} passed {then} then, and {now} now.{hidden if drift else ''}")
+    if suite.overfitting:
+        yield Note("Possible overfitting", f"{name} rose on its own cases while its held-out set fell.")
+    if drifted := [case.id for case in suite.cases if case.status == "drifted"]:
+        fail = "now fails" if len(drifted) == 1 else "now fail"
+        text = f"In {name}, {fmt.names(drifted)} {fail} on base too, so this change is not blamed."
+        yield Note("Drifted", text)
+    yield from _case_notes(suite, fmt)
+    yield from (_judge_change(name, judge, fmt) for judge in suite.judges if judge.previous)
+    if suite.edits:
+        edits = sorted(suite.edits, key=lambda edit: _EDIT_ORDER.index(edit.kind))
+        shown = listed([_edit(edit, fmt) for edit in edits[:_MAX_EDITS]], len(edits))
+        yield Note("Evals changed", sentence(f"In {name}: {shown}"))
+
+
+def all_edits(result: Result, fmt: Formatter) -> list[str]:
+    """Lists every edit to the evals, or nothing if the notes already name them all."""
+    if all(len(suite.edits) <= _MAX_EDITS for suite in result.suites):
+        return []
+    return [f"{fmt.name(suite.name)}: {_edit(edit, fmt)}" for suite in result.suites for edit in suite.edits]
+
+
+def _edit(edit: Edit, fmt: Formatter) -> str:
+    detail = f" ({fmt.prose(edit.detail)})" if edit.detail else ""
+    return f"{edit.kind} {edit.subject} {fmt.name(edit.name)}{detail}"
+
+
+def _case_notes(suite: SuiteResult, fmt: Formatter) -> Iterator[Note]:
+    """Yields one note for each group of cases that errored, or were not compared, for the same reason."""
+    by_note: dict[tuple[bool, str], list[str]] = {}
+    for case in suite.cases:
+        if case.note or case.status == "error":
+            by_note.setdefault((case.status == "error", case.note or "no answer"), []).append(case.id)
+    for (failed, note), ids in by_note.items():
+        text = f"{fmt.names(ids)} in {fmt.name(suite.name)}: {sentence(fmt.prose(note))}"
+        yield Note("Could not run" if failed else "Not compared", text)
+
+
+def _judge_change(suite: str, judge: JudgeInfo, fmt: Formatter) -> Note:
+    new, old = fmt.name(judge.model), fmt.name(judge.previous or "")
+    text = f"In {suite}, {new} replaces {old} and grades both sides."
+    if judge.effect is not None:
+        text += (
+            f" The new judge alone moves base by {figures.points(judge.effect)} points, which is not counted."
+        )
+    return Note("Judge changed", text)
+
+
+def _about_run(result: Result, fmt: Formatter) -> Iterator[Note]:
+    if result.against:
+        yield Note("Snapshot", f"Base is the snapshot {fmt.name(result.against)}.")
+    if (history := result.history) and result.verdict != "error":
+        for suite in history.suites:
+            latest = (drop for drop in suite.drops if drop.run == len(history.runs) - 1)
+            yield from (Note("Since the last run", describe_drop(history, suite, d, fmt)) for d in latest)
+    if result.tier == "fast":
+        yield Note("Fast tier", f"{fmt.name('--tier fast')} skipped every judge check.")
+    if result.fresh:
+        yield Note(
+            "Fresh samples", f"{fmt.name('--fresh')} drew anew, so an earlier run's verdict may differ."
+        )
+    yield from (Note("Note", fmt.prose(note)) for note in result.notes)
+
+
+def footer(result: Result, fmt: Formatter) -> str:
+    """Returns the report's last line: calls, spend, duration, judges, config file and base commit."""
+    calls = figures.count(result.calls.made, "call")
+    calls += f" ({result.calls.judge:,} to the judge)" if result.calls.judge else ""
+    calls += f", {result.calls.reused:,} reused" if result.calls.reused else ""
+    ran = result.calls.made or result.calls.reused or result.verdict != "error"
+    parts = [calls, *_spend(result), figures.duration(result.seconds)] if ran else []
+    judges = {_judge(judge, fmt): None for suite in result.suites for judge in suite.judges}
+    parts += list(judges)[:3]
+    if result.project != "evalsieve.yaml" and result.project:
+        parts.append(fmt.name(result.project))
+    if result.base:
+        parts.append(f"base {fmt.name(result.base[:7])}")
+    return " · ".join(parts)
+
+
+def _spend(result: Result) -> Iterator[str]:
+    spend = result.spend
+    if not result.calls.made:
+        return
+    target = "cost unknown" if spend.target is None else figures.money(spend.target)
+    if spend.judge is None:
+        yield f"{target}, judge cost unknown"
+    else:
+        yield f"{target}, judge {figures.money(spend.judge)}" if spend.judge or result.calls.judge else target
+    if None in (spend.target, spend.judge) and spend.tokens:
+        yield figures.count(spend.tokens, "token")
+
+
+def _judge(judge: JudgeInfo, fmt: Formatter) -> str:
+    others = [name for name in judge.answered_as if name != judge.model]
+    text = f"judge {fmt.name(judge.model)}" + (f" as {fmt.names(others, 2)}" if others else "")
+    if judge.agreement is None:
+        return f"{text}, not calibrated"
+    kappa = "" if judge.kappa is None else f", κ {judge.kappa:.2f}"
+    labels = figures.count(judge.labels, "label")
+    return f"{text}, {figures.percent(judge.agreement)} agreement with {labels}{kappa}"
