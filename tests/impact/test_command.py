@@ -4,7 +4,8 @@ import click
 import pytest
 
 from evalsieve.errors import InputError
-from evalsieve.impact.analysis import Analysis, notable_consumers
+from evalsieve.impact.analysis import Analysis
+from evalsieve.impact.consumers import notable_consumers
 from evalsieve.project.git import git
 from evalsieve.project.project import open_project
 from tests.impact.idioms import HERE, IDIOMS, LOADER, files_of

@@ -7,7 +7,8 @@ from contextlib import closing
 
 import pytest
 
-from evalsieve.impact.analysis import Analysis, trace
+from evalsieve.impact.analysis import Analysis
+from evalsieve.impact.reach import trace
 from evalsieve.project.project import load_project
 from evalsieve.project.revision import Commit, WorkingTree
 from tests.impact.idioms import IDIOMS, files_of

@@ -8,8 +8,9 @@ from pathlib import Path
 import click
 
 from evalsieve.errors import InputError
-from evalsieve.impact.analysis import Analysis, consumers, trace
-from evalsieve.impact.consumers import is_product
+from evalsieve.impact.analysis import Analysis
+from evalsieve.impact.consumers import consumers, is_product
+from evalsieve.impact.reach import trace
 from evalsieve.project.config import Config
 from evalsieve.project.project import CONFIG_NAMES, Project, find_config, open_project
 from evalsieve.project.revision import WorkingTree

@@ -1,4 +1,4 @@
-"""Facts about file contents, kept between runs. Losing them costs only time."""
+"""The on-disk cache of facts about file contents. Deleting it costs only time."""
 
 import os
 import sys
@@ -10,18 +10,21 @@ from pathlib import Path
 import msgspec
 from msgspec import Raw
 
-_MOST = 200_000  # entries; the oldest go first
+_MAX_ENTRIES = 200_000  # the oldest are dropped first
 
 
 class Cache:
     def __init__(self, folder: Path | None) -> None:
-        """Without a folder, nothing outlives the process."""
+        """Without a folder, the cache is kept in memory only."""
         self._file = folder / "impact.cache" if folder else None
         self._new: dict[str, Raw] = {}
 
     @cached_property
     def _seed(self) -> int:
-        """Facts hold only for the code that found them, and for one Python grammar."""
+        """Seeds the checksum with this package's source and Python's version.
+
+        A cache that other code wrote, or another Python grammar, then fails the checksum and is ignored.
+        """
         seed = zlib.crc32(sys.version.encode())
         for module in sorted(Path(__file__).parent.rglob("*.py")):
             seed = zlib.crc32(module.read_bytes(), seed)
@@ -45,19 +48,19 @@ class Cache:
         return self._entries.get(key)
 
     def put(self, key: str, fact: object) -> None:
-        with suppress(UnicodeEncodeError):  # a source file may spell half of a surrogate pair
+        with suppress(UnicodeEncodeError):  # a source file may contain half of a surrogate pair
             self._entries[key] = self._new[key] = Raw(msgspec.msgpack.encode(fact))
 
     def save(self) -> None:
-        """Replaces the file whole, so that a concurrent run reads the old one or the new one."""
+        """Writes the new entries. The file is replaced atomically, since another run may be reading it."""
         if not (self._file and self._new):
             return
-        body = msgspec.msgpack.encode(dict(list((self._load() | self._new).items())[-_MOST:]))
+        body = msgspec.msgpack.encode(dict(list((self._load() | self._new).items())[-_MAX_ENTRIES:]))
         self._new = {}
-        draft = self._file.with_suffix(f".{os.urandom(8).hex()}")
+        temporary = self._file.with_suffix(f".{os.urandom(8).hex()}")
         with suppress(OSError):  # a read-only checkout still gets its answer
             try:
-                draft.write_bytes(self._checksum(body) + body)
-                draft.replace(self._file)
+                temporary.write_bytes(self._checksum(body) + body)
+                temporary.replace(self._file)
             finally:
-                draft.unlink(missing_ok=True)
+                temporary.unlink(missing_ok=True)

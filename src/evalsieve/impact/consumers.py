@@ -1,33 +1,29 @@
-"""The files that use a changed file, and the suites that cover them."""
+"""Finds the consumers of a change: the files that use a changed file, and the suites that cover them."""
 
 import re
 from functools import cache
-from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
-from evalsieve.impact.edges import spread
-from evalsieve.impact.environment import is_environment_file
-from evalsieve.impact.survey import Survey
+from evalsieve.impact.analysis import Analysis
+from evalsieve.impact.edges import breadth_first
+from evalsieve.impact.environment import is_manifest
+from evalsieve.impact.languages.registry import LANGUAGES, is_code
+from evalsieve.impact.reverse_graph import ReverseGraph
 from evalsieve.project.project import CONFIG_NAMES
 
-if TYPE_CHECKING:
-    from evalsieve.impact.analysis import Analysis
-
-_NOT_PRODUCT = re.compile(
-    r"(^|/)(tests?|docs?|\.\w+)/|(^|/)(test_[^/]*|[^/]*_test\.py|conftest\.py|mkdocs\.ya?ml|\.[^/]*\.ya?ml)$"
-)
+_NOT_PRODUCT = re.compile(r"(^|/)(tests?|docs?|\.\w+)/|(^|/)(test_[^/]*|mkdocs\.ya?ml|\.[^/]*\.ya?ml)$")
 
 
 class Consumer(Struct, frozen=True):
     path: str
     chain: list[str]  # from the changed file to `path`
-    suites: list[str]  # those whose target uses `path`
-    leads_on: bool = False  # another file uses `path` in turn
+    suites: list[str]  # the suites whose target uses `path`
+    has_users: bool = False  # another file uses `path` in turn
 
 
-def consumers(base: "Analysis | None", head: "Analysis", changed: set[str]) -> list[Consumer]:
-    """Every file that uses a changed file, directly or not, nearest first."""
+def consumers(base: Analysis | None, head: Analysis, changed: set[str]) -> list[Consumer]:
+    """Returns every file that uses a changed file, directly or not, nearest first."""
     if not changed:
         return []
     covered = {name: head.target_walk(suite).came_from for name, suite in head.project.suites.items()}
@@ -40,30 +36,34 @@ def consumers(base: "Analysis | None", head: "Analysis", changed: set[str]) -> l
     ]
 
 
-def notable_consumers(base: "Analysis | None", head: "Analysis", changed: set[str]) -> list[Consumer]:
-    """Those worth a reviewer's attention: where a changed prompt or data file enters the product."""
-    content = {p for p in changed if not (p.endswith((".py", *CONFIG_NAMES)) or is_environment_file(p))}
+def notable_consumers(base: Analysis | None, head: Analysis, changed: set[str]) -> list[Consumer]:
+    """Returns the consumers to show a reviewer: where a changed prompt or data file enters the product.
+
+    That is the first source file on each chain, and the templates that a suite covers or that nothing uses.
+    """
+    content = {p for p in changed if not (is_code(p) or p.endswith(CONFIG_NAMES) or is_manifest(p))}
     found = [
         consumer
         for consumer in consumers(base, head, content)
-        if not any(path.endswith(".py") for path in consumer.chain[:-1])
+        if not any(map(is_code, consumer.chain[:-1]))
         and all(is_product(path, head.project.folder) for path in consumer.chain[1:])
     ]
-    return [c for c in found if c.suites or not c.leads_on or c.path.endswith(".py")]
+    return [c for c in found if c.suites or not c.has_users or is_code(c.path)]
 
 
-def is_product(path: str, home: str) -> bool:
-    """False for tests, docs and tools' settings, which need no eval. `home` is the config's folder."""
-    return not _NOT_PRODUCT.search(path.removeprefix(f"{home}/"))
+def is_product(path: str, config_folder: str) -> bool:
+    """Returns False for tests, docs and tool settings, which need no eval."""
+    path = path.removeprefix(f"{config_folder}/")
+    return not (_NOT_PRODUCT.search(path) or any(language.is_test(path) for language in LANGUAGES))
 
 
 def _chains(
-    base: "Analysis | None", head: "Analysis", changed: set[str]
+    base: Analysis | None, head: Analysis, changed: set[str]
 ) -> tuple[dict[str, list[str]], set[str]]:
-    """How each consumer is reached, and which consumers have users of their own."""
+    """Returns the chain from a changed file to each consumer, and the consumers that have users themselves."""
     present = head.graph.index.present
-    now = Survey(head.graph, changed)
-    before = Survey(base.graph, changed - present) if base and changed - present else now
+    now = ReverseGraph(head.graph, changed)
+    before = ReverseGraph(base.graph, changed - present) if base and changed - present else now
 
     @cache
     def users(path: str) -> list[str]:
@@ -71,7 +71,7 @@ def _chains(
         return [user for user in (now if path in present else before).users(path) if user in present]
 
     chains: dict[str, list[str]] = {}
-    for path, used in spread(sorted(changed), users).came_from.items():
+    for path, used in breadth_first(sorted(changed), users).came_from.items():
         chains[path] = [*chains[used], path] if used else [path]
     found = {path: chain for path, chain in chains.items() if path not in changed}
     for path, chain in chains.items():  # one changed file may use another

@@ -1,4 +1,4 @@
-"""The files that a template includes, and that a YAML, JSON or TOML file names."""
+"""Extracts file references from documents: a template's includes, and the paths in YAML, JSON or TOML."""
 
 import re
 from collections.abc import Iterator
@@ -21,7 +21,7 @@ _STATEMENT = re.compile(
 _TOKEN = re.compile(r"""'[^']*'|"[^"]*"|\w+|\S""")
 _AFTER_NAME = {"ignore", "with", "without", "as", "import"}
 _PATH = r"(?:[a-z]+://)?[\w.*@][\w./\\*@-]{0,250}"
-# A whole value. A path in the middle of a sentence is prose.
+# Matches a path only as a whole value, since one in the middle of a sentence is not loaded.
 _VALUE = re.compile(
     rf"""(?:[:=\[,-][ \t]*|^[ \t]*|![\w-]+[ \t]+)(?:["']({_PATH}(?: [\w./-]+){{0,3}})(?:[#:][\w/#.]*)?["']"""
     rf"""|({_PATH})(?::\w+)?(?=[ \t]*(?:$|[,\]}}#])))""",
@@ -32,23 +32,27 @@ _PROMPT_NAME = re.compile(
 )
 
 
-class Names(Struct, array_like=True):
+class References(Struct, array_like=True):
+    """The files that a document refers to, as path patterns that are not yet matched to files."""
+
     includes: list[tuple[str, int]]  # each with its line
     paths: list[str]
     prompts: list[str]  # names without an extension
 
 
-def names_in(data: bytes, is_data: bool) -> Names:
+def references_in(data: bytes, is_data: bool) -> References:
+    """Returns a document's references. Only a data file's values can be paths or prompt names."""
     if not is_data:
-        return Names(list(includes(_text(data))) if b"%" in data else [], [], [])
+        return References(list(includes(_text(data))) if b"%" in data else [], [], [])
     text = _text(data)
     values = {quoted or plain for quoted, plain in _VALUE.findall(text)}
     paths = sorted(from_glob(value) for value in values if "." in value or "/" in value)
     unescaped = re.sub(r"""\\(["'])|\\n|'(')(?=[\w./]| *-?%\})""", lambda m: m[1] or m[2] or " ", text)
-    return Names(list(includes(unescaped)), paths, sorted(set(_PROMPT_NAME.findall(text))))
+    return References(list(includes(unescaped)), paths, sorted(set(_PROMPT_NAME.findall(text))))
 
 
 def includes(text: str) -> Iterator[tuple[str, int]]:
+    """Yields the name pattern and line of each Jinja `include`, `import`, `from` and `extends`."""
     line, offset = 1, 0
     for match in _STATEMENT.finditer(text) if "{%" in text else ():
         if match[1]:
@@ -57,7 +61,10 @@ def includes(text: str) -> Iterator[tuple[str, int]]:
 
 
 def _alternatives(expression: str) -> list[str]:
-    """Follows lists, conditions and joined strings. Any other expression could be anything."""
+    """Returns the name patterns that a Jinja expression can evaluate to.
+
+    Lists, conditionals and concatenation are followed. Any other expression could be anything.
+    """
     names, in_condition = [""], False
     for token in _TOKEN.findall(expression):
         if token in _AFTER_NAME:
@@ -79,7 +86,7 @@ def _alternatives(expression: str) -> list[str]:
 
 
 def prompt_includes(data: bytes, path: str) -> list[tuple[str, int]]:
-    """The includes of a file that evalsieve renders itself: in a list of messages, those of each string."""
+    """Returns the includes of a file that evalsieve renders. In JSON or YAML, each string is a template."""
     text = _text(data) if b"%" in data else ""
     if "{%" in text and path.lower().endswith((".json", ".yaml", ".yml")):
         try:
@@ -92,7 +99,7 @@ def prompt_includes(data: bytes, path: str) -> list[tuple[str, int]]:
 
 
 def values_under(data: bytes, path: str, key: str) -> list[str]:
-    """The strings at or below a key, wherever it stands. An empty key stands for every key."""
+    """Returns the strings at or below a key, at any depth. An empty key matches every key."""
     try:
         if path.endswith(".toml"):
             import tomllib

@@ -1,4 +1,4 @@
-"""The graph's plain data."""
+"""Edges and walks: the plain data of the dependency graph."""
 
 from collections import deque
 from collections.abc import Callable, Iterable
@@ -7,31 +7,35 @@ from msgspec import Struct
 
 
 class Edge(Struct, frozen=True):
+    """The file `user` reads or imports the file `used`."""
+
     user: str
     used: str
-    vague: bool = False  # `user` can load anything in the folder, and does not name this file
-    far: bool = False  # possible, so a suite must allow for it, but too unlikely to show as a use
+    wildcard: bool = False  # `user` can load anything in the folder, and does not name this file
+    unlikely: bool = False  # counts as a suite's dependency, but `user` is not listed as a consumer
 
 
 class Walk(Struct):
-    """The files that were reached, nearest first, each with the file that led to it."""
+    """The result of a breadth-first search over dependencies."""
 
-    came_from: dict[str, str | None]
-    unknown: str | None = None
+    came_from: dict[str, str | None]  # each file reached, nearest first, and the file that led to it
+    unknown: str | None = None  # what could not be followed, so that more files may be used
 
     def chain(self, path: str) -> list[str]:
-        """From `path` back to where the walk began."""
+        """Returns the files from `path` back to where the walk began."""
         found = [path]
         while (previous := self.came_from[found[-1]]) is not None:
             found.append(previous)
         return found
 
-    def then(self, other: "Walk") -> "Walk":
+    def merged(self, other: "Walk") -> "Walk":
+        """Returns a walk with the files of both. For a file in both, this walk's chain is kept."""
         added = {path: before for path, before in other.came_from.items() if path not in self.came_from}
         return Walk(self.came_from | added, self.unknown or other.unknown)
 
 
-def spread(starts: Iterable[str], neighbours: Callable[[str], Iterable[str]]) -> Walk:
+def breadth_first(starts: Iterable[str], neighbours: Callable[[str], Iterable[str]]) -> Walk:
+    """Visits `starts` and everything that `neighbours` leads to from them."""
     came_from: dict[str, str | None] = dict.fromkeys(starts)
     queue = deque(came_from)
     while queue:
@@ -42,5 +46,6 @@ def spread(starts: Iterable[str], neighbours: Callable[[str], Iterable[str]]) ->
     return Walk(came_from)
 
 
-def place(path: str, line: int) -> str:
+def location(path: str, line: int) -> str:
+    """Formats a place in a file for a message. Line 0 means that the line is not known."""
     return f"{path}, line {line}" if line else path

@@ -1,115 +1,125 @@
-"""Which files use which, at one revision."""
+"""The dependency graph of one revision: which files a prompt, a data file or a program uses."""
 
 import posixpath
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from functools import cached_property
+from typing import NamedTuple
 
 from evalsieve.impact.cache import Cache
-from evalsieve.impact.documents import DATA, Names, names_in, prompt_includes
-from evalsieve.impact.edges import Walk, place, spread
-from evalsieve.impact.environment import is_environment_file
-from evalsieve.impact.index import Index, ancestors
-from evalsieve.impact.patterns import ROOT, has_extension, is_partial
-from evalsieve.impact.python.linker import Linker
-from evalsieve.impact.python.modules import Modules
-from evalsieve.impact.python.questions import Questions
-from evalsieve.impact.python.resolver import Resolver
-from evalsieve.impact.sources import Sources
+from evalsieve.impact.documents import DATA, References, prompt_includes, references_in
+from evalsieve.impact.edges import Walk, breadth_first, location
+from evalsieve.impact.environment import is_manifest
+from evalsieve.impact.file_facts import FileFacts
+from evalsieve.impact.index import FileIndex, ancestors
+from evalsieve.impact.languages.protocol import Analyser, Language, Walker
+from evalsieve.impact.languages.registry import is_code, language_of
+from evalsieve.impact.patterns import ROOT, has_extension, has_wildcard
 from evalsieve.project.revision import Revision, join
 
 
+class DocumentUses(NamedTuple):
+    """The files that a template or data file refers to."""
+
+    files: list[str]
+    unknown: str | None = None  # why there may be more
+
+
 class Graph:
-    def __init__(self, revision: Revision, home: str, cache: Cache) -> None:
-        """`home` is the config's folder."""
-        self.revision, self.home, self.cache = revision, home, cache
-        self._sources = Sources(revision, cache)
-        self.questions = Questions(self._sources)
-        self._modules: dict[tuple[tuple[str, ...], bool], Modules] = {}
-        self._named: dict[str, tuple[list[str], str | None]] = {}
+    """Finds edges only when they are asked for, since most changes touch a small part of a repository."""
+
+    def __init__(self, revision: Revision, config_folder: str, cache: Cache) -> None:
+        self.revision, self.config_folder, self.cache = revision, config_folder, cache
+        self._facts = FileFacts(revision, cache)
+        self._analysers: dict[Language, Analyser] = {}
+        self._documents: dict[str, DocumentUses] = {}
 
     @cached_property
-    def index(self) -> Index:
-        return Index(self.revision.files, self.home)
+    def index(self) -> FileIndex:
+        return FileIndex(self.revision.files, self.config_folder, is_code, is_manifest)
 
-    def modules(self, extra_roots: Sequence[str] = (), anywhere: bool = False) -> Modules:
-        roots = (self.home, join(self.home, "src"), *extra_roots)
-        if (roots, anywhere) not in self._modules:
-            self._modules[roots, anywhere] = Modules(self.index, roots, anywhere)
-        return self._modules[roots, anywhere]
+    @cached_property
+    def code(self) -> dict[Analyser, list[str]]:
+        """The source files of each language that the revision has, by that language's analyser."""
+        found: dict[Analyser, list[str]] = {}
+        for path in self.index.files:
+            if language := language_of(path):
+                found.setdefault(self._analyser(language), []).append(path)
+        return found
+
+    def _analyser(self, language: Language) -> Analyser:
+        if language not in self._analysers:
+            self._analysers[language] = language.analyser(self.index, self._facts)
+        return self._analysers[language]
 
     def walk_prompt(self, start: str) -> Walk:
         """A template that evalsieve renders, and all that it includes."""
-        doubts = []
+        unknowns = []
 
         def included(path: str) -> list[str]:
             data = self.revision.read(path) or b""
             found = []
             for name, line in prompt_includes(data, path):
-                if not is_partial(name):
+                if not has_wildcard(name):
                     from evalsieve.project.templates import resolve_include
 
-                    found.append(resolve_include(self.revision, self.home, path, name))
+                    found.append(resolve_include(self.revision, self.config_folder, path, name))
                 elif self.index.is_unbounded(name):
-                    doubts.append(f"{place(path, line)} includes a file whose name is computed")
+                    unknowns.append(f"{location(path, line)} includes a file whose name is computed")
                 else:
-                    for folder in (posixpath.dirname(path), self.home):
+                    for folder in (posixpath.dirname(path), self.config_folder):
                         found += self.index.matching(join(folder, name))
             return found
 
-        return Walk(spread([start], included).came_from, next(iter(doubts), None))
+        return Walk(breadth_first([start], included).came_from, next(iter(unknowns), None))
 
-    def walk_code(self, starts: Sequence[str], function: str = "", roots: Sequence[str] = ()) -> Walk:
-        """All that running `starts` can import or read. `function` is called from outside."""
-        modules = self.modules(roots)
-        links: dict[str, dict[str, None]] = {}
+    def walk_code(
+        self, starts: Sequence[str], function: str = "", env: Mapping[str, str] | None = None
+    ) -> Walk:
+        """Returns every file that running `starts` can import or read.
 
-        def used_by(path: str) -> list[str]:
-            if not path.endswith(".py"):
-                return self.named_in(path)[0]
-            imports = self.questions.outline(path).imports
-            imported = [used for name in imports for used in modules.files(name, path)]
-            return [*imported, *links.get(path, ()), *modules.packages_of(path)]
+        `function` is the one that evalsieve calls, if any, and `env` is the suite's `env:`.
+        """
+        walkers: dict[Language, Walker] = {}
 
-        scope: Collection[str] = ()
-        unknown = None
+        def uses(path: str) -> list[str]:
+            if not (language := language_of(path)):
+                return self.document_uses(path).files
+            if language not in walkers:
+                walkers[language] = self._analyser(language).walker(function, env or {})
+            return walkers[language].uses(path)
+
+        reached: Collection[str] = ()
+        unknowns: list[str | None] = []
         # What a helper reads depends on who calls it, and what it reads may bring in more callers.
-        while len((walk := spread(starts, used_by)).came_from) > len(scope):
-            scope = walk.came_from
-            code = [path for path in scope if path.endswith(".py")]
-            if any(self.questions.outline(path).edits_path for path in code):
-                modules = self.modules(roots, anywhere=True)
-            linker = self.linker(modules, scope, function)
-            for edge in linker.edges(code):
-                links.setdefault(edge.user, {})[edge.used] = None
-            unknown = linker.unknown
-        doubts = (self.named_in(path)[1] for path in scope if not path.endswith(".py"))
-        return Walk(walk.came_from, unknown or next(filter(None, doubts), None))
+        while len((walk := breadth_first(starts, uses)).came_from) > len(reached):
+            reached = walk.came_from
+            unknowns = [walker.update(reached) for walker in walkers.values()]
+        unknowns += [self.document_uses(path).unknown for path in reached if not is_code(path)]
+        return Walk(walk.came_from, next(filter(None, unknowns), None))
 
-    def linker(self, modules: Modules, scope: Collection[str], entry: str | None) -> Linker:
-        resolver = Resolver(self._sources, self.questions, modules, scope, entry)
-        return Linker(self.index, modules, self.questions, resolver)
+    def document_uses(self, path: str) -> DocumentUses:
+        """Returns the files that a template includes, or that the values in a data file name."""
+        if path not in self._documents:
+            self._documents[path] = DocumentUses([]) if is_manifest(path) else self._find_uses(path)
+        return self._documents[path]
 
-    def named_in(self, path: str) -> tuple[list[str], str | None]:
-        """The files that a template or data file names, and why there may be more."""
-        if path not in self._named:
-            self._named[path] = ([], None) if is_environment_file(path) else self._named_in(path)
-        return self._named[path]
-
-    def _named_in(self, path: str) -> tuple[list[str], str | None]:
+    def _find_uses(self, path: str) -> DocumentUses:
         is_data = path.lower().endswith(DATA)
-        names = self._sources.ask(path, f"names {is_data}", Names, lambda data: names_in(data, is_data))
-        found, unknown = [], None
-        for name, line in names.includes:
-            if self.index.is_unbounded(name):
-                unknown = f"{place(path, line)} includes a file whose name is computed"
-            else:  # the loader's root is usually one of the folders above
-                above = [
-                    used for f in ancestors(path) for used in self.index.locate(f"{ROOT}{f}/{name}", path)
+        references = self._facts.get(
+            path, "references", References, lambda data: references_in(data, is_data)
+        )
+        index, found, unknown = self.index, [], None
+        for name, line in references.includes:
+            if index.is_unbounded(name):
+                unknown = f"{location(path, line)} includes a file whose name is computed"
+            else:  # the template loader's root is usually one of the folders above
+                above = [used for f in ancestors(path) for used in index.locate(f"{ROOT}{f}/{name}", path)]
+                found += above or index.locate(name, path)
+        for name in references.paths:
+            if has_extension(name) and ("/" in name or not has_wildcard(name)):
+                found += index.locate(name, path) or [
+                    used for analyser in self.code for used in analyser.files_imported_as(name, path)
                 ]
-                found += above or self.index.locate(name, path)
-        for name in names.paths:
-            if has_extension(name) and ("/" in name or not is_partial(name)):
-                found += self.index.locate(name, path) or self.modules().files(name.strip("."), path)
-        for name in names.prompts:
-            found += self.index.prompts_called(name, path)
-        return found, unknown
+        for name in references.prompts:
+            found += index.prompts_called(name, path)
+        return DocumentUses(found, unknown)

@@ -1,8 +1,8 @@
-"""Finds the files that a name, as some file wrote it, can mean."""
+"""Matches a path, as code or a document wrote it, to the files of the repository that it can mean."""
 
 import posixpath
 from bisect import bisect_left
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
 
 from evalsieve.impact.patterns import (
@@ -11,15 +11,15 @@ from evalsieve.impact.patterns import (
     TEMPLATES,
     fixed_start,
     has_extension,
-    is_partial,
+    has_wildcard,
     matcher,
-    tidy,
+    normalize,
 )
 from evalsieve.project.revision import join
 
 
 def ancestors(path: str) -> list[str]:
-    """The folders that hold a path, nearest first. The root is ""."""
+    """Returns the folders above a path, nearest first. The root is "" and comes last."""
     found = []
     while path:
         found.append(path := path.rpartition("/")[0])
@@ -27,15 +27,25 @@ def ancestors(path: str) -> list[str]:
 
 
 def nearest(paths: list[str], user: str) -> list[str]:
-    """Those that share the most folders with `user`."""
+    """Returns the paths that share the most leading folders with `user`."""
     near = ([path for path in paths if path.startswith(f"{above}/")] for above in ancestors(user))
     return next(filter(None, near), paths)
 
 
-class Index:
-    def __init__(self, files: Sequence[str], home: str) -> None:
-        """`home` is the config's folder, where targets run."""
-        self.files, self.home = files, home
+class FileIndex:
+    """The paths of one revision. In its methods, `user` is the file in which a name is written."""
+
+    def __init__(
+        self,
+        files: Sequence[str],
+        config_folder: str,
+        is_code: Callable[[str], bool],
+        is_manifest: Callable[[str], bool],
+    ) -> None:
+        """`files` must be sorted. `config_folder` is where targets run, so relative paths start there."""
+        self.files, self.config_folder = files, config_folder
+        # These cover every language. They are passed in, so that no language has to import another.
+        self.is_code, self.is_manifest = is_code, is_manifest
         self.present = frozenset(files)
         self._matches: dict[str, list[str]] = {}
 
@@ -52,29 +62,20 @@ class Index:
         return frozenset(parents.union(*map(ancestors, parents)))
 
     @cached_property
-    def data_names(self) -> frozenset[str]:
-        """A string that ends in one of these may name a file or folder that is not code."""
-        data = [path for path in self.files if not path.endswith(".py")]
-        names = {path.rpartition("/")[2] for path in data}
-        folders = {folder for path in data for folder in ancestors(path)}
-        names |= {f.rpartition("/")[2] for f in folders if f"{f}/__init__.py" not in self.present}
-        return frozenset({*names, *self.prompts, *(posixpath.splitext(name)[1] for name in names)} - {""})
-
-    @cached_property
     def prompts(self) -> dict[str, list[str]]:
         """Files that look like prompts, by their name without its extensions."""
         found: dict[str, list[str]] = {}
         for path in self.files:
             folder, _, name = path.rpartition("/")
-            if not name.endswith(".py") and (
+            if not self.is_code(path) and (
                 name.endswith(TEMPLATES) or "prompt" in folder.lower() or "template" in folder.lower()
             ):
                 found.setdefault(name.partition(".")[0], []).append(path)
         return found
 
     def matching(self, pattern: str) -> list[str]:
-        """`pattern` is from the root."""
-        if not is_partial(pattern):
+        """Returns the files that match a pattern which starts at the repository's root."""
+        if not has_wildcard(pattern):
             return [pattern] if pattern in self.present else []
         if pattern not in self._matches:
             start = fixed_start(pattern)
@@ -83,11 +84,13 @@ class Index:
         return self._matches[pattern]
 
     def locate(self, pattern: str, user: str) -> list[str]:
-        """A relative name is looked for at home and at the nearest place above its user.
+        """Returns the files that a pattern, which may be relative, can mean.
 
-        If it is at neither, it is taken to be relative to a folder that is not known.
+        A relative pattern is tried in the config's folder, and in the nearest folder above `user` where it
+        matches. Failing both, the working directory is taken to be unknown, and it may match the end of a
+        path.
         """
-        pattern = tidy(pattern)
+        pattern = normalize(pattern)
         if pattern.startswith(ROOT):
             return self.matching(pattern[1:])
         if pattern.startswith(ANY):
@@ -95,14 +98,14 @@ class Index:
         if pattern.startswith("/"):
             return []
         above = next(filter(None, (self.matching(join(f, pattern)) for f in ancestors(user))), [])
-        if found := above + self.matching(join(self.home, pattern)):
+        if found := above + self.matching(join(self.config_folder, pattern)):
             return found
         return nearest(self._ending_in(pattern), user) if has_extension(pattern) else []
 
     def _ending_in(self, pattern: str) -> list[str]:
         while pattern.startswith("../"):
             pattern = pattern[3:]
-        if is_partial(pattern):
+        if has_wildcard(pattern):
             return self.matching(f"{ANY}/{pattern}")
         return [
             path
@@ -111,19 +114,19 @@ class Index:
         ]
 
     def prompts_called(self, name: str, user: str) -> list[str]:
-        """The prompts that a name without an extension means: those nearest to its user."""
+        """Returns the prompt files, nearest to `user`, that a name without an extension can mean."""
         folder, _, stem = name.rpartition("/")
         named = [path for path in self.prompts.get(stem, ()) if not folder or f"/{name}." in f"/{path}"]
         return nearest(named, user)
 
     def is_unbounded(self, pattern: str) -> bool:
-        """Whether a pattern could be just about any file of the project."""
-        pattern = tidy(pattern)
+        """Whether a pattern could match almost any file of the project, and so tells nothing."""
+        pattern = normalize(pattern)
         if ANY not in pattern or pattern.startswith("/"):
             return False
         start = fixed_start(pattern)
-        if has_extension(pattern) or not is_partial(pattern.rpartition("/")[2]):
+        if has_extension(pattern) or not has_wildcard(pattern.rpartition("/")[2]):
             return False
         if start.startswith(ROOT):
-            return f"{self.home}/".startswith(start[1:])
+            return f"{self.config_folder}/".startswith(start[1:])
         return not start.strip("./")

@@ -1,4 +1,7 @@
-"""Paths that are known only in part, written as text with marks that no real path holds."""
+"""Path patterns: paths that are only partly known, such as the value of f"prompts/{name}.md".
+
+A pattern is a string in which control characters, which no real path has, mark the special parts.
+"""
 
 import posixpath
 import re
@@ -27,7 +30,7 @@ _AROUND_ANY = re.compile(rf"{ANY}(?:{ANY}|/\.\.(?=/|$))+")
 _EXTENSION = re.compile(r"\.[A-Za-z]\w{0,9}$")
 
 
-def is_partial(pattern: str) -> bool:
+def has_wildcard(pattern: str) -> bool:
     return ANY in pattern or STAR in pattern
 
 
@@ -39,8 +42,8 @@ def from_glob(glob: str) -> str:
     return re.sub(r"[*?]|\[[^\]/]+\]", STAR, re.sub(r"\*\*/?", ANY, glob))
 
 
-def tidy(pattern: str) -> str:
-    """Normalised. As in a join, an absolute part discards what stands before it."""
+def normalize(pattern: str) -> str:
+    """Resolves `..` and `DROP_SUFFIX`, and removes a URL scheme. `ROOT` discards all that precedes it."""
     pattern = pattern[max(pattern.rfind(ROOT), 0) :].replace("\\", "/")
     pattern = _AROUND_ANY.sub(ANY, _SUFFIX.sub("", _SCHEME.sub("", pattern)))
     if pattern.startswith(ROOT):
@@ -49,11 +52,12 @@ def tidy(pattern: str) -> str:
 
 
 def fixed_start(pattern: str) -> str:
+    """Returns the part before the first wildcard."""
     return re.split(f"[{ANY}{STAR}]", pattern, maxsplit=1)[0]
 
 
 def matcher(pattern: str) -> re.Pattern[str]:
-    """Past the second wildcard the middle is left open, so that no pattern is slow to match."""
+    """Compiles a pattern to a regex. With over three wildcards, the middle matches anything, to stay fast."""
     parts = re.split(f"([{ANY}{STAR}]+)", pattern)
     if len(parts) > 7:
         parts = [*parts[:3], ANY, parts[-1]]

@@ -1,38 +1,37 @@
-"""Which suites a change reaches, and how."""
+"""Decides which suites a change affects, and through which files. In doubt, a suite is affected."""
 
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from typing import TYPE_CHECKING
 
 import msgspec
 from msgspec import Struct
 
 from evalsieve.errors import InputError
+from evalsieve.impact.analysis import Analysis
 from evalsieve.impact.edges import Walk
-from evalsieve.impact.environment import installs, is_environment_file
+from evalsieve.impact.environment import installs, is_manifest
 from evalsieve.project.project import Suite
-
-if TYPE_CHECKING:
-    from evalsieve.impact.analysis import Analysis
 
 
 class Reach(Struct, frozen=True):
+    """How a change reaches one suite."""
+
     chain: list[str]  # from a changed file to the suite's target; empty if no known path leads there
-    reason: str | None = None  # what the chain alone does not say
+    reason: str | None = None  # why it is affected, where the chain does not explain it
 
 
-def trace(base: "Analysis | None", head: "Analysis", changed: set[str]) -> dict[str, Reach]:
-    """Head's affected suites. Without a base, any change to the config reaches them all."""
+def trace(base: Analysis | None, head: Analysis, changed: set[str]) -> dict[str, Reach]:
+    """Returns head's affected suites by name. Without a base, any change to the config affects them all."""
     found = {name: _reach(base, head, suite, changed) for name, suite in head.project.suites.items()}
     for side in filter(None, (head, base)):
         side.graph.cache.save()
     return {name: reach for name, reach in found.items() if reach}
 
 
-def environment_changed(base: "Analysis", head: "Analysis", suite: Suite) -> list[str]:
-    """The suite's dependency files that now install something else."""
+def environment_changed(base: Analysis, head: Analysis, suite: Suite) -> list[str]:
+    """Returns the suite's manifests and lock files that install something else on head than on base."""
     paths = set(head.environment_files(suite))
-    with suppress(InputError):
+    with suppress(InputError):  # base's suite may be invalid. A git failure is no InputError, and is raised
         paths.update(base.environment_files(base.project.suites.get(suite.name, suite)))
     before, after = base.project.revision, head.project.revision
     return sorted(
@@ -43,7 +42,8 @@ def environment_changed(base: "Analysis", head: "Analysis", suite: Suite) -> lis
     )
 
 
-def _reach(base: "Analysis | None", head: "Analysis", suite: Suite, changed: set[str]) -> Reach | None:
+def _reach(base: Analysis | None, head: Analysis, suite: Suite, changed: set[str]) -> Reach | None:
+    """Returns how the change reaches a suite, or None if it certainly does not."""
     config = suite.config
     if not changed:
         always = (config.command or config.http) and not config.uses
@@ -51,28 +51,32 @@ def _reach(base: "Analysis | None", head: "Analysis", suite: Suite, changed: set
     target = head.target_walk(suite)
     old = base.project.suites.get(suite.name) if base else None
     walks = [target]
-    if not _chain(walks, changed):
-        head.graph.cache.save()  # base holds mostly the same files
-        walks += _on_base(base, old, lambda side, twin: side.target_walk(twin))
-    if chain := _chain(walks, changed):
-        return Reach(_to_target(chain, suite, target))
-    if any(map(is_environment_file, changed)):
+    if not _chain_from_change(walks, changed):
+        head.graph.cache.save()  # so that base, which has mostly the same files, can reuse the facts
+        walks += _walk_on_base(base, old, lambda side, base_suite: side.target_walk(base_suite))
+    if chain := _chain_from_change(walks, changed):
+        return Reach(_ending_at_target(chain, suite, target))
+    if any(map(is_manifest, changed)):
         edited = environment_changed(base, head, suite) if base else head.environment_files(suite)
         if paths := [path for path in edited if path in changed]:
-            return Reach(_to_target(paths[:1], suite, target), "its installed packages changed")
+            return Reach(_ending_at_target(paths[:1], suite, target), "its installed packages changed")
     if reason := _config_change(base, suite, old, changed):
-        return Reach(_to_target([suite.project.path], suite, target), reason)
-    rulers = [_ruler(head, suite), *_on_base(base, old, _ruler)]
-    if chain := _chain(rulers, changed):
-        return Reach(_to_target(chain, suite, target), "its cases or checks changed")
-    unknown = next((walk.unknown for walk in (*walks, rulers[0]) if walk.unknown), None)
+        return Reach(_ending_at_target([suite.project.path], suite, target), reason)
+    eval_walks = [_eval_walk(head, suite), *_walk_on_base(base, old, _eval_walk)]
+    if chain := _chain_from_change(eval_walks, changed):
+        return Reach(_ending_at_target(chain, suite, target), "its cases or checks changed")
+    unknown = next((walk.unknown for walk in (*walks, eval_walks[0]) if walk.unknown), None)
     return Reach([], unknown) if unknown else None
 
 
-def _on_base(
-    base: "Analysis | None", old: Suite | None, walk: Callable[["Analysis", Suite], Walk]
+def _walk_on_base(
+    base: Analysis | None, old: Suite | None, walk: Callable[[Analysis, Suite], Walk]
 ) -> Iterator[Walk]:
-    """An invalid part of base was repaired by a change to a file that head's walk finds."""
+    """Yields `walk` of the suite on base, or nothing if it is missing or invalid there.
+
+    Skipping an invalid base is safe: the change that repairs it touches a file that head's walk finds. A
+    git failure says nothing about base, so it is raised.
+    """
     try:
         if base and old:
             yield walk(base, old)
@@ -80,17 +84,19 @@ def _on_base(
         return
 
 
-def _chain(walks: list[Walk], changed: set[str]) -> list[str]:
+def _chain_from_change(walks: list[Walk], changed: set[str]) -> list[str]:
+    """Returns the chain from the nearest changed file back to the start of its walk, or []."""
     return next((walk.chain(path) for walk in walks for path in walk.came_from if path in changed), [])
 
 
-def _to_target(chain: list[str], suite: Suite, target: Walk) -> list[str]:
+def _ending_at_target(chain: list[str], suite: Suite, target: Walk) -> list[str]:
+    """Appends the target's entry file to a chain that does not pass through it."""
     entry = next(iter(target.came_from), None) if not suite.config.http else None
     return chain if entry is None or entry in chain else [*chain, entry]
 
 
-def _ruler(side: "Analysis", suite: Suite) -> Walk:
-    """The files that decide what is asked, and how it is scored."""
+def _eval_walk(side: Analysis, suite: Suite) -> Walk:
+    """Returns the files that define the suite's cases and checks."""
     project = side.project
     walk = Walk(dict.fromkeys([*suite.case_files, *suite.holdout_files]))
     try:
@@ -99,16 +105,17 @@ def _ruler(side: "Analysis", suite: Suite) -> Walk:
         return Walk(walk.came_from, str(error))
     walk.came_from |= {project.locate(check.file): None for check in checks if check.file}
     for reference in dict.fromkeys(check.code for check in checks if check.code):
-        walk = walk.then(side.function_walk(reference))
+        walk = walk.merged(side.function_walk(reference))
     for path in (*suite.case_files, *suite.holdout_files):  # a rubric may include a file
-        walk = walk.then(Walk(side.graph.walk_prompt(path).came_from))
+        walk = walk.merged(Walk(side.graph.walk_prompt(path).came_from))
     if "{%" in repr(suite.config.checks):
         included = side.graph.walk_prompt(project.path).came_from
-        walk = walk.then(Walk(dict.fromkeys(included.keys() - {project.path})))
+        walk = walk.merged(Walk(dict.fromkeys(included.keys() - {project.path})))
     return walk
 
 
-def _config_change(base: "Analysis | None", suite: Suite, old: Suite | None, changed: set[str]) -> str | None:
+def _config_change(base: Analysis | None, suite: Suite, old: Suite | None, changed: set[str]) -> str | None:
+    """Returns how the config's change affects the suite, or None if it does not."""
     if old is None:
         if base:
             return "it is new"
@@ -117,9 +124,9 @@ def _config_change(base: "Analysis | None", suite: Suite, old: Suite | None, cha
         return "the config moved"
     if suite.project.path not in changed:
         return None
-    for what, part in _PARTS.items():
+    for what, setting in _SETTINGS.items():
         try:  # compared as JSON, since the order of keys in a schema matters to a model
-            same = msgspec.json.encode(part(old)) == msgspec.json.encode(part(suite))
+            same = msgspec.json.encode(setting(old)) == msgspec.json.encode(setting(suite))
         except InputError:
             same = False
         if not same:
@@ -127,7 +134,7 @@ def _config_change(base: "Analysis | None", suite: Suite, old: Suite | None, cha
     return None
 
 
-_PARTS: dict[str, Callable[[Suite], object]] = {
+_SETTINGS: dict[str, Callable[[Suite], object]] = {
     "its part of the config": lambda suite: suite.config,
     "its model": lambda suite: suite.config.prompt and suite.model,
     "its judge": lambda suite: [

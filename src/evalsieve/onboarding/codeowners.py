@@ -7,6 +7,7 @@ from pathspec import GitIgnoreSpec
 
 from evalsieve.forges.event import ForgeName
 from evalsieve.impact.analysis import Analysis
+from evalsieve.impact.languages.registry import is_code
 from evalsieve.project.documents import decode
 from evalsieve.project.project import Project
 from evalsieve.project.revision import Revision
@@ -79,7 +80,7 @@ def gate_files(project: Project) -> list[str]:
     analysis, found = Analysis(project), [project.path]
     for suite in project.suites.values():
         used = sorted(analysis.target_dependencies(suite).files - set(analysis.environment_files(suite)))
-        found += [path for path in used if suite.config.prompt or not path.endswith(".py")]
+        found += [path for path in used if suite.config.prompt or not is_code(path)]
         found += [*suite.case_files, *suite.holdout_files]
     return [*found, *filter(None, [labels_file(project)])]
 

@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 
-from evalsieve.impact.analysis import notable_consumers, trace
+from evalsieve.impact.consumers import notable_consumers
+from evalsieve.impact.reach import trace
 from evalsieve.result.model import Consumer, Result
 from evalsieve.workflows.compare.plan import Plan
 from evalsieve.workflows.revisions import Revisions

@@ -30,7 +30,7 @@ def why_not_comparable(session: Session, revisions: Revisions, pairing: Pairing)
 def why_environments_differ(session: Session, pairing: Pairing) -> str | None:
     base, head = pairing.base, pairing.head
     if (base.config.python or base.config.command) and not base.config.setup:
-        from evalsieve.impact.analysis import environment_changed
+        from evalsieve.impact.reach import environment_changed
 
         if files := environment_changed(session.analysis(base.project), session.analysis(head.project), head):
             return f"{files[0]} changed, and the suite has no `setup:` command to build base's environment."
@@ -59,7 +59,7 @@ class Sameness:
 
 def _is_unreached(session: Session, pairing: Pairing, changed: set[str]) -> bool:
     """Keys can differ even so: a service has a URL for each side, and pyproject.toml holds other tools' settings."""
-    from evalsieve.impact.analysis import environment_changed
+    from evalsieve.impact.reach import environment_changed
 
     suites = (pairing.base, pairing.head)
     before, after = ([getattr(suite.config, key) for key in _HOW_CODE_RUNS] for suite in suites)

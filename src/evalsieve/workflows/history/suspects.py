@@ -38,7 +38,8 @@ class Suspects:
         return found
 
     def _suites_reached(self, commit: str) -> dict[str, str] | None:
-        from evalsieve.impact.analysis import Analysis, trace
+        from evalsieve.impact.analysis import Analysis
+        from evalsieve.impact.reach import trace
 
         root, parent = self._root, f"{commit}^"
         with closing(Commit(root, parent)) as before, closing(Commit(root, commit)) as after:

@@ -95,7 +95,7 @@ async def _collect(vote: Vote) -> SuiteResult:
 
 def _uncommitted(session: Session) -> list[str]:
     """The suites that the working tree's edits reach."""
-    from evalsieve.impact.analysis import trace
+    from evalsieve.impact.reach import trace
 
     project = session.head
     tree = project.revision

@@ -1,4 +1,4 @@
-"""The paths that an expression can stand for. What cannot be followed could be anything."""
+"""Evaluates an expression to the path patterns that it can produce. What cannot be followed is `ANY`."""
 
 import ast
 import re
@@ -6,9 +6,17 @@ from collections.abc import Iterable
 from itertools import product
 from math import prod
 
+from evalsieve.impact.languages.python.placeholders import (
+    DATA,
+    HERE,
+    IMPORTED,
+    OWN_NAME,
+    PACKAGE,
+    key,
+    placeholder,
+)
+from evalsieve.impact.languages.python.scopes import Binding, Module, Scope, last_name, qualified_name
 from evalsieve.impact.patterns import ANY, DROP_SUFFIX, STAR, from_glob
-from evalsieve.impact.python.scopes import Binding, Module, Scope, dotted, last_name
-from evalsieve.impact.python.symbols import DATA, HERE, IMPORTED, OWN_NAME, PACKAGE, key, symbol
 
 OUTSIDE = "/outside"  # a temporary or home folder
 ANYTHING = frozenset([ANY])
@@ -19,40 +27,44 @@ _SAME_AS_ARGUMENT = {"str", "abspath", "realpath", "normpath", "fspath", "expand
 _SAME_AS_ARGUMENT |= {"list", "tuple", "set", "reversed", "next", "iter", "max", "min", "choice", "enumerate"}
 _SAME_AS_RECEIVER = {"resolve", "absolute", "expanduser", "as_posix", "strip", "rstrip", "copy"}
 _SAME_AS_RECEIVER |= {"values", "items", "keys"}
-_ELSEWHERE = re.compile(r"(tempfile|platformdirs|appdirs)\.|.*\.Path\.home$|io\.(Bytes|String)IO")
+_OUTSIDE_REPOSITORY = re.compile(r"(tempfile|platformdirs|appdirs)\.|.*\.Path\.home$|io\.(Bytes|String)IO")
 _PARSES = re.compile(r"(yaml|json|tomllib|tomli|toml)\.(\w+_)?load$")
 _IN_PACKAGE = re.compile(
     r"importlib[._]resources\.(files|path|read_|open_)|pkgutil\.get_data|pkg_resources\.resource_"
 )
 _FIELD = re.compile(r"\{[^{}]*\}|%(?:\(\w+\))?[\d.]*[sdr]")
-# Past these, one expression could be anything.
-_STEPS = 5_000
-_MOST_VALUES = 2_000
+# Beyond these limits, an expression evaluates to `ANY`.
+_MAX_STEPS = 5_000
+_MAX_VALUES = 2_000
 
 
 def concatenate(*parts: Iterable[str], separator: str = "") -> Values:
+    """Joins one value from each part, in every combination."""
     choices = [tuple(part) for part in parts]
-    if prod(map(len, choices)) > _MOST_VALUES:
+    if prod(map(len, choices)) > _MAX_VALUES:
         return ANYTHING
     return frozenset(text if len(text := separator.join(each)) < 1000 else ANY for each in product(*choices))
 
 
 def as_module(name: str) -> str:
-    """A name that starts with the module's own is relative."""
+    """Turns a module name that starts with `__name__` or `__package__` into a relative one."""
     return re.sub(rf"^{OWN_NAME}(\.|$)", ".", name)
 
 
 class Evaluator:
+    """Evaluates expressions within one module. What depends on another module becomes a placeholder."""
+
     def __init__(self, module: Module) -> None:
         self._module = module
-        self._open: set[int] = set()  # the bindings being evaluated
+        self._evaluating: set[int] = set()  # the bindings being evaluated
         self._steps = 0
 
     def of(self, node: ast.expr, scope: Scope) -> list[str]:
+        """Returns every pattern that an expression can produce. A container produces all its items."""
         return self.of_bindings([Binding(node, scope)])
 
     def of_bindings(self, bindings: list[Binding]) -> list[str]:
-        self._steps, self._open = 0, set()
+        self._steps, self._evaluating = 0, set()
         try:
             return sorted(self._bound(bindings))
         except RecursionError:
@@ -63,11 +75,11 @@ class Evaluator:
         for value, scope, in_loop in bindings:
             if isinstance(value, str):
                 found.add(value)
-            elif id(value) not in self._open:
-                self._open.add(id(value))
+            elif id(value) not in self._evaluating:
+                self._evaluating.add(id(value))
                 found |= self._bound(value.results) if isinstance(value, Scope) else self._of(value, scope)
-                self._open.remove(id(value))
-            elif in_loop or isinstance(value, Scope):  # it feeds on itself any number of times
+                self._evaluating.remove(id(value))
+            elif in_loop or isinstance(value, Scope):  # defined in terms of itself, to any depth
                 found.add(ANY)
         return frozenset(found)
 
@@ -76,7 +88,7 @@ class Evaluator:
 
     def _of(self, node: ast.expr, scope: Scope) -> Values:
         self._steps += 1
-        if self._steps > _STEPS:
+        if self._steps > _MAX_STEPS:
             return ANYTHING
         match node:
             case ast.Constant(str(text)):
@@ -120,13 +132,14 @@ class Evaluator:
                 return concatenate(left, self._of(right, scope))
         return ANYTHING
 
-    def _filled(self, forms: Values, arguments: list[ast.expr], scope: Scope) -> Values:
+    def _filled(self, formats: Values, arguments: list[ast.expr], scope: Scope) -> Values:
+        """Evaluates `%` or `str.format`. A single plain field gets its value, and any other becomes `ANY`."""
         found: set[str] = set()
-        for form in forms:
-            texts = _FIELD.split(form)
-            if len(texts) == 2 and len(arguments) == 1 and not re.search(r"\{\w*[:!.\[]|%\d", form):
+        for text in formats:
+            texts = _FIELD.split(text)
+            if len(texts) == 2 and len(arguments) == 1 and not re.search(r"\{\w*[:!.\[]|%\d", text):
                 found |= concatenate(texts[:1], self._of(arguments[0], scope), texts[1:])
-            else:  # a form from another file has fields that cannot be seen here
+            else:  # a format string from another module has fields that cannot be seen here
                 found.add(ANY.join(texts) if len(texts) > 1 else ANY)
         return frozenset(found)
 
@@ -137,14 +150,14 @@ class Evaluator:
             return frozenset([HERE])
         if name in ("__package__", "__name__"):
             return frozenset([OWN_NAME])
-        return frozenset(symbol(IMPORTED, star + name) for star in self._module.stars) or ANYTHING
+        return frozenset(placeholder(IMPORTED, star + name) for star in self._module.star_imports) or ANYTHING
 
     def _attribute(self, node: ast.Attribute, scope: Scope) -> Values:
         if node.attr == "parent":
             return concatenate(self._of(node.value, scope), ["/.."])
-        if name := dotted(node, scope):
+        if name := qualified_name(node, scope):
             constant = {"os.sep": "/", "os.path.sep": "/", "os.pardir": "..", "os.curdir": "."}.get(name)
-            return frozenset([constant or symbol(IMPORTED, name)])
+            return frozenset([constant or placeholder(IMPORTED, name)])
         if last_name(node.value) in ("self", "cls"):
             return self._bound(self._module.attribute(node.attr, scope.owner))
         if (holder := self._of(node.value, scope)) == {OUTSIDE}:
@@ -171,17 +184,17 @@ class Evaluator:
         return concatenate(found, map(key, self._of(index, scope))) if is_key else found
 
     def _call(self, node: ast.Call, scope: Scope) -> Values:
-        if name := dotted(node.func, scope):
+        if name := qualified_name(node.func, scope):
             found = self._library_call(name, node, scope)
         elif isinstance(node.func, ast.Attribute):
             found = self._method_call(node.func, node, scope)
         else:
             found = None
-        return self._of(node.func, scope) if found is None else found  # a function stands for its results
+        return self._of(node.func, scope) if found is None else found  # a function evaluates to its results
 
     def _library_call(self, name: str, node: ast.Call, scope: Scope) -> Values | None:
         library, last = name.partition(".")[0], name.rpartition(".")[2]
-        if _ELSEWHERE.match(name):
+        if _OUTSIDE_REPOSITORY.match(name):
             return frozenset([OUTSIDE])
         if _PARSES.match(name) or (last == "loads" and re.search(r"\.read\w*\(", ast.unparse(node))):
             return frozenset([DATA])
@@ -213,13 +226,13 @@ class Evaluator:
         return self._union(node.args, scope) if last in _SAME_AS_ARGUMENT else None
 
     def in_package(self, arguments: list[ast.expr], scope: Scope) -> Values:
-        """A package, by name or imported, and then a path in it."""
+        """Evaluates arguments like those of `importlib.resources.files`: a package, then a path in it."""
         names = ["."]
         if arguments:
-            imported = dotted(arguments[0], scope) or "builtins"
+            imported = qualified_name(arguments[0], scope) or "builtins"
             names = [*self._of(arguments[0], scope)] if imported.startswith("builtins") else [imported]
         names = [as_module(name) for name in names]
-        folders = [symbol(PACKAGE, name) if re.fullmatch(r"[\w.]+", name) else ANY for name in names]
+        folders = [placeholder(PACKAGE, name) if re.fullmatch(r"[\w.]+", name) else ANY for name in names]
         return concatenate(folders, *(self._of(part, scope) for part in arguments[1:]), separator="/")
 
     def _method_call(self, method: ast.Attribute, node: ast.Call, scope: Scope) -> Values | None:

@@ -1,19 +1,24 @@
-"""Every value that a module gives each of its names, in whatever order its statements run."""
+"""Parses a module into scopes that record every value assigned to each name, ignoring statement order."""
 
 import ast
 import warnings
 from typing import Any, NamedTuple
 
+from evalsieve.impact.languages.python.placeholders import ATTRIBUTE, IMPORTED, PARAMETER, placeholder
 from evalsieve.impact.patterns import ANY
-from evalsieve.impact.python.symbols import ATTRIBUTE, IMPORTED, PARAMETER, symbol
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef
 
-_GROWS = {"append", "extend", "insert", "add", "update", "setdefault", "appendleft", "put"}
+_ADDS_TO_CONTAINER = {"append", "extend", "insert", "add", "update", "setdefault", "appendleft", "put"}
 _PLAIN_DECORATORS = {"staticmethod", "classmethod", "cache", "lru_cache", "contextmanager", "abstractmethod"}
 
 
 class Scope:
+    """The names of a module, class or function.
+
+    `results` are the values that a function returns or yields.
+    """
+
     def __init__(self, outer: "Scope | None" = None, owner: str = "", is_class: bool = False) -> None:
         self.outer, self.owner, self.is_class = outer, owner, is_class  # `owner` is the class around it
         self.names: dict[str, list[Binding]] = {}
@@ -21,6 +26,7 @@ class Scope:
         self.shared: set[str] = set()  # declared global or nonlocal
 
     def find(self, name: str) -> "list[Binding] | None":
+        """Returns a name's bindings by Python's scoping rules, or None for a builtin or undefined name."""
         scope: Scope | None = self
         while scope:
             if name in scope.names and (scope is self or not scope.is_class):
@@ -30,19 +36,23 @@ class Scope:
 
 
 class Binding(NamedTuple):
+    """One value of a name, and the scope in which to evaluate it."""
+
     value: ast.expr | Scope | str  # an expression, a function, or a pattern
     scope: Scope
     in_loop: bool = False
 
 
 class Module:
+    """A parsed module, with its scopes, calls and references indexed in one pass."""
+
     def __init__(self, source: bytes) -> None:
         """Raises SyntaxError, ValueError or RecursionError for source that this Python cannot parse."""
         with warnings.catch_warnings(action="ignore"):
             tree = ast.parse(source)
         self.top = Scope()
         self.attributes: dict[str, list[Binding]] = {}  # of any object or class
-        self.stars: list[str] = []
+        self.star_imports: list[str] = []
         self.aliases: dict[str, list[str]] = {}  # what each imported name was renamed to
         self.calls_by_name: dict[str, list[tuple[ast.Call, Scope]]] = {}
         self.expressions: list[tuple[ast.expr, Scope]] = []  # the outermost ones
@@ -110,7 +120,7 @@ class Module:
                 pending += node.args + node.keywords
                 if type(node.func) is ast.Attribute:
                     pending.append(node.func.value)
-                    if node.func.attr in _GROWS:
+                    if node.func.attr in _ADDS_TO_CONTAINER:
                         added = [*node.args, *(keyword.value for keyword in node.keywords)]
                         self._mutations += [(node.func.value, Binding(value, scope)) for value in added]
                 elif type(node.func) is not ast.Name:
@@ -127,7 +137,10 @@ class Module:
                 pending += ast.iter_child_nodes(node)
 
     def _bind(self, target: ast.expr, binding: Binding) -> None:
-        """A container stands for everything in it, so each name of an unpacking gets it all."""
+        """Records an assignment.
+
+        A container's items are not told apart, so each unpacked name gets them all.
+        """
         match target:
             case ast.Name(name) if name not in binding.scope.shared:
                 self._name(name, binding)
@@ -164,9 +177,9 @@ class Module:
             if alias.asname:
                 self.aliases.setdefault(name, []).append(alias.asname)
             if name == "*":
-                self.stars.append(prefix)
+                self.star_imports.append(prefix)
             else:
-                self._name(alias.asname or name, Binding(symbol(IMPORTED, prefix + name), scope))
+                self._name(alias.asname or name, Binding(placeholder(IMPORTED, prefix + name), scope))
 
     def _class(self, node: ast.ClassDef, outer: Scope) -> None:
         scope = Scope(outer, node.name, is_class=True)
@@ -174,7 +187,7 @@ class Module:
         fields = [s.target for s in node.body if isinstance(s, ast.AnnAssign)]
         for position, field in enumerate(fields):  # as in a dataclass, the constructor may set them
             if isinstance(field, ast.Name):
-                given = symbol(PARAMETER, node.name, field.id, position, "field")
+                given = placeholder(PARAMETER, node.name, field.id, position, "field")
                 self._name(field.id, Binding(given, scope))
         for statement in node.body:
             self._statement(statement, scope, False)
@@ -192,7 +205,9 @@ class Module:
         # A framework calls these, with arguments that no file shows.
         hidden = decorators - _PLAIN_DECORATORS or name.startswith(("__", "test_"))
         for position, parameter in enumerate([*positional, *spec.kwonlyargs], -skipped):
-            given = ANY if hidden or position < 0 else symbol(PARAMETER, name, parameter.arg, position, role)
+            given = (
+                ANY if hidden or position < 0 else placeholder(PARAMETER, name, parameter.arg, position, role)
+            )
             self._name(parameter.arg, Binding(given, scope))
         for rest in filter(None, (spec.vararg, spec.kwarg)):
             self._name(rest.arg, Binding(ANY, scope))
@@ -207,23 +222,27 @@ class Module:
             self._statement(statement, scope, False)
 
     def attribute(self, name: str, owner: str) -> list[Binding]:
-        """What this file gives an attribute, and for `self`, what a subclass elsewhere may."""
-        elsewhere = [Binding(symbol(ATTRIBUTE, owner, name), self.top)] if owner else []
+        """Returns an attribute's values in this module.
+
+        With an `owner` class, a subclass elsewhere may add more.
+        """
+        elsewhere = [Binding(placeholder(ATTRIBUTE, owner, name), self.top)] if owner else []
         return self.attributes[name] + elsewhere if name in self.attributes else [Binding(ANY, self.top)]
 
 
 def last_name(node: ast.expr) -> str:
+    """Returns "c" for `a.b.c` or `c`, and "" for any other expression."""
     return node.attr if isinstance(node, ast.Attribute) else node.id if isinstance(node, ast.Name) else ""
 
 
-def dotted(node: ast.expr, scope: Scope) -> str | None:
-    """The full name of something imported or built in."""
+def qualified_name(node: ast.expr, scope: Scope) -> str | None:
+    """Returns the full name of something imported or built in, such as "os.path.join", or else None."""
     if isinstance(node, ast.Attribute):
-        inner = dotted(node.value, scope)
+        inner = qualified_name(node.value, scope)
         return inner and f"{inner}.{node.attr}"
     if not isinstance(node, ast.Name):
         return None
     if (bindings := scope.find(node.id)) is None:
         return f"builtins.{node.id}"
     first = bindings[0].value
-    return first[2:-1] if isinstance(first, str) and first.startswith(symbol(IMPORTED)[:2]) else None
+    return first[2:-1] if isinstance(first, str) and first.startswith(placeholder(IMPORTED)[:2]) else None

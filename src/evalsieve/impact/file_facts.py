@@ -1,4 +1,4 @@
-"""Asks questions of a revision's files, and remembers each answer by the file's content."""
+"""Computes facts about a revision's files, such as their imports, and caches each by the file's content."""
 
 import hashlib
 from collections.abc import Callable
@@ -15,21 +15,27 @@ from evalsieve.project.revision import Commit, Revision, WorkingTree
 T = TypeVar("T")
 
 
-class Sources:
+class FileFacts:
     def __init__(self, revision: Revision, cache: Cache) -> None:
         self._revision, self._cache = revision, cache
-        self._answers: dict[tuple[str, str], Any] = {}
+        self._known: dict[tuple[str, str], Any] = {}
 
-    def ask(self, path: str, question: str, kind: type[T], answer: Callable[[bytes], T]) -> T:
-        """`answer` must depend on nothing but `question` and the bytes that it is given."""
-        found: T | None = self._answers.get((path, question))
+    def get(self, path: str, fact: str, kind: type[T], compute: Callable[[bytes], T]) -> T:
+        """Returns `compute(the file's bytes)`, from the cache if possible.
+
+        `fact` names the computation in the cache key, so the result must depend on nothing but that name,
+        the file's extension and its bytes. `kind` is the result's type, which msgspec must be able to
+        encode.
+        """
+        found: T | None = self._known.get((path, fact))
         if found is None:
-            key = f"{self._content_key(path)}{question}"
+            # The same bytes mean something else in another language or format.
+            key = f"{self._content_key(path)}{path[path.rfind('.') :]} {fact}"
             if (stored := self._cache.get(key)) is not None:
                 found = msgspec.msgpack.decode(stored, type=kind)
             else:
-                self._cache.put(key, found := answer(self._read(path)))
-            self._answers[path, question] = found
+                self._cache.put(key, found := compute(self._read(path)))
+            self._known[path, fact] = found
         return found
 
     def _read(self, path: str) -> bytes:
@@ -39,6 +45,7 @@ class Sources:
             return b""
 
     def _content_key(self, path: str) -> str:
+        """Returns the id that git gives, or would give, to the file's content."""
         if path not in self._blobs:
             data = self._read(path)
             self._blobs[path] = hashlib.sha1(b"blob %d\0%b" % (len(data), data)).hexdigest()
@@ -46,7 +53,7 @@ class Sources:
 
     @cached_property
     def _blobs(self) -> dict[str, str]:
-        """Git's ids for the regular files that it vouches for, which saves reading them."""
+        """The ids that git already has for unmodified regular files, which saves reading and hashing them."""
         revision = self._revision
         if isinstance(revision, Commit):
             return {path: blob for path, (mode, blob) in revision.entries.items() if mode.startswith("100")}

@@ -1,4 +1,4 @@
-"""The places where a module reads, lists, imports or merely names something."""
+"""Finds the places where a module reads, lists, imports or merely names a file."""
 
 import ast
 import re
@@ -10,10 +10,10 @@ from itertools import chain
 from msgspec import Struct
 
 from evalsieve.impact.documents import includes
+from evalsieve.impact.languages.python.scan import IMPORTERS, LISTERS, READERS, SPAWNERS, TEMPLATE_GETTERS
+from evalsieve.impact.languages.python.scopes import Module, Scope, last_name, qualified_name
+from evalsieve.impact.languages.python.values import JOINS, Evaluator, as_module, concatenate
 from evalsieve.impact.patterns import ANY, STAR, has_extension
-from evalsieve.impact.python.outline import IMPORTERS, LISTERS, READERS, SPAWNERS, TEMPLATE_GETTERS
-from evalsieve.impact.python.scopes import Module, Scope, dotted, last_name
-from evalsieve.impact.python.values import JOINS, Evaluator, as_module, concatenate
 
 _OPENS_A_PATH = re.compile(
     r"(builtins|io|os|codecs|gzip|bz2|lzma|tarfile|wave|aiofiles|fitz|pymupdf|pdfplumber|PIL\.Image)\.open$"
@@ -23,11 +23,11 @@ _TAKES_A_FOLDER = re.compile(
     r"dir(?!ect(?!ory))|folder|(?<!join)path$|root$|Loader$|Reader$|^load(?!s$)|^copytree$|^from_pretrained$"
 )
 _TAKES_A_PROMPT = re.compile(r"prompt|template", re.IGNORECASE)
-_IS_SUBJECT = re.compile(r"file|path|name|location|top|fp|^io$")
+_PATH_KEYWORD = re.compile(r"file|path|name|location|top|fp|^io$")
 _BUILDS_A_PATH = {*JOINS, "with_name", "with_suffix", "format"}
 
 
-class Kind(StrEnum):
+class UseKind(StrEnum):
     READ = "read"  # certainly a file
     MENTION = "mention"  # a file, if there is one of that name
     FOLDER = "folder"  # handed to a library, if there is a folder of that name
@@ -35,46 +35,48 @@ class Kind(StrEnum):
     IMPORT = "import"
     LOADER = "loader"  # a template loader's root
     TEMPLATE = "template"  # a name under such a root
-    OPAQUE = "opaque"  # the pattern says what happens that cannot be followed
+    OPAQUE = "opaque"  # cannot be followed, as with a subprocess; its one pattern is the reason
 
 
 class Use(Struct, array_like=True):
-    kind: Kind
+    """One such place, with the path patterns that it may refer to."""
+
+    kind: UseKind
     patterns: list[str]
     line: int
-    callee: str = ""  # if this is the project's own, its source tells what it reads
+    callee: str = ""  # the function called; if it is the project's own, its source is analysed instead
 
 
 def find_uses(module: Module) -> list[Use]:
-    finder = _Finder(module)
+    finder = _UseFinder(module)
     calls = chain.from_iterable(module.calls_by_name.values())
     uses = [use for call, scope in calls for use in finder.in_call(call, scope)]
     uses += [use for node, scope in module.expressions for use in finder.mentions(node, scope)]
-    uses += [  # handed on as a value, so its argument cannot be seen
-        Use(Kind.READ, [ANY], node.lineno)
+    uses += [  # passed as a value, so its argument cannot be seen
+        Use(UseKind.READ, [ANY], node.lineno)
         for name in ("read_text", "read_bytes", "open")
         for node, scope in module.references.get(name, ())
-        if (dotted(node, scope) or "").startswith(("builtins.open", "io.open", "pathlib."))
+        if (qualified_name(node, scope) or "").startswith(("builtins.open", "io.open", "pathlib."))
     ]
     return sorted((use for use in uses if use.patterns), key=lambda use: use.line)
 
 
-class _Finder:
+class _UseFinder:
     def __init__(self, module: Module) -> None:
         self._values, self._discarded = Evaluator(module), module.discarded
-        self._settled: set[ast.AST] = set()  # arguments whose meaning is known, so they are no mentions
+        self._handled: set[ast.AST] = set()  # arguments of recognized calls, which `mentions` skips
 
     def _argument(self, call: ast.Call, scope: Scope, position: int = 0) -> list[str]:
-        """The argument at a position, or else the keyword argument that looks like it."""
+        """Returns the patterns of the argument at a position, or else of a keyword argument named like a path."""
         given = (
             call.args[position : position + 1]
-            or [k.value for k in call.keywords if _IS_SUBJECT.search(k.arg or "file")][:1]
+            or [k.value for k in call.keywords if _PATH_KEYWORD.search(k.arg or "file")][:1]
         )
-        self._settled.update(given)
+        self._handled.update(given)
         return self._values.of(given[0], scope) if given else []
 
     def in_call(self, call: ast.Call, scope: Scope) -> Iterator[Use]:
-        name = dotted(call.func, scope) or ""
+        name = qualified_name(call.func, scope) or ""
         last = name.rpartition(".")[2] or last_name(call.func)
         if not name and isinstance(call.func, ast.Name):
             return  # defined in this file
@@ -86,66 +88,72 @@ class _Finder:
         labelled = [(last, node) for node in call.args[:2]] + [(k.arg or "", k.value) for k in call.keywords]
         for label, node in labelled:
             if _TAKES_A_PROMPT.search(f"{name} {label}") and isinstance(node, ast.Constant):
-                yield Use(Kind.PROMPT, self._values.of(node, scope), call.lineno)
+                yield Use(UseKind.PROMPT, self._values.of(node, scope), call.lineno)
             if _TAKES_A_FOLDER.search(label) or last == "Jinja2Templates":
-                yield Use(Kind.FOLDER, self._values.of(node, scope), call.lineno, name)
+                yield Use(UseKind.FOLDER, self._values.of(node, scope), call.lineno, name)
 
     def _of_path(self, call: ast.Call, scope: Scope, name: str, last: str) -> Use | None:
-        """A method of `pathlib.Path`."""
+        """Recognizes a call that looks like a method of `pathlib.Path`."""
         if not isinstance(call.func, ast.Attribute) or name.partition(".")[0] in sys.stdlib_module_names:
             return None
         receiver = call.func.value
         if last == "read" and call in self._discarded and call.args and not _is_number(call.args[0]):
-            return Use(Kind.READ, self._argument(call, scope), call.lineno)  # a ConfigParser's
+            return Use(UseKind.READ, self._argument(call, scope), call.lineno)  # a ConfigParser's
         if last in ("glob", "rglob", "iterdir"):
-            self._settled.update(call.args)
-            return Use(Kind.READ, self._values.of(call, scope), call.lineno)
+            self._handled.update(call.args)
+            return Use(UseKind.READ, self._values.of(call, scope), call.lineno)
         takes_mode = all(
             re.search(r"^'[rwxabt+]+'$|mode", ast.unparse(a)) for a in call.args[:1] if last == "open"
         )
         if last in ("write_text", "write_bytes") or (last == "open" and takes_mode and _writes(call, 0)):
-            self._settled.add(receiver)
-            return Use(Kind.READ, [], call.lineno)
+            self._handled.add(receiver)
+            return Use(UseKind.READ, [], call.lineno)
         if last in ("read_text", "read_bytes") and name.startswith("importlib_resources"):
             return None
         if last in ("read_text", "read_bytes") or (
             last == "open" and takes_mode and call not in self._discarded
         ):
-            self._settled.add(receiver)
-            return Use(Kind.READ, self._values.of(receiver, scope), call.lineno)
+            self._handled.add(receiver)
+            return Use(UseKind.READ, self._values.of(receiver, scope), call.lineno)
         return None
 
     def _of_library(self, call: ast.Call, scope: Scope, name: str, last: str) -> Use | None:
+        """Recognizes a call of a known library function, such as `open` or `import_module`."""
         line, library = call.lineno, name.partition(".")[0]
         if last in TEMPLATE_GETTERS:
-            return Use(Kind.TEMPLATE, self._argument(call, scope), line, name)
+            return Use(UseKind.TEMPLATE, self._argument(call, scope), line, name)
         if not name:
             return None
         if library == "subprocess" or (last in SPAWNERS and (last != "system" or library == "os")):
-            is_inert = last in ("list2cmdline", "CalledProcessError", "TimeoutExpired", "CompletedProcess")
+            starts_nothing = last in (
+                "list2cmdline",
+                "CalledProcessError",
+                "TimeoutExpired",
+                "CompletedProcess",
+            )
             what = "runs code that is computed" if last == "exec" else "starts a subprocess"
-            return Use(Kind.OPAQUE, [] if is_inert else [what], line, name)
+            return Use(UseKind.OPAQUE, [] if starts_nothing else [what], line, name)
         if re.match(r"importlib[._]resources\.(read_|open_|path)|pkgutil\.get_data|pkg_resources\.res", name):
-            self._settled.update(call.args)
-            return Use(Kind.READ, self._values.of(call, scope), line)
+            self._handled.update(call.args)
+            return Use(UseKind.READ, self._values.of(call, scope), line)
         if last in IMPORTERS:
-            return Use(Kind.IMPORT, self._imported(call, scope), line, name)
+            return Use(UseKind.IMPORT, self._imported(call, scope), line, name)
         if last in ("spec_from_file_location", "SourceFileLoader"):
-            return Use(Kind.READ, self._argument(call, scope, 1), line)
+            return Use(UseKind.READ, self._argument(call, scope, 1), line)
         if last == "FileSystemLoader":
-            return Use(Kind.LOADER, self._argument(call, scope), line, name)
+            return Use(UseKind.LOADER, self._argument(call, scope), line, name)
         if last == "PackageLoader":
             given = [*call.args, *(keyword.value for keyword in call.keywords), ast.Constant("templates")]
-            return Use(Kind.LOADER, sorted(self._values.in_package(given[:2], scope)), line, name)
+            return Use(UseKind.LOADER, sorted(self._values.in_package(given[:2], scope)), line, name)
         if last in ("load_dotenv", "dotenv_values"):
-            return Use(Kind.MENTION, [".env", *self._argument(call, scope)], line)
+            return Use(UseKind.MENTION, [".env", *self._argument(call, scope)], line)
         if last in LISTERS and library in ("os", "glob"):
             found = self._argument(call, scope) or ["."]
             listed = concatenate(found, [f"/{STAR}"]) if last == "listdir" else self._values.of(call, scope)
-            return Use(Kind.READ, sorted(listed), line)
+            return Use(UseKind.READ, sorted(listed), line)
         if _OPENS_A_PATH.match(name) or (last in READERS and last != "open"):
             found = self._argument(call, scope)
-            return Use(Kind.READ, [] if last == "open" and _writes(call, 1) else found, line, name)
+            return Use(UseKind.READ, [] if last == "open" and _writes(call, 1) else found, line, name)
         return None
 
     def _imported(self, call: ast.Call, scope: Scope) -> list[str]:
@@ -159,19 +167,19 @@ class _Finder:
         return [as_module(name) for name in found]
 
     def mentions(self, start: ast.expr, scope: Scope) -> Iterator[Use]:
-        """The longest expressions that spell a file's name."""
+        """Yields a use for each outermost expression that looks like a file's name."""
         pending: list[ast.AST] = [start]
         while pending:
             node = pending.pop()
             if isinstance(node, ast.Constant):
-                if isinstance(node.value, str) and node not in self._settled:
+                if isinstance(node.value, str) and node not in self._handled:
                     yield from _in_text(node.value, node.lineno)
             elif isinstance(node, ast.Name):
                 continue
             elif isinstance(node, ast.expr) and _builds_a_path(node):
-                if node not in self._settled and _spells_an_extension(node):
+                if node not in self._handled and _spells_an_extension(node):
                     found = [text for text in self._values.of(node, scope) if has_extension(text)]
-                    yield Use(Kind.MENTION, found, node.lineno)
+                    yield Use(UseKind.MENTION, found, node.lineno)
                 pending += _arguments_within(node)
             else:
                 pending += ast.iter_child_nodes(node)
@@ -179,9 +187,9 @@ class _Finder:
 
 def _in_text(text: str, line: int) -> Iterator[Use]:
     if "{%" in text:
-        yield Use(Kind.TEMPLATE, [name for name, _ in includes(text)], line)
+        yield Use(UseKind.TEMPLATE, [name for name, _ in includes(text)], line)
     elif len(text) < 250 and has_extension(text) and text.isprintable():
-        yield Use(Kind.MENTION, [re.sub(r"\{\w*\}|%s", ANY, text)], line)
+        yield Use(UseKind.MENTION, [re.sub(r"\{\w*\}|%s", ANY, text)], line)
 
 
 def _builds_a_path(node: ast.expr) -> bool:
@@ -205,7 +213,10 @@ def _spells_an_extension(node: ast.AST) -> bool:
 
 
 def _arguments_within(node: ast.AST) -> Iterator[ast.AST]:
-    """In `load("a.md") + text`, the call is no part of a path, and may name a file of its own."""
+    """Yields the calls and lists inside a path expression.
+
+    In `load("a.md") + text`, the call is not part of a path, and may name a file of its own.
+    """
     for child in ast.iter_child_nodes(node):
         if isinstance(child, ast.List) or (isinstance(child, ast.Call) and not _builds_a_path(child)):
             yield child

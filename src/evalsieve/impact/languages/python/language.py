@@ -1,0 +1,23 @@
+"""Python as a `Language`."""
+
+from evalsieve.impact.file_facts import FileFacts
+from evalsieve.impact.index import FileIndex
+from evalsieve.impact.languages.protocol import Analyser
+from evalsieve.impact.languages.python.manifests import MANIFESTS
+from evalsieve.project.config import SuiteConfig
+
+
+class Python:
+    extensions = (".py",)
+    manifests = MANIFESTS
+
+    def is_test(self, path: str) -> bool:
+        return f"/{path}".endswith(("_test.py", "/conftest.py"))
+
+    def target(self, suite: SuiteConfig) -> str | None:
+        return suite.python
+
+    def analyser(self, index: FileIndex, facts: FileFacts) -> Analyser:
+        from evalsieve.impact.languages.python.analyser import PythonAnalyser
+
+        return PythonAnalyser(index, facts)

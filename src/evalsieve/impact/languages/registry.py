@@ -1,0 +1,19 @@
+"""The supported languages, and which of them a file belongs to."""
+
+from evalsieve.impact.languages.protocol import Language
+from evalsieve.impact.languages.python.language import Python
+
+LANGUAGES: list[Language] = [Python()]
+
+
+def language_of(path: str) -> Language | None:
+    """Returns None for prompts, data, and code in a language that is not supported."""
+    for language in LANGUAGES:
+        if path.endswith(language.extensions):
+            return language
+    return None
+
+
+def is_code(path: str) -> bool:
+    """Whether a file is source code in a supported language."""
+    return language_of(path) is not None

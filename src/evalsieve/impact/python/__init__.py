@@ -1,1 +1,0 @@
-"""What Python source imports and reads, found without running it."""
