@@ -48,7 +48,7 @@ def app(checkout):
 
 
 def edit(checkout, path, old, new):
-    checkout.write({path: (checkout.root / path).read_text().replace(old, new)})
+    checkout.write({path: (checkout.path / path).read_text().replace(old, new)})
 
 
 def test_a_shared_prompt_reaches_its_suites_and_consumers(app):
@@ -63,7 +63,7 @@ def test_a_shared_prompt_reaches_its_suites_and_consumers(app):
     assert set(found["consumers"]) - {"mailer.py", "server.py"} == {
         *("agent.py", "style.py", "prompts/support.md", "tests/test_policy.py")
     }
-    assert "│   └── mailer.py\n│       └── server.py\n" in app.run("--base", "HEAD")
+    assert "│   └── mailer.py\n│       └── server.py\n" in app.output("--base", "HEAD")
     notable = notable_consumers(None, Analysis(open_project(None)), {"prompts/policy.md", "loader.py"})
     assert {c.path: c.suites for c in notable} == {
         "prompts/support.md": ["support"],
@@ -109,7 +109,7 @@ def test_a_rename_reaches_those_who_use_the_old_name(app):
     "broken", [{"evalsieve.yaml": "suites: ["}, {"judged.yaml": "- ["}, {"judged.yaml": None}]
 )
 def test_a_broken_base_does_not_stop_its_repair(app, broken):
-    sound = {path: (app.root / path).read_text() for path in broken}
+    sound = {path: (app.path / path).read_text() for path in broken}
     app.commit(broken)
     app.write(sound)
     assert "agent" in app.affected()["suites"]
@@ -126,7 +126,7 @@ def test_in_doubt_a_suite_runs(checkout):
     assert checkout.affected()["suites"] == {"script": [], "service": []}
     checkout.write({"README.md": "New"})
     assert list(checkout.affected()["suites"]) == ["script", "service", "computed"]
-    assert "suite computed runs, because bot.py, line 1 reads a file" in checkout.run("--base", "HEAD")
+    assert "suite computed runs, because bot.py, line 1 reads a file" in checkout.output("--base", "HEAD")
 
 
 def test_no_config_is_needed_no_code_runs_and_nothing_is_left(checkout):
@@ -138,7 +138,7 @@ def test_no_config_is_needed_no_code_runs_and_nothing_is_left(checkout):
     assert checkout.affected("tools/a/rules.j2")["consumers"] == ["tools/a/tool.py"]
     assert checkout.affected("app/prompts/a.md")["consumers"] == ["app/main.py"]
     assert checkout.affected("tools")["consumers"] == ["tools/a/tool.py", "tools/b/tool.py"]
-    assert not git(checkout.root, "status", "--porcelain")
+    assert not git(checkout.path, "status", "--porcelain")
 
 
 @pytest.mark.parametrize("idiom", IDIOMS)
@@ -164,7 +164,7 @@ def test_subprojects_resolve_paths_from_their_own_config(checkout):
 
 def test_the_cache_survives_damage_and_never_hides_an_edit(app):
     before = app.affected("prompts/policy.md")
-    cache = app.root / ".evalsieve/impact.cache"
+    cache = app.path / ".evalsieve/impact.cache"
     whole = cache.read_bytes()
     for damaged in (whole[:-9], whole.replace(b"policy", b"polish"), b"", whole):
         cache.write_bytes(damaged)
@@ -177,7 +177,7 @@ def test_the_cache_survives_damage_and_never_hides_an_edit(app):
 
 def test_names_stay_text_in_mermaid(checkout):
     checkout.write({"a b.md": "", 'x"]<b>.py': "open('a b.md')"})
-    assert checkout.run("a b.md", "--mermaid").splitlines() == [
+    assert checkout.output("a b.md", "--mermaid").splitlines() == [
         "flowchart LR",
         '    n0[["a b.md"]]',
         '    n1["x#34;#93;#60;b#62;.py (no eval)"]',
@@ -187,11 +187,11 @@ def test_names_stay_text_in_mermaid(checkout):
 
 def test_mistakes_are_refused(app):
     with pytest.raises(InputError, match="no such file"):
-        app.run("prompts/polcy.md")
+        app.output("prompts/polcy.md")
     with pytest.raises(InputError, match="outside"):
-        app.run("..")
+        app.output("..")
     with pytest.raises(click.UsageError):
-        app.run("README.md", "--base", "HEAD")
+        app.output("README.md", "--base", "HEAD")
     edit(app, "evalsieve.yaml", "timeout: 5", "uses: tools/*.json")
     with pytest.raises(InputError, match=re.escape("tools/*.json matches no file")):
-        app.run("README.md")
+        app.output("README.md")

@@ -142,3 +142,11 @@ def test_commands_and_missing_modules(checkout):
     assert script.files == {"my bot.py", "tone.py", "package.json"}
     assert "no `uses:`" in script.unknown
     assert "`elsewhere.bot`, which is not in the repository" in checkout.dependencies("gone").unknown
+
+
+@pytest.mark.parametrize("absolute", [False, True])
+def test_pythonpath_adds_to_the_import_path(checkout, absolute):
+    folder = str(checkout.path / "vendor") if absolute else "vendor"
+    checkout.write({"vendor/bot.py": "import tone", "vendor/tone.py": ""})
+    checkout.configure(bot={"python": "bot:run", "env": {"PYTHONPATH": folder}})
+    assert checkout.dependencies("bot").files == {"vendor/bot.py", "vendor/tone.py"}

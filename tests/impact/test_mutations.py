@@ -75,7 +75,7 @@ def test_a_suite_whose_answers_change_is_affected(checkout, monkeypatch, seed):
         left={"python": "gen_left:run"}, right={"python": "gen_right:run"}, top={"prompt": "prompts/top.md"}
     )
     checkout.commit(files)
-    tree = WorkingTree(checkout.root)
+    tree = WorkingTree(checkout.path)
     before = {name: answer(suite) for name, suite in load_project(tree, "evalsieve.yaml").suites.items()}
     assert all(isinstance(found, list) for found in before.values()), before
     moved = 0
@@ -83,7 +83,7 @@ def test_a_suite_whose_answers_change_is_affected(checkout, monkeypatch, seed):
         base = Analysis(load_project(commit, "evalsieve.yaml"))
         for mutation in mutations(files):
             checkout.write(mutation)
-            head = load_project(WorkingTree(checkout.root), "evalsieve.yaml")
+            head = load_project(WorkingTree(checkout.path), "evalsieve.yaml")
             reached = trace(base, Analysis(head), set(mutation))
             differ = {name for name, suite in head.suites.items() if answer(suite) != before[name]}
             # By a chain, so that calling every suite unknown cannot pass.

@@ -1,7 +1,6 @@
 """Finds the files that each suite depends on at one revision, without running the user's code."""
 
 import re
-from collections.abc import Mapping
 from functools import cached_property
 
 from msgspec import Struct
@@ -30,7 +29,7 @@ class Analysis:
     def __init__(self, project: Project) -> None:
         self.project = project
         self._targets: dict[str, Walk] = {}
-        self._functions: dict[tuple[str, tuple[tuple[str, str], ...]], Walk] = {}
+        self._functions: dict[tuple[str, tuple[str, ...]], Walk] = {}
 
     @cached_property
     def graph(self) -> Graph:
@@ -73,26 +72,25 @@ class Analysis:
             self._targets[suite.name] = walk
         return self._targets[suite.name]
 
-    def function_walk(self, reference: str, env: Mapping[str, str] | None = None) -> Walk:
-        """Returns the dependencies of `module:function` or `file:function`, when run with a suite's `env:`."""
-        env = env or {}
-        key = reference, tuple(env.items())
+    def function_walk(self, reference: str, roots: tuple[str, ...] = ()) -> Walk:
+        """Returns the dependencies of `module:function` or `file:function`, with `roots` on the import path."""
+        key = reference, roots
         if key not in self._functions:
             module, function = split_function(reference)
-            if starts := self._entry_files(module, env):
-                walk = self.graph.walk_code(starts, function, env)
+            if starts := self._entry_files(module, roots):
+                walk = self.graph.walk_code(starts, function, roots)
             else:
                 walk = Walk({}, f"{self.project.path} names `{module}`, which is not in the repository")
             self._functions[key] = walk
         return self._functions[key]
 
-    def _entry_files(self, module: str, env: Mapping[str, str]) -> list[str]:
+    def _entry_files(self, module: str, roots: tuple[str, ...]) -> list[str]:
         if is_code(module):
             return self.graph.index.matching(self.project.locate(module))
         return [
             path
             for analyser in self.graph.code
-            for path in analyser.entry_files(module, self.project.path, env)
+            for path in analyser.entry_files(module, self.project.path, roots)
         ]
 
     def _prompt_walk(self, suite: Suite) -> Walk:
@@ -106,9 +104,12 @@ class Analysis:
 
     def _code_walk(self, suite: Suite) -> Walk:
         config = suite.config
-        _, reference = _target_function(suite)
-        if reference:
-            walk = self.function_walk(reference, config.env)
+        language, reference = _target_function(suite)
+        if language and reference:
+            roots = (
+                self.project.locate(folder).removesuffix(".") for folder in language.import_roots(config)
+            )
+            walk = self.function_walk(reference, tuple(roots))
         else:
             kind = "a `command`" if config.command else "an `http`"
             walk = Walk({}, f"{suite.where} has {kind} target and no `uses:`")

@@ -1,7 +1,7 @@
 """The dependency graph of one revision: which files a prompt, a data file or a program uses."""
 
 import posixpath
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
@@ -72,12 +72,10 @@ class Graph:
 
         return Walk(breadth_first([start], included).came_from, next(iter(unknowns), None))
 
-    def walk_code(
-        self, starts: Sequence[str], function: str = "", env: Mapping[str, str] | None = None
-    ) -> Walk:
+    def walk_code(self, starts: Sequence[str], function: str = "", roots: tuple[str, ...] = ()) -> Walk:
         """Returns every file that running `starts` can import or read.
 
-        `function` is the one that evalsieve calls, if any, and `env` is the suite's `env:`.
+        `function` is the one that evalsieve calls, if any. `roots` are added to the import path.
         """
         walkers: dict[Language, Walker] = {}
 
@@ -85,7 +83,7 @@ class Graph:
             if not (language := language_of(path)):
                 return self.document_uses(path).files
             if language not in walkers:
-                walkers[language] = self._analyser(language).walker(function, env or {})
+                walkers[language] = self._analyser(language).walker(function, roots)
             return walkers[language].uses(path)
 
         reached: Collection[str] = ()

@@ -1,6 +1,7 @@
 """What the dependency graph needs from a programming language.
 
-Paths start at the repository's root. A `user` is the file in which a name is written.
+Paths start at the repository's root. A `user` is the file in which a name is written. `roots` are
+the folders that a suite adds to the import path.
 """
 
 from collections.abc import Collection, Mapping
@@ -30,6 +31,9 @@ class Language(Protocol):
     def target(self, suite: SuiteConfig) -> str | None:
         """Returns the suite's `file:function` or `module:function`, if its target is in this language."""
 
+    def import_roots(self, suite: SuiteConfig) -> list[str]:
+        """Returns the folders, as the config writes them, that such a suite adds to the import path."""
+
     def analyser(self, index: FileIndex, facts: FileFacts) -> "Analyser":
         """Returns an analyser of one revision. It should read files through `facts`, which caches."""
 
@@ -40,13 +44,13 @@ class Analyser(Protocol):
     # What a suite depends on. A missed dependency lets a regression through, so include what is merely
     # possible, and report what cannot be followed.
 
-    def walker(self, function: str, env: Mapping[str, str]) -> "Walker":
+    def walker(self, function: str, roots: tuple[str, ...]) -> "Walker":
         """Starts a walk from a program's entry files.
 
-        `function` is the one that evalsieve calls, or "" for a script. `env` is the suite's `env:`.
+        `function` is the one that evalsieve calls, or "" for a script.
         """
 
-    def entry_files(self, module: str, user: str, env: Mapping[str, str]) -> list[str]:
+    def entry_files(self, module: str, user: str, roots: tuple[str, ...]) -> list[str]:
         """Returns the files of the module in a `module:function` reference that is not a file's path."""
 
     def files_run_by(self, command: str, user: str) -> list[str]:

@@ -1,6 +1,5 @@
 """Python's `Analyser` and `Walker`. The protocol documents their methods."""
 
-import os
 import re
 from collections.abc import Collection, Mapping
 from functools import cached_property
@@ -21,20 +20,20 @@ class PythonAnalyser:
     def __init__(self, index: FileIndex, file_facts: FileFacts) -> None:
         self._index, self._file_facts = index, file_facts
         self.facts = ModuleFacts(file_facts)
-        self._finders: dict[tuple[str, bool], ModuleFinder] = {}
+        self._finders: dict[tuple[tuple[str, ...], bool], ModuleFinder] = {}
 
-    def walker(self, function: str, env: Mapping[str, str]) -> Walker:
-        return _PythonWalker(self, function, env.get("PYTHONPATH", ""))
+    def walker(self, function: str, roots: tuple[str, ...]) -> Walker:
+        return _PythonWalker(self, function, roots)
 
-    def entry_files(self, module: str, user: str, env: Mapping[str, str]) -> list[str]:
+    def entry_files(self, module: str, user: str, roots: tuple[str, ...]) -> list[str]:
         ending = "/" + module.replace(".", "/")
-        files = self.modules(env.get("PYTHONPATH", "")).files(module, user)
+        files = self.modules(roots).files(module, user)
         return [path for path in files if f"/{path}".endswith((f"{ending}.py", f"{ending}/__init__.py"))]
 
     def files_run_by(self, command: str, user: str) -> list[str]:
         found = []
         for module in re.findall(r"(?:^|\s)-m\s+([\w.]+)", command):
-            found += self.entry_files(f"{module}.__main__", user, {}) or self.entry_files(module, user, {})
+            found += self.entry_files(f"{module}.__main__", user, ()) or self.entry_files(module, user, ())
         return found
 
     def files_imported_as(self, name: str, user: str) -> list[str]:
@@ -67,16 +66,13 @@ class PythonAnalyser:
         callers = self._with_importers(by_extension)
         return self.edge_finder(modules, dict.fromkeys([*paths, *callers]), None).edges(paths)
 
-    def modules(self, python_path: str = "", anywhere: bool = False) -> ModuleFinder:
-        """Returns the finder for an import path of the config's folder, its `src`, and `python_path`."""
-        if (python_path, anywhere) not in self._finders:
+    def modules(self, roots: tuple[str, ...] = (), anywhere: bool = False) -> ModuleFinder:
+        """Returns the finder for an import path of the config's folder, its `src`, and `roots`."""
+        if (roots, anywhere) not in self._finders:
             folder = self._index.config_folder
-            extra = (
-                join(folder, entry).removesuffix(".") for entry in python_path.split(os.pathsep) if entry
-            )
-            roots = (folder, join(folder, "src"), *extra)
-            self._finders[python_path, anywhere] = ModuleFinder(self._index, roots, anywhere)
-        return self._finders[python_path, anywhere]
+            import_path = (folder, join(folder, "src"), *roots)
+            self._finders[roots, anywhere] = ModuleFinder(self._index, import_path, anywhere)
+        return self._finders[roots, anywhere]
 
     def edge_finder(
         self, modules: ModuleFinder, scope: Collection[str], entry: str | None
@@ -108,9 +104,9 @@ class PythonAnalyser:
 
 
 class _PythonWalker:
-    def __init__(self, analyser: PythonAnalyser, function: str, python_path: str) -> None:
-        self._analyser, self._function, self._python_path = analyser, function, python_path
-        self._modules = analyser.modules(python_path)
+    def __init__(self, analyser: PythonAnalyser, function: str, roots: tuple[str, ...]) -> None:
+        self._analyser, self._function, self._roots = analyser, function, roots
+        self._modules = analyser.modules(roots)
         self._runtime_uses: dict[str, dict[str, None]] = {}  # the values are ordered sets
 
     def uses(self, path: str) -> list[str]:
@@ -121,7 +117,7 @@ class _PythonWalker:
     def update(self, reached: Collection[str]) -> str | None:
         code = [path for path in reached if path.endswith(".py")]
         if any(self._analyser.facts.scan(path).edits_sys_path for path in code):
-            self._modules = self._analyser.modules(self._python_path, anywhere=True)
+            self._modules = self._analyser.modules(self._roots, anywhere=True)
         finder = self._analyser.edge_finder(self._modules, reached, self._function)
         for edge in finder.edges(code):
             self._runtime_uses.setdefault(edge.user, {})[edge.used] = None

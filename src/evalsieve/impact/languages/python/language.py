@@ -1,5 +1,7 @@
 """Python as a `Language`."""
 
+import os
+
 from evalsieve.impact.file_facts import FileFacts
 from evalsieve.impact.index import FileIndex
 from evalsieve.impact.languages.protocol import Analyser
@@ -16,6 +18,9 @@ class Python:
 
     def target(self, suite: SuiteConfig) -> str | None:
         return suite.python
+
+    def import_roots(self, suite: SuiteConfig) -> list[str]:
+        return [folder for folder in suite.env.get("PYTHONPATH", "").split(os.pathsep) if folder]
 
     def analyser(self, index: FileIndex, facts: FileFacts) -> Analyser:
         from evalsieve.impact.languages.python.analyser import PythonAnalyser

@@ -67,7 +67,7 @@ class _UseFinder:
         self._handled: set[ast.AST] = set()  # arguments of recognized calls, which `mentions` skips
 
     def _argument(self, call: ast.Call, scope: Scope, position: int = 0) -> list[str]:
-        """Returns the patterns of the argument at a position, or else of a keyword argument named like a path."""
+        """Returns the patterns of the argument at a position, or else of a keyword named like a path."""
         given = (
             call.args[position : position + 1]
             or [k.value for k in call.keywords if _PATH_KEYWORD.search(k.arg or "file")][:1]
