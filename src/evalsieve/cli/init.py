@@ -10,7 +10,7 @@ from evalsieve.forges.event import ForgeName
 from evalsieve.onboarding.init.setup import Choices, set_up
 from evalsieve.onboarding.init.source import installed_source, parse_source
 from evalsieve.onboarding.init.starter import choose_model
-from evalsieve.providers.endpoint import PROVIDERS
+from evalsieve.providers.registry import PROVIDERS
 from evalsieve.report.sanitize import for_terminal
 
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from evalsieve.providers.endpoint import PROVIDERS
+from evalsieve.providers.registry import PROVIDERS
 
 provider_option = click.option(
     "--provider",

@@ -1,7 +1,5 @@
 """JSON over HTTP to a forge: rate limits, retries and pages."""
 
-import asyncio
-import itertools
 import re
 import time
 from collections.abc import Mapping
@@ -11,14 +9,14 @@ from urllib.parse import parse_qsl, urlencode, urlsplit
 import msgspec
 
 from evalsieve.errors import InputError, Outage
+from evalsieve.providers.failures import Failure, retry_after
 from evalsieve.providers.http import Http, Response, host_of
+from evalsieve.providers.retry import with_retries
 
 T = TypeVar("T")
 
-_ATTEMPTS = 4
 _TIMEOUT = 30.0
-_LONGEST_WAIT = 120.0
-_MOST_PAGES = 1_000
+_MAX_PAGES = 1_000
 _NEXT = re.compile(r'<([^>]*)>; *rel="next"')
 
 
@@ -28,6 +26,10 @@ class Refused(InputError):
     def __init__(self, status: int, message: str) -> None:
         super().__init__(message)
         self.status = status
+
+
+class StatusTransitionRefused(Refused):
+    """GitLab will not move a commit status from its current state to the requested one."""
 
 
 class RateLimited(Outage):
@@ -46,7 +48,7 @@ class Api:
         """Takes only the query of a `Link`, whose host could lead the token elsewhere."""
         found: list[T] = []
         query["per_page"] = "100"
-        for _ in range(_MOST_PAGES):
+        for _ in range(_MAX_PAGES):
             response = await self.send("GET", f"{path}?{urlencode(query)}")
             found += self.read(response, list[shape])  # type: ignore[valid-type]
             if page := response.headers.get("X-Next-Page"):
@@ -55,34 +57,35 @@ class Api:
                 query |= parse_qsl(urlsplit(link[1]).query)
             else:
                 return found
-        raise Outage(f"{host_of(self._url)} lists over {_MOST_PAGES:,} pages for {path}.")
+        raise Outage(f"{host_of(self._url)} lists over {_MAX_PAGES:,} pages for {path}.")
 
-    async def send(self, method: str, path: str, payload: Any = None, *, repeatable: bool = True) -> Response:
-        """A request that is not `repeatable` is sent again only when it surely had no effect."""
+    async def send(self, method: str, path: str, payload: Any = None, *, idempotent: bool = True) -> Response:
+        """Sends a request, with retries. Raises `Refused`, `RateLimited` or `Outage` if it fails.
+
+        A request that is not `idempotent` is retried only after a rate limit, when it surely had no effect.
+        """
         body = None if payload is None else msgspec.json.encode(payload)
-        what = f"{method} {path.partition('?')[0]} at {host_of(self._url)}"
-        for attempt in itertools.count(1):
-            wait, limited = 0.25 * 2**attempt if repeatable else None, None
+        label = f"{method} {path.partition('?')[0]} at {host_of(self._url)}"
+
+        async def attempt() -> Response | Failure:
             try:
                 response = await self._http.request(method, self._url + path, self._headers, body, _TIMEOUT)
             except Outage as error:
-                problem = str(error)
-            else:
-                if response.status < 300:
-                    break
-                problem = (
-                    f"{response.status} {' '.join(response.body.decode(errors='replace').split())[:300]}"
-                )
-                if (limited := _rate_limit_wait(response)) is not None:
-                    wait = limited
-                elif response.status < 500:
-                    raise Refused(response.status, f"{what}: {problem}.{self._advice(response.status)}")
-            if wait is None or wait > _LONGEST_WAIT or attempt == _ATTEMPTS:
-                if limited is not None:
-                    raise RateLimited(f"{what}: {problem}. Rerun when the rate limit has passed.")
-                raise Outage(f"{what}: {problem}. Rerun when the service is back.")
-            await asyncio.sleep(wait)
-        return response
+                return Failure("temporary", f"{label}: {error}.", final=not idempotent)
+            return response if response.status < 300 else self._failure(response, label, idempotent)
+
+        return await with_retries(attempt, _error)
+
+    def _failure(self, response: Response, label: str, idempotent: bool) -> Failure:
+        """Returns a rate limit or a server's error. Raises `Refused` for any other failed response."""
+        status, text = response.status, " ".join(response.body.decode(errors="replace").split())[:300]
+        message = f"{label}: {status} {text}."
+        if (wait := _rate_limit_wait(response)) is not None:
+            return Failure("rate_limited", message, wait)
+        if status >= 500:
+            return Failure("temporary", message, final=not idempotent)
+        refusal = StatusTransitionRefused if "Cannot transition status" in text else Refused
+        raise refusal(status, message + self._advice(status))
 
     def read(self, response: Response, shape: type[T]) -> T:
         try:
@@ -98,12 +101,18 @@ class Api:
         return ""
 
 
+def _error(failure: Failure, attempts: int) -> Outage:
+    if failure.kind == "rate_limited":
+        return RateLimited(f"{failure.message} Rerun when the rate limit has passed.")
+    return Outage(f"{failure.message} Rerun when the service is back.")
+
+
 def _rate_limit_wait(response: Response) -> float | None:
     """Seconds. None if this is no rate limit: GitHub answers 403 to a missing permission too."""
     if response.status not in (403, 429):
         return None
-    if (seconds := response.headers.get("Retry-After", "")).isdecimal():
-        return float(seconds)
+    if (seconds := retry_after(response.headers)) is not None:
+        return seconds
     reset = response.headers.get("X-RateLimit-Reset", "")
     if response.headers.get("X-RateLimit-Remaining") == "0" and reset.isdecimal():
         return max(1.0, int(reset) - time.time())

@@ -99,7 +99,7 @@ class GitHub(Forge):
 
     async def add_comment(self, number: int, body: str) -> Comment:
         path = f"{self._repository}/issues/{number}/comments"
-        response = await self._api.send("POST", path, {"body": body}, repeatable=False)
+        response = await self._api.send("POST", path, {"body": body}, idempotent=False)
         return self._api.read(response, _Comment).plain()
 
     async def edit_comment(self, number: int, comment: int, body: str) -> None:

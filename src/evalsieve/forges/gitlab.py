@@ -4,7 +4,7 @@ from urllib.parse import quote
 
 from msgspec import Struct
 
-from evalsieve.forges.api import Refused
+from evalsieve.forges.api import Refused, StatusTransitionRefused
 from evalsieve.forges.forge import Comment, Forge, Protection, Pull, Status
 from evalsieve.report.sanitize import one_line
 
@@ -55,7 +55,7 @@ class GitLab(Forge):
         return [self._plain(number, note) for note in reversed(notes) if not note.system]
 
     async def add_comment(self, number: int, body: str) -> Comment:
-        response = await self._api.send("POST", self._notes(number), {"body": body}, repeatable=False)
+        response = await self._api.send("POST", self._notes(number), {"body": body}, idempotent=False)
         return self._plain(number, self._api.read(response, _Note))
 
     async def edit_comment(self, number: int, comment: int, body: str) -> None:
@@ -76,8 +76,8 @@ class GitLab(Forge):
         path = f"/projects/{project}/statuses/{self._environ.get('CI_COMMIT_SHA') or commit}"
         try:
             await self._api.send("POST", path, payload)
-        except Refused as error:
-            if not (status.state == "pending" and "Cannot transition status" in str(error)):  # it is already
+        except StatusTransitionRefused:
+            if status.state != "pending":  # for pending, it means that the status is pending already
                 raise
 
     async def can_write(self, login: str) -> bool:

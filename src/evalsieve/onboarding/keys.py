@@ -2,7 +2,7 @@
 
 from evalsieve.project.config import Service
 from evalsieve.project.project import Project
-from evalsieve.providers.endpoint import key_variable
+from evalsieve.providers.registry import key_variable
 
 
 def secret_variables(project: Project) -> list[str]:

@@ -1,1 +1,1 @@
-"""Model wire formats, retries, usage and prices."""
+"""Calls to models: providers, wire formats, retries and prices."""

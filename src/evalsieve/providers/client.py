@@ -1,17 +1,16 @@
-"""One configured model: a conversation in, a priced reply out."""
+"""The client for one configured model: messages in, a reply with its cost out."""
 
-import asyncio
-import re
 from collections.abc import Callable, Collection, Mapping, Sequence
-from typing import Any
 
 from evalsieve.answer import Answer, Usage
-from evalsieve.errors import CaseError, Truncated, Unusable
-from evalsieve.providers import anthropic, openai, openrouter
+from evalsieve.errors import Truncated, Unusable
+from evalsieve.providers.catalogue import Pins
 from evalsieve.providers.config import Model
-from evalsieve.providers.endpoint import Endpoint, Filtered
+from evalsieve.providers.endpoint import ContentFiltered, Endpoint, SchemaRefused
+from evalsieve.providers.formats.embeddings import Embeddings
 from evalsieve.providers.http import Http
 from evalsieve.providers.prices import Prices
+from evalsieve.providers.registry import PROVIDERS
 from evalsieve.providers.reply import Json, Reply
 from evalsieve.redaction import Redactor
 
@@ -24,12 +23,13 @@ class ChatClient:
         prices: Prices,
         environ: Mapping[str, str],
         redact: Redactor,
-        pins: openrouter.Pins | None = None,
+        pins: Pins | None = None,
         on_waste: Callable[[Answer], None] = lambda answer: None,
     ) -> None:
-        """`pins` remembers OpenRouter's providers. `on_waste` hears of replies that were billed but useless."""
-        self.model = model
-        self.endpoint = Endpoint(model, http, environ, redact)
+        """`on_waste` is called with each reply that was paid for but held no answer."""
+        self.model, self.provider = model, PROVIDERS[model.provider]
+        self.endpoint = Endpoint(model, self.provider.connection(model), http, environ, redact)
+        # Part of the key of every stored answer and verdict, so a change here discards them all.
         self.identity = (
             model.provider,
             self.endpoint.url(""),
@@ -37,125 +37,92 @@ class ChatClient:
             model.route,
             sorted(model.params.items()),
         )
-        self.takes_schema = True
-        self._wire = anthropic if model.provider == "anthropic" else openai
+        self._format = self.provider.wire_format
+        self._catalogue = self.provider.catalogue(model, self.endpoint, {} if pins is None else pins)
         self._prices, self._on_waste = prices, on_waste
-        self._pins: openrouter.Pins = {} if pins is None else pins
-        self._routes: dict[frozenset[str], Json] = {}
-        self._planning = asyncio.Lock()
+        self._send_schema = not self._format.sets_output_format(model.params)
 
     async def prepare(self, features: Collection[str] = ()) -> None:
-        """Raises if there is no key, or if OpenRouter's catalogue rules the call out. Costs nothing."""
-        _ = self.endpoint.headers
-        if self.model.provider != "openrouter":
-            return
-        async with self._planning:
-            if frozenset(features) not in self._routes:
-                route, supported = await openrouter.plan_route(
-                    self.endpoint, self.model, features, self._pins
-                )
-                self._routes[frozenset(features)] = route
-                self.takes_schema = "structured_outputs" in supported
+        """Raises if the key is missing, or if the model is known to lack a parameter or one of `features`.
+
+        It makes no paid call. A feature is the name of a request field, such as "tools".
+        """
+        self.endpoint.check_key()
+        await self._catalogue.validate(features)
 
     async def is_live(self) -> bool | None:
-        """Whether the provider lists the model; None if it keeps no list. Costs nothing."""
-        name = self.model.model
-        try:
-            if self.model.provider == "openrouter":
-                return bool(await openrouter.find_model(self.endpoint, name))
-            listed = await self.endpoint.call(
-                "/models", None, lambda body, _: [row["id"] for row in body["data"]]
-            )
-        except (Unusable, CaseError):
-            return False if self.model.provider == "openrouter" else None
-        if {name, f"{name}:latest", f"models/{name}"} & set(listed):
-            return True
-        try:  # aliases and later pages are not in the list
-            return await self.endpoint.call(f"/models/{name}", None, lambda body, _: bool(body["id"]))
-        except (Unusable, CaseError):
-            return False
+        """Whether the provider lists the model; None if it keeps no list. It makes no paid call."""
+        return await self._catalogue.is_listed()
 
     async def complete(
         self, messages: Sequence[Json], tools: Sequence[Json] = (), schema: Json | None = None
     ) -> Reply:
-        body = {"model": self.model.model, **self._wire.build_body(messages, tools, schema)}
-        for name, value in self.model.params.items():
-            both = isinstance(value, dict) and name == "output_config" and name in body
-            body[name] = body[name] | value if both else value
-        if self.model.provider == "openrouter":
-            await self.prepare(features := frozenset(["tools"] if tools else []))
-            if route := self._routes[features] | ({"require_parameters": True} if schema else {}):
-                body["provider"] = route
-        after_tool = messages[-1]["role"] == "tool" or anthropic.holds_tool_results(messages[-1])
+        """Returns the model's next turn. A prompt that a content filter blocks is returned as a refusal."""
+        body = self._format.build_request(self.model, messages, tools, schema)
+        body |= await self._catalogue.routing_fields(["tools"] if tools else [], bool(schema))
+        after_tool = self._format.is_tool_result(messages[-1])
         try:
-            return await self.endpoint.call(
-                self._wire.PATH, body, lambda data, ms: self._read(data, ms, after_tool)
+            return await self.endpoint.post(
+                self._format.path, body, lambda data, ms: self._read(data, ms, after_tool), bool(schema)
             )
-        except Filtered:
-            return Reply(
-                Answer("", finish="refusal", tool_calls=[], steps=1), {"role": "assistant", "content": ""}
-            )
+        except ContentFiltered:
+            refusal = Answer("", finish="refusal", tool_calls=[], steps=1)
+            return Reply(refusal, {"role": "assistant", "content": ""})
 
     async def complete_json(self, messages: Sequence[Json], schema: Json) -> Answer:
         """Asks for structured output where the model supports it, and otherwise relies on the prompt."""
-        await self.prepare()
-        if self.takes_schema and "response_format" not in self.model.params:
+        if self._send_schema and await self._catalogue.may_support_schema():
             try:
                 return (await self.complete(messages, schema=schema)).answer
-            except (CaseError, Unusable) as error:
-                if not re.search(r"response_format|output_config|schema|structured", str(error), re.I):
-                    raise
-                self.takes_schema = False
+            except SchemaRefused:
+                self._send_schema = False
         return (await self.complete(messages)).answer
 
-    def tool_messages(self, results: Sequence[tuple[str, str]]) -> list[Json]:
-        messages: list[Json] = self._wire.tool_messages(results)
-        return messages
+    def tool_result_messages(self, results: Sequence[tuple[str, str]]) -> list[Json]:
+        """Returns the messages that give the model its tools' results, from (call id, text) pairs."""
+        return self._format.tool_result_messages(results)
+
+    def require_embeddings(self) -> Embeddings:
+        """Returns the provider's embeddings format, or raises `Unusable` if it has none."""
+        if self.provider.embeddings is None:
+            raise Unusable(
+                f"{self.provider.title} has no embeddings. Give `similar` a model from another provider."
+            )
+        return self.provider.embeddings
 
     async def embed(self, texts: Sequence[str]) -> tuple[list[list[float]], Answer]:
-        """The vectors, and an empty answer that carries their usage and cost."""
-
-        def read(body: Any, _: float) -> tuple[list[list[float]], Answer]:
-            rows = sorted(body["data"], key=lambda row: row.get("index", 0))
-            vectors = [[float(x) for x in row["embedding"]] for row in rows]
-            if (
-                len(vectors) != len(texts)
-                or len({len(v) for v in vectors}) != 1
-                or not all(map(any, vectors))
-            ):
-                raise ValueError("the reply does not hold one embedding for each text")
-            usage = body.get("usage") or {}
-            bill = Answer(
-                "", usage=openai.read_usage(usage), cost=openai.read_cost(usage), model=body.get("model", "")
-            )
-            return vectors, self._priced(bill)
-
-        body = {"model": self.model.model, "input": texts, **self.model.params}
-        return await self.endpoint.call("/embeddings", body, read)
+        """Returns a vector for each text, and an answer without text that holds the usage and cost."""
+        embeddings = self.require_embeddings()
+        vectors, spend = await self.endpoint.post(
+            embeddings.path,
+            embeddings.build_request(self.model, texts),
+            lambda body, _: embeddings.read_reply(body, len(texts)),
+        )
+        return vectors, self._with_cost(spend)
 
     def price(self, usage: Usage | None, answered_as: str = "") -> float | None:
+        """Returns what `usage` costs in USD, or None if unknown. `answered_as` is the reply's model name."""
         model = self.model
         for name in dict.fromkeys((answered_as or model.model, model.model)):
-            if (
-                cost := self._prices.cost(model.provider, name, usage, model.price, model.base_url)
-            ) is not None:
+            cost = self._prices.cost(model.provider, name, usage, model.price, model.base_url)
+            if cost is not None:
                 return cost
         return None
 
-    def _priced(self, answer: Answer) -> Answer:
+    def _with_cost(self, answer: Answer) -> Answer:
         answer.reported = answer.cost is not None
         if answer.cost is None:
             answer.cost = self.price(answer.usage, answer.model)
         return answer
 
-    def _read(self, data: Json, milliseconds: float, may_be_empty: bool) -> Reply:
-        """A model may have nothing to add after a tool's result; any other empty reply is a fault."""
-        reply: Reply = self._wire.read_reply(data)
-        answer = self._priced(reply.answer)
-        answer.latency_ms = milliseconds
+    def _read(self, data: Json, latency_ms: float, after_tool: bool) -> Reply:
+        """Parses a reply, and rejects an empty one unless it follows a tool's result."""
+        reply = self._format.read_reply(data)
+        answer = self._with_cost(reply.answer)
+        answer.latency_ms = latency_ms
         if answer.text.strip() or answer.tool_calls or answer.finish == "refusal":
             return reply
-        if may_be_empty and answer.finish == "stop" and answer.usage:
+        if after_tool and answer.finish == "stop" and answer.usage:  # the model had nothing to add
             return reply
         self._on_waste(answer)
         if answer.finish == "length":

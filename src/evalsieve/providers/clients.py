@@ -4,17 +4,17 @@ from collections.abc import Callable, Mapping
 
 from evalsieve.answer import Answer
 from evalsieve.digest import digest
+from evalsieve.providers.catalogue import Pins
 from evalsieve.providers.client import ChatClient
 from evalsieve.providers.config import Model
 from evalsieve.providers.http import Http
-from evalsieve.providers.openrouter import Pins
 from evalsieve.providers.prices import Prices
 from evalsieve.providers.throttle import Throttle
 from evalsieve.redaction import Redactor
 
 
 class Clients:
-    """One client for each distinct model, and one throttle for all that share a rate limit."""
+    """Returns the client for a model, as `clients[model]`. Clients of one model and host share a throttle."""
 
     def __init__(
         self,

@@ -1,4 +1,4 @@
-"""What a failed reply means, and so whether trying again can help."""
+"""Classifies a failed HTTP response. This is the only place that interprets a provider's error text."""
 
 import re
 import time
@@ -9,16 +9,17 @@ from msgspec import Struct
 
 from evalsieve.providers.reply import Json
 
-Kind = Literal[
-    "temporary",  # retry
-    "crowded",  # retry, with fewer calls at once
-    "account",  # the key or its credit: nothing will work
-    "unusable",  # the model or its parameters: no case will work
-    "case",  # this request alone
-    "refusal",  # a filter refused the prompt, which is the service's answer to it
+FailureKind = Literal[
+    "temporary",  # a retry may succeed
+    "rate_limited",  # a retry may succeed, with fewer calls at once
+    "account",  # a bad key, or no credit: no request will succeed
+    "unusable",  # an unknown model or a refused parameter: no case will succeed
+    "schema_refused",  # the request may succeed without structured output
+    "bad_request",  # this request alone is refused, as when it overflows the context
+    "content_filter",  # a filter refused the prompt, which counts as the model's answer
 ]
 
-_NO_MONEY = re.compile(
+_NO_CREDIT = re.compile(
     r"insufficient_quota|credit_balance_exhausted|(spend|usage)_limit_(exceeded|reached)|credit balance is too low"
 )
 _BAD_KEY = re.compile(r"api[ _]key not valid|api_key_invalid|invalid_api_key|authentication_error")
@@ -28,39 +29,50 @@ _UNSUPPORTED = re.compile(
     r"unsupported_(value|parameter)|unknown_parameter|unrecognized request argument|model_not_found|"
     r"not a valid model|(unknown|invalid) model|decommissioned|model\b.{0,80}(not found|does not exist|retired)"
 )
+_ABOUT_SCHEMA = re.compile(r"response_format|output_config|schema|structured", re.IGNORECASE)
 
 
 class Failure(Struct, frozen=True):
-    kind: Kind
+    """One failed attempt at an HTTP call."""
+
+    kind: FailureKind
     message: str
-    wait: float | None = None  # seconds, if the service said
+    retry_after: float | None = None  # seconds, if the server asked for a wait
+    final: bool = False  # it must not be retried, whatever its kind
 
 
 def classify(
-    status: int, headers: Mapping[str, str], body: Any, params: Iterable[str] = ()
+    status: int, headers: Mapping[str, str], body: Any, params: Iterable[str] = (), has_schema: bool = False
 ) -> Failure | None:
-    """None for a success. `body` is the parsed JSON, or the text where it is not JSON."""
+    """Returns how a response failed, or None for a success.
+
+    `body` is the parsed JSON, or the text where it is not JSON. `params` names the request's configured
+    parameters, and `has_schema` says that it asked for structured output.
+    """
     error = _error_in(body)
     if 200 <= status < 300:
         if error is None:
             return None
-        code = str(error.get("code"))
+        code = str(error.get("code"))  # gateways send the upstream's error inside a 200
         status = int(code) if re.fullmatch(r"[45]\d\d", code) else 502
     error = error or {"message": body if isinstance(body, str) else repr(body)}
     message = " ".join(str(error.get("message") or error).split())[:500]
     kind = _kind(status, repr(error).lower(), params)
+    if has_schema and kind in ("unusable", "bad_request") and _ABOUT_SCHEMA.search(message):
+        kind = "schema_refused"
     availability = error.get("availability")
     availability = availability if isinstance(availability, dict) else {}
-    retryable = {"true": True, "false": False}.get(
+    should_retry = {"true": True, "false": False}.get(
         headers.get("x-should-retry", ""), availability.get("retryable")
     )
-    if retryable is True and kind not in ("crowded", "account"):
+    if should_retry is True and kind not in ("rate_limited", "account"):
         kind = "temporary"
-    wait = _wait(headers, availability.get("retry_after"))
-    return Failure(kind, f"HTTP {status}: {message}", float("inf") if retryable is False else wait)
+    wait = retry_after(headers, availability.get("retry_after"))
+    return Failure(kind, f"HTTP {status}: {message}", wait, final=should_retry is False)
 
 
 def _error_in(body: Any) -> Json | None:
+    """Returns the error object in a body, wherever the provider puts it."""
     if isinstance(body, list) and body:  # Gemini wraps its error in a list
         body = body[0]
     if not isinstance(body, dict):
@@ -71,30 +83,34 @@ def _error_in(body: Any) -> Json | None:
     return None if not error else error if isinstance(error, dict) else {"message": error}
 
 
-def _kind(status: int, error: str, params: Iterable[str]) -> Kind:
+def _kind(status: int, error: str, params: Iterable[str]) -> FailureKind:
     if "openrouter_in_flight_budget" in error:
-        return "crowded"
-    if _NO_MONEY.search(error) or _BAD_KEY.search(error):
+        return "rate_limited"
+    if _NO_CREDIT.search(error) or _BAD_KEY.search(error):
         return "account"
     if status == 429:
-        return "crowded"
+        return "rate_limited"
     if status in (408, 409, 425) or status >= 500:
-        return "case" if "context_length_exceeded" in error else "temporary"
+        return "bad_request" if "context_length_exceeded" in error else "temporary"
     if status in (400, 403) and _FILTERED.search(error):
-        return "refusal"
+        return "content_filter"
     if status in (401, 402, 403, 407):
         return "account"
     if status == 413 or _TOO_LONG.search(error):
-        return "case"
+        return "bad_request"
     if status not in (400, 422) or _UNSUPPORTED.search(error):
         return "unusable"
     return (
-        "unusable" if any(re.search(rf"\b{re.escape(name.lower())}\b", error) for name in params) else "case"
+        "unusable"
+        if any(re.search(rf"\b{re.escape(name.lower())}\b", error) for name in params)
+        else "bad_request"
     )
 
 
-def _wait(headers: Mapping[str, str], stated: Any) -> float | None:
-    for value, scale in ((headers.get("retry-after-ms"), 1000), (headers.get("retry-after"), 1), (stated, 1)):
+def retry_after(headers: Mapping[str, str], in_body: object = None) -> float | None:
+    """Returns the seconds that a response asks the client to wait, or None if it does not say."""
+    stated = (headers.get("retry-after-ms"), 1000), (headers.get("retry-after"), 1), (in_body, 1)
+    for value, scale in stated:
         if re.fullmatch(r"\d+(\.\d*)?", str(value)):
             return float(str(value)) / scale
     if "retry-after" in headers:

@@ -18,6 +18,10 @@ class Response(NamedTuple):
     body: bytes
 
 
+class TimedOut(Outage):
+    """The whole response did not arrive within the timeout."""
+
+
 class Http:
     def __init__(self, environ: Mapping[str, str]) -> None:
         self._proxies = {
@@ -39,6 +43,7 @@ class Http:
         )
 
     def proxy_for(self, url: str) -> str | None:
+        """Returns the proxy that the environment sets for a URL, if any."""
         if not self._proxies:
             return None
         from urllib import request
@@ -52,7 +57,10 @@ class Http:
     async def request(
         self, method: str, url: str, headers: Mapping[str, str], body: bytes | None, timeout: float
     ) -> Response:
-        """One attempt, whole within `timeout`, or `Outage`. No redirect is followed: it could carry a key off."""
+        """Sends one request, without retries. Raises `Outage` if no whole response comes within `timeout`.
+
+        Redirects are not followed, since one could send a key to another host.
+        """
         import asyncio
 
         import aiohttp
@@ -71,7 +79,7 @@ class Http:
                         raise CaseError(f"the reply is over the limit of {limits.ANSWER_BYTES >> 20} MB")
                 return Response(response.status, response.headers, bytes(content))
         except TimeoutError:
-            raise Outage(f"no complete reply within {timeout:g} s") from None
+            raise TimedOut(f"no complete reply within {timeout:g} s") from None
         except aiohttp.InvalidURL:
             raise InputError(
                 f"{host_of(url)} or its proxy is not a valid URL. Check its host and port."
@@ -87,5 +95,5 @@ class Http:
 
 
 def host_of(url: str) -> str:
-    """Safe to show: no password, path or query."""
+    """Returns a URL's host and port, which are safe to show: no password, path or query."""
     return urlsplit(url).netloc.rpartition("@")[2]

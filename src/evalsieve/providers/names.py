@@ -1,4 +1,4 @@
-"""What a model's name says about it."""
+"""What a model's name shows: its family, and whether it is a moving alias."""
 
 import re
 
@@ -18,13 +18,14 @@ _FAMILIES = {
 
 
 def family(model: Model) -> str | None:
+    """Returns the model's family, such as "Claude", or None if the name shows none."""
     return next(
         (name for name, pattern in _FAMILIES.items() if re.search(pattern, model.model.lower())), None
     )
 
 
 def moving_alias(model: Model) -> str | None:
-    """Advice, if the name is known to move to other models unannounced."""
+    """Returns advice to pin the model, if its name is an alias such as `latest`. Otherwise None."""
     name = model.model
     if name.startswith(("openrouter/", "@preset/")):
         return (

@@ -1,4 +1,4 @@
-"""The cost of a call that the provider did not report: configured, else looked up, else unknown."""
+"""Works out the cost of a call from its tokens, where the provider did not report it."""
 
 import re
 import warnings
@@ -6,8 +6,9 @@ from urllib.parse import urlsplit
 
 from evalsieve.answer import Usage
 from evalsieve.providers.config import Price
+from evalsieve.providers.registry import PROVIDERS
 
-# A server on this machine bills at list price only if it is a gateway to a model that nobody can self-host.
+# Nobody can self-host these models, so an unknown server that offers one is a gateway, at list price.
 _HOSTED_ONLY = re.compile(r"(^|/)(gpt-(?!oss)|chatgpt|o\d|claude|gemini|text-embedding)")
 
 
@@ -23,7 +24,10 @@ class Prices:
         configured: Price | None = None,
         url: str | None = None,
     ) -> float | None:
-        """`url` is where the call went, if not to the provider's own host."""
+        """Returns the cost in USD at the configured price, else at the list price, else None.
+
+        `url` is where the call went, if not to the provider's own host.
+        """
         if usage is None:
             return 0.0 if configured and not (configured.input or configured.output) else None
         if configured:
@@ -31,7 +35,7 @@ class Prices:
         local = url is not None and urlsplit(url).hostname in ("localhost", "127.0.0.1", "::1")
         if url and not local and (found := self._look_up(usage, model, "provider_api_url", url)) is not None:
             return found
-        if url and provider != "openrouter" and not _HOSTED_ONLY.search(model):
+        if url and PROVIDERS[provider].may_be_self_hosted and not _HOSTED_ONLY.search(model):
             return None
         return self._look_up(usage, model, "provider_id", provider)
 
@@ -60,9 +64,9 @@ class Prices:
 def _at_price(usage: Usage, price: Price) -> float:
     cached = price.input if price.cached_input is None else price.cached_input
     written = price.input if price.cache_write is None else price.cache_write
-    fresh = max(0, usage.input - usage.cached - usage.cache_write)
+    uncached = max(0, usage.input - usage.cached - usage.cache_write)
     return (
-        fresh * price.input
+        uncached * price.input
         + usage.cached * cached
         + usage.cache_write * written
         + usage.output * price.output

@@ -1,4 +1,4 @@
-"""One model reply, whatever its wire format."""
+"""A model's reply in a form that is the same for every wire format, and helpers for parsing one."""
 
 from typing import Any
 
@@ -16,7 +16,7 @@ class Reply(msgspec.Struct):
 
 
 def tool_call(name: str, arguments: Any) -> ToolCall:
-    """Arguments that are not a JSON object stay text, for a check to fail."""
+    """Returns a call with its arguments parsed. Any that are not a JSON object stay text, for a check to fail."""
     if not isinstance(arguments, str):
         return ToolCall(name, {} if arguments is None else arguments)
     try:
@@ -27,7 +27,7 @@ def tool_call(name: str, arguments: Any) -> ToolCall:
 
 
 def split_thinking(text: str) -> tuple[str, str]:
-    """The answer, and the reasoning that some servers leave before it in `<think>` tags."""
+    """Returns the answer, and the reasoning that some servers put before it in `<think>` tags."""
     if "<think>" not in text or not text.lstrip().startswith("<think>"):
         return text, ""
     thinking, _, answer = text.lstrip().removeprefix("<think>").partition("</think>")
@@ -35,7 +35,7 @@ def split_thinking(text: str) -> tuple[str, str]:
 
 
 def text_of(content: Any) -> str:
-    """Of a string, a list of typed parts, or nothing."""
+    """Returns the text of a message's content: a string, a list of typed parts, or None."""
     if isinstance(content, list):
         return "".join(part["text"] for part in content if part.get("type") == "text")
     if content is not None and not isinstance(content, str):

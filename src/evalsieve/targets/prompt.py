@@ -67,7 +67,7 @@ class PromptTarget:
                 reply.answer.finish = "step_limit"
                 return
             results = [await self._result(call, canned, case) for call in calls]
-            messages += self._client.tool_messages(list(zip(reply.call_ids, results, strict=True)))
+            messages += self._client.tool_result_messages(list(zip(reply.call_ids, results, strict=True)))
 
     async def _result(self, call: ToolCall, canned: dict[str, Any], case: Case) -> str:
         result: object

@@ -8,7 +8,6 @@ import msgspec
 
 from evalsieve.answer import Answer
 from evalsieve.checks.base import CaseData, ModelCheck, Pay, Verdict
-from evalsieve.errors import Unusable
 from evalsieve.schema import Text, as_list
 
 if TYPE_CHECKING:
@@ -27,8 +26,7 @@ class Similar(ModelCheck, frozen=True, tag="similar"):
         return self.value, answer.text
 
     async def ask(self, client: "ChatClient", case: CaseData, answer: Answer, pay: Pay) -> Verdict:
-        if client.model.provider == "anthropic":
-            raise Unusable("Anthropic has no embeddings. Give `similar` a model from another provider.")
+        client.require_embeddings()
         if not answer.text.strip():
             return Verdict(0.0, "the answer is empty", "")
         vectors: list[list[float]] = []

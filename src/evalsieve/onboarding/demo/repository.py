@@ -14,7 +14,7 @@ from ruamel.yaml import YAML
 from evalsieve.errors import GitError, InputError
 from evalsieve.onboarding.demo.changes import Change
 from evalsieve.providers.config import Model
-from evalsieve.providers.endpoint import PROVIDERS, key_variable
+from evalsieve.providers.registry import PROVIDERS, key_variable
 
 _OUTSIDE = re.compile(r"CI$|(CI|GITHUB|GITLAB|GITEA|FORGEJO|GIT|EVALSIEVE|OPENAI|ANTHROPIC|OPENROUTER)_")
 _GIT_SETTINGS = {
@@ -101,9 +101,9 @@ def _use_model(file: Path, model: Model) -> None:
     yaml = YAML()  # keeps the comments
     yaml.indent(sequence=4, offset=2)
     config = yaml.load(file)
-    url = (model.base_url or PROVIDERS[model.provider][0]).rstrip("/")
-    if model.provider == "anthropic":
-        url = url.removesuffix("/v1") + "/v1"  # where it also takes OpenAI's format, which the chain speaks
+    # Every provider also takes OpenAI's format there, which the chain speaks.
+    connection = PROVIDERS[model.provider].connection(model)
+    url = connection.base_url + connection.query
     for entry in config["models"].values():
         entry.update(provider=model.provider, base_url=url, model=model.model)
         if model.api_key_env:

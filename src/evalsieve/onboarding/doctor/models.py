@@ -13,10 +13,10 @@ from evalsieve.onboarding.keys import secret_variables
 from evalsieve.project.project import Project
 from evalsieve.providers.client import ChatClient
 from evalsieve.providers.config import Model
-from evalsieve.providers.endpoint import key_variable
 from evalsieve.providers.http import Http
 from evalsieve.providers.names import family, moving_alias
 from evalsieve.providers.prices import Prices
+from evalsieve.providers.registry import PROVIDERS, key_variable
 from evalsieve.redaction import Redactor
 
 _TIMEOUT = 15.0
@@ -76,7 +76,7 @@ async def _ask_provider(
         return [
             Finding("problem", f"{label} is not listed by its provider", "Correct its name, or replace it.")
         ]
-    if model.provider == "openrouter":
+    if client.provider.lists_parameters:
         return [Finding("ok", f"{label} is live, and supports its parameters")]
     unlisted = Finding("unknown", f"{label}: its provider does not list which parameters it supports", _TRY)
     return [Finding("ok", f"{label} is live"), *([unlisted] if model.params else [])]
@@ -89,11 +89,10 @@ def _pin(name: str, model: Model) -> Finding:
 
 
 def _spend_cap(project: Project) -> Iterator[Finding]:
-    """OpenRouter says what each call cost."""
     prices = Prices()
     for name, model in project.config.models.items() if project.config.gate.max_spend else ():
         cost = prices.cost(model.provider, model.model, Usage(1, 1), model.price, model.base_url)
-        if cost is None and model.provider != "openrouter":
+        if cost is None and not PROVIDERS[model.provider].reports_cost:
             said = f"`max_spend` is set, but model `{name}` has no known price, so runs may end undecided"
             yield Finding("warning", said, "Set the model's `price`.")
 

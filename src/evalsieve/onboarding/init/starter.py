@@ -10,7 +10,7 @@ from evalsieve.onboarding.init.render import render
 from evalsieve.project.revision import Revision, join
 from evalsieve.project.validation import convert
 from evalsieve.providers.config import Model
-from evalsieve.providers.endpoint import PROVIDERS
+from evalsieve.providers.registry import PROVIDERS
 
 STARTER_TAG = "starter"
 _MOST_SUITES = 20
@@ -28,7 +28,9 @@ def choose_model(
     """Without a choice, the provider whose key is at hand."""
     if base_url and not model:
         raise InputError("--base-url needs --model, the name that the server knows the model by.")
-    at_hand = next((name for name in _MODELS if environ.get(PROVIDERS[name][1])), "openrouter")
+    at_hand = next(
+        (name for name in _MODELS if environ.get(PROVIDERS[name].default_key_variable)), "openrouter"
+    )
     provider = provider or ("openai" if base_url else "openrouter" if "/" in (model or "") else at_hand)
     chosen = {"provider": provider, "model": model or _MODELS[provider], "base_url": base_url}
     return convert(chosen, Model, "The model")

@@ -8,6 +8,7 @@ from msgspec import Struct
 
 from evalsieve.errors import CaseError, EvalsieveError, InputError, Outage
 from evalsieve.project.config import SuiteConfig
+from evalsieve.providers.registry import PROVIDERS
 from evalsieve.targets.code.processes import Process
 from evalsieve.targets.code.settings import Settings
 from evalsieve.targets.code.workspace import Workspace
@@ -15,7 +16,6 @@ from evalsieve.targets.recording.exchange import Lane
 from evalsieve.targets.recording.recorder import Recorder
 
 _KEY_VARIABLE = re.compile(r"\b[A-Z][A-Z0-9_]*_API_KEY\b")
-_NO_ANTHROPIC_KEY = "Could not resolve authentication method"  # that SDK does not name its variable
 _NOT_A_PROGRAM = (errno.ENOENT, errno.EACCES, errno.ENOEXEC)
 _LONGEST = 2000
 
@@ -45,7 +45,16 @@ class Launch(Struct, frozen=True):
         text = self.settings.redact(self.workspace.relative(said))
         if len(text) > _LONGEST:
             text = f"{text[: _LONGEST // 2]} … {text[-_LONGEST // 2 :]}"
-        named = _KEY_VARIABLE.findall(said) + ["ANTHROPIC_API_KEY"] * (_NO_ANTHROPIC_KEY in said)
+        named = _keys_named_in(said)
         if named and not self.settings.defined.intersection(named):
             return InputError(f"{named[0]} is not set. Export it, or in CI add it as a secret. {text}")
         return CaseError(f"{text}\n{self.settings.redact(self.workspace.relative(trace))}".rstrip())
+
+
+def _keys_named_in(crash: str) -> list[str]:
+    """Returns the API key variables that the application's error text points to."""
+    named: list[str] = _KEY_VARIABLE.findall(crash)
+    for provider in PROVIDERS.values():
+        if provider.sdk and provider.sdk.missing_key_error and provider.sdk.missing_key_error in crash:
+            named.append(provider.default_key_variable)
+    return named

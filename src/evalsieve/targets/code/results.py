@@ -8,7 +8,8 @@ import msgspec
 from evalsieve.answer import Answer, ToolCall, Usage, keep_cost_on_error, total_cost, total_usage
 from evalsieve.errors import CaseError
 from evalsieve.project.cases import Case
-from evalsieve.providers import anthropic, openai
+from evalsieve.providers.formats.anthropic_messages import AnthropicMessages
+from evalsieve.providers.formats.chat_completions import ChatCompletions
 from evalsieve.providers.reply import tool_call
 from evalsieve.schema import Amount
 
@@ -89,7 +90,7 @@ def _usage(usage: dict[str, Any]) -> Usage | None:
     if usage.keys() & {"input", "output"}:
         return msgspec.convert(usage, Usage)
     if usage.keys() & {"cache_read_input_tokens", "cache_creation_input_tokens"}:
-        return anthropic.read_usage(usage)
+        return AnthropicMessages().read_usage(usage)
     if usage.keys() & {"prompt_tokens", "input_tokens"}:
-        return openai.read_usage(usage)
+        return ChatCompletions().read_usage(usage)
     raise ValueError("`usage` needs `input` and `output`, as counts of tokens")

@@ -1,6 +1,5 @@
 """A running service as a target: the case is POSTed to it as JSON."""
 
-import asyncio
 import time
 from collections.abc import Mapping
 from functools import cached_property
@@ -15,15 +14,14 @@ from evalsieve.errors import CaseError, InputError, Outage, Unusable
 from evalsieve.project.cases import Case
 from evalsieve.project.config import Service
 from evalsieve.project.project import Suite
-from evalsieve.providers.endpoint import LONGEST_WAIT, backoff
-from evalsieve.providers.failures import classify
-from evalsieve.providers.http import Http, host_of
+from evalsieve.providers.failures import Failure, classify
+from evalsieve.providers.http import Http, TimedOut, host_of
+from evalsieve.providers.retry import with_retries
 from evalsieve.redaction import Redactor
 from evalsieve.targets.code.results import build_answer, case_json, printed_result
 from evalsieve.targets.code.settings import WiderRedactor
 
 _ERROR_KEYS = {"error", "message", "detail", "code", "status", "type", "request_id"}
-_RETRIES = 3
 
 
 class ServiceTarget:
@@ -54,31 +52,32 @@ class ServiceTarget:
         _ = self._headers
 
     async def answer(self, case: Case) -> Answer:
-        retries = 0
-        while True:
-            started, wait = time.monotonic(), None
-            try:
-                reply = await self._http.request(
-                    "POST", self._url, self._headers, case_json(case), self._timeout
-                )
-            except Outage as error:
-                problem, status = str(error), 503
-                retries = _RETRIES if time.monotonic() - started >= self._timeout else retries
-            else:
-                status, text = reply.status, self._redact(reply.body.decode("utf-8-sig", errors="replace"))
-                failure = classify(status, reply.headers, _failure_in(text) if 200 <= status < 300 else text)
-                if failure is None:
-                    return self._read(text, (time.monotonic() - started) * 1000)
-                problem, wait = failure.message, failure.wait
-            said = self._redact(f"The service at {host_of(self._url)}: {problem.rstrip('.')}.")
-            if status in (401, 403, 404, 405, 407) or 300 <= status < 400:
-                raise InputError(f"{said} Check the {self._side} URL and `headers` of {self._where}.")
-            if 400 <= status < 500 and status not in (408, 429):
-                raise CaseError(said)
-            if retries == _RETRIES or (wait or 0) > LONGEST_WAIT:
-                raise Outage(f"{said} Rerun when it is back.")
-            await asyncio.sleep(backoff(retries) if wait is None else wait)
-            retries += 1
+        return await with_retries(
+            lambda: self._attempt(case),
+            lambda failure, _: Outage(f"{self._describe(failure)} Rerun when it is back."),
+        )
+
+    async def _attempt(self, case: Case) -> Answer | Failure:
+        """Sends the case once. The status alone says what is permanent: a service's error text is its own."""
+        started = time.monotonic()
+        try:
+            reply = await self._http.request("POST", self._url, self._headers, case_json(case), self._timeout)
+        except Outage as error:  # a timeout has already taken all the time that the suite allows
+            return Failure("temporary", str(error), final=isinstance(error, TimedOut))
+        status, text = reply.status, self._redact(reply.body.decode("utf-8-sig", errors="replace"))
+        failure = classify(status, reply.headers, _failure_in(text) if 200 <= status < 300 else text)
+        if failure is None:
+            return self._read(text, (time.monotonic() - started) * 1000)
+        if status in (401, 403, 404, 405, 407) or 300 <= status < 400:
+            raise InputError(
+                f"{self._describe(failure)} Check the {self._side} URL and `headers` of {self._where}."
+            )
+        if 400 <= status < 500 and status not in (408, 429):
+            raise CaseError(self._describe(failure))
+        return msgspec.structs.replace(failure, kind="temporary")
+
+    def _describe(self, failure: Failure) -> str:
+        return self._redact(f"The service at {host_of(self._url)}: {failure.message.rstrip('.')}.")
 
     @cached_property
     def _headers(self) -> dict[str, str]:

@@ -10,14 +10,14 @@ from msgspec import Struct, field
 class Exchange(Struct):
     upstream: str
     path: str
-    request: int  # a hash, equal for a request and its retries
+    request_hash: int  # equal for a request and its retries
     started: float = field(default_factory=time.monotonic)
     status: int = 0  # 0 until the upstream answers
     headers: Mapping[str, str] = {}
     body: bytearray = field(default_factory=bytearray)
-    broken: str = ""  # how the upstream's connection failed
-    whole: bool = False
-    over: asyncio.Event = field(default_factory=asyncio.Event)
+    connection_error: str = ""  # how the upstream's connection failed
+    fully_received: bool = False
+    finished: asyncio.Event = field(default_factory=asyncio.Event)
 
 
 class Lane:
@@ -30,7 +30,7 @@ class Lane:
     async def collect(self, patience: float) -> list[Exchange]:
         """The calls since last time. A client can be done with a stream just before the proxy is."""
         taken, self.exchanges = self.exchanges, []
-        if waits := [asyncio.create_task(one.over.wait()) for one in taken if not one.over.is_set()]:
+        if waits := [asyncio.create_task(one.finished.wait()) for one in taken if not one.finished.is_set()]:
             try:
                 await asyncio.wait(waits, timeout=patience)
             finally:

@@ -80,7 +80,7 @@ class Proxy:
         try:
             return await self._forward(request, f"{origin}/{rest}", body, exchange)
         finally:
-            exchange.over.set()
+            exchange.finished.set()
 
     async def _forward(
         self, request: web.BaseRequest, url: str, body: bytes, exchange: Exchange
@@ -95,8 +95,8 @@ class Proxy:
                 allow_redirects=False,
             )
         except (aiohttp.ClientError, OSError, ValueError) as error:
-            exchange.broken = _in_words(error)
-            return _refusal(502, f"{host_of(url)} did not answer: {exchange.broken}")
+            exchange.connection_error = _in_words(error)
+            return _refusal(502, f"{host_of(url)} did not answer: {exchange.connection_error}")
         async with reply:
             exchange.status, exchange.headers = reply.status, reply.headers
             return await _relay(request, reply, exchange)
@@ -111,19 +111,19 @@ async def _relay(
             await reply.read()
     if reply.content.is_eof() and not reply.content.exception():  # all here already, so one write will do
         exchange.body += await reply.read()
-        exchange.whole = True
+        exchange.fully_received = True
         return web.Response(status=reply.status, headers=headers, body=bytes(exchange.body))
     response = web.StreamResponse(status=reply.status, headers=headers)
     await response.prepare(request)
-    while not exchange.whole:
+    while not exchange.fully_received:
         try:
             piece = await reply.content.readany()
         except (aiohttp.ClientError, OSError) as error:
-            exchange.broken = _in_words(error)
+            exchange.connection_error = _in_words(error)
             if request.transport:
                 request.transport.close()  # the client must see a cut, not a tidy end
             break
-        exchange.whole = reply.content.at_eof()
+        exchange.fully_received = reply.content.at_eof()
         if len(exchange.body) < _KEPT_BYTES:
             exchange.body += piece
         await response.write(piece)

@@ -3,25 +3,24 @@
 from collections.abc import Iterable, Mapping
 from functools import cached_property
 from typing import TYPE_CHECKING
-from urllib.parse import urlsplit
 
 from evalsieve.answer import Answer, total_cost, total_usage
 from evalsieve.errors import InputError, Outage, Unusable
-from evalsieve.providers import anthropic
 from evalsieve.providers.config import Model
-from evalsieve.providers.endpoint import PROVIDERS
 from evalsieve.providers.failures import Failure
+from evalsieve.providers.formats.chat_completions import ChatCompletions
 from evalsieve.providers.http import Http, host_of
 from evalsieve.providers.prices import Prices
+from evalsieve.providers.registry import PROVIDERS
 from evalsieve.redaction import Redactor
-from evalsieve.targets.recording.calls import is_model_call, read_call
+from evalsieve.targets.recording.calls import format_of, read_call
 from evalsieve.targets.recording.exchange import Exchange, Lane
 
 if TYPE_CHECKING:
     from evalsieve.targets.recording.proxy import Proxy
 
 _PATIENCE = 10.0  # seconds to wait for calls that are still running when the target has answered
-_HOMES = {urlsplit(home).netloc: provider for provider, (home, _) in PROVIDERS.items()}
+_PROVIDER_BY_HOST = {host_of(provider.default_url): name for name, provider in PROVIDERS.items()}
 
 Call = tuple[Exchange, Answer | Failure | None]
 
@@ -67,10 +66,10 @@ class Recorder:
 
     def _priced(self, answer: Answer, exchange: Exchange) -> Answer:
         if answer.cost is None:
-            home = _HOMES.get(host_of(exchange.upstream))
-            provider = home or ("anthropic" if exchange.path.endswith(anthropic.PATH) else "openai")
+            known = _PROVIDER_BY_HOST.get(host_of(exchange.upstream))
+            provider = known or (format_of(exchange) or ChatCompletions).vendor
             price = self._configured.get(answer.model)
-            url = None if home else exchange.upstream
+            url = None if known else exchange.upstream
             answer.cost = self._prices.cost(provider, answer.model, answer.usage, price, url)
         return answer
 
@@ -82,7 +81,7 @@ def _time_lost(calls: list[Call], redact: Redactor) -> float:
         if not isinstance(failure, Failure) or _is_answer(failure):
             continue
         later = (e for e, got in calls[index + 1 :] if not isinstance(got, Failure) or _is_answer(got))
-        if retry := next((e for e in later if e.request == exchange.request), None):
+        if retry := next((e for e in later if e.request_hash == exchange.request_hash), None):
             lost += max(0.0, retry.started - max(exchange.started, until))
             until = max(until, retry.started)
             continue
@@ -93,11 +92,11 @@ def _time_lost(calls: list[Call], redact: Redactor) -> float:
             raise InputError(f"{said} Check the key that the target uses, and its credit.")
         if failure.kind != "unusable":
             raise Outage(f"{said} Rerun when the service is back.")
-        if is_model_call(exchange) and not any(isinstance(got, Answer) for _, got in calls[index:]):
+        if format_of(exchange) and not any(isinstance(got, Answer) for _, got in calls[index:]):
             raise Unusable(f"{said} Check the model's name and parameters in the target's code.")
     return lost * 1000
 
 
 def _is_answer(failure: Failure) -> bool:
     """The provider's verdict on this very request, which is the application's to handle."""
-    return failure.kind in ("case", "refusal")
+    return failure.kind in ("bad_request", "content_filter")

@@ -4,17 +4,9 @@ from collections.abc import Mapping
 from urllib.parse import urlsplit
 
 from evalsieve.errors import InputError
+from evalsieve.providers.registry import PROVIDERS
 
-_DEFAULTS = {
-    "OPENAI_BASE_URL": "https://api.openai.com/v1",
-    "ANTHROPIC_BASE_URL": "https://api.anthropic.com",
-}
-# Frameworks read these too, and some prefer the name that the proxy would set.
-_SYNONYMS = {
-    "OPENAI_API_BASE": "OPENAI_BASE_URL",
-    "ANTHROPIC_API_URL": "ANTHROPIC_BASE_URL",
-    "ANTHROPIC_API_BASE": "ANTHROPIC_BASE_URL",
-}
+_SDKS = [provider.sdk for provider in PROVIDERS.values() if provider.sdk]
 
 
 def find_upstreams(record: bool | dict[str, str], environ: Mapping[str, str], where: str) -> dict[str, str]:
@@ -25,12 +17,12 @@ def find_upstreams(record: bool | dict[str, str], environ: Mapping[str, str], wh
     for name, url in extra.items():
         if not _is_url(url):
             raise InputError(f"{where}.record.{name}: write the service's URL, starting with https://.")
-    synonyms = {name: "" for name in _SYNONYMS if environ.get(name)}
-    replaced = {_SYNONYMS[name]: "" for name in synonyms}
-    chosen = {
-        name: environ.get(name) or default
-        for name, default in (_DEFAULTS | synonyms | replaced | extra).items()
-    }
+    defaults: dict[str, str] = {}
+    for sdk in _SDKS:
+        aliases = [name for name in sdk.url_aliases if environ.get(name)]
+        # Some frameworks prefer the SDK's variable, so giving it a default would override their alias.
+        defaults |= {sdk.url_variable: "" if aliases else sdk.default_url} | dict.fromkeys(aliases, "")
+    chosen = {name: environ.get(name) or default for name, default in (defaults | extra).items()}
     return {name: url for name, url in chosen.items() if _is_url(url)}
 
 

@@ -1,0 +1,136 @@
+"""Anthropic's Messages format."""
+
+from collections.abc import Iterable, Sequence
+
+from evalsieve.answer import Answer, Finish, Usage
+from evalsieve.providers.config import Model
+from evalsieve.providers.formats.base import JoinedStream, WireFormat
+from evalsieve.providers.reply import Json, Reply, split_thinking, text_of, tool_call
+
+_DEFAULT_MAX_TOKENS = 4096  # the API requires one
+_SYSTEM_ROLES = ("system", "developer")
+_FINISHES: dict[str, Finish] = {
+    "max_tokens": "length",
+    "model_context_window_exceeded": "length",
+    "pause_turn": "length",
+    "refusal": "refusal",
+}
+# A streamed delta's field, and the field of the content block that it extends.
+_DELTA_FIELDS = {"text": "text", "thinking": "thinking", "partial_json": "input"}
+
+
+class AnthropicMessages(WireFormat):
+    path = "/messages"
+    vendor = "anthropic"
+
+    def build_request(
+        self, model: Model, messages: Sequence[Json], tools: Sequence[Json], schema: Json | None
+    ) -> Json:
+        body: Json = {
+            "model": model.model,
+            "max_tokens": _DEFAULT_MAX_TOKENS,
+            "messages": [self._translate(m) for m in messages if m["role"] not in _SYSTEM_ROLES],
+        }
+        if system := [m["content"] for m in messages if m["role"] in _SYSTEM_ROLES]:
+            all_text = all(isinstance(content, str) for content in system)
+            body["system"] = "\n\n".join(system) if all_text else [b for c in system for b in _blocks(c)]
+        if tools:
+            body["tools"] = [
+                {"input_schema" if key == "parameters" else key: value for key, value in tool.items()}
+                for tool in tools
+            ]
+        body |= model.params
+        # The user's `output_config` may hold other settings, such as `effort`, so the schema joins it.
+        if schema and isinstance(configured := body.get("output_config", {}), dict):
+            body["output_config"] = {"format": {"type": "json_schema", "schema": schema}} | configured
+        return body
+
+    def tool_result_messages(self, results: Sequence[tuple[str, str]]) -> list[Json]:
+        blocks = [
+            {"type": "tool_result", "tool_use_id": call_id, "content": text} for call_id, text in results
+        ]
+        return [{"role": "user", "content": blocks}]
+
+    def is_tool_result(self, message: Json) -> bool:
+        blocks = _blocks(message.get("content"))
+        return super().is_tool_result(message) or any(block.get("type") == "tool_result" for block in blocks)
+
+    def read_reply(self, body: Json) -> Reply:
+        blocks = body["content"] or []  # Ollama sends null for a tool call that it could not parse
+        stop_reason = body.get("stop_reason")
+        if stop_reason == "schema_enforcement_failed":
+            raise ValueError("the reply did not follow its schema")
+        uses = [block for block in blocks if block["type"] == "tool_use"]
+        text, thinking = split_thinking(text_of(blocks))
+        answer = Answer(
+            text,
+            finish=_FINISHES.get(stop_reason or "", "tool_calls" if uses else "stop"),
+            reasoning="".join(block["thinking"] for block in blocks if block["type"] == "thinking")
+            or thinking,
+            tool_calls=[tool_call(str(use["name"]), use.get("input")) for use in uses],
+            usage=self.read_usage(body.get("usage")),
+            steps=1,
+            model=str(body.get("model") or ""),
+        )
+        return Reply(answer, {"role": "assistant", "content": blocks}, [use["id"] for use in uses])
+
+    def read_recorded_reply(self, body: Json) -> Reply:
+        """Also counts the tools that Anthropic runs itself, such as web search and MCP's, as tool calls.
+
+        `read_reply` must not, or our tool loop would try to answer them.
+        """
+        blocks = [
+            block | {"type": "tool_use"} if block["type"].endswith("_tool_use") else block
+            for block in body["content"] or []
+        ]
+        return self.read_reply(body | {"content": blocks})
+
+    def read_usage(self, usage: Json | None) -> Usage | None:
+        names = ("input_tokens", "output_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
+        uncached, output, cached, written = (int((usage or {}).get(name) or 0) for name in names)
+        counted = Usage(uncached + cached + written, output, cached, written)
+        return counted if counted.total else None
+
+    def join_stream(self, events: Iterable[Json]) -> JoinedStream:
+        body: Json = {"usage": {}}
+        blocks: dict[int, Json] = {}
+        pieces: dict[tuple[int, str], list[str]] = {}
+        for event in events:
+            match event.get("type"):
+                case "message_start":
+                    body = event["message"] | {"usage": event["message"].get("usage") or {}}
+                case "content_block_start":
+                    blocks[event["index"]] = event["content_block"]
+                case "content_block_delta":
+                    for source, field in _DELTA_FIELDS.items():
+                        if piece := event["delta"].get(source):
+                            pieces.setdefault((event["index"], field), []).append(piece)
+                case "message_delta":  # its counts are totals so far
+                    body["stop_reason"] = event["delta"].get("stop_reason")
+                    body["usage"] |= {name: n for name, n in (event.get("usage") or {}).items() if n}
+                case "error":
+                    body["error"] = event.get("error") or event
+        for (index, field), parts in pieces.items():
+            blocks[index][field] = "".join(parts)
+        return JoinedStream(body | {"content": list(blocks.values())}, bool(body.get("stop_reason")))
+
+    def _translate(self, message: Json) -> Json:
+        """Converts a Chat Completions tool call or result, which is how cases write them, to content blocks."""
+        if message["role"] == "tool":
+            return self.tool_result_messages([(message.get("tool_call_id", ""), message["content"])])[0]
+        if not message.get("tool_calls"):
+            return message
+        blocks = _blocks(message.get("content"))
+        for written in message["tool_calls"]:
+            function = written.get("function", {})
+            call = tool_call(function.get("name", ""), function.get("arguments"))
+            blocks.append(
+                {"type": "tool_use", "id": written.get("id"), "name": call.name, "input": call.arguments}
+            )
+        return {"role": "assistant", "content": blocks}
+
+
+def _blocks(content: str | list[Json] | None) -> list[Json]:
+    if isinstance(content, list):
+        return list(content)
+    return [{"type": "text", "text": content}] if content else []
