@@ -12,6 +12,10 @@ class InputError(EvalsieveError):
 class GitError(EvalsieveError):
     """Git is missing, or a git command failed. It says nothing about whether the user's files are valid."""
 
+    def __init__(self, message: str, stderr: str = "") -> None:
+        super().__init__(message)
+        self.stderr = stderr  # what git itself printed, if it ran
+
 
 class Outage(EvalsieveError):
     """A temporary failure: a service or target did not answer, and a rerun may succeed."""

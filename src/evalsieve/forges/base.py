@@ -99,8 +99,7 @@ class _Clone:
         try:
             git(self._root, *self._options, "fetch", *flags, "origin", *sources)
         except GitError as error:
-            reason = str(error).partition("failed: ")[2]
-            raise GitError(f"Fetching {sources[0]} failed: {reason}") from None
+            raise GitError(f"Fetching {sources[0]} failed: {error.stderr}", error.stderr) from None
 
     def commit(self, sha: str) -> str:
         if not commit_of(self._root, sha):

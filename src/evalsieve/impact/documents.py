@@ -8,7 +8,8 @@ from msgspec import Struct
 
 from evalsieve.errors import InputError
 from evalsieve.impact.patterns import ANY, TEMPLATES, from_glob
-from evalsieve.project.documents import decode, parse_document
+from evalsieve.project.documents import parse_document
+from evalsieve.project.encoding import decode
 
 DATA = (".yaml", ".yml", ".json", ".toml", ".prompty")
 DOCUMENTS = (*DATA, *TEMPLATES, ".md", ".txt", ".html", ".xml")

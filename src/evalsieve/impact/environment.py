@@ -9,7 +9,7 @@ from evalsieve.impact.languages.other import OTHER_MANIFESTS
 from evalsieve.impact.languages.protocol import Language
 from evalsieve.impact.languages.registry import LANGUAGES
 from evalsieve.impact.manifests import Manifests
-from evalsieve.project.documents import decode
+from evalsieve.project.encoding import decode
 from evalsieve.project.revision import Revision, join
 
 

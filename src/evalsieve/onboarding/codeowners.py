@@ -8,7 +8,7 @@ from pathspec import GitIgnoreSpec
 from evalsieve.forges.event import ForgeName
 from evalsieve.impact.analysis import Analysis
 from evalsieve.impact.languages.registry import is_code
-from evalsieve.project.documents import decode
+from evalsieve.project.encoding import decode
 from evalsieve.project.project import Project
 from evalsieve.project.revision import Revision
 

@@ -4,37 +4,10 @@ import json
 from collections.abc import Iterable
 from typing import Any
 
-import chardet
-
 from evalsieve import limits
 from evalsieve.errors import InputError
+from evalsieve.project.encoding import decode
 from evalsieve.project.revision import Revision
-
-_ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
-_CODE_PAGES = [
-    "cp932",
-    "cp949",
-    "gb18030",
-    "big5hkscs",
-    "cp874",
-    *(f"cp{page}" for page in range(1250, 1258)),
-]
-
-
-def decode(data: bytes, path: str) -> str:
-    """Text with `\\n` line endings, however the file was saved."""
-    guesses = chardet.detect_all(
-        data, True, max_bytes=len(data) + 1, include_encodings=_ENCODINGS + _CODE_PAGES
-    )
-    # A few accents fit several code pages about equally, and the Western one is by far the commonest.
-    found = max(
-        guesses, key=lambda guess: guess["confidence"] * (1.5 if guess["encoding"] == "Windows-1252" else 1)
-    )
-    try:
-        text = data.decode(found["encoding"] or "utf-8")
-    except UnicodeDecodeError:
-        raise InputError(f"{path} is not a text file. Save it as UTF-8.") from None
-    return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
 def read_text(revision: Revision, path: str, named_by: str) -> str:

@@ -16,7 +16,8 @@ def git_bytes(folder: Path, *arguments: str, feed: bytes = b"") -> bytes:
             "git is not installed. Install it, or use `evalsieve run`, which needs none."
         ) from None
     if done.returncode:
-        raise GitError(f"`git {arguments[0]}` failed: {os.fsdecode(done.stderr).strip()}")
+        stderr = os.fsdecode(done.stderr).strip()
+        raise GitError(f"`git {arguments[0]}` failed: {stderr}", stderr)
     return done.stdout
 
 
@@ -39,7 +40,7 @@ def repository_root(folder: Path) -> Path:
     try:
         return Path(git(folder, "rev-parse", "--show-toplevel")).resolve()
     except GitError as error:
-        if "not a git repository" not in str(error):
+        if "not a git repository" not in error.stderr:  # LC_ALL=C keeps git's messages in English
             raise
         raise GitError(
             f"{folder} is not in a git repository, so there is no base to compare with. "

@@ -91,10 +91,12 @@ class Suite:
         """The files that `cases` names. A glob skips every suite's held-out files, and the judge's labels."""
         project = self.project
         named = {project.locate(path) for path in as_list(self.config.cases) if not is_glob(path)}
+        files = project.expand(self.config.cases, f"{self.where}.cases")
+        if named.issuperset(files):  # nothing to skip, so the repository's files need not be listed
+            return files
         patterns = {pattern for suite in project.config.suites.values() for pattern in as_list(suite.holdout)}
         patterns |= {project.judge.labels} if project.judge else set()
         others = {path for pattern in patterns for path in project.revision.glob(project.locate(pattern))}
-        files = project.expand(self.config.cases, f"{self.where}.cases")
         return [path for path in files if path in named or path not in others]
 
     @cached_property

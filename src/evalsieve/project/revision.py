@@ -44,10 +44,11 @@ class Revision(ABC):
         """The files that a path, a folder or a glob names. `*` stays within a folder; `**` does not."""
         if self.exists(pattern):
             return [pattern]
+        if not is_glob(pattern):  # a folder, or nothing; this spares most runs the import below
+            return [path for path in self.files if pattern == "." or f"{path}/".startswith(f"{pattern}/")]
         from pathspec import GitIgnoreSpec
 
-        anchored = "/" + ("**" if pattern == "." else pattern)
-        return list(GitIgnoreSpec.from_lines([anchored]).match_files(self.files))
+        return list(GitIgnoreSpec.from_lines([f"/{pattern}"]).match_files(self.files))
 
 
 class WorkingTree(Revision):
@@ -55,7 +56,7 @@ class WorkingTree(Revision):
         """The checkout that holds `folder`; without git, `folder` itself."""
         try:
             self.root, self.in_git = repository_root(folder), True
-        except GitError:
+        except GitError:  # `run` needs no git; a command that does checks `in_git`
             self.root, self.in_git = folder.resolve(), False
         self.commit = commit_of(self.root, "HEAD") if self.in_git else None
 
@@ -111,7 +112,7 @@ class WorkingTree(Revision):
             if self.exists(path) != base.exists(path):
                 return True
             return self.digest(path) != base.digest(path)
-        except InputError:  # too large to compare
+        except InputError:  # too large to compare, so assume that it changed
             return True
 
 

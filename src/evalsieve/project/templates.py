@@ -11,8 +11,8 @@ from jinja2.sandbox import ImmutableSandboxedEnvironment
 from jinja2.utils import missing
 
 from evalsieve import limits
-from evalsieve.errors import InputError
-from evalsieve.project.documents import decode
+from evalsieve.errors import GitError, InputError
+from evalsieve.project.encoding import decode
 from evalsieve.project.revision import Revision, join
 from evalsieve.spelling import letters
 
@@ -86,6 +86,8 @@ class Templates(ImmutableSandboxedEnvironment):
                 if (size := size + len(piece)) > limits.PROMPT_CHARS:
                     raise ValueError(f"this renders to over {limits.PROMPT_CHARS:,} characters. Shorten it.")
             return "".join(pieces)
+        except GitError:  # git could not read an include, which says nothing about the template
+            raise
         except Exception as error:  # a template can raise anything
             raise InputError(f"{self._place(error, path, source)}: {_problem(error)}") from None
 

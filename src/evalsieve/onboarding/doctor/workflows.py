@@ -11,6 +11,7 @@ from evalsieve.onboarding.doctor.steps import arguments, gate_steps, hides_exit_
 from evalsieve.onboarding.keys import secret_variables
 from evalsieve.onboarding.repository import GITLAB_PIPELINE, workflow_folder
 from evalsieve.project.documents import parse_document, read_text
+from evalsieve.project.encoding import decode
 from evalsieve.project.project import Project
 from evalsieve.schema import as_list
 
@@ -119,7 +120,7 @@ def _commands(gate: GateJob) -> Iterator[Finding]:
 
 def _gitlab(gate: GateJob, project: Project) -> Iterator[Finding]:
     path, job = gate.path, gate.job
-    top = (project.revision.read(GITLAB_PIPELINE) or b"").decode(errors="replace")
+    top = decode(project.revision.read(GITLAB_PIPELINE) or b"", GITLAB_PIPELINE)
     if path != GITLAB_PIPELINE and path not in top:
         yield Finding(
             "problem", f"{GITLAB_PIPELINE} does not include {path}", f"Add `- local: {path}` to `include:`."

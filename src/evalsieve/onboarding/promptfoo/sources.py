@@ -9,7 +9,8 @@ from typing import Any, TypeVar
 from evalsieve import limits
 from evalsieve.errors import InputError
 from evalsieve.onboarding.promptfoo.findings import Place, Unconvertible
-from evalsieve.project.documents import decode, parse_document
+from evalsieve.project.documents import parse_document
+from evalsieve.project.encoding import decode
 
 T = TypeVar("T")
 

@@ -2,8 +2,11 @@
 
 import re
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from pathlib import Path
 
+from evalsieve.errors import InputError
+from evalsieve.project.encoding import decode
 from evalsieve.project.project import Project, Suite
 from evalsieve.redaction import Redactor
 from evalsieve.targets.recording.upstreams import find_upstreams
@@ -41,5 +44,6 @@ def _dotenv(project: Project) -> dict[str, str]:
     for parent in reversed((folder, *folder.parents)):
         path, file = (parent / ".env").as_posix(), revision.root / parent / ".env"
         data = revision.read(path) or (file.read_bytes() if file.is_file() else b"")
-        variables |= _ASSIGNMENT.findall(data.decode("utf-8-sig", errors="replace"))
+        with suppress(InputError):  # an encrypted .env is not text, and sets nothing
+            variables |= _ASSIGNMENT.findall(decode(data, path))
     return variables

@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from contextlib import suppress
 
-import chardet
 from msgspec import UNSET
 from ruamel.yaml.error import YAMLError
 
 from evalsieve.errors import InputError
-from evalsieve.project.documents import decode, parse_document
+from evalsieve.project.documents import parse_document
+from evalsieve.project.encoding import decode, decode_exactly
 from evalsieve.project.project import Project
 from evalsieve.result.calibration import SliceCalibration, SuiteCalibration
 from evalsieve.workflows.calibration.yaml_edit import Changes, merged, with_changes
@@ -42,11 +42,9 @@ def _is_news(piece: SliceCalibration) -> bool:
 def _edited(old: bytes, path: str, changes: Changes) -> bytes:
     """In the file's own encoding, and only if it then reads as the old config plus the changes."""
     data = parse_document(decode(old, path), path)
-    encoding = (
-        "utf-8" if old.isascii() else chardet.detect(old, max_bytes=len(old) + 1)["encoding"] or "utf-8"
-    )
+    text, encoding = decode_exactly(old, path)
     with suppress(InputError, UnicodeError, YAMLError):
-        new = with_changes(old.decode(encoding), data, changes).encode(encoding, "backslashreplace")
+        new = with_changes(text, data, changes).encode(encoding, "backslashreplace")
         if parse_document(decode(new, path), path) == merged(data, changes):
             return new
     raise InputError(

@@ -8,7 +8,8 @@ from msgspec import Struct
 
 from evalsieve.digest import digest
 from evalsieve.errors import InputError
-from evalsieve.project.documents import decode, parse_json
+from evalsieve.project.documents import parse_json
+from evalsieve.project.encoding import decode
 from evalsieve.project.project import Project
 from evalsieve.project.validation import convert
 from evalsieve.providers.client import ChatClient

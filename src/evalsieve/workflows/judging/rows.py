@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from evalsieve.errors import InputError
-from evalsieve.project.documents import decode, parse_json
+from evalsieve.project.documents import parse_json
+from evalsieve.project.encoding import decode
 from evalsieve.project.revision import WorkingTree
 from evalsieve.project.spreadsheet import read_rows
 from evalsieve.spelling import letters

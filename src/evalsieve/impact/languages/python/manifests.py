@@ -3,7 +3,7 @@
 import re
 
 from evalsieve.impact.manifests import Manifests, select_keys
-from evalsieve.project.documents import decode
+from evalsieve.project.encoding import decode
 from evalsieve.project.revision import Revision
 
 _PATHS = re.compile(
