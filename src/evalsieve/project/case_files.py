@@ -1,4 +1,4 @@
-"""Reads a case file in any of its four formats."""
+"""Parses a case file, in JSON, JSON Lines, YAML or CSV, into `CaseSpec`s."""
 
 import posixpath
 import re
@@ -18,12 +18,13 @@ Row = tuple[int | None, Any]  # a line number, and a case as plain data
 
 _KEYS = {letters(name): name for name in CaseSpec.__struct_encode_fields__}
 _ID = re.compile(r"""\bid["']?[ \t]*:[ \t]*["']?([^\n"',}]*)""")
-_TRUTHS = dict.fromkeys(("true", "yes", "y", "1", "x"), True) | dict.fromkeys(
+_BOOLEANS = dict.fromkeys(("true", "yes", "y", "1", "x"), True) | dict.fromkeys(
     ("false", "no", "n", "0"), False
 )
 
 
 def read_cases(revision: Revision, path: str, named_by: str) -> list[tuple[int | None, CaseSpec]]:
+    """Returns each case of a file with its line number, where that is known."""
     suffix = posixpath.splitext(path)[1].lower()
     if suffix not in _READERS:
         raise InputError(
@@ -40,7 +41,8 @@ def read_cases(revision: Revision, path: str, named_by: str) -> list[tuple[int |
     return specs
 
 
-def _listed(text: str, path: str) -> Iterator[Row]:
+def _read_list(text: str, path: str) -> Iterator[Row]:
+    """Yields the cases of a JSON or YAML list. The parsers give no positions, so lines are found by id."""
     cases = parse_document(text, path) or []
     if not isinstance(cases, list):
         raise InputError(f"{path}: expected a list of cases at the top of the file. Remove what wraps it.")
@@ -53,13 +55,15 @@ def _listed(text: str, path: str) -> Iterator[Row]:
         yield lines.get(str(case.get("id"))) if isinstance(case, dict) else None, case
 
 
-def _one_per_line(text: str, path: str) -> Iterator[Row]:
+def _read_json_lines(text: str, path: str) -> Iterator[Row]:
+    """Yields the cases of a JSON Lines file."""
     for number, line in enumerate(text.split("\n"), 1):
         if line.strip():
             yield number, parse_json(line, path, number)
 
 
-def _tabular(text: str, path: str) -> Iterator[Row]:
+def _read_csv(text: str, path: str) -> Iterator[Row]:
+    """Yields the cases of a CSV file. A column that is not a case's key becomes a variable."""
     from evalsieve.project.spreadsheet import read_rows
 
     key_of = cache(lambda column: _case_key(column, path))
@@ -77,7 +81,10 @@ def _tabular(text: str, path: str) -> Iterator[Row]:
 
 
 def _case_key(column: str, path: str) -> str | None:
-    """None for a variable. A mistyped check must not become one, or nothing would check it."""
+    """Returns the case's key that a column names, or None if the column is a variable.
+
+    A near miss is an error: a mistyped `mustMention` would otherwise become a variable, and check nothing.
+    """
     if key := _KEYS.get(letters(column)):
         return key
     if meant := nearest(column, ("mustMention", "mustNotMention", "checks", "critical", "tags"), cutoff=0.85):
@@ -86,8 +93,9 @@ def _case_key(column: str, path: str) -> str | None:
 
 
 def _cell_value(key: str, cell: str, path: str, line: int) -> Any:
+    """Converts a cell's text to the type that its key takes."""
     if key == "critical":
-        return _TRUTHS.get(cell.casefold(), cell)
+        return _BOOLEANS.get(cell.casefold(), cell)
     if key in ("checks", "vars", "tool_results"):
         return parse_json(cell, path, line)
     if key not in ("tags", "turns", "mustMention", "mustNotMention"):
@@ -98,11 +106,11 @@ def _cell_value(key: str, cell: str, path: str, line: int) -> Any:
 
 
 _READERS = {
-    ".json": _listed,
-    ".jsonl": _one_per_line,
-    ".ndjson": _one_per_line,
-    ".yaml": _listed,
-    ".yml": _listed,
-    ".csv": _tabular,
-    ".tsv": _tabular,
+    ".json": _read_list,
+    ".jsonl": _read_json_lines,
+    ".ndjson": _read_json_lines,
+    ".yaml": _read_list,
+    ".yml": _read_list,
+    ".csv": _read_csv,
+    ".tsv": _read_csv,
 }

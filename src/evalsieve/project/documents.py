@@ -1,4 +1,4 @@
-"""Files as text, and JSON or YAML as plain data, within the limits."""
+"""Reads a revision's files as text, and parses JSON and YAML into plain lists and dicts."""
 
 import json
 from collections.abc import Iterable
@@ -11,6 +11,7 @@ from evalsieve.project.revision import Revision
 
 
 def read_text(revision: Revision, path: str, named_by: str) -> str:
+    """Returns a file's text. If there is no such file, the error names `named_by`, which refers to it."""
     data = revision.read(path)
     if data is None:
         raise InputError(f"{named_by}: there is no file {path}. Paths are relative to the config's folder.")
@@ -18,10 +19,12 @@ def read_text(revision: Revision, path: str, named_by: str) -> str:
 
 
 def read_document(revision: Revision, path: str, named_by: str) -> Any:
+    """Reads and parses a JSON or YAML file."""
     return parse_document(read_text(revision, path, named_by), path)
 
 
 def parse_document(text: str, path: str) -> Any:
+    """Parses text as JSON if `path` ends in .json, and otherwise as YAML."""
     if path.lower().endswith(".json"):
         return parse_json(text, path)
     from evalsieve.project.yaml_text import parse_yaml
@@ -30,10 +33,11 @@ def parse_document(text: str, path: str) -> Any:
 
 
 def parse_json(text: str, path: str, first_line: int = 1) -> Any:
+    """Parses JSON, refusing repeated keys and deep nesting. `first_line` is the text's line in its file."""
     try:
         data = json.loads(text, object_pairs_hook=_without_repeats)
         if "\\ud" in text or "\\uD" in text:
-            json.dumps(data, ensure_ascii=False).encode()
+            json.dumps(data, ensure_ascii=False).encode()  # raises for half of a surrogate pair
     except json.JSONDecodeError as error:
         place = f"{path}, line {first_line + error.lineno - 1}, column {error.colno}"
         raise InputError(f"{place}: not valid JSON ({error.msg}). Check the commas and quotes.") from None
@@ -48,6 +52,7 @@ def parse_json(text: str, path: str, first_line: int = 1) -> Any:
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    """Builds a JSON object. Raises ValueError for a repeated key."""
     mapping = dict(pairs)
     if len(mapping) < len(pairs):  # the second `checks` would silently replace the first
         keys = [key for key, _ in pairs]

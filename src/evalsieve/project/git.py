@@ -1,4 +1,4 @@
-"""Asks git, without touching the checkout or depending on the user's settings."""
+"""Runs git commands, without changing the checkout or depending on the user's language."""
 
 import os
 import subprocess
@@ -8,6 +8,7 @@ from evalsieve.errors import GitError
 
 
 def git_bytes(folder: Path, *arguments: str, feed: bytes = b"") -> bytes:
+    """Runs git with `feed` as its standard input, and returns its output. Raises GitError if it fails."""
     environ = {**os.environ, "GIT_OPTIONAL_LOCKS": "0", "GIT_TERMINAL_PROMPT": "0", "LC_ALL": "C"}
     try:
         done = subprocess.run(["git", *arguments], cwd=folder, env=environ, input=feed, capture_output=True)
@@ -22,10 +23,12 @@ def git_bytes(folder: Path, *arguments: str, feed: bytes = b"") -> bytes:
 
 
 def git(folder: Path, *arguments: str) -> str:
+    """Runs git, and returns its output as text without the final newline."""
     return os.fsdecode(git_bytes(folder, *arguments)).removesuffix("\n")
 
 
 def git_or_none(folder: Path, *arguments: str) -> str | None:
+    """Like `git`, for a question to which git answers "no" by failing. Returns None then."""
     try:
         return git(folder, *arguments)
     except GitError:
@@ -33,10 +36,12 @@ def git_or_none(folder: Path, *arguments: str) -> str | None:
 
 
 def git_list(folder: Path, command: str, *arguments: str) -> list[str]:
+    """Runs a git command that takes `-z`, and returns the entries that it lists."""
     return git(folder, command, "-z", *arguments).split("\0")[:-1]
 
 
 def repository_root(folder: Path) -> Path:
+    """Returns the root of the checkout that holds `folder`. Raises GitError if there is none."""
     try:
         return Path(git(folder, "rev-parse", "--show-toplevel")).resolve()
     except GitError as error:
@@ -49,11 +54,12 @@ def repository_root(folder: Path) -> Path:
 
 
 def commit_of(root: Path, ref: str) -> str | None:
+    """Returns the full hash of the commit that `ref` names, or None if there is none."""
     return git_or_none(root, "rev-parse", "--verify", "--quiet", "--end-of-options", f"{ref}^{{commit}}")
 
 
 def resolve_base(root: Path, ref: str | None) -> str:
-    """The commit to compare with: the merge base with a branch, or exactly any other revision."""
+    """Returns the commit to compare with: a branch's merge base with HEAD, or any other ref's own commit."""
     ref = _default_branch(root) if ref is None else ref
     for name in (ref, f"origin/{ref}"):
         if commit := commit_of(root, name):

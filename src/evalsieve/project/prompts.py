@@ -1,4 +1,4 @@
-"""A prompt file and a case, to the messages that the model gets."""
+"""Builds the messages and tools that a prompt suite sends to its model."""
 
 from typing import Any
 
@@ -14,13 +14,15 @@ _ROLES = ("system", "developer", "user", "assistant", "tool")
 
 
 class Prompt:
+    """A suite's prompt file and tools. A JSON or YAML file lists messages; any other is the system prompt."""
+
     def __init__(self, config_file: ConfigFile, config: SuiteConfig, where: str) -> None:
         assert config.prompt
         self.path = config_file.locate(config.prompt)
         self.tools = _read_tools(config_file, config, f"{where}.tools")  # each has a name and parameters
         self._renderer = config_file.renderer if config.template else None
         self._is_chat = self.path.lower().endswith((".json", ".yaml", ".yml"))
-        self._constant: list[Message] | None = None
+        self._constant: list[Message] | None = None  # the rendered messages, if they use no variable
         text = read_text(config_file.revision, self.path, f"{where}.prompt")
         if self._is_chat:
             self._source = parse_document(text, self.path)
@@ -31,7 +33,7 @@ class Prompt:
             ]
 
     def messages(self, case: Case) -> list[Message]:
-        """The case's input comes last, unless a list of messages has placed `{{ input }}` itself."""
+        """Returns the messages for a case. Its input comes last, unless the listed messages use `{{ input }}`."""
         used: set[str] = set()
         messages = self._constant if self._constant is not None else self._render(case, used)
         if case.input and not (self._is_chat and "input" in used):
@@ -43,6 +45,7 @@ class Prompt:
         return messages
 
     def _render(self, case: Case, used: set[str]) -> list[Message]:
+        """Renders the prompt for a case, and adds the variables that it read to `used`."""
         messages: list[Message] = self._source
         if self._renderer:
             try:
@@ -57,6 +60,7 @@ class Prompt:
 
 
 def check_messages(messages: Any, where: str) -> None:
+    """Raises InputError unless `messages` is a list of well-formed chat messages."""
     if not isinstance(messages, list) or not messages:
         raise InputError(f"{where}: expected a list of messages, each with a `role` and a `content`.")
     for number, message in enumerate(messages, 1):
@@ -100,7 +104,7 @@ def _read_tools(config_file: ConfigFile, config: SuiteConfig, where: str) -> lis
 
 
 def _as_tool(written: Any, path: str) -> dict[str, Any]:
-    """Takes OpenAI's shape, Anthropic's, or a bare JSON Schema that its file names."""
+    """Normalises a tool in OpenAI's or Anthropic's format, or a bare JSON Schema, named after its file."""
     if not isinstance(written, dict):
         raise InputError(f"{path}: expected a tool, with a `name`, a `description` and `parameters`.")
     tool = dict(written.get("function", written))

@@ -1,4 +1,4 @@
-"""Fills in the variables of prompts and checks. Text with no template syntax never loads Jinja."""
+"""Fills in the variables of prompts and checks. Jinja is imported only if some text needs it."""
 
 from collections.abc import Mapping
 from functools import cached_property
@@ -11,10 +11,13 @@ if TYPE_CHECKING:
 
 
 def is_template(text: str) -> bool:
+    """Returns whether text has any Jinja syntax."""
     return "{" in text and ("{{" in text or "{%" in text or "{#" in text)
 
 
 class Renderer:
+    """Renders templates, reading their includes from a revision. `folder` is the config's folder."""
+
     def __init__(self, revision: Revision, folder: str) -> None:
         self._revision, self._folder = revision, folder
 
@@ -25,12 +28,15 @@ class Renderer:
         return Templates(self._revision, self._folder)
 
     def fill(self, value: Any, path: str, variables: Mapping[str, Any], used: set[str] | None = None) -> Any:
-        """`value` with each of its strings rendered once. The variables that it names are added to `used`."""
+        """Returns `value` with every string in it rendered. `path` is the file that `value` came from.
+
+        The names of the variables that the templates read are added to `used`.
+        """
         if isinstance(value, str) and is_template(value):
             # Jinja drops one final newline, which suits an included file but not a string.
             text = self._templates.render(value + "\n", path, variables)
             if used is not None:
-                used |= self._templates.asked_for
+                used |= self._templates.variables_read
             return text
         if isinstance(value, list):
             return [self.fill(item, path, variables, used) for item in value]

@@ -1,4 +1,4 @@
-"""The files of one revision. Paths are POSIX, from the repository's root."""
+"""Reads files from the working tree or from a commit. Paths use `/` and start at the repository's root."""
 
 import hashlib
 import os
@@ -20,6 +20,8 @@ _GLOB = re.compile(r"[*?\[]")
 
 
 class Revision(ABC):
+    """One version of the repository's files."""
+
     root: Path  # of the checkout, whichever revision this is
     commit: str | None
 
@@ -30,18 +32,18 @@ class Revision(ABC):
 
     @abstractmethod
     def read(self, path: str) -> bytes | None:
-        """None if there is no such file."""
+        """Returns a file's bytes, or None if there is no such file."""
 
     @abstractmethod
     def exists(self, path: str) -> bool: ...
 
     def digest(self, path: str) -> str | None:
-        """Identifies a file's content, whatever its line endings."""
+        """Returns a hash of a file's content that ignores line endings, or None if there is no such file."""
         data = self.read(path)
         return None if data is None else hashlib.sha256(data.replace(b"\r\n", b"\n")).hexdigest()[:32]
 
     def glob(self, pattern: str) -> list[str]:
-        """The files that a path, a folder or a glob names. `*` stays within a folder; `**` does not."""
+        """Returns the files that a path, a folder or a glob names. `*` stays within a folder; `**` does not."""
         if self.exists(pattern):
             return [pattern]
         if not is_glob(pattern):  # a folder, or nothing; this spares most runs the import below
@@ -52,8 +54,10 @@ class Revision(ABC):
 
 
 class WorkingTree(Revision):
+    """The files as they are on disk, with any uncommitted changes."""
+
     def __init__(self, folder: Path) -> None:
-        """The checkout that holds `folder`; without git, `folder` itself."""
+        """Opens the checkout that holds `folder`. Outside a git repository, `folder` is the root."""
         try:
             self.root, self.in_git = repository_root(folder), True
         except GitError:  # `run` needs no git; a command that does checks `in_git`
@@ -61,6 +65,7 @@ class WorkingTree(Revision):
         self.commit = commit_of(self.root, "HEAD") if self.in_git else None
 
     def path_of(self, file: Path) -> str:
+        """Converts a path on disk to a path from the root."""
         return Path(os.path.relpath(file.parent.resolve() / file.name, self.root)).as_posix()
 
     @cached_property
@@ -76,6 +81,7 @@ class WorkingTree(Revision):
         return sorted(found)
 
     def _walk(self) -> list[str]:
+        """Lists the files without git, skipping caches and virtual environments."""
         found = []
         for folder, folders, names in os.walk(self.root):
             folders[:] = [
@@ -95,7 +101,7 @@ class WorkingTree(Revision):
         return file.read_bytes()
 
     def changes_since(self, base: "Commit") -> set[str]:
-        """Files that were added, removed or edited, in more than their line endings."""
+        """Returns the files that were added, removed or edited since `base`. Line endings do not count."""
         diff = ("--name-only", "--no-renames", "--no-ext-diff", "--ignore-submodules=none", base.commit, "--")
         paths = {
             *git_list(self.root, "diff", *diff),
@@ -117,7 +123,7 @@ class WorkingTree(Revision):
 
 
 class Commit(Revision):
-    """Read from git's objects. Close it to end the git process that serves them."""
+    """The files of a commit, read without a checkout. Call `close` to end the git process that reads them."""
 
     commit: str
 
@@ -135,11 +141,12 @@ class Commit(Revision):
 
     @cached_property
     def links(self) -> list[str]:
+        """The paths of the symbolic links."""
         return [path for path, (mode, _) in self.entries.items() if mode == "120000"]
 
     @cached_property
     def submodules(self) -> dict[str, "Commit"]:
-        """Those that are checked out, by folder."""
+        """The submodules that are checked out, by folder, each at the commit that this one pins."""
         pinned = {path: oid for path, (mode, oid) in self.entries.items() if mode == "160000"}
         return {
             p: Commit(self.root / p, oid) for p, oid in pinned.items() if (self.root / p / ".git").exists()
@@ -167,14 +174,13 @@ class Commit(Revision):
 
     @cached_property
     def _filtered(self) -> set[str]:
-        """Files that git stores in another form than it checks out, as LFS and git-crypt do."""
+        """The files that git converts at checkout, as it does for LFS and git-crypt."""
         rules = (self._read_object(path) for path in self.entries if path.endswith(".gitattributes"))
         if not any(b"filter=" in (text or b"") for text in rules):
             return set()
         feed = b"\0".join(map(os.fsencode, self.entries))
-        fields = os.fsdecode(git_bytes(self.root, "check-attr", "-z", "--stdin", "filter", feed=feed)).split(
-            "\0"
-        )
+        output = git_bytes(self.root, "check-attr", "-z", "--stdin", "filter", feed=feed)
+        fields = os.fsdecode(output).split("\0")  # a path, "filter" and its value, for each file
         return {
             path
             for path, value in zip(fields[::3], fields[2::3], strict=False)
@@ -182,6 +188,7 @@ class Commit(Revision):
         }
 
     def _read_object(self, path: str) -> bytes | None:
+        """Returns a file as git stores it. One long-lived `git cat-file` serves all reads."""
         if self._reader is None:
             command = ["git", "cat-file", "--batch", "--follow-symlinks"]
             self._reader = subprocess.Popen(
@@ -215,7 +222,7 @@ def is_glob(pattern: str) -> bool:
 
 
 def join(folder: str, path: str) -> str:
-    """A path as a user wrote it, seen from the repository's root."""
+    """Joins a folder and a path that a user wrote, which may have `..` or backslashes."""
     return posixpath.normpath(posixpath.join(folder, path.replace("\\", "/")))
 
 

@@ -1,4 +1,4 @@
-"""CSV as spreadsheets save it: any usual separator, a title above the header, empty rows."""
+"""Reads CSV as spreadsheets save it: with any usual separator, a title above the header, or empty rows."""
 
 import csv
 import io
@@ -17,7 +17,7 @@ _QUOTING = (
 
 
 def read_rows(text: str, path: str, key_column: str) -> Iterator[tuple[int, dict[str, str]]]:
-    """Each row's first line and its cells by column. The header is the first row that has `key_column`."""
+    """Yields each row's line number and its cells by column. The header is the first row with `key_column`."""
     csv.field_size_limit(limits.FILE_BYTES)
     lines = io.StringIO(text)
     header_line, separator, header = _find_header(lines, path, key_column)
@@ -34,6 +34,7 @@ def read_rows(text: str, path: str, key_column: str) -> Iterator[tuple[int, dict
 
 
 def _find_header(lines: io.StringIO, path: str, key_column: str) -> tuple[int, str, list[str]]:
+    """Reads up to the header, and returns its line number, its separator and its column names."""
     for number, line in enumerate(islice(lines, _TITLE_LINES), 1):
         for separator in _SEPARATORS:
             cells = [
@@ -53,6 +54,7 @@ def _find_header(lines: io.StringIO, path: str, key_column: str) -> tuple[int, s
 
 
 def _by_column(header: list[str], cells: list[str], place: str) -> dict[str, str]:
+    """Pairs a row's cells with the column names. A cell that has no column is an error."""
     if any(cell and (index >= len(header) or not header[index]) for index, cell in enumerate(cells)):
         raise InputError(
             f"{place}: a cell has no column ({len(cells)} cells, {sum(map(bool, header))} names). " + _QUOTING

@@ -1,4 +1,4 @@
-"""Sandboxed Jinja with strict variables, reading its includes from a revision."""
+"""The Jinja environment: sandboxed, strict about undefined variables, and reading includes from a revision."""
 
 import posixpath
 from collections.abc import Mapping
@@ -18,7 +18,7 @@ from evalsieve.spelling import letters
 
 
 def resolve_include(revision: Revision, folder: str, parent: str, name: str) -> str:
-    """Beside the including file if it is there; otherwise from the config's folder."""
+    """Returns the path of an include: beside the including file if it is there, else in the config's folder."""
     beside = join(posixpath.dirname(parent), name)
     return beside if revision.exists(beside) else join(folder, name)
 
@@ -35,9 +35,11 @@ class _Loader(BaseLoader):
 
 
 class _Context(Context):
+    """Records which variables a template reads, and matches their names whatever the case and spacing."""
+
     def resolve_or_missing(self, key: str) -> Any:
         assert isinstance(self.environment, Templates)
-        self.environment.asked_for.add(key)
+        self.environment.variables_read.add(key)
         value = super().resolve_or_missing(key)
         if value is missing:  # a spreadsheet's "Plan" column fills {{ plan }}
             return next(
@@ -47,13 +49,15 @@ class _Context(Context):
 
 
 class Templates(ImmutableSandboxedEnvironment):
+    """A Jinja environment for one revision, with limits on includes and on the size of the output."""
+
     context_class = _Context
 
     def __init__(self, revision: Revision, folder: str) -> None:
         super().__init__(
             loader=_Loader(revision), undefined=StrictUndefined, auto_reload=False, cache_size=-1
         )
-        self.asked_for: set[str] = set()  # the variables of the latest render
+        self.variables_read: set[str] = set()  # by the latest render
         self._revision, self._folder = revision, folder
         self._compiled: dict[tuple[str, str], Template] = {}
         self._resolved: dict[tuple[str, str], str] = {}
@@ -61,6 +65,7 @@ class Templates(ImmutableSandboxedEnvironment):
         self._includes = 0
 
     def join_path(self, template: str, parent: str) -> str:
+        """Resolves an include's path. Jinja calls this for every include, so the limits are enforced here."""
         if (parent, template) not in self._resolved:
             self._resolved[parent, template] = resolve_include(self._revision, self._folder, parent, template)
         path = self._resolved[parent, template]
@@ -74,8 +79,8 @@ class Templates(ImmutableSandboxedEnvironment):
         return path
 
     def render(self, source: str, path: str, variables: Mapping[str, Any]) -> str:
-        """`path` is the file that `source` stands in."""
-        self.asked_for, self._depths, self._includes = set(), {}, 0
+        """Renders `source`, which came from the file `path`. A fault in the template raises InputError."""
+        self.variables_read, self._depths, self._includes = set(), {}, 0
         try:
             if (source, path) not in self._compiled:
                 code = self.compile(source, path, path)
@@ -92,6 +97,7 @@ class Templates(ImmutableSandboxedEnvironment):
             raise InputError(f"{self._place(error, path, source)}: {_problem(error)}") from None
 
     def _place(self, error: Exception, path: str, source: str) -> str:
+        """Returns the file and line of an error, or quotes the template if it is a string in a data file."""
         import traceback
 
         frames = [f for f in traceback.extract_tb(error.__traceback__) if f.filename in (path, *self._depths)]
@@ -103,6 +109,7 @@ class Templates(ImmutableSandboxedEnvironment):
 
 
 def _problem(error: Exception) -> str:
+    """Returns a template error's cause and its fix."""
     if isinstance(error, TemplateNotFound):
         return f"the include {error.name} does not exist. Put it beside this file or in the config's folder."
     if isinstance(error, UndefinedError):

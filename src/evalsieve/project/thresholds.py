@@ -1,4 +1,4 @@
-"""The thresholds in force for a suite or a slice."""
+"""The gate's thresholds for a suite or a slice, after inheritance."""
 
 from typing import Any
 
@@ -11,7 +11,7 @@ from evalsieve.spelling import suggest
 
 
 class Thresholds(Struct, frozen=True):
-    """None means "not gated"."""
+    """How much worse a change may make a suite or a slice. None means that there is no limit."""
 
     max_drop: float = 0.03
     max_cost_increase: float | None = 0.5
@@ -20,6 +20,7 @@ class Thresholds(Struct, frozen=True):
     metrics: dict[str, float] = {}  # how far each gated metric may move the wrong way
 
     def overridden_by(self, layer: ThresholdsConfig) -> "Thresholds":
+        """Returns these thresholds, with those that one level of the config sets replacing them."""
         values: dict[str, Any] = {name: getattr(layer, name) for name in self.__struct_fields__}
         values["metrics"] = self.metrics | {
             name: gate.max_increase if name == REFUSALS else gate.max_drop
@@ -28,13 +29,14 @@ class Thresholds(Struct, frozen=True):
         return replace(self, **{name: value for name, value in values.items() if value is not UNSET})
 
     def stricter(self, other: "Thresholds") -> "Thresholds":
+        """Returns the stricter value of each threshold."""
         return Thresholds(
             min(self.max_drop, other.max_drop),
-            min(_set(self.max_cost_increase, other.max_cost_increase), default=None),
-            min(_set(self.max_latency_increase, other.max_latency_increase), default=None),
-            max(_set(self.min_pass_rate, other.min_pass_rate), default=None),
+            min(_not_none(self.max_cost_increase, other.max_cost_increase), default=None),
+            min(_not_none(self.max_latency_increase, other.max_latency_increase), default=None),
+            max(_not_none(self.min_pass_rate, other.min_pass_rate), default=None),
             {
-                name: min(_set(self.metrics.get(name), other.metrics.get(name)))
+                name: min(_not_none(self.metrics.get(name), other.metrics.get(name)))
                 for name in self.metrics | other.metrics
             },
         )
@@ -50,5 +52,5 @@ def validate_metric_gates(gates: dict[str, MetricGate], metrics: list[str], wher
             raise InputError(f"{where}: the metric `{name}` is gated by `{wanted}`. Set just that.")
 
 
-def _set(*values: float | None) -> list[float]:
+def _not_none(*values: float | None) -> list[float]:
     return [value for value in values if value is not None]

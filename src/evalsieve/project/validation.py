@@ -1,4 +1,4 @@
-"""Plain data to typed data, with errors that name the place and the fix."""
+"""Converts parsed JSON or YAML to typed structs, with errors that name the place and the fix."""
 
 import os
 import re
@@ -25,6 +25,7 @@ _TYPE_WORDS = {
 
 
 def convert(data: Any, kind: type[T], where: str) -> T:
+    """Returns `data` as an instance of `kind`. Raises InputError, starting with `where`, if it does not fit."""
     try:
         return msgspec.convert(data, kind)
     except msgspec.ValidationError as error:
@@ -33,12 +34,15 @@ def convert(data: Any, kind: type[T], where: str) -> T:
 
 
 def plain(value: Any) -> Any:
-    """What code passes in, as a file would hold it."""
+    """Converts Python values, such as tuples and paths, to what a JSON file would hold."""
     return msgspec.json.decode(msgspec.json.encode(value, enc_hook=os.fspath))
 
 
 def _explain(data: Any, kind: Any, message: str) -> tuple[str, str]:
-    """msgspec leaves mapping keys out of its path, so walk down to the innermost value that fails."""
+    """Returns the path of keys to the innermost invalid value, and what is wrong with it.
+
+    msgspec's own path leaves out the keys of mappings, such as a suite's name, so this walks the data.
+    """
     info = _matching(inspect.type_info(kind), data)
     keys = ""
     while True:
@@ -60,7 +64,7 @@ def _explain(data: Any, kind: Any, message: str) -> tuple[str, str]:
 
 
 def _matching(info: inspect.Type, data: Any) -> inspect.Type:
-    """The member of a union that a value was meant to be."""
+    """Returns the member of a union type that has the value's shape."""
     if isinstance(info, inspect.Metadata):
         return _matching(info.type, data)
     if isinstance(info, inspect.UnionType):
@@ -69,6 +73,7 @@ def _matching(info: inspect.Type, data: Any) -> inspect.Type:
 
 
 def _same_shape(data: Any, info: inspect.Type) -> bool:
+    """Returns whether a value is of the type's JSON kind, such as a list, whatever it holds."""
     shapes: dict[type, tuple[type, ...]] = {
         dict: (inspect.StructType, inspect.DictType),
         list: (inspect.ListType,),
@@ -83,6 +88,7 @@ def _same_shape(data: Any, info: inspect.Type) -> bool:
 
 
 def _parts(data: Any, info: inspect.Type) -> Iterator[tuple[str, Any, inspect.Type]]:
+    """Yields each child of a list or mapping: its step in the path, its value and its type."""
     if isinstance(info, inspect.StructType) and isinstance(data, dict):
         types = {field.encode_name: field.type for field in info.fields}
         yield from ((f".{key}", value, types[key]) for key, value in data.items() if key in types)
@@ -93,6 +99,7 @@ def _parts(data: Any, info: inspect.Type) -> Iterator[tuple[str, Any, inspect.Ty
 
 
 def _fails(data: Any, info: inspect.Type) -> bool:
+    """Returns whether a value is invalid for the type."""
     info = _matching(info, data)
     if not _same_shape(data, info):
         return True
@@ -117,6 +124,7 @@ def _fails(data: Any, info: inspect.Type) -> bool:
 
 
 def _in_words(message: str, data: Any, info: inspect.Type) -> str:
+    """Rewrites msgspec's message in the words of a config's author."""
     if missing := re.match(r"Object missing required field (`.*`)", message):
         return f"the key {missing[1]} is missing. Add it."
     if isinstance(info, inspect.LiteralType):
@@ -132,6 +140,7 @@ def _in_words(message: str, data: Any, info: inspect.Type) -> str:
 
 
 def _hint(data: Any, wanted: str) -> str:
+    """Returns advice for the commonest mistakes of type, or an empty string."""
     if "a number" in wanted and (isinstance(data, str) or "<= 1" in wanted):
         return " Write a plain number; a rate is a fraction, so 90% is 0.9."
     if "text" in wanted and isinstance(data, bool | int | float):

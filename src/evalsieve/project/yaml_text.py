@@ -1,7 +1,7 @@
-"""YAML 1.2 as JSON-like data: `no`, `2027-01-02` and `007` all stay text.
+"""Parses YAML 1.2 into JSON-like data: `no`, `2027-01-02` and `007` all stay text.
 
 Values are built straight from libyaml's events. That is several times faster than a loader, and it
-counts what aliases would expand to before anything walks them.
+lets us limit how far aliases expand before anything walks the result.
 """
 
 import re
@@ -13,13 +13,14 @@ from yaml import CSafeLoader, YAMLError, events, parse
 from evalsieve import limits
 from evalsieve.errors import InputError
 
-_WORDS = {"": None, "~": None, "null": None, "Null": None, "NULL": None}
-_TRUTHS = {"true": True, "True": True, "TRUE": True, "false": False, "False": False, "FALSE": False}
+_NULLS = {"", "~", "null", "Null", "NULL"}
+_BOOLEANS = {"true": True, "True": True, "TRUE": True, "false": False, "False": False, "FALSE": False}
 _INTEGER = re.compile(r"-?[1-9][0-9]{0,30}|0")
 _DECIMAL = re.compile(r"[-+]?([0-9]+\.[0-9]*|\.[0-9]+|[0-9]+(?=[eE]))([eE][-+]?[0-9]{1,2})?")
 
 
 def parse_yaml(text: str, path: str) -> Any:
+    """Returns the file's one document, or None if it is empty. Raises InputError if it is invalid."""
     try:
         return _Builder(parse(text, CSafeLoader), path).document()
     except YAMLError as error:
@@ -34,10 +35,12 @@ def parse_yaml(text: str, path: str) -> Any:
 
 
 class _Builder:
+    """Builds lists, dicts and scalars from a stream of YAML events."""
+
     def __init__(self, stream: Iterator[Any], path: str) -> None:
         self._stream, self._path = stream, path
         self._anchors: dict[str, tuple[Any, int]] = {}
-        self._written = self._expanded = 0
+        self._written = self._expanded = 0  # counts of values: as written, and with aliases expanded
 
     def document(self) -> Any:
         found = None
@@ -104,10 +107,11 @@ class _Builder:
 
 
 def _plain(text: str) -> Any:
-    if text in _WORDS:
+    """Converts an unquoted scalar to None, a bool or a number, or leaves it as text."""
+    if text in _NULLS:
         return None
-    if text in _TRUTHS:
-        return _TRUTHS[text]
+    if text in _BOOLEANS:
+        return _BOOLEANS[text]
     if _INTEGER.fullmatch(text):
         return int(text)
     return float(text) if _DECIMAL.fullmatch(text) else text
