@@ -1,0 +1,43 @@
+"""Reading files from the working tree and from commits, and what happens when git fails."""
+
+from contextlib import closing
+
+import pytest
+
+from evalsieve.errors import GitError
+from evalsieve.project.git import git
+from evalsieve.project.renderer import Renderer
+from evalsieve.project.revision import Commit, WorkingTree
+
+FILES = ["evals-old/c.json", "evals/a.json", "evals/deep/b.json"]
+
+
+@pytest.mark.parametrize(
+    ("pattern", "found"),
+    [
+        ("evals/a.json", ["evals/a.json"]),
+        ("evals", ["evals/a.json", "evals/deep/b.json"]),
+        ("evals/*.json", ["evals/a.json"]),
+        ("**/b.json", ["evals/deep/b.json"]),
+        (".", FILES),
+        ("eval", []),
+        ("deep", []),
+    ],
+)
+def test_a_pattern_names_the_same_files_on_disk_and_in_a_commit(repo, pattern, found):
+    with closing(Commit(repo.path, repo.commit(dict.fromkeys(FILES, "[]")))) as commit:
+        assert commit.glob(pattern) == WorkingTree(repo.path).glob(pattern) == found
+
+
+def test_a_git_error_carries_what_git_printed(repo):
+    with pytest.raises(GitError) as raised:
+        git(repo.path, "cat-file", "commit", "nothing")
+    assert raised.value.stderr.startswith("fatal:")
+
+
+def test_an_include_that_git_cannot_read_is_not_an_invalid_template(repo):
+    sha = repo.commit({"part.md": "Be brief."})
+    blob = repo.git("rev-parse", "HEAD:part.md")
+    (repo.path / ".git/objects" / blob[:2] / blob[2:]).unlink()
+    with closing(Commit(repo.path, sha)) as commit, pytest.raises(GitError, match=r"could not read part\.md"):
+        Renderer(commit, "").fill("{% include 'part.md' %}", "prompt.md", {})
