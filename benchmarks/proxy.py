@@ -62,19 +62,19 @@ async def milliseconds(call, count):
 
 
 async def compare(session, recorder, url, query, count):
-    lane, redact = await recorder.open_lane({"URL": url}), Redactor({"API_KEY": "sk-0123456789"})
+    recording, redact = await recorder.start_recording({"URL": url}), Redactor({"API_KEY": "sk-0123456789"})
 
     async def bare(base=url):
         async with session.post(f"{base}/chat/completions{query}", data=REQUEST) as response:
             await response.read()
 
     async def proxied():
-        await bare(lane.variables["URL"])
-        lane.exchanges.clear()
+        await bare(recording.variables["URL"])
+        recording.exchanges.clear()
 
     async def recorded():
-        await bare(lane.variables["URL"])
-        answer = await recorder.collect(lane, redact)
+        await bare(recording.variables["URL"])
+        answer = await recorder.collect(recording, redact)
         assert answer.usage.total == 420 and answer.cost
 
     await recorded()  # loads the prices

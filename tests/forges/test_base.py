@@ -129,9 +129,12 @@ def test_a_protected_branch_is_judged_push_by_push(origin, checkout, event):
     assert ci_base(checkout(origin.head), environ) == origin.before
 
 
-@pytest.mark.parametrize(("before", "said"), [("f" * 40, "cannot be had"), ("0" * 40, "has no base")])
-def test_a_base_that_cannot_be_had_is_an_error(origin, checkout, event, before, said):
-    with pytest.raises(InputError, match=said):
+@pytest.mark.parametrize(
+    ("before", "error", "said"),
+    [("f" * 40, GitError, "cannot be had"), ("0" * 40, InputError, "has no base")],
+)
+def test_a_base_that_cannot_be_had_is_an_error(origin, checkout, event, before, error, said):
+    with pytest.raises(error, match=said):
         ci_base(checkout(origin.tip), event("push", push(before, "main")))
 
 

@@ -1,1 +1,1 @@
-"""GitHub, GitLab and Gitea: the CI event, the comment and the statuses."""
+"""Code hosts (GitHub, GitLab and Gitea): reading the CI event, and posting the comment and the statuses."""

@@ -40,6 +40,8 @@ def address_on(forge: ForgeName, server: str, repository: str) -> Address:
 
 
 def ci_address(forge: ForgeName, environ: Mapping[str, str]) -> Address:
+    """Returns the address of the repository that this CI job runs for."""
+
     def needed(*names: str) -> str:
         if value := next(filter(None, map(environ.get, names)), None):
             return value.rstrip("/")
@@ -55,11 +57,12 @@ def ci_address(forge: ForgeName, environ: Mapping[str, str]) -> Address:
 
 
 def token_variable(forge: ForgeName, environ: Mapping[str, str]) -> str | None:
+    """Returns the first of the forge's token variables that is set."""
     return next((name for name in TOKEN_VARIABLES[forge] if environ.get(name, "").strip()), None)
 
 
 def run_id(environ: Mapping[str, str]) -> int:
-    """Grows with each run, and stays the same on a rerun. 0 if unknown."""
+    """Returns the CI run's id, which grows with each run and stays the same on a rerun. 0 if unknown."""
     text = environ.get("CI_PIPELINE_ID") or environ.get("GITHUB_RUN_ID", "")
     return int(text) if text.isdecimal() else 0
 

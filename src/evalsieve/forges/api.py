@@ -1,4 +1,4 @@
-"""JSON over HTTP to a forge: rate limits, retries and pages."""
+"""A JSON client for a forge's REST API, with retries and pagination."""
 
 import re
 import time
@@ -21,7 +21,7 @@ _NEXT = re.compile(r'<([^>]*)>; *rel="next"')
 
 
 class Refused(InputError):
-    """The forge understood the request, and said no."""
+    """The forge answered with a status that a retry will not change, such as 401, 403 or 404."""
 
     def __init__(self, status: int, message: str) -> None:
         super().__init__(message)
@@ -33,7 +33,7 @@ class StatusTransitionRefused(Refused):
 
 
 class RateLimited(Outage):
-    """The limit outlasted the waiting, so asking again now would only prolong it."""
+    """The rate limit outlasted the retries. Asking again now would only prolong it."""
 
 
 class Api:
@@ -45,7 +45,7 @@ class Api:
         return self.read(await self.send("GET", path), shape)
 
     async def pages(self, path: str, shape: type[T], **query: str) -> list[T]:
-        """Takes only the query of a `Link`, whose host could lead the token elsewhere."""
+        """Returns the items of all pages. Only a `Link`'s query is used, so the token goes to no other host."""
         found: list[T] = []
         query["per_page"] = "100"
         for _ in range(_MAX_PAGES):
@@ -108,7 +108,7 @@ def _error(failure: Failure, attempts: int) -> Outage:
 
 
 def _rate_limit_wait(response: Response) -> float | None:
-    """Seconds. None if this is no rate limit: GitHub answers 403 to a missing permission too."""
+    """Returns the seconds to wait, or None if this is no rate limit: GitHub's 403 may be a lack of permission."""
     if response.status not in (403, 429):
         return None
     if (seconds := retry_after(response.headers)) is not None:

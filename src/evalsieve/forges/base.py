@@ -16,7 +16,7 @@ _TOKEN_HELPER = '!f() { echo username=x-access-token; echo "password=$GITHUB_TOK
 
 
 def ci_base(root: Path, environ: Mapping[str, str]) -> str | None:
-    """The base of the CI event. None outside CI, and for events that have none, such as a schedule."""
+    """Returns the CI event's base commit. None outside CI, and for events that have none, such as a schedule."""
     if not _is_ci_checkout(root, environ):
         return None
     event = read_event(environ)
@@ -35,12 +35,12 @@ def ci_base(root: Path, environ: Mapping[str, str]) -> str | None:
         if event.base:
             return clone.commit(event.base)
     except GitError as error:
-        raise InputError(f"The base commit cannot be had. {error}\n{_ADVICE}") from None
+        raise GitError(f"The base commit cannot be had. {error}\n{_ADVICE}") from None
     raise InputError("This push began the branch's history, so it has no base. Use `evalsieve run` for it.")
 
 
 def fetch_base(root: Path, environ: Mapping[str, str], ref: str) -> None:
-    """In CI, brings in what `--base REF` needs. Resolving REF afterwards reports what is still missing."""
+    """In CI, fetches what `--base REF` needs. Failures are left for resolving REF to report."""
     if not _is_ci_checkout(root, environ):
         return
     clone = _Clone(root, environ)
@@ -57,7 +57,7 @@ def fetch_base(root: Path, environ: Mapping[str, str], ref: str) -> None:
 
 
 def _is_ci_checkout(root: Path, environ: Mapping[str, str]) -> bool:
-    """The event says nothing about another repository that the job happens to make or clone."""
+    """Whether `root` is the CI job's own checkout, and not another repository that the job made or cloned."""
     workspace = environ.get("GITHUB_WORKSPACE") or environ.get("CI_PROJECT_DIR") or root
     return forge_name(environ) is not None and root.resolve().is_relative_to(Path(workspace).resolve())
 
@@ -78,6 +78,8 @@ def _pull_request_base(clone: "_Clone", event: Event) -> str:
 
 
 class _Clone:
+    """The CI job's clone, which may be shallow. Its methods fetch what they need."""
+
     def __init__(self, root: Path, environ: Mapping[str, str]) -> None:
         self._root = root
         self.head = git(root, "rev-parse", "HEAD")
@@ -89,7 +91,7 @@ class _Clone:
         return git(self._root, "rev-parse", "--is-shallow-repository") == "true"
 
     def parents(self) -> list[str]:
-        """From the commit itself, since a shallow clone hides them from `rev-list`."""
+        """Returns HEAD's parents, read from the commit since a shallow clone hides them from `rev-list`."""
         header = git(self._root, "cat-file", "commit", "HEAD").partition("\n\n")[0]
         return re.findall(r"^parent (\w+)$", header, re.MULTILINE)
 

@@ -17,7 +17,7 @@ _FORGES: dict[str, type[Forge]] = {"github": GitHub, "gitea": Gitea, "gitlab": G
 
 @asynccontextmanager
 async def connect(address: Address, environ: Mapping[str, str]) -> AsyncIterator[Forge]:
-    """Having no token is refused like having one without permission."""
+    """Yields a client for the forge. A missing token raises `Refused(403)`, like one without permission."""
     if not (variable := token_variable(address.forge, environ)):
         raise Refused(403, f"{TOKEN_VARIABLES[address.forge][0]} is not set.")
     if not environ[variable].strip().isprintable():

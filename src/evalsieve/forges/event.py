@@ -18,7 +18,7 @@ class Event(Struct, frozen=True, kw_only=True):
     head: str = ""  # the commit that a status belongs on
     number: int | None = None  # of the pull request
     base: str = ""  # a commit, as the event names it
-    base_branch: str = ""  # where the change is bound, if `base` may be stale or is absent
+    base_branch: str = ""  # the branch to merge into, if `base` may be stale or is absent
     head_repository: str = ""  # of a relay
     head_branch: str = ""  # of a relay
     run: str = ""  # the id of the run that a relay follows
@@ -112,7 +112,7 @@ def _gitlab_event(environ: Mapping[str, str]) -> Event:
 
 
 def _push(commit: str, before: str, branch: str, default: str, protected: str | None) -> Event:
-    """A topic branch is judged as a whole: otherwise a harmless push would turn a bad one green."""
+    """Compares a topic branch with the default branch, so that a harmless push cannot turn a bad one green."""
     before = before if before.strip("0") else ""  # zeros: the push made the branch
     if default and branch != default and not (before and protected == "true"):
         return Event(kind="push", head=commit, base_branch=default)

@@ -1,4 +1,4 @@
-"""What evalsieve needs of a forge."""
+"""The interface that each forge implements."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
@@ -18,12 +18,14 @@ class Comment(NamedTuple):
     url: str
 
 
-class Pull(NamedTuple):
+class PullRequest(NamedTuple):
     head: str
     author: str
 
 
 class Status(NamedTuple):
+    """A commit status."""
+
     name: str
     state: State
     description: str
@@ -31,7 +33,7 @@ class Status(NamedTuple):
 
 
 class Protection(NamedTuple):
-    """What a merge into the default branch needs. None: it cannot be read with this token."""
+    """What the default branch requires before a merge. None means that this token cannot read it."""
 
     branch: str
     required: list[bool | None]  # for each status asked about
@@ -42,7 +44,7 @@ class Forge(ABC):
     comment_limit = 65_536
 
     def __init__(self, address: Address, http: Http, environ: Mapping[str, str], variable: str) -> None:
-        """`variable` holds the token."""
+        """`variable` names the environment variable that holds the token."""
         self.address, self._environ, self._repository = address, environ, address.repository_api
         self._api = Api(http, address.api, self._headers(environ[variable].strip()), variable)
 
@@ -51,14 +53,15 @@ class Forge(ABC):
 
     @abstractmethod
     async def own_logins(self) -> tuple[str, ...]:
-        """The names that this token's comments may bear."""
+        """Returns the user names under which this token's comments may appear."""
 
     @abstractmethod
-    async def pull(self, number: int) -> Pull:
-        """As it is now, which may be later than the event."""
+    async def pull_request(self, number: int) -> PullRequest:
+        """Returns the pull request as it is now, which may be newer than the CI event."""
 
     @abstractmethod
-    async def comments(self, number: int) -> list[Comment]: ...
+    async def comments(self, number: int) -> list[Comment]:
+        """Returns the pull request's comments, oldest first."""
 
     @abstractmethod
     async def add_comment(self, number: int, body: str) -> Comment: ...
@@ -70,7 +73,9 @@ class Forge(ABC):
     async def set_status(self, commit: str, status: Status) -> None: ...
 
     @abstractmethod
-    async def can_write(self, login: str) -> bool: ...
+    async def can_write(self, login: str) -> bool:
+        """Whether a user has write access to the repository."""
 
     @abstractmethod
-    async def protection(self, statuses: list[str]) -> Protection: ...
+    async def protection(self, statuses: list[str]) -> Protection:
+        """Returns whether the default branch requires each of `statuses`, and code owners' approval."""

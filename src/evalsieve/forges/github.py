@@ -7,7 +7,7 @@ from urllib.parse import quote
 from msgspec import Struct
 
 from evalsieve.forges.api import Refused
-from evalsieve.forges.forge import Comment, Forge, Protection, Pull, Status
+from evalsieve.forges.forge import Comment, Forge, Protection, PullRequest, Status
 from evalsieve.report.sanitize import one_line
 
 _FOUR_BYTES = re.compile("[\U00010000-\U0010ffff]")  # refused in a status
@@ -27,7 +27,7 @@ class _Head(Struct):
     repo: Repository | None = None
 
 
-class _Pull(Struct):
+class _PullRequest(Struct):
     head: _Head
     number: int = 0
     user: User | None = None
@@ -39,7 +39,7 @@ class _Comment(Struct):
     user: User | None = None
     html_url: str = ""
 
-    def plain(self) -> Comment:
+    def to_comment(self) -> Comment:
         return Comment(self.id, self.user.login if self.user else "", self.body, self.html_url)
 
 
@@ -57,8 +57,8 @@ class _Branch(Struct):
     protection: dict[str, Any] = {}
 
 
-class _Demands(NamedTuple):
-    """Of one kind of branch protection. None: it cannot be read."""
+class _Requirements(NamedTuple):
+    """What rulesets, or classic branch protection, require. None means that it cannot be read."""
 
     checks: list[str] | None
     code_owners: bool | None
@@ -77,30 +77,32 @@ class GitHub(Forge):
     async def own_logins(self) -> tuple[str, ...]:
         try:
             return ((await self._api.get("/user", User)).login,)
-        except Refused:  # a job's token is nobody's; a bad one is refused by the next request too
+        except Refused:  # a job's token has no user; a bad token is refused by the next request too
             return self._job_logins
 
-    async def pull(self, number: int) -> Pull:
-        found = await self._api.get(f"{self._repository}/pulls/{number}", _Pull)
-        return Pull(found.head.sha, found.user.login if found.user else "")
+    async def pull_request(self, number: int) -> PullRequest:
+        found = await self._api.get(f"{self._repository}/pulls/{number}", _PullRequest)
+        return PullRequest(found.head.sha, found.user.login if found.user else "")
 
-    async def pulls_at(self, repository: str, branch: str, commit: str) -> list[int]:
-        """The open pull requests whose head is exactly this."""
+    async def pull_requests_at(self, repository: str, branch: str, commit: str) -> list[int]:
+        """Returns the open pull requests whose head is this commit, on this branch of this repository."""
         head = f"{repository.partition('/')[0]}:{branch}"
         return [
             pull.number
-            for pull in await self._api.pages(f"{self._repository}/pulls", _Pull, head=head, state="open")
+            for pull in await self._api.pages(
+                f"{self._repository}/pulls", _PullRequest, head=head, state="open"
+            )
             if pull.head.sha == commit and pull.head.repo and pull.head.repo.full_name == repository
         ]
 
     async def comments(self, number: int) -> list[Comment]:
         found = await self._api.pages(f"{self._repository}/issues/{number}/comments", _Comment)
-        return [comment.plain() for comment in found]
+        return [comment.to_comment() for comment in found]
 
     async def add_comment(self, number: int, body: str) -> Comment:
         path = f"{self._repository}/issues/{number}/comments"
         response = await self._api.send("POST", path, {"body": body}, idempotent=False)
-        return self._api.read(response, _Comment).plain()
+        return self._api.read(response, _Comment).to_comment()
 
     async def edit_comment(self, number: int, comment: int, body: str) -> None:
         await self._api.send("PATCH", f"{self._repository}/issues/comments/{comment}", {"body": body})
@@ -121,11 +123,11 @@ class GitHub(Forge):
             raise
 
     async def protection(self, statuses: list[str]) -> Protection:
-        """Rulesets and classic protection are separate, and either suffices."""
+        """Reads both rulesets and classic protection, since a requirement in either one applies."""
         branch = (await self._api.get(self._repository, Repository)).default_branch
         both = await self._rulesets(quote(branch)), await self._classic(quote(branch))
         required = [
-            _either(
+            _any_or_unknown(
                 *(
                     None if one.checks is None else status.lower() in map(str.lower, one.checks)
                     for one in both
@@ -133,35 +135,35 @@ class GitHub(Forge):
             )
             for status in statuses
         ]
-        return Protection(branch, required, _either(*(one.code_owners for one in both)))
+        return Protection(branch, required, _any_or_unknown(*(one.code_owners for one in both)))
 
-    async def _rulesets(self, branch: str) -> _Demands:
+    async def _rulesets(self, branch: str) -> _Requirements:
         try:
             rules = await self._api.pages(f"{self._repository}/rules/branches/{branch}", _Rule)
         except Refused:
-            return _Demands(None, None)
-        return _Demands(
+            return _Requirements(None, None)
+        return _Requirements(
             [c["context"] for rule in rules for c in rule.parameters.get("required_status_checks", [])],
             any(rule.parameters.get("require_code_owner_review") for rule in rules),
         )
 
-    async def _classic(self, branch: str) -> _Demands:
+    async def _classic(self, branch: str) -> _Requirements:
         path, checks = f"{self._repository}/branches/{branch}", None
         try:
             found = await self._api.get(path, _Branch)
             if not found.protection.get("enabled", found.protected):
-                return _Demands([], False)
+                return _Requirements([], False)
             checks = _checks(found.protection) if found.protection else None
             details = await self._api.get(f"{path}/protection", dict[str, Any])
         except Refused:  # only administrators may read the details
-            return _Demands(checks, None)
+            return _Requirements(checks, None)
         reviews = details.get("required_pull_request_reviews") or {}
-        return _Demands(checks or _checks(details), bool(reviews.get("require_code_owner_reviews")))
+        return _Requirements(checks or _checks(details), bool(reviews.get("require_code_owner_reviews")))
 
 
 def _checks(protection: dict[str, Any]) -> list[str]:
     return list((protection.get("required_status_checks") or {}).get("contexts", []))
 
 
-def _either(*answers: bool | None) -> bool | None:
+def _any_or_unknown(*answers: bool | None) -> bool | None:
     return any(answers) or (None if None in answers else False)

@@ -5,7 +5,7 @@ from urllib.parse import quote
 from msgspec import Struct
 
 from evalsieve.forges.api import Refused, StatusTransitionRefused
-from evalsieve.forges.forge import Comment, Forge, Protection, Pull, Status
+from evalsieve.forges.forge import Comment, Forge, Protection, PullRequest, Status
 from evalsieve.report.sanitize import one_line
 
 _LONGEST_FIELD = 255
@@ -46,23 +46,23 @@ class GitLab(Forge):
     async def own_logins(self) -> tuple[str, ...]:
         return ((await self._api.get("/user", _User)).username,)
 
-    async def pull(self, number: int) -> Pull:
+    async def pull_request(self, number: int) -> PullRequest:
         found = await self._api.get(f"{self._repository}/merge_requests/{number}", _MergeRequest)
-        return Pull(found.sha, found.author.username)
+        return PullRequest(found.sha, found.author.username)
 
     async def comments(self, number: int) -> list[Comment]:
         notes = await self._api.pages(self._notes(number), _Note)
-        return [self._plain(number, note) for note in reversed(notes) if not note.system]
+        return [self._to_comment(number, note) for note in reversed(notes) if not note.system]
 
     async def add_comment(self, number: int, body: str) -> Comment:
         response = await self._api.send("POST", self._notes(number), {"body": body}, idempotent=False)
-        return self._plain(number, self._api.read(response, _Note))
+        return self._to_comment(number, self._api.read(response, _Note))
 
     async def edit_comment(self, number: int, comment: int, body: str) -> None:
         await self._api.send("PUT", f"{self._notes(number)}/{comment}", {"body": body})
 
     async def set_status(self, commit: str, status: Status) -> None:
-        """Joins this job's pipeline. On another commit, it would make a pipeline that could pass alone."""
+        """Adds the status to this job's pipeline. On another commit, it would make one that could pass alone."""
         payload: dict[str, object] = {
             "name": status.name,
             "state": "failed" if status.state in ("failure", "error") else status.state,
@@ -100,7 +100,7 @@ class GitLab(Forge):
     def _notes(self, number: int) -> str:
         return f"{self._repository}/merge_requests/{number}/notes"
 
-    def _plain(self, number: int, note: _Note) -> Comment:
+    def _to_comment(self, number: int, note: _Note) -> Comment:
         page = self._environ.get("CI_MERGE_REQUEST_PROJECT_URL") or self.address.page
         url = f"{page}/-/merge_requests/{number}#note_{note.id}"
         return Comment(note.id, note.author.username if note.author else "", note.body, url)

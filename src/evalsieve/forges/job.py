@@ -1,17 +1,17 @@
-"""`publish` inside one CI job: from its environment to the runner and the forge."""
+"""The `publish` command in a CI job: reads the job's environment, and writes to the runner and the forge."""
 
 from collections.abc import Callable, Mapping
 from pathlib import Path
 
 from evalsieve.errors import EvalsieveError, InputError
-from evalsieve.forges import runner
+from evalsieve.forges import actions
 from evalsieve.forges.address import ci_address, run_url
 from evalsieve.forges.api import Refused
 from evalsieve.forges.connect import connect
 from evalsieve.forges.event import ForgeName, read_event
-from evalsieve.forges.intake import load_result
-from evalsieve.forges.publisher import Outcome, Publisher
-from evalsieve.forges.review import confirm_by_job, follow_checkbox
+from evalsieve.forges.publisher import Publisher, PublishReport
+from evalsieve.forges.result_file import load_result
+from evalsieve.forges.review import confirm_by_job, handle_checkbox_edit
 from evalsieve.project.git import commit_of
 from evalsieve.project.project import CONFIG_NAMES, find_config
 from evalsieve.project.revision import WorkingTree
@@ -21,7 +21,7 @@ from evalsieve.report.sanitize import for_terminal
 from evalsieve.report.summary import flipped, headline
 from evalsieve.result.model import EXIT_CODES, Result
 
-_NEEDS: dict[ForgeName, str] = {
+_PERMISSION_ADVICE: dict[ForgeName, str] = {
     "github": "The job needs `pull-requests: write` and `statuses: write`, which forks do not get.",
     "gitea": "The token needs write access to the repository and its issues, which forks do not get.",
     "gitlab": "It needs an access token with the `api` scope and the Developer role, which forks do not get.",
@@ -61,18 +61,18 @@ class Job:
             self._address.source_url(event.head), report_url or run_url(self._address, environ, event.run)
         )
         if self._address.forge != "gitlab":
-            self._tell_runner(result, links)
+            self._write_actions_output(result, links)
         try:
             async with connect(self._address, environ) as forge:
-                outcome = await Publisher(forge, event, result, links, self._author, environ).publish()
+                report = await Publisher(forge, event, result, links, self._author, environ).publish()
         except Refused as error:
-            outcome = Outcome("", [], [error])
-        runner.set_outputs(environ, {"comment-url": outcome.comment_url})
-        self._say("\n".join([headline(result), *outcome.notes]))
-        self._report(outcome.failures)
+            report = PublishReport("", [], [error])
+        actions.set_outputs(environ, {"comment-url": report.comment_url})
+        self._print("\n".join([headline(result), *report.notes]))
+        self._report_failures(report.failures)
         # Elsewhere a missing status blocks the merge. GitLab would just let the pipeline pass.
         unread = event.number and result.review == "required" and flipped(result)
-        if unread and outcome.failures and self._address.forge == "gitlab":
+        if unread and report.failures and self._address.forge == "gitlab":
             raise InputError(
                 "`review: required` cannot hold this merge request without a token that may write."
             )
@@ -86,40 +86,46 @@ class Job:
             )
         async with connect(self._address, self._environ) as forge:
             if on_gitlab:
-                self._say(await confirm_by_job(forge, event, self._project, self._author, self._environ))
+                self._print(await confirm_by_job(forge, event, self._project, self._author, self._environ))
             else:
-                self._say(await follow_checkbox(forge, event, self._author))
+                self._print(await handle_checkbox_edit(forge, event, self._author))
 
-    def _tell_runner(self, result: Result, links: Links) -> None:
-        runner.append_summary(
-            self._environ, self._redact(render_markdown(result, links, runner.SUMMARY_LIMIT))
+    def _write_actions_output(self, result: Result, links: Links) -> None:
+        actions.append_summary(
+            self._environ, self._redact(render_markdown(result, links, actions.SUMMARY_LIMIT))
         )
-        code, said = str(EXIT_CODES[result.verdict]), self._redact(headline(result))
-        runner.set_outputs(self._environ, {"verdict": result.verdict, "exit-code": code, "headline": said})
+        code, message = str(EXIT_CODES[result.verdict]), self._redact(headline(result))
+        actions.set_outputs(
+            self._environ, {"verdict": result.verdict, "exit-code": code, "headline": message}
+        )
         if self._event.kind != "relay":
-            for annotation in runner.annotations(result):
+            for annotation in actions.annotations(result):
                 self._echo(self._redact(annotation))
 
-    def _report(self, failures: list[EvalsieveError]) -> None:
-        """A token that may not write is normal for forks, and the job's own result still gates."""
+    def _report_failures(self, failures: list[EvalsieveError]) -> None:
+        """Warns of a read-only token, which is normal for forks, and raises for any other failure."""
         denied = [error for error in failures if isinstance(error, Refused) and error.status in _READ_ONLY]
         if denied:
-            said = self._redact(f"Not everything was posted. {denied[0]} {_NEEDS[self._address.forge]}")
+            message = self._redact(
+                f"Not everything was posted. {denied[0]} {_PERMISSION_ADVICE[self._address.forge]}"
+            )
             if self._address.forge == "gitlab":
-                self._say(f"Warning: {said}")
+                self._print(f"Warning: {message}")
             else:
                 self._echo(
-                    runner.command("warning", f"{said} The result is in the job summary.", title="evalsieve")
+                    actions.command(
+                        "warning", f"{message} The result is in the job summary.", title="evalsieve"
+                    )
                 )
         if others := [str(error) for error in failures if error not in denied]:
             raise EvalsieveError("Could not publish the result.\n" + "\n".join(others))
 
-    def _say(self, text: str) -> None:
+    def _print(self, text: str) -> None:
         self._echo(for_terminal(self._redact(text)))
 
 
 def _project_path(config: Path | None) -> str:
-    """From the repository's root, as `check` names it. A job that only publishes may have no checkout."""
+    """Returns the config's path from the repository's root. A job that only publishes may have no checkout."""
     try:
         file = find_config(config)
     except InputError:

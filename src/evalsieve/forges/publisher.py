@@ -13,14 +13,14 @@ from evalsieve.forges.github import GitHub
 from evalsieve.forges.review import WAITING
 from evalsieve.forges.sticky import (
     Marker,
-    Sticky,
-    empty_box,
-    find_stickies,
+    StickyComment,
+    empty_checkbox,
+    find_sticky_comments,
     is_confirmed,
     review_status_name,
-    split_box,
+    split_checkbox,
     status_name,
-    with_box,
+    with_checkbox,
 )
 from evalsieve.redaction import Redactor
 from evalsieve.report.markdown import Links, render_markdown
@@ -28,19 +28,21 @@ from evalsieve.report.summary import flipped, headline
 from evalsieve.result.model import Result
 
 _STATES: dict[str, State] = {"pass": "success", "fail": "failure", "error": "error"}
-_FRAME = 1_000  # room for the notice and the checkbox
+_RESERVED_LENGTH = 1_000  # room for the notice and the checkbox
 _FROM_A_FORK = "> This result comes from a fork's run, which the fork controls. It is not verified."
 _BY_JOB = "To confirm, run the manual `evalsieve-review` job of this pipeline. Ticking the box does nothing."
 
 
-class Outcome(NamedTuple):
+class PublishReport(NamedTuple):
+    """What was posted, and what could not be."""
+
     comment_url: str
     notes: list[str]
-    failures: list[EvalsieveError]
+    failures: list[EvalsieveError]  # of the parts that were not posted
 
 
 class Publisher:
-    """One part's failure does not keep the others back: each may replace an earlier green."""
+    """Posts each part even if another fails, since each may have to replace an earlier pass."""
 
     def __init__(
         self,
@@ -51,26 +53,23 @@ class Publisher:
         author: str | None,
         environ: Mapping[str, str],
     ) -> None:
-        self._forge, self._event, self._result, self._links, self._author = (
-            forge,
-            event,
-            result,
-            links,
-            author,
-        )
+        self._forge, self._event, self._result = forge, event, result
+        self._links, self._author = links, author
         self._redact = Redactor(environ)
         self._relayed = event.kind == "relay"
-        self._marker = Marker(result.project, event.head, int(event.run or run_id(environ)), self._examples())
+        self._marker = Marker(
+            result.project, event.head, int(event.run or run_id(environ)), self._examples_digest()
+        )
         self._url, self._superseded, self._confirmed = "", False, False
         self._notes: list[str] = []
         self._failures: list[EvalsieveError] = []
 
-    async def publish(self) -> Outcome:
+    async def publish(self) -> PublishReport:
         if self._event.kind in ("pull_request", "relay"):
             await self._try(self._comment())
         for status in [] if self._superseded else self._statuses():
             await self._try(self._set_status(status))
-        return Outcome(self._url, self._notes, self._failures)
+        return PublishReport(self._url, self._notes, self._failures)
 
     async def _try(self, part: Awaitable[None]) -> None:
         try:
@@ -81,49 +80,53 @@ class Publisher:
     async def _comment(self) -> None:
         for number in await self._pull_requests():
             try:
-                await self._write(number)
+                await self._update_or_add_comment(number)
             except RateLimited:
                 raise
             except Outage:  # a comment may have been made all the same, so look again before adding one
-                await self._write(number)
+                await self._update_or_add_comment(number)
             except Refused as error:
                 if error.status != 404:  # someone may have just deleted the comment
                     raise
-                await self._write(number)
+                await self._update_or_add_comment(number)
 
     async def _pull_requests(self) -> list[int]:
-        """A relay takes them from the forge, never from the fork's data."""
+        """Returns the pull requests to comment on. For a relay it asks the forge, and never trusts the fork."""
         event = self._event
         if event.number:
             return [event.number]
         if not isinstance(self._forge, GitHub):
             raise InputError("GitLab has no workflow_run event.")
-        if not (numbers := await self._forge.pulls_at(event.head_repository, event.head_branch, event.head)):
+        if not (
+            numbers := await self._forge.pull_requests_at(
+                event.head_repository, event.head_branch, event.head
+            )
+        ):
             self._superseded = True
             self._notes.append(
                 "No open pull request is at this run's commit any more, so nothing was posted."
             )
         return numbers
 
-    async def _write(self, number: int) -> None:
-        found = await find_stickies(self._forge, number, self._author)
-        ours = [sticky for sticky in found if sticky.marker.is_of(self._marker.project)]
+    async def _update_or_add_comment(self, number: int) -> None:
+        found = await find_sticky_comments(self._forge, number, self._author)
+        ours = [sticky for sticky in found if sticky.marker.belongs_to(self._marker.project)]
         if any(s.marker.head == self._marker.head and s.marker.run > self._marker.run > 0 for s in ours):
             self._superseded = True
             self._notes.append("A later run has reported on this commit, so nothing was posted.")
-        elif (await self._forge.pull(number)).head != self._event.head:
+        elif (await self._forge.pull_request(number)).head != self._event.head:
             self._notes.append("The pull request has a newer commit, so its comment was left alone.")
         elif ours:
             for sticky in ours:
                 await self._forge.edit_comment(number, sticky.comment.id, self._body(sticky))
             self._url = ours[0].comment.url
             self._notes.append(f"Updated the comment: {self._url}")
-        elif self._marker.examples or _has_news(self._result):
-            await self._add(number)
+        elif self._marker.examples or _is_worth_a_comment(self._result):
+            await self._add_comment(number)
         else:
             self._notes.append("The change affects no eval, so no comment was posted.")
 
-    async def _add(self, number: int) -> None:
+    async def _add_comment(self, number: int) -> None:
         comment = await self._forge.add_comment(number, self._body(None))
         self._url = comment.url
         self._notes.append(f"Posted the comment: {self._url}")
@@ -132,21 +135,24 @@ class Publisher:
                 f"Pass --author '{comment.author}', or the next run will not find this comment."
             )
 
-    def _body(self, earlier: Sticky | None) -> str:
-        box = empty_box() if self._marker.examples else ""
+    def _body(self, earlier: StickyComment | None) -> str:
+        box = empty_checkbox() if self._marker.examples else ""
         # A rerun with the same examples leaves the review's status as it is, so a forged tick gains nothing.
         if earlier and earlier.marker == self._marker and is_confirmed(earlier.comment.body):
-            self._confirmed, box = True, split_box(earlier.comment.body)[1]
-        room = self._forge.comment_limit - _FRAME - len(str(self._marker))
+            self._confirmed, box = True, split_checkbox(earlier.comment.body)[1]
+        room = self._forge.comment_limit - _RESERVED_LENGTH - len(str(self._marker))
         parts = [
             f"{self._marker}\n{self._redact(render_markdown(self._result, self._links, room)).rstrip()}",
             _FROM_A_FORK if self._relayed else "",
             _BY_JOB if box and self._forge.address.forge == "gitlab" else "",
         ]
-        return with_box("\n\n".join(filter(None, parts)), box)
+        return with_checkbox("\n\n".join(filter(None, parts)), box)
 
-    def _examples(self) -> str:
-        """A fork could hide its flipped examples, so its result always needs a reader."""
+    def _examples_digest(self) -> str:
+        """Returns a digest of the examples that a reviewer must read, or "" if no review is needed.
+
+        A fork could hide its flipped examples, so a relayed result always needs a reviewer.
+        """
         cases = flipped(self._result)
         if self._result.review == "optional" or not (cases or self._relayed):
             return ""
@@ -154,12 +160,12 @@ class Publisher:
 
     def _statuses(self) -> list[Status]:
         result, link = self._result, self._url or self._links.report
-        said = self._redact(headline(result))
-        # A relayed verdict is the fork's word. The fork's own job already stands as the check.
+        message = self._redact(headline(result))
+        # A fork controls a relayed verdict, so it sets no status. The fork's own job is the check.
         statuses = (
             []
             if self._relayed
-            else [Status(status_name(result.project), _STATES[result.verdict], said, link)]
+            else [Status(status_name(result.project), _STATES[result.verdict], message, link)]
         )
         name = review_status_name(result.project)
         if result.review == "optional" or self._confirmed:
@@ -181,6 +187,6 @@ class Publisher:
         self._notes.append(f"Set the status {status.name} to {status.state}.")
 
 
-def _has_news(result: Result) -> bool:
+def _is_worth_a_comment(result: Result) -> bool:
     touched = any(suite.affected or suite.cases or suite.edits for suite in result.suites)
     return result.verdict != "pass" or touched or bool(result.accepted)

@@ -1,4 +1,4 @@
-"""The one comment that a project keeps on a pull request: its marker, its checkbox, and finding it."""
+"""The sticky comment: the one comment that a project keeps updating on a pull request."""
 
 import re
 from pathlib import PurePosixPath
@@ -13,13 +13,15 @@ _BOX = re.compile(rf"- \[([ xX])\] {_SENTENCE}.*")
 
 
 class Marker(NamedTuple):
+    """The hidden first line that identifies a sticky comment and the run that wrote it."""
+
     project: str  # the config's path
     head: str
     run: int
     examples: str = ""  # a digest of those that a reviewer must read; empty if there are none
 
-    def is_of(self, project: str) -> bool:
-        """Like its status, a comment outlives a change of the config's extension."""
+    def belongs_to(self, project: str) -> bool:
+        """Whether it is this project's, even if the config's file extension has changed since."""
         return status_name(self.project) == status_name(project)
 
     def __str__(self) -> str:
@@ -27,23 +29,23 @@ class Marker(NamedTuple):
         return f"<!-- evalsieve {fields} -->"
 
 
-class Sticky(NamedTuple):
+class StickyComment(NamedTuple):
     comment: Comment
     marker: Marker
 
 
-async def find_stickies(forge: Forge, number: int, author: str | None) -> list[Sticky]:
-    """Of every project. Anyone can post a marker, so the author must match too."""
+async def find_sticky_comments(forge: Forge, number: int, author: str | None) -> list[StickyComment]:
+    """Returns the sticky comments of all projects. Anyone can post a marker, so the author must match too."""
     logins = [login.lower() for login in ((author,) if author else await forge.own_logins())]
     return [
-        Sticky(comment, Marker(unquote(match[1]), match[2], int(match[3]), match[4]))
+        StickyComment(comment, Marker(unquote(match[1]), match[2], int(match[3]), match[4]))
         for comment in await forge.comments(number)
         if comment.author.lower() in logins and (match := _MARKER.match(comment.body))
     ]
 
 
 def status_name(project: str) -> str:
-    """`evalsieve`, or with several projects in a repository, such as `evalsieve (apps/shop)`."""
+    """Returns `evalsieve`, or a name such as `evalsieve (apps/shop)` for a project in a subfolder."""
     path = PurePosixPath(project)
     place = str(path.parent if path.stem == "evalsieve" else path.with_name(path.stem))
     return "evalsieve" if place == "." else f"evalsieve ({place})"
@@ -53,22 +55,22 @@ def review_status_name(project: str) -> str:
     return f"{status_name(project)}/review"
 
 
-def empty_box() -> str:
+def empty_checkbox() -> str:
     return f"- [ ] {_SENTENCE} (needed to merge, from someone with write access other than the author)"
 
 
-def ticked_box(reader: str) -> str:
-    return f"- [x] {_SENTENCE} (confirmed by `{reader}`)"
+def ticked_checkbox(reviewer: str) -> str:
+    return f"- [x] {_SENTENCE} (confirmed by `{reviewer}`)"
 
 
-def split_box(body: str) -> tuple[str, str]:
-    """The text above the checkbox, and its line or "". Only the last line counts: a model wrote others."""
+def split_checkbox(body: str) -> tuple[str, str]:
+    """Returns the text above the checkbox, and its line or "". Only the last line counts: a model wrote others."""
     text = body.replace("\r\n", "\n").rstrip()
     above, _, last = text.rpartition("\n")
     return (above.rstrip(), last) if _BOX.fullmatch(last) else (text, "")
 
 
-def with_box(text: str, box: str) -> str:
+def with_checkbox(text: str, box: str) -> str:
     return f"{text.rstrip()}\n\n{box}".rstrip() + "\n"
 
 
@@ -77,4 +79,5 @@ def is_ticked(box: str) -> bool:
 
 
 def is_confirmed(body: str) -> bool:
-    return split_box(body)[1].startswith(ticked_box("").partition("`")[0])
+    """Whether the checkbox has been ticked and evalsieve has accepted the tick."""
+    return split_checkbox(body)[1].startswith(ticked_checkbox("").partition("`")[0])

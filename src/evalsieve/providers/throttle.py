@@ -19,8 +19,8 @@ class Throttle:
             if (pause := self._paused_until - time.monotonic()) > 0:
                 await asyncio.sleep(pause)
             elif self._active + 1 > self.limit:
-                self._waiting.append(turn := asyncio.get_running_loop().create_future())
-                await turn
+                self._waiting.append(waiter := asyncio.get_running_loop().create_future())
+                await waiter
             else:
                 self._active += 1
                 return
@@ -28,8 +28,8 @@ class Throttle:
     async def __aexit__(self, *_: object) -> None:
         self._active -= 1
         while self._waiting:
-            if not (turn := self._waiting.popleft()).done():
-                turn.set_result(None)
+            if not (waiter := self._waiting.popleft()).done():
+                waiter.set_result(None)
 
     def on_success(self) -> None:
         """Raises the limit slowly: by 1 after about four times `limit` successes."""

@@ -1,1 +1,1 @@
-"""Case to answer: a prompt, a Python function, a command or a service."""
+"""Targets, the systems under test: a prompt, a Python function, a command or an HTTP service."""

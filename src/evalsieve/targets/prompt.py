@@ -1,4 +1,4 @@
-"""A prompt and a model as a target, with its tool loop and its turns."""
+"""A prompt and a model as a target, with a tool loop and multi-turn cases."""
 
 from collections.abc import Awaitable, Callable
 from typing import Any
@@ -18,7 +18,7 @@ class PromptTarget:
     def __init__(
         self, suite: Suite, client: ChatClient, function: ToolFunction | None = None, code: object = None
     ) -> None:
-        """`function` gives the results that are not canned, and `code` identifies its behaviour."""
+        """`function` computes the tool results that are not canned. `code` identifies it in the cache key."""
         self._prompt, self._client, self._function = suite.prompt, client, function
         self._max_steps = suite.config.max_steps
         canned = suite.config.tool_results
@@ -33,7 +33,7 @@ class PromptTarget:
         return digest(self._identity, self._prompt.messages(case), case.turns, seen_by_tools)
 
     def accepts(self, answer: Answer) -> bool:
-        """Always, once its cost is brought up to the price that the model has now."""
+        """Accepts every stored answer, and updates its cost to the model's configured price."""
         if self._client.model.price and not answer.reported:
             answer.cost = self._client.price(answer.usage)
         return True
@@ -54,7 +54,7 @@ class PromptTarget:
         return steps[0] if len(steps) == 1 else _joined(steps)
 
     async def _take_turn(self, case: Case, messages: list[Message], steps: list[Answer]) -> None:
-        """Runs until the model speaks. With no results to give, a tool call ends the sample."""
+        """Runs the tool loop until the model replies in text. Without tool results, a tool call ends it."""
         canned = self._canned | case.tool_results
         for step in range(1, self._max_steps + 1):
             reply = await self._client.complete(messages, self._prompt.tools)
@@ -83,7 +83,7 @@ class PromptTarget:
 
 
 def _joined(steps: list[Answer]) -> Answer:
-    """The last reply, with every step's calls, time and cost."""
+    """Returns the last reply, with the tool calls, latency, tokens and cost of all steps."""
     return msgspec.structs.replace(
         steps[-1],
         tool_calls=[call for step in steps for call in step.tool_calls or []],

@@ -9,15 +9,15 @@ from evalsieve.answer import Answer, keep_cost_on_error
 from evalsieve.digest import digest
 from evalsieve.errors import Outage
 from evalsieve.project.cases import Case
-from evalsieve.targets.code.launch import Launch
-from evalsieve.targets.code.results import build_answer, case_json, printed_result
+from evalsieve.targets.code.launcher import Launcher
+from evalsieve.targets.code.results import build_answer, case_json, parse_output
 
 
 class CommandTarget:
     def __init__(
-        self, command: str | list[str], identity: bytes, open_launch: Callable[[], Awaitable[Launch]]
+        self, command: str | list[str], identity: bytes, open_launcher: Callable[[], Awaitable[Launcher]]
     ) -> None:
-        self._command, self._identity, self._open_launch = command, identity, open_launch
+        self._command, self._identity, self._open_launcher = command, identity, open_launcher
         self._name = f"`{command if isinstance(command, str) else shlex.join(command)}`"
 
     def key(self, case: Case) -> bytes:
@@ -27,27 +27,29 @@ class CommandTarget:
         return True
 
     async def prepare(self) -> None:
-        await self._open_launch()
+        await self._open_launcher()
 
     async def answer(self, case: Case) -> Answer:
-        launch = await self._open_launch()
-        redact, timeout = launch.settings.redact, launch.config.timeout
-        lane = await launch.recorder.open_lane(launch.settings.upstreams)
+        launcher = await self._open_launcher()
+        redact, timeout = launcher.environment.redact, launcher.config.timeout
+        recording = await launcher.recorder.start_recording(launcher.environment.upstreams)
         try:
             started = time.monotonic()
             async with asyncio.timeout(timeout):
-                process = await launch.start(self._command, lane)
+                process = await launcher.start(self._command, recording)
                 await process.finish(case_json(case))
             milliseconds = (time.monotonic() - started) * 1000
         except TimeoutError:
-            said = f"{self._name} did not finish within {timeout:g} s. If it needs longer, raise `timeout`."
-            raise Outage(redact(said)) from None
+            message = (
+                f"{self._name} did not finish within {timeout:g} s. If it needs longer, raise `timeout`."
+            )
+            raise Outage(redact(message)) from None
         finally:
-            launch.recorder.close_lane(lane)
-        recorded = await launch.recorder.collect(lane, redact)
+            launcher.recorder.stop_recording(recording)
+        recorded = await launcher.recorder.collect(recording, redact)
         with keep_cost_on_error([recorded]):
-            if process.code or process.overflowed:
-                raise launch.failure(f"{self._name} {process.ending}")
+            if process.code != 0 or process.overflowed:
+                raise launcher.failure(f"{self._name} {process.exit_description}")
             if not (text := process.output.decode("utf-8-sig", errors="replace").rstrip("\r\n")):
-                raise launch.failure(f"{self._name} printed no answer, and {process.ending}")
-        return build_answer(redact(self._name), [printed_result(redact(text))], milliseconds, recorded)
+                raise launcher.failure(f"{self._name} printed no answer, and {process.exit_description}")
+        return build_answer(redact(self._name), [parse_output(redact(text))], milliseconds, recorded)

@@ -21,11 +21,11 @@ def copy_revision(revision: Revision, copy: Path) -> None:
     else:
         _copy_files(revision, copy)
     if revision.commit:
-        _lend_history(revision.root, revision.commit, copy / ".git")
+        _link_git_history(revision.root, revision.commit, copy / ".git")
 
 
 def _export(commit: Commit, copy: Path, index: Path) -> None:
-    """A checkout by way of a spare index. `git archive` would obey export-ignore."""
+    """Checks a commit out through a temporary index. `git archive` would obey export-ignore."""
     environ = {**os.environ, "GIT_INDEX_FILE": str(index), "GIT_TERMINAL_PROMPT": "0"}
     settings = ("core.splitIndex=false", "core.sparseCheckout=false", "core.fsmonitor=false")
     command = ["git", *(part for setting in settings for part in ("-c", setting)), f"--work-tree={copy}"]
@@ -55,6 +55,7 @@ def _copy_files(tree: Revision, copy: Path) -> None:
 
 
 def copy_file(path: str, root: Path, copy: Path) -> None:
+    """Copies one file. One that is large, special or unreadable is linked instead."""
     source, destination = f"{root}/{path}", f"{copy}/{path}"  # this runs for every file; pathlib is slow
     about = os.lstat(source)
     if stat.S_ISLNK(about.st_mode):
@@ -68,13 +69,13 @@ def copy_file(path: str, root: Path, copy: Path) -> None:
 
 
 def _link(path: str, written: Path, root: Path, copy: Path) -> None:
-    """A link that leads into the checkout now leads into the copy. Any other leads where it did."""
+    """Recreates a symlink. One that pointed into the checkout points into the copy instead."""
     target = Path(os.path.normpath((root / path).parent / written))
     (copy / path).symlink_to(copy / target.relative_to(root) if target.is_relative_to(root) else target)
 
 
-def _lend_history(root: Path, commit: str, folder: Path) -> None:
-    """Enough of a repository for code that looks for `.git`, or takes its version from it."""
+def _link_git_history(root: Path, commit: str, folder: Path) -> None:
+    """Makes a minimal `.git`, for code that looks for one or takes its version from it."""
     shared = root / git(root, "rev-parse", "--git-common-dir")
     (folder / "objects/info").mkdir(parents=True)
     (folder / "refs").mkdir()

@@ -1,4 +1,4 @@
-"""Gives a copy the things that git ignores and an application needs: .env, data, node_modules."""
+"""Adds to a copy the git-ignored files that an application needs: .env, data, node_modules."""
 
 import os
 from pathlib import Path
@@ -15,7 +15,7 @@ _MANY_FILES = 2000
 
 
 def ignored_paths(revision: Revision) -> list[str]:
-    """What the checkout holds besides source. A folder stands for all that is in it."""
+    """Returns the checkout's git-ignored paths. An ignored folder is listed without its content."""
     root = revision.root
     if isinstance(revision, WorkingTree) and not revision.in_git:
         return [entry.name for entry in root.iterdir() if is_installed(entry)]
@@ -28,7 +28,7 @@ def ignored_paths(revision: Revision) -> list[str]:
 
 
 def is_installed(folder: Path) -> bool:
-    """Whether it holds other people's packages."""
+    """Whether a folder holds installed packages: a virtual or conda environment, or node_modules."""
     marks = (folder / "pyvenv.cfg", folder / "conda-meta")
     return folder.name == "node_modules" or any(map(os.path.exists, marks))
 
@@ -41,16 +41,16 @@ def is_built(path: Path) -> bool:
     return is_program or path.suffix in _BUILT or "_pb2" in path.name
 
 
-class Lender:
-    """Small things are copied, so that writing to them is harmless. Large ones are linked."""
+class IgnoredFileCopier:
+    """Copies small files and folders, so that writing to them is harmless, and links large ones."""
 
     def __init__(self, root: Path, copy: Path, *, installed: bool, built: bool) -> None:
-        """`built` is whether to lend compiled code too, which was made from the working tree."""
+        """`installed` includes installed packages. `built` includes code built from the working tree."""
         self._root, self._copy, self._installed, self._built = root, copy, installed, built
 
-    def lend(self, path: Path) -> None:
+    def add(self, path: Path) -> None:
         destination = self._copy / path.relative_to(self._root)
-        if self._withholds(path) or not self._is_free(destination):
+        if self._is_excluded(path) or not self._is_free(destination):
             return
         destination.parent.mkdir(parents=True, exist_ok=True)
         if path.is_symlink() or not path.is_dir() or not os.access(path, os.R_OK | os.X_OK):
@@ -65,17 +65,17 @@ class Lender:
         else:
             destination.mkdir(exist_ok=True)
             for child in path.iterdir():
-                self.lend(child)
+                self.add(child)
 
     def _copy_file(self, file: Path) -> None:
         copy_file(file.relative_to(self._root).as_posix(), self._root, self._copy)
 
     def _is_free(self, destination: Path) -> bool:
-        """The revision's own files win, and nothing is written through a link."""
+        """Whether writing there would neither replace a file of the revision nor go through a link."""
         places = [destination, *destination.parents[: len(destination.relative_to(self._copy).parts) - 1]]
         return not any(place.is_symlink() or place.is_file() for place in places)
 
-    def _withholds(self, path: Path) -> bool:
+    def _is_excluded(self, path: Path) -> bool:
         if path.name in _NEVER or self._copy.is_relative_to(path):
             return True
         if is_installed(path):
@@ -83,7 +83,7 @@ class Lender:
         return not self._built and is_built(path)
 
     def _link_children(self, folder: Path) -> None:
-        """One by one, since a workspace's package in node_modules is a link to the checkout's code."""
+        """Links each entry separately: a monorepo's own package in node_modules must point into the copy."""
         destination = self._copy / folder.relative_to(self._root)
         destination.mkdir()
         for child in folder.iterdir():
@@ -94,7 +94,7 @@ class Lender:
             elif folder.name == "node_modules":
                 if child.name != ".cache":
                     (destination / child.name).symlink_to(child)
-            elif folder.name[0] == "@" or not self._withholds(child):
+            elif folder.name[0] == "@" or not self._is_excluded(child):
                 (destination / child.name).symlink_to(child)
 
 

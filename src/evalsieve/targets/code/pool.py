@@ -1,4 +1,4 @@
-"""Keeps workers for one function, and starts more only while calls are waiting for one."""
+"""A pool of worker processes for one Python function."""
 
 import asyncio
 import os
@@ -9,11 +9,13 @@ from contextlib import asynccontextmanager
 
 from evalsieve.targets.code.worker import Worker
 
-# After a run of calls this quick, such as most checks, more workers would cost more than they save.
+# After this many calls in a row that are this quick, as most checks are, more workers cost more than they save.
 _QUICK_SECONDS, _QUICK_RUN = 0.02, 4
 
 
 class Pool:
+    """Lends workers, and starts more, up to `size`, only while calls are waiting for one."""
+
     def __init__(self, start: Callable[[], Awaitable[Worker]], size: int) -> None:
         self._start, self._size = start, size
         self.alive = self._quick_calls = 0
@@ -24,16 +26,16 @@ class Pool:
 
     @asynccontextmanager
     async def worker(self) -> AsyncIterator[Worker]:
-        worker = await self._take()
+        worker = await self._acquire()
         started = time.monotonic()
         try:
             yield worker
         finally:
             self._quick_calls = self._quick_calls + 1 if time.monotonic() - started < _QUICK_SECONDS else 0
-            self._give(worker)
+            self._release(worker)
 
-    def shed(self) -> bool:
-        """Ends an idle worker, if there is one to spare."""
+    def stop_idle_worker(self) -> bool:
+        """Stops one idle worker, unless it is the last. Returns whether it did."""
         if not self._idle or self.alive < 2:
             return False
         self._idle.pop(0).kill()
@@ -46,43 +48,46 @@ class Pool:
             task.cancel()
         await asyncio.gather(*self._starting, return_exceptions=True)
 
-    async def _take(self) -> Worker:
+    async def _acquire(self) -> Worker:
         while self._idle:
             if (worker := self._idle.pop()).usable:
                 return worker
             self.alive -= 1
-        turn: asyncio.Future[Worker] = asyncio.get_running_loop().create_future()
-        self._waiting.append(turn)
+        waiter: asyncio.Future[Worker] = asyncio.get_running_loop().create_future()
+        self._waiting.append(waiter)
         self._grow()
         try:
-            return await turn
+            return await waiter
         except asyncio.CancelledError:
-            if not turn.cancelled() and not turn.exception():
-                self._give(turn.result())
+            if not waiter.cancelled() and not waiter.exception():
+                self._release(waiter.result())
             raise
 
-    def _give(self, worker: Worker) -> None:
+    def _release(self, worker: Worker) -> None:
         if not worker.usable:
             self.alive -= 1
             if not self.alive and not self._starting:
                 self._failure = None  # this one did start, so another may
-        elif turn := self._next_turn():
-            turn.set_result(worker)
+        elif waiter := self._next_waiter():
+            waiter.set_result(worker)
         else:
             self._idle.append(worker)
         self._grow()
 
-    def _next_turn(self) -> asyncio.Future[Worker] | None:
+    def _next_waiter(self) -> asyncio.Future[Worker] | None:
         while self._waiting:
-            if not (turn := self._waiting.popleft()).done():
-                return turn
+            if not (waiter := self._waiting.popleft()).done():
+                return waiter
         return None
 
     def _grow(self) -> None:
-        """The first starts alone, as it may fail. If a later one fails, those that run do the work."""
+        """Starts workers for the waiting calls.
+
+        The first starts alone, as it may fail. If a later one fails, the running workers take its calls.
+        """
         if self._failure:
-            while not self.alive and not self._starting and (turn := self._next_turn()):
-                turn.set_exception(type(self._failure)(*self._failure.args))
+            while not self.alive and not self._starting and (waiter := self._next_waiter()):
+                waiter.set_exception(type(self._failure)(*self._failure.args))
             return
         if self.alive and self._quick_calls >= _QUICK_RUN:
             return
@@ -99,7 +104,7 @@ class Pool:
             self._failure = error
         else:
             self.alive += 1
-            self._give(worker)
+            self._release(worker)
 
     def _started(self, task: asyncio.Task[None]) -> None:
         self._starting.discard(task)

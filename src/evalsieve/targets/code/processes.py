@@ -11,29 +11,29 @@ from pathlib import Path
 from typing import cast
 
 from evalsieve import limits
-from evalsieve.targets.code.scripts import warden
+from evalsieve.targets.code.scripts import cleanup
 
-SCRIPTS = Path(warden.__file__).parent
+SCRIPTS = Path(cleanup.__file__).parent
 _TAIL_BYTES = 16_384
 _TAIL_LINES = 12
-_DRAIN_SECONDS = 0.5  # a daemon may hold the pipes open for good
+_DRAIN_SECONDS = 0.5  # a daemon may hold the pipes open for ever
 
 
 class Process(asyncio.SubprocessProtocol):
-    """A program and its children. They end when it does."""
+    """A running program and its output. When it exits, its child processes are killed."""
 
-    def __init__(self, tell_warden: Callable[[int], None]) -> None:
+    def __init__(self, report_group: Callable[[int], None]) -> None:
         self.output = bytearray()
         self.overflowed = False
         self.changed = asyncio.Event()  # more output, or the end
         self.ended = asyncio.Event()
         self._errors = b""
-        self._tell_warden = tell_warden
+        self._report_group = report_group
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         self._transport = cast(asyncio.SubprocessTransport, transport)
         self.stdin = cast(asyncio.WriteTransport, self._transport.get_pipe_transport(0))
-        self._tell_warden(self._transport.get_pid())
+        self._report_group(self._transport.get_pid())
 
     def pipe_data_received(self, fd: int, data: bytes) -> None:
         if fd == 2:
@@ -46,8 +46,8 @@ class Process(asyncio.SubprocessProtocol):
             self.changed.set()
 
     def process_exited(self) -> None:
-        warden.end_group(self._transport.get_pid())
-        self._tell_warden(-self._transport.get_pid())
+        cleanup.kill_group(self._transport.get_pid())
+        self._report_group(-self._transport.get_pid())
         asyncio.get_running_loop().call_later(_DRAIN_SECONDS, self._transport.close)
 
     def connection_lost(self, exc: Exception | None) -> None:
@@ -56,7 +56,7 @@ class Process(asyncio.SubprocessProtocol):
         self.changed.set()
 
     async def finish(self, feed: bytes) -> None:
-        """Gives it all its input, and waits for its end."""
+        """Writes `feed` to its standard input, and waits for it to exit."""
         try:
             self.stdin.write(feed)
             self.stdin.close()
@@ -66,31 +66,31 @@ class Process(asyncio.SubprocessProtocol):
 
     def kill(self) -> None:
         if self.code is None:
-            warden.end_group(self._transport.get_pid())
+            cleanup.kill_group(self._transport.get_pid())
 
     @property
     def code(self) -> int | None:
         return self._transport.get_returncode()
 
     @property
-    def ending(self) -> str:
-        """How it ended, and the last that it said."""
+    def exit_description(self) -> str:
+        """How it exited and the last lines that it printed, to follow its name in a message."""
         if self.overflowed:
             return f"answered with more than {limits.ANSWER_BYTES >> 20} MB, which is the limit."
         code = self.code or 0
         how = f"was killed ({signal.strsignal(-code)})" if code < 0 else f"exited with status {code}"
-        said = (self._errors or bytes(self.output[-_TAIL_BYTES:])).decode(errors="replace").strip()
-        return how + (":\n" + "\n".join(said.splitlines()[-_TAIL_LINES:]) if said else ".")
+        tail = (self._errors or bytes(self.output[-_TAIL_BYTES:])).decode(errors="replace").strip()
+        return how + (":\n" + "\n".join(tail.splitlines()[-_TAIL_LINES:]) if tail else ".")
 
 
 class Processes:
-    """A scratch folder and the programs that run in it, all cleared away by a warden process."""
+    """A scratch folder and the programs that run in it. scripts/cleanup.py removes both at the end."""
 
     def __init__(self) -> None:
         self.scratch = Path(tempfile.mkdtemp(prefix="evalsieve-")).resolve()
         self._running: dict[Process, None] = {}
-        self._warden = subprocess.Popen(
-            [sys.executable, "-I", "-S", warden.__file__, str(self.scratch)],
+        self._cleanup = subprocess.Popen(
+            [sys.executable, "-I", "-S", cleanup.__file__, str(self.scratch)],
             stdin=subprocess.PIPE,
             stdout=subprocess.DEVNULL,
             stderr=subprocess.DEVNULL,
@@ -99,9 +99,9 @@ class Processes:
         )
 
     async def start(self, command: str | Sequence[str], folder: Path, environ: Mapping[str, str]) -> Process:
-        """Text is run by the shell."""
-        loop, process = asyncio.get_running_loop(), Process(self._tell_warden)
-        env = {**environ, warden.MARK: os.fspath(self.scratch)}
+        """Starts a program. A command that is one string is run by the shell."""
+        loop, process = asyncio.get_running_loop(), Process(self._report_group)
+        env = {**environ, cleanup.MARK: os.fspath(self.scratch)}
         if isinstance(command, str):
             await loop.subprocess_shell(lambda: process, command, cwd=folder, env=env, start_new_session=True)
         else:
@@ -116,8 +116,9 @@ class Processes:
             for process in self._running:
                 await process.ended.wait()
         finally:
-            self._warden.communicate()
+            self._cleanup.communicate()
 
-    def _tell_warden(self, leader: int) -> None:
-        if self._warden.stdin and not self._warden.stdin.closed:
-            self._warden.stdin.write(b"%+d\n" % leader)
+    def _report_group(self, leader: int) -> None:
+        """Tells the cleanup process that a group has started (its id) or ended (minus its id)."""
+        if self._cleanup.stdin and not self._cleanup.stdin.closed:
+            self._cleanup.stdin.write(b"%+d\n" % leader)

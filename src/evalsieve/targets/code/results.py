@@ -22,12 +22,12 @@ class _Result(msgspec.Struct):
 
 
 def case_json(case: Case) -> bytes:
-    """All that a program is told: never the checks or the expected answer."""
+    """Returns the JSON that a command or service receives. It omits the checks and the expected answer."""
     return msgspec.json.encode({"id": case.id, "input": case.input, "vars": case.vars, "turns": case.turns})
 
 
-def printed_result(text: str) -> object:
-    """JSON is an answer like any other text, unless it is a result's own mapping."""
+def parse_output(text: str) -> object:
+    """Returns the mapping if `text` is a result as JSON, and otherwise the text, which is the answer."""
     try:
         data = msgspec.json.decode(text)
     except (msgspec.DecodeError, RecursionError):
@@ -39,17 +39,17 @@ def printed_result(text: str) -> object:
 
 
 def build_answer(source: str, results: Sequence[object], milliseconds: float, recorded: Answer) -> Answer:
-    """From each turn's result. What the target says of itself overrides what was recorded."""
+    """Combines the result of each turn into one answer. What the target reports overrides `recorded`."""
     with keep_cost_on_error([recorded]):
         turns = [_read(source, result) for result in results]
-    told = [turn.tool_calls for turn in turns if turn.tool_calls is not None]
+    reported = [turn.tool_calls for turn in turns if turn.tool_calls is not None]
     cost = total_cost(turn.cost for turn in turns)
     return msgspec.structs.replace(
         recorded,
         text=turns[-1].text,
         latency_ms=round(max(0.0, milliseconds - recorded.latency_ms), 1),
         finish="tool_calls" if turns[-1].finish == "tool_calls" else recorded.finish,
-        tool_calls=[call for calls in told for call in calls] if told else recorded.tool_calls,
+        tool_calls=[call for calls in reported for call in calls] if reported else recorded.tool_calls,
         usage=total_usage(turn.usage for turn in turns) or recorded.usage,
         cost=recorded.cost if cost is None else cost,
     )
@@ -77,7 +77,7 @@ def _read(source: str, value: object) -> Answer:
 
 
 def _tool_call(call: str | dict[str, Any]) -> ToolCall:
-    """A bare name, or a call as any of the SDKs spells it."""
+    """Parses a bare tool name, or a call in any of the SDKs' shapes."""
     if isinstance(call, str):
         return ToolCall(call, {})
     inner = call.get("function") or call

@@ -14,13 +14,13 @@ from evalsieve.providers.prices import Prices
 from evalsieve.redaction import Redactor
 from evalsieve.schema import split_function
 from evalsieve.targets.code.command import CommandTarget
-from evalsieve.targets.code.contents import EVERYTHING, Contents
-from evalsieve.targets.code.launch import Launch
+from evalsieve.targets.code.digests import EVERYTHING, DependencyDigests
+from evalsieve.targets.code.environment import TargetEnvironment
+from evalsieve.targets.code.launcher import Launcher
 from evalsieve.targets.code.pool import Pool
 from evalsieve.targets.code.processes import Processes
 from evalsieve.targets.code.python import PythonTarget
 from evalsieve.targets.code.service import ServiceTarget
-from evalsieve.targets.code.settings import Settings
 from evalsieve.targets.code.worker import Worker
 from evalsieve.targets.code.workspace import Workspace
 from evalsieve.targets.recording.recorder import Recorder
@@ -30,7 +30,7 @@ _WORKERS_PER_CALL = 3  # idle workers are ended beyond this many for each call t
 
 
 class CodeRunner:
-    """Nothing is copied or started until something has to run."""
+    """Owns a revision's workspaces, workers and recorder. Nothing is copied or started until needed."""
 
     def __init__(
         self,
@@ -44,33 +44,36 @@ class CodeRunner:
     ) -> None:
         self._project, self._side, self._environ = project, side, environ
         self._concurrency, self._redact, self._http = concurrency, redact, http
-        self._contents = Contents(project.revision)
+        self._digests = DependencyDigests(project.revision)
         self._recorder = Recorder(http, prices, project.config.models.values())
-        self._settings: dict[Suite, Settings] = {}
+        self._environments: dict[Suite, TargetEnvironment] = {}
         self._workspaces: dict[bytes, asyncio.Task[Workspace]] = {}
         self._pools: dict[bytes, Pool] = {}
 
     def target(self, suite: Suite, files: Iterable[str], unknown: bool) -> Target:
-        """`files` are the dependencies that analysis found; `unknown` says that there may be more."""
+        """Returns a suite's target. `files` are its known dependencies; `unknown` says there may be more."""
         config, known = suite.config, {*files, *suite.used_files}
         if config.http:
-            revision = (self._project.revision.commit, self._contents.of(EVERYTHING))
+            revision = (self._project.revision.commit, self._digests.of(EVERYTHING))
             identity = digest(config.http, revision)
             return ServiceTarget(suite, self._side, identity, self._environ, self._redact, self._http)
         identity = digest(
-            (config.python, config.command, *_surroundings(config)),
-            self._settings_of(suite).endpoints,
-            self._contents.below(self._project.folder, known),
-            self._contents.of(EVERYTHING) if unknown and config.command else None,
+            (config.python, config.command, *_runtime_config(config)),
+            self._environment_of(suite).endpoints,
+            self._digests.below(self._project.folder, known),
+            self._digests.of(EVERYTHING) if unknown and config.command else None,
         )
         if config.command:
-            return CommandTarget(config.command, identity, lambda: self._launch(suite))
+            return CommandTarget(config.command, identity, lambda: self._launcher(suite))
         return PythonTarget(
-            config, identity, known, self._contents, lambda: self._pool(suite, str(config.python), True)
+            config, identity, known, self._digests, lambda: self._pool(suite, str(config.python), True)
         )
 
     async def call(self, suite: Suite, reference: str, arguments: dict[str, Any]) -> object:
-        """The first argument goes by position, and the others by name where the function declares them."""
+        """Calls the user's function `reference`, such as a check or a tool, and returns its result.
+
+        The first argument goes by position, and the others by name if the function declares them.
+        """
         pool, _ = await self._pool(suite, reference, False)
         async with pool.worker() as worker:
             return (await worker.run("call", arguments, suite.config.timeout)).value
@@ -89,21 +92,21 @@ class CodeRunner:
     def _processes(self) -> Processes:
         return Processes()
 
-    def _settings_of(self, suite: Suite) -> Settings:
-        if suite not in self._settings:
-            self._settings[suite] = Settings(self._project, suite, self._environ, self._redact)
-        return self._settings[suite]
+    def _environment_of(self, suite: Suite) -> TargetEnvironment:
+        if suite not in self._environments:
+            self._environments[suite] = TargetEnvironment(self._project, suite, self._environ, self._redact)
+        return self._environments[suite]
 
-    async def _launch(self, suite: Suite) -> Launch:
-        config, settings = suite.config, self._settings_of(suite)
+    async def _launcher(self, suite: Suite) -> Launcher:
+        config, environment = suite.config, self._environment_of(suite)
         key = digest(config.setup and (config.setup, config.interpreter, config.env))
         if key not in self._workspaces:
             self._workspaces[key] = asyncio.create_task(self._build(config))
         try:
             workspace = await asyncio.shield(self._workspaces[key])
         except EvalsieveError as error:
-            raise type(error)(settings.redact(str(error))) from None
-        return Launch(config, settings, workspace, self._recorder)
+            raise type(error)(environment.redact(str(error))) from None
+        return Launcher(config, environment, workspace, self._recorder)
 
     async def _build(self, config: SuiteConfig) -> Workspace:
         workspace = Workspace(self._project, self._environ, self._processes)
@@ -111,24 +114,27 @@ class CodeRunner:
         return workspace
 
     async def _pool(self, suite: Suite, reference: str, record: bool) -> tuple[Pool, Workspace]:
-        """A worker serves one function, so that what it reads is that function's doing."""
-        launch = await self._launch(suite)
-        key = digest(reference, record, _surroundings(suite.config))
+        """Returns the function's pool. A worker serves only one, so the files it reads are that one's."""
+        launcher = await self._launcher(suite)
+        key = digest(reference, record, _runtime_config(suite.config))
         if key not in self._pools:
-            self._pools[key] = Pool(lambda: self._start_worker(launch, reference, record), self._concurrency)
-        return self._pools[key], launch.workspace
+            self._pools[key] = Pool(
+                lambda: self._start_worker(launcher, reference, record), self._concurrency
+            )
+        return self._pools[key], launcher.workspace
 
-    async def _start_worker(self, launch: Launch, reference: str, record: bool) -> Worker:
+    async def _start_worker(self, launcher: Launcher, reference: str, record: bool) -> Worker:
         pools = sorted(self._pools.values(), key=lambda pool: -pool.alive)
         if sum(pool.alive for pool in pools) >= _WORKERS_PER_CALL * self._concurrency:
-            any(pool.shed() for pool in pools)
+            any(pool.stop_idle_worker() for pool in pools)
         module, name = split_function(reference)
         if module.endswith(".py"):
             path = self._project.locate(module)
-            root = self._project.revision.root if path.startswith("../") else launch.workspace.copy
+            root = self._project.revision.root if path.startswith("../") else launcher.workspace.copy
             module = str(root / path)
-        return await Worker.start(launch, reference, module, name, record)
+        return await Worker.start(launcher, reference, module, name, record)
 
 
-def _surroundings(config: SuiteConfig) -> tuple[object, ...]:
+def _runtime_config(config: SuiteConfig) -> tuple[object, ...]:
+    """Returns the settings that determine the environment in which a suite's code runs."""
     return config.setup, config.interpreter, sorted(config.env.items()), config.record

@@ -18,8 +18,8 @@ from evalsieve.providers.failures import Failure, classify
 from evalsieve.providers.http import Http, TimedOut, host_of
 from evalsieve.providers.retry import with_retries
 from evalsieve.redaction import Redactor
-from evalsieve.targets.code.results import build_answer, case_json, printed_result
-from evalsieve.targets.code.settings import WiderRedactor
+from evalsieve.targets.code.environment import TargetRedactor
+from evalsieve.targets.code.results import build_answer, case_json, parse_output
 
 _ERROR_KEYS = {"error", "message", "detail", "code", "status", "type", "request_id"}
 
@@ -40,7 +40,7 @@ class ServiceTarget:
         self._side, self._identity, self._environ, self._http = side, identity, environ, http
         self._written = self._service.head if side == "head" else self._service.base
         self._url = Template(self._written or "").safe_substitute(environ)
-        self._redact = WiderRedactor(redact, environ, self._service.headers.values())
+        self._redact = TargetRedactor(redact, environ, self._service.headers.values())
 
     def key(self, case: Case) -> bytes:
         return digest(self._identity, self._side, self._url, case_json(case))
@@ -81,7 +81,7 @@ class ServiceTarget:
 
     @cached_property
     def _headers(self) -> dict[str, str]:
-        """Raises if the service cannot be called at all."""
+        """The request's headers. Raises if the URL or a variable is missing or not valid."""
         if not self._written:
             raise Unusable(f"{self._where} has no `base` URL. Add one, where the base revision is served.")
         for name in (*Template(self._written).get_identifiers(), *self._service.headers.values()):
@@ -101,7 +101,7 @@ class ServiceTarget:
         source = f"The service at {host_of(self._url)}"
         if not text.strip():
             raise CaseError(f"{source} sent an empty reply.")
-        result = printed_result(text)
+        result = parse_output(text)
         if path := self._service.output:
             try:
                 whole: Any = msgspec.json.decode(text)
@@ -115,7 +115,7 @@ class ServiceTarget:
 
 
 def _failure_in(text: str) -> object:
-    """The body of a success, if it holds an `error` in place of an answer."""
+    """Returns a 2xx response's JSON if it has only error fields and no answer. Otherwise None."""
     try:
         data = msgspec.json.decode(text)
     except (msgspec.DecodeError, RecursionError):

@@ -16,7 +16,7 @@ from evalsieve.project.config import SuiteConfig
 from evalsieve.project.project import Project
 from evalsieve.project.revision import Commit
 from evalsieve.targets.code.copying import copy_revision
-from evalsieve.targets.code.ignored import Lender, ignored_paths, is_built, is_installed
+from evalsieve.targets.code.ignored import IgnoredFileCopier, ignored_paths, is_built, is_installed
 from evalsieve.targets.code.processes import SCRIPTS, Processes
 
 SETUP_SECONDS = 1800
@@ -26,7 +26,7 @@ _WITHOUT_PIP = {"uv", "npm", "npx", "pnpm", "yarn", "bun", "node", "go", "cargo"
 
 
 class Workspace:
-    """Suites share one when they have the same `setup`."""
+    """A temporary copy of a revision. Suites share one when they have the same `setup`."""
 
     def __init__(self, project: Project, environ: Mapping[str, str], processes: Processes) -> None:
         self.processes = processes
@@ -39,11 +39,12 @@ class Workspace:
         self._setup_time = (0, 0)
 
     async def build(self, config: SuiteConfig) -> None:
+        """Copies the revision, and runs the suite's `setup` in the copy."""
         filling = asyncio.create_task(asyncio.to_thread(self._fill, installed=not config.setup))
         try:
             await asyncio.shield(filling)
         except asyncio.CancelledError:
-            await asyncio.wait([filling])  # or it would write on after the folder is deleted
+            await asyncio.wait([filling])  # or the thread would keep writing after the folder is deleted
             raise
         except OSError as error:
             raise Outage(f"Could not copy the repository to a temporary folder: {error}") from None
@@ -53,7 +54,8 @@ class Workspace:
             await self._set_up(config.setup, config)
 
     def environ(self, config: SuiteConfig) -> dict[str, str]:
-        environ = self._inherited | {name: self._moved(value) for name, value in config.env.items()}
+        """Returns the environment variables for a process that runs in the copy."""
+        environ = self._inherited | {name: self._point_at_copy(value) for name, value in config.env.items()}
         if self._venv:
             environ["VIRTUAL_ENV"] = environ["UV_PROJECT_ENVIRONMENT"] = str(self._venv)
             environ["PATH"] = os.pathsep.join([str(self._venv / _BIN), environ.get("PATH", os.defpath)])
@@ -70,28 +72,28 @@ class Workspace:
         }
 
     def python(self, config: SuiteConfig) -> str:
-        """After `setup`, the one in the environment that it built."""
+        """Returns the interpreter to run. After `setup`, it is in the environment that `setup` built."""
         if not (config.setup and self._venv):
-            return self._own_python(config, config.interpreter)
+            return self._users_python(config, config.interpreter)
         made = _is_local(config.interpreter) and shutil.which(self.folder / str(config.interpreter))
         return str(made or self._venv / _BIN / _PYTHON)
 
     def is_ignored(self, path: str) -> bool:
-        return bool(self._ignored_steps(path))
+        return bool(self._ignored_ancestors(path))
 
     def is_generated(self, path: str) -> bool:
         """Whether `setup`, or the user's own build, made this file."""
         if not (file := self.copy / path).is_file():
             return False
-        if any(is_built(self._root / step) for step in self._ignored_steps(path)):
+        if any(is_built(self._root / step) for step in self._ignored_ancestors(path)):
             return True
         return self._setup_time[0] <= file.stat().st_ctime_ns <= self._setup_time[1]
 
     def relative(self, text: str) -> str:
-        """Text with the copy's paths as the user knows them."""
+        """Returns `text` with the copy's paths made relative to the repository's root."""
         return text.replace(f"{self.copy}{os.sep}", "").replace(str(self.copy), ".")
 
-    def _own_python(self, config: SuiteConfig, name: str | None) -> str:
+    def _users_python(self, config: SuiteConfig, name: str | None) -> str:
         find = partial(shutil.which, path=self.environ(config).get("PATH"))
         if not name:
             return find("python") or find("python3") or sys.executable
@@ -105,7 +107,7 @@ class Workspace:
             "Give a name on PATH, or a path from the config's folder."
         )
 
-    def _ignored_steps(self, path: str) -> set[str]:
+    def _ignored_ancestors(self, path: str) -> set[str]:
         return {step.as_posix() for step in (Path(path), *Path(path).parents)} & self._ignored
 
     def _fill(self, installed: bool) -> None:
@@ -114,24 +116,24 @@ class Workspace:
         self.folder.mkdir(parents=True, exist_ok=True)
         paths = ignored_paths(revision)
         built = installed and not isinstance(revision, Commit)
-        lender = Lender(self._root, self.copy, installed=installed, built=built)
+        copier = IgnoredFileCopier(self._root, self.copy, installed=installed, built=built)
         for path in paths:
-            lender.lend(self._root / path)
+            copier.add(self._root / path)
         self._ignored = set(paths)
         environ = dict(self._environ)
         if search := environ.get("PYTHONPATH"):  # it was written for our working folder, not the target's
             environ["PYTHONPATH"] = os.pathsep.join(map(os.path.abspath, search.split(os.pathsep)))
         self._inherited = {
-            name: value if name in ("HOME", "TMPDIR") else self._moved(value)
+            name: value if name in ("HOME", "TMPDIR") else self._point_at_copy(value)
             for name, value in environ.items()
             if name not in _GIT_LOCATIONS
         }
 
-    def _moved(self, value: str) -> str:
-        """A variable that points into the checkout, such as PYTHONPATH, points into the copy instead."""
-        return os.pathsep.join(map(self._moved_path, value.split(os.pathsep)))
+    def _point_at_copy(self, value: str) -> str:
+        """Rewrites the paths into the checkout in a variable, such as PYTHONPATH, to point into the copy."""
+        return os.pathsep.join(map(self._path_in_copy, value.split(os.pathsep)))
 
-    def _moved_path(self, text: str) -> str:
+    def _path_in_copy(self, text: str) -> str:
         if not Path(text).is_absolute() or not (path := Path(os.path.realpath(text))).is_relative_to(
             self._root
         ):
@@ -148,28 +150,28 @@ class Workspace:
         return next((place for place in places if (place / _BIN / _PYTHON).exists()), None)
 
     async def _set_up(self, setup: str, config: SuiteConfig) -> None:
-        """In a new virtual environment, so that `pip install` never reaches the user's own."""
+        """Runs `setup` in a new virtual environment, so that `pip install` never changes the user's own."""
         venv = self.copy.with_name("evalsieve-venv")
-        seed = self._own_python(config, None if _is_local(config.interpreter) else config.interpreter)
+        seed = self._users_python(config, None if _is_local(config.interpreter) else config.interpreter)
         create = [seed, "-m", "venv", str(venv)]
         if {step.split()[0] for step in re.split(r"[&|;\n]", setup) if step.strip()} <= _WITHOUT_PIP:
             create.append("--without-pip")  # saves seconds
         started = time.time_ns()
-        await self._step(create, config, "Making a virtual environment for `setup`")
+        await self._run_setup_step(create, config, "Making a virtual environment for `setup`")
         self._venv = venv
-        await self._step(setup, config, f"`setup: {setup}`")
+        await self._run_setup_step(setup, config, f"`setup: {setup}`")
         self._venv = self._project_venv(self.copy) or venv
         self._setup_time = (started, time.time_ns())
 
-    async def _step(self, command: str | list[str], config: SuiteConfig, label: str) -> None:
+    async def _run_setup_step(self, command: str | list[str], config: SuiteConfig, label: str) -> None:
         try:
             async with asyncio.timeout(SETUP_SECONDS):
                 process = await self.processes.start(command, self.folder, self.environ(config))
                 await process.finish(b"")
         except TimeoutError:
             raise Outage(f"{label} did not finish in {SETUP_SECONDS // 60} minutes.") from None
-        if process.code:
-            raise Outage(f"{label} {self.relative(process.ending)}")
+        if process.code != 0:
+            raise Outage(f"{label} {self.relative(process.exit_description)}")
 
 
 def _is_local(interpreter: str | None) -> bool:

@@ -1,4 +1,4 @@
-"""One request that passed through the proxy. Neither its headers nor its body are kept."""
+"""What the proxy records: exchanges, grouped by the process that made them."""
 
 import asyncio
 import time
@@ -8,6 +8,8 @@ from msgspec import Struct, field
 
 
 class Exchange(Struct):
+    """One request that passed through the proxy, and its response. The request's content is not kept."""
+
     upstream: str
     path: str
     request_hash: int  # equal for a request and its retries
@@ -20,19 +22,23 @@ class Exchange(Struct):
     finished: asyncio.Event = field(default_factory=asyncio.Event)
 
 
-class Lane:
-    """The way to the upstreams for one process. It runs one sample at a time, so its calls are that sample's."""
+class Recording:
+    """The exchanges of one process. It runs one sample at a time, so they belong to that sample."""
 
     def __init__(self, variables: dict[str, str]) -> None:
+        """`variables` are the environment variables that point the process at the proxy."""
         self.variables = variables
         self.exchanges: list[Exchange] = []
 
-    async def collect(self, patience: float) -> list[Exchange]:
-        """The calls since last time. A client can be done with a stream just before the proxy is."""
+    async def collect(self, timeout: float) -> list[Exchange]:
+        """Returns the exchanges since the last call, after waiting up to `timeout` for unfinished ones.
+
+        A client can be done with a stream just before the proxy is.
+        """
         taken, self.exchanges = self.exchanges, []
         if waits := [asyncio.create_task(one.finished.wait()) for one in taken if not one.finished.is_set()]:
             try:
-                await asyncio.wait(waits, timeout=patience)
+                await asyncio.wait(waits, timeout=timeout)
             finally:
                 for wait in waits:
                     wait.cancel()

@@ -1,4 +1,4 @@
-"""Passes requests to their upstream and the replies back, as they come, keeping a copy of each reply."""
+"""Forwards requests upstream and streams the responses back, keeping a copy of each response."""
 
 import asyncio
 import logging
@@ -13,7 +13,7 @@ from yarl import URL
 
 from evalsieve import limits
 from evalsieve.providers.http import Http, host_of
-from evalsieve.targets.recording.exchange import Exchange, Lane
+from evalsieve.targets.recording.exchange import Exchange, Recording
 
 _HOP = {"connection", "keep-alive", "transfer-encoding", "te", "trailer", "upgrade", "content-length"}
 _NOT_SENT = _HOP | {"host", "accept-encoding", "expect", "proxy-authorization", "proxy-connection"}
@@ -22,25 +22,26 @@ _KEPT_BYTES = 4 * limits.ANSWER_BYTES  # a stream is many times the size of its 
 
 
 class Proxy:
-    """Each lane has a secret of its own for each upstream, as the first step of its URL's path."""
+    """A loopback server. A random first path segment says which recording and upstream a request is for."""
 
     def __init__(self, http: Http) -> None:
         self._http = http
-        self._routes: dict[str, tuple[Lane, str, str]] = {}
+        self._routes: dict[str, tuple[Recording, str, str]] = {}
         self._runner: web.ServerRunner | None = None
         self._starting = asyncio.Lock()
 
-    async def open_lane(self, upstreams: Mapping[str, str]) -> Lane:
-        lane, port = Lane({}), await self._port()
+    async def start_recording(self, upstreams: Mapping[str, str]) -> Recording:
+        """Returns a recording with a proxy URL for each of `upstreams`, which maps variables to real URLs."""
+        recording, port = Recording({}), await self._port()
         for variable, url in upstreams.items():
             secret, parts = secrets.token_urlsafe(18), urlsplit(url)
             origin = f"{parts.scheme}://{parts.netloc}"
-            self._routes[secret] = lane, origin, url
-            lane.variables[variable] = f"http://127.0.0.1:{port}/{secret}{url[len(origin) :]}"
-        return lane
+            self._routes[secret] = recording, origin, url
+            recording.variables[variable] = f"http://127.0.0.1:{port}/{secret}{url[len(origin) :]}"
+        return recording
 
-    def close_lane(self, lane: Lane) -> None:
-        self._routes = {secret: route for secret, route in self._routes.items() if route[0] is not lane}
+    def stop_recording(self, recording: Recording) -> None:
+        self._routes = {secret: route for secret, route in self._routes.items() if route[0] is not recording}
 
     async def close(self) -> None:
         if self._runner:
@@ -49,9 +50,8 @@ class Proxy:
     async def _port(self) -> int:
         async with self._starting:
             if self._runner is None:
-                quiet = logging.Logger(
-                    "proxy", logging.CRITICAL
-                )  # a malformed request's log shows its headers
+                # The log of a malformed request would show its headers.
+                quiet = logging.Logger("proxy", logging.CRITICAL)
                 server = web.Server(
                     self._serve,
                     access_log=None,
@@ -68,15 +68,15 @@ class Proxy:
     async def _serve(self, request: web.BaseRequest) -> web.StreamResponse:
         secret, _, rest = request.raw_path[1:].partition("/")
         if secret not in self._routes:
-            return _refusal(403, "this is not a URL that evalsieve gave out")
-        lane, origin, upstream = self._routes[secret]
+            return _error_response(403, "this is not a URL that evalsieve gave out")
+        recording, origin, upstream = self._routes[secret]
         if request.headers.get("Expect", "").lower() == "100-continue":
             await request.writer.write(b"HTTP/1.1 100 Continue\r\n\r\n")
         body = await request.content.read()
         # A form's boundary is random, so its retries differ.
-        sameness = (origin, rest, None if request.content_type.startswith("multipart/") else body)
-        exchange = Exchange(upstream, "/" + rest.partition("?")[0], hash(sameness))
-        lane.exchanges.append(exchange)
+        same_on_retry = (origin, rest, None if request.content_type.startswith("multipart/") else body)
+        exchange = Exchange(upstream, "/" + rest.partition("?")[0], hash(same_on_retry))
+        recording.exchanges.append(exchange)
         try:
             return await self._forward(request, f"{origin}/{rest}", body, exchange)
         finally:
@@ -95,8 +95,8 @@ class Proxy:
                 allow_redirects=False,
             )
         except (aiohttp.ClientError, OSError, ValueError) as error:
-            exchange.connection_error = _in_words(error)
-            return _refusal(502, f"{host_of(url)} did not answer: {exchange.connection_error}")
+            exchange.connection_error = _describe(error)
+            return _error_response(502, f"{host_of(url)} did not answer: {exchange.connection_error}")
         async with reply:
             exchange.status, exchange.headers = reply.status, reply.headers
             return await _relay(request, reply, exchange)
@@ -119,7 +119,7 @@ async def _relay(
         try:
             piece = await reply.content.readany()
         except (aiohttp.ClientError, OSError) as error:
-            exchange.connection_error = _in_words(error)
+            exchange.connection_error = _describe(error)
             if request.transport:
                 request.transport.close()  # the client must see a cut, not a tidy end
             break
@@ -130,11 +130,11 @@ async def _relay(
     return response
 
 
-def _in_words(error: Exception) -> str:
+def _describe(error: Exception) -> str:
     if isinstance(error, aiohttp.ClientResponseError):  # its text would show a proxy's password
         return f"{error.status} {error.message}"
     return str(error) or type(error).__name__
 
 
-def _refusal(status: int, message: str) -> web.Response:
+def _error_response(status: int, message: str) -> web.Response:
     return web.json_response({"error": {"type": "evalsieve_proxy", "message": message}}, status=status)

@@ -1,4 +1,4 @@
-"""Turns a sample's exchanges into its tool calls, tokens and cost, or into the outage that spoiled it."""
+"""Sums a sample's recorded model calls into its tool calls, tokens and cost."""
 
 from collections.abc import Iterable, Mapping
 from functools import cached_property
@@ -14,12 +14,14 @@ from evalsieve.providers.prices import Prices
 from evalsieve.providers.registry import PROVIDERS
 from evalsieve.redaction import Redactor
 from evalsieve.targets.recording.calls import format_of, read_call
-from evalsieve.targets.recording.exchange import Exchange, Lane
+from evalsieve.targets.recording.exchange import Exchange, Recording
 
 if TYPE_CHECKING:
     from evalsieve.targets.recording.proxy import Proxy
 
-_PATIENCE = 10.0  # seconds to wait for calls that are still running when the target has answered
+_UNFINISHED_CALL_SECONDS = (
+    10.0  # seconds to wait for calls that are still running when the target has answered
+)
 _PROVIDER_BY_HOST = {host_of(provider.default_url): name for name, provider in PROVIDERS.items()}
 
 Call = tuple[Exchange, Answer | Failure | None]
@@ -37,25 +39,31 @@ class Recorder:
 
         return Proxy(self._http)
 
-    async def open_lane(self, upstreams: Mapping[str, str]) -> Lane:
-        return await self._proxy.open_lane(upstreams) if upstreams else Lane({})
+    async def start_recording(self, upstreams: Mapping[str, str]) -> Recording:
+        return await self._proxy.start_recording(upstreams) if upstreams else Recording({})
 
-    def close_lane(self, lane: Lane) -> None:
-        if lane.variables:
-            self._proxy.close_lane(lane)
+    def stop_recording(self, recording: Recording) -> None:
+        if recording.variables:
+            self._proxy.stop_recording(recording)
 
     async def close(self) -> None:
         if "_proxy" in self.__dict__:
             await self._proxy.close()
 
-    async def collect(self, lane: Lane, redact: Redactor) -> Answer:
-        """The sample's calls as one answer, without text. Its `latency_ms` is the time lost to retries."""
-        calls = [(exchange, read_call(exchange, redact)) for exchange in await lane.collect(_PATIENCE)]
-        lost = _time_lost(calls, redact)
-        billed = [self._priced(answer, exchange) for exchange, answer in calls if isinstance(answer, Answer)]
-        replies = [answer for answer in billed if answer.steps]
+    async def collect(self, recording: Recording, redact: Redactor) -> Answer:
+        """Returns the sample's calls as one answer without text, whose `latency_ms` is the time in retries.
+
+        Raises if a call failed and was never retried with success, since the answer cannot be trusted.
+        """
+        calls = [
+            (exchange, read_call(exchange, redact))
+            for exchange in await recording.collect(_UNFINISHED_CALL_SECONDS)
+        ]
+        lost = _retry_time_ms(calls, redact)
+        paid = [self._priced(answer, exchange) for exchange, answer in calls if isinstance(answer, Answer)]
+        replies = [answer for answer in paid if answer.steps]
         total = Answer(
-            "", lost, usage=total_usage(a.usage for a in billed), cost=total_cost(a.cost for a in billed)
+            "", lost, usage=total_usage(a.usage for a in paid), cost=total_cost(a.cost for a in paid)
         )
         if replies:
             if all(reply.tool_calls is not None for reply in replies):
@@ -74,29 +82,29 @@ class Recorder:
         return answer
 
 
-def _time_lost(calls: list[Call], redact: Redactor) -> float:
-    """Milliseconds between failures and their retries. Raises for a failure that no retry made good."""
+def _retry_time_ms(calls: list[Call], redact: Redactor) -> float:
+    """Returns the time between failures and their retries. Raises for a failure that no retry made good."""
     lost = until = 0.0
     for index, (exchange, failure) in enumerate(calls):
-        if not isinstance(failure, Failure) or _is_answer(failure):
+        if not isinstance(failure, Failure) or _is_for_the_app(failure):
             continue
-        later = (e for e, got in calls[index + 1 :] if not isinstance(got, Failure) or _is_answer(got))
+        later = (e for e, got in calls[index + 1 :] if not isinstance(got, Failure) or _is_for_the_app(got))
         if retry := next((e for e in later if e.request_hash == exchange.request_hash), None):
             lost += max(0.0, retry.started - max(exchange.started, until))
             until = max(until, retry.started)
             continue
-        said = redact(
+        message = redact(
             f"The target's call to {host_of(exchange.upstream)} failed: {failure.message.rstrip('.')}."
         )
         if failure.kind == "account":
-            raise InputError(f"{said} Check the key that the target uses, and its credit.")
+            raise InputError(f"{message} Check the key that the target uses, and its credit.")
         if failure.kind != "unusable":
-            raise Outage(f"{said} Rerun when the service is back.")
+            raise Outage(f"{message} Rerun when the service is back.")
         if format_of(exchange) and not any(isinstance(got, Answer) for _, got in calls[index:]):
-            raise Unusable(f"{said} Check the model's name and parameters in the target's code.")
+            raise Unusable(f"{message} Check the model's name and parameters in the target's code.")
     return lost * 1000
 
 
-def _is_answer(failure: Failure) -> bool:
-    """The provider's verdict on this very request, which is the application's to handle."""
+def _is_for_the_app(failure: Failure) -> bool:
+    """Whether the provider refused this one request, which the application is expected to handle."""
     return failure.kind in ("bad_request", "content_filter")

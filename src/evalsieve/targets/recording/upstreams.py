@@ -1,4 +1,4 @@
-"""Which of a target's variables lead to the proxy, and where the proxy sends their calls."""
+"""Chooses the base-URL variables to point at the proxy, and the real URL behind each."""
 
 from collections.abc import Mapping
 from urllib.parse import urlsplit
@@ -10,7 +10,7 @@ _SDKS = [provider.sdk for provider in PROVIDERS.values() if provider.sdk]
 
 
 def find_upstreams(record: bool | dict[str, str], environ: Mapping[str, str], where: str) -> dict[str, str]:
-    """Each variable's own value, else its default."""
+    """Returns each variable to record, with its real URL: its value in `environ`, else its default."""
     if record is False:
         return {}
     extra = {} if record is True else record

@@ -1,6 +1,7 @@
-"""The branch that keeps the records. Files are only ever added, so two versions merge by union.
+"""The git branch that stores the history, one file for each run.
 
-It is written with `git fast-import`, which needs no identity and touches neither the checkout nor the index.
+Files are only ever added, so two versions merge by union. It is written with `git fast-import`, which
+needs no git identity and touches neither the checkout nor the index.
 """
 
 import random
@@ -17,7 +18,8 @@ from evalsieve.project.revision import Commit
 NAME = "evalsieve-history"
 _LOCAL, _FETCHED = f"refs/heads/{NAME}", f"refs/remotes/origin/{NAME}"
 _FETCH = ("fetch", "--quiet", "--no-tags", "--no-recurse-submodules", "--no-write-fetch-head")
-_ATTEMPTS = 10
+_PUSH = ("push", "--quiet", "--no-verify", "--no-follow-tags")
+_ATTEMPTS = 10  # when jobs race to update the branch
 
 
 class Branch:
@@ -25,7 +27,7 @@ class Branch:
         self._root = root
 
     def latest(self, project: str, count: int) -> Iterator[tuple[str, bytes]]:
-        """A project's last files, oldest first, from the local branch and from origin's."""
+        """Yields the path and content of a project's last `count` records, local or fetched, oldest first."""
         folder = quote(project) + "/"
         tips = {path: tip for tip in self._tips() for path in self._files(tip) if path.startswith(folder)}
         readers = {tip: Commit(self._root, tip) for tip in set(tips.values())}
@@ -37,6 +39,7 @@ class Branch:
                 reader.close()
 
     def add(self, project: str, name: str, data: bytes) -> None:
+        """Commits one record to the local branch."""
         entry = b"M 100644 inline %s\ndata %d\n%s\n" % (quote(f"{project}/{name}").encode(), len(data), data)
         for attempts_left in reversed(range(_ATTEMPTS)):
             parents = self._tips()[:1]
@@ -48,7 +51,7 @@ class Branch:
                     raise
 
     def pull(self) -> str | None:
-        """Origin's tip; None if it has no such branch yet."""
+        """Fetches the branch from origin, and returns its tip. None if origin has no such branch yet."""
         if git_or_none(self._root, "remote", "get-url", "origin") is None:
             raise GitError("This repository has no remote named origin to keep the history on. Add one.")
         listed = git(self._root, "ls-remote", "origin", _LOCAL).splitlines()
@@ -58,55 +61,45 @@ class Branch:
         return commit_of(self._root, _FETCHED)
 
     def push(self) -> int:
-        """Returns how many records origin lacked. It never forces, so it cannot lose another job's."""
+        """Pushes the records that origin lacks, and returns their number. It never forces, so none is lost."""
         theirs = self.pull()
         for attempts_left in reversed(range(_ATTEMPTS)):
-            ours = commit_of(self._root, _LOCAL)
-            known = self._files(theirs) if theirs else {}
-            new = (
-                {path: blob for path, blob in self._files(ours).items() if path not in known} if ours else {}
-            )
-            if not ours or not new:
+            if not (new := self._merge(theirs)):
                 break
-            if theirs and not self.precedes(theirs, ours):
-                entries = "".join(f"M 100644 {blob} {path}\n" for path, blob in new.items())
-                self._commit("Merge records", [theirs, ours], entries.encode())
             try:
-                git(
-                    self._root,
-                    "push",
-                    "--quiet",
-                    "--no-verify",
-                    "--no-follow-tags",
-                    "origin",
-                    f"{_LOCAL}:{_LOCAL}",
-                )
-                return len(new)
+                git(self._root, *_PUSH, "origin", f"{_LOCAL}:{_LOCAL}")
+                return new
             except GitError as error:
                 time.sleep(random.random() / 2)
                 before, theirs = theirs, self.pull()
-                if theirs == before or not attempts_left:
+                if theirs == before or not attempts_left:  # only losing a race to another job is retried
                     raise GitError(
                         f"{error}\nThe job needs permission to push to the branch {NAME}."
                     ) from None
         return 0
 
     def deepen_to(self, commit: str) -> None:
-        """A shallow clone lacks the commits that a drop is traced to."""
+        """Fetches more of a shallow clone until it has `commit`, so that a drop can be traced to commits."""
         for depth in (50, 1000):
             shallow = git(self._root, "rev-parse", "--is-shallow-repository") == "true"
             if shallow and not self.precedes(commit, "HEAD"):
                 with suppress(GitError):  # the history then says that it cannot list them
-                    git(
-                        self._root,
-                        *_FETCH,
-                        f"--deepen={depth}",
-                        "origin",
-                        git(self._root, "rev-parse", "HEAD"),
-                    )
+                    head = git(self._root, "rev-parse", "HEAD")
+                    git(self._root, *_FETCH, f"--deepen={depth}", "origin", head)
 
     def precedes(self, earlier: str, later: str) -> bool:
         return git_or_none(self._root, "merge-base", "--is-ancestor", earlier, later) is not None
+
+    def _merge(self, theirs: str | None) -> int:
+        """Puts the local records on top of origin's tip, and returns how many of them origin lacks."""
+        if not (ours := commit_of(self._root, _LOCAL)):
+            return 0
+        known = self._files(theirs) if theirs else {}
+        new = {path: blob for path, blob in self._files(ours).items() if path not in known}
+        if new and theirs and not self.precedes(theirs, ours):
+            entries = "".join(f"M 100644 {blob} {path}\n" for path, blob in new.items())
+            self._commit("Merge records", [theirs, ours], entries.encode())
+        return len(new)
 
     def _tips(self) -> list[str]:
         return [tip for ref in (_LOCAL, _FETCHED) if (tip := commit_of(self._root, ref))]

@@ -18,7 +18,7 @@ _WRITES = os.O_WRONLY | os.O_RDWR
 
 
 class Reads:
-    """Paths are from the copy's root. A folder that was listed ends in a slash."""
+    """Collects the paths that are read, relative to the copy's root. A listed folder ends in a slash."""
 
     def __init__(self, copy: str, checkout: str) -> None:
         self._copy, self._checkout = os.path.join(copy, ""), os.path.join(checkout, "")
@@ -31,11 +31,12 @@ class Reads:
         _watch_stat(self._note)
 
     def take(self) -> list[str]:
+        """Returns the paths that are new since the last call."""
         taken, self._new = self._new, []
         return taken
 
     def find_spec(self, name: str, path: Any = None, target: Any = None) -> None:
-        """Last in line, so it hears of the imports that failed, which a new file would change."""
+        """Notes each failed import, which a new file would change. As the last finder, it sees only those."""
         if _caller(sys._getframe(1), ("importlib", "_frozen")).f_code.co_filename.startswith(self._copy):
             for folder in path or sys.path:
                 stem = os.path.join(folder, name.rpartition(".")[2])
@@ -84,7 +85,7 @@ class Reads:
 
 
 def _watch_stat(note: Any) -> None:
-    """`exists()` raises no audit event."""
+    """Wraps `os.stat`, since `exists()` raises no audit event."""
     original = os.stat
 
     class Stat:  # unlike a function, it does not become a method when stored in a class

@@ -20,6 +20,8 @@ _FRAMES = 4
 
 
 class Function:
+    """The user's function, sync or async."""
+
     def __init__(self, module: str, name: str) -> None:
         self._function: Any = _import_file(Path(module)) if module.endswith(".py") else import_module(module)
         for part in name.split("."):
@@ -31,20 +33,20 @@ class Function:
         self._loop: Any = None
 
     def call(self, arguments: dict[str, Any]) -> Any:
-        """The first argument goes by position, and the others only where they are declared."""
+        """Calls it with the first argument by position, and the others by name if it declares them."""
         (_, first), *others = arguments.items()
         takes_any = any(parameter.kind is parameter.VAR_KEYWORD for parameter in self._parameters)
         result = self._function(first, **{k: v for k, v in others if takes_any or self._declares(k)})
         return self._wait(result) if inspect.isawaitable(result) else result
 
-    def converse(self, case: dict[str, Any]) -> list[Any]:
-        """The reply to each thing that the user says."""
-        said, variables = case["input"], case["vars"]
+    def run_conversation(self, case: dict[str, Any]) -> list[Any]:
+        """Returns the function's reply to each of the case's user turns."""
+        first_turn, variables = case["input"], case["vars"]
         if self._declares("turns"):
-            return [self._reply({"input": said, "vars": variables, "turns": case["turns"]})]
+            return [self._reply({"input": first_turn, "vars": variables, "turns": case["turns"]})]
         history: list[Any] = []
         replies = []
-        for turn in [said, *case["turns"]]:
+        for turn in [first_turn, *case["turns"]]:
             messages = history + (turn if isinstance(turn, list) else [{"role": "user", "content": turn}])
             if self._declares("history"):
                 reply = self._reply({"input": turn, "vars": variables, "history": list(history)})
@@ -74,7 +76,7 @@ class Function:
     def _wait(self, awaitable: Any) -> Any:
         import asyncio
 
-        if self._loop is None:  # one loop for good, as clients made at import stay tied to their first
+        if self._loop is None:  # one loop for all calls, as clients made at import stay tied to their first
             binds_early = sys.version_info[:2] == (3, 9)  # its locks choose their loop when they are made
             self._loop = asyncio.get_event_loop() if binds_early else asyncio.new_event_loop()
             asyncio.set_event_loop(self._loop)
@@ -82,7 +84,7 @@ class Function:
 
 
 class Clock:
-    """Stands still during imports: SDKs put theirs off until the first call, but they are start-up."""
+    """Measures latency without time spent on imports, which SDKs put off until their first call."""
 
     def __init__(self) -> None:
         self._importing, self._paused = False, 0.0
@@ -109,7 +111,7 @@ async def _collect(pieces: Any) -> list[Any]:
 
 
 def _import_file(file: Path) -> Any:
-    """Under its package's name where it has one, so that relative imports work."""
+    """Imports a file, under its package's name if it has one, so that relative imports work."""
     top = file.parent
     while (top / "__init__.py").is_file():
         top = top.parent
@@ -125,8 +127,8 @@ def _import_file(file: Path) -> Any:
     return module
 
 
-def _plain(value: Any) -> Any:
-    """JSON's stand-in for numpy values, SDK objects and the like."""
+def _to_json(value: Any) -> Any:
+    """Converts a numpy value, an SDK object or the like to something that JSON can hold."""
     for method in ("tolist", "model_dump"):
         if hasattr(value, method):
             return getattr(value, method)()
@@ -140,7 +142,7 @@ def _plain(value: Any) -> Any:
 
 
 def _describe(error: BaseException, copy: str) -> dict[str, str]:
-    """The error, and its last few steps in the repository's own files."""
+    """Returns the error's text, and its last few stack frames in the repository's own files."""
     frames = [
         f"  {frame.filename}:{frame.lineno} in {frame.name}: {frame.line}"
         for frame in traceback.extract_tb(error.__traceback__)
@@ -150,11 +152,11 @@ def _describe(error: BaseException, copy: str) -> dict[str, str]:
 
 
 def _encode(reply: dict[str, Any]) -> bytes:
-    return json.dumps(reply, default=_plain, allow_nan=False, ensure_ascii=False).encode(errors="replace")
+    return json.dumps(reply, default=_to_json, allow_nan=False, ensure_ascii=False).encode(errors="replace")
 
 
 def main() -> None:
-    # The pipes move aside, so that the user's code can print and read without harm.
+    # The protocol uses copies of the pipes, so that the user's code can print and read without breaking it.
     requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)

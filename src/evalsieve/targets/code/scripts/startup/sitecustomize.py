@@ -25,7 +25,8 @@ PREFIXES = {os.path.join(os.path.realpath(prefix), "") for prefix in (sys.prefix
 INSTALLED = (COPY, *(prefix for prefix in PREFIXES if not CHECKOUT.startswith(prefix)))
 
 
-def moved(path: str) -> str:
+def in_copy(path: str) -> str:
+    """Returns the copy's version of a source path in the checkout, and any other path unchanged."""
     if "site-packages" in path or "dist-packages" in path or not os.path.isabs(path):
         return path
     real = os.path.join(os.path.realpath(path), "")
@@ -37,7 +38,7 @@ def moved(path: str) -> str:
 
 
 class CopyFinder:
-    """Asks the other finders, and moves what they find in the checkout."""
+    """An import finder that asks the others, and redirects what they find in the checkout to the copy."""
 
     def __init__(self) -> None:
         self._asking: set[str] = set()  # other finders delegate too
@@ -49,18 +50,18 @@ class CopyFinder:
         try:
             for finder in sys.meta_path:
                 if hasattr(finder, "find_spec") and (spec := finder.find_spec(name, path, target)):
-                    return _moved_spec(spec)
+                    return _spec_in_copy(spec)
             return None
         finally:
             self._asking.discard(name)
 
 
-def _moved_spec(spec: ModuleSpec) -> ModuleSpec | None:
+def _spec_in_copy(spec: ModuleSpec) -> ModuleSpec | None:
     folders = list(spec.submodule_search_locations or ())
-    if spec.has_location and spec.origin and (origin := moved(spec.origin)) != spec.origin:
+    if spec.has_location and spec.origin and (origin := in_copy(spec.origin)) != spec.origin:
         if os.path.isfile(origin):
             return spec_from_file_location(spec.name, origin)
-    elif (new := [moved(folder) for folder in folders]) == folders:
+    elif (new := [in_copy(folder) for folder in folders]) == folders:
         return spec
     elif any(map(os.path.isdir, new)):
         spec.submodule_search_locations = new
@@ -79,7 +80,7 @@ def _installed_projects(packages: str) -> list[str]:
 
             with open(record, "rb") as file:
                 url = urlsplit(json.load(file).get("url", ""))
-            folder = moved(os.path.normpath(unquote(url.path[1:] if os.name == "nt" else url.path)))
+            folder = in_copy(os.path.normpath(unquote(url.path[1:] if os.name == "nt" else url.path)))
             if url.scheme == "file" and os.path.join(folder, "").startswith(COPY):
                 source = os.path.join(folder, "src")
                 is_layout = os.path.isdir(source) and not os.path.isfile(os.path.join(source, "__init__.py"))
@@ -92,30 +93,33 @@ def _move_search_path() -> None:
     for entry in sys.path:
         if entry.endswith(("site-packages", "dist-packages")) and os.path.isdir(entry):
             entries += _installed_projects(entry)
-        entries.append(moved(entry))
+        entries.append(in_copy(entry))
     sys.path[:] = dict.fromkeys(entries)
 
 
-def _keep_bytecode_out() -> None:
-    """A virtual environment in the checkout is compiled once, into the scratch folder."""
+def _redirect_bytecode() -> None:
+    """Writes the bytecode of a virtual environment in the checkout to the scratch folder instead."""
     read, write = SourceFileLoader.get_data, SourceFileLoader.set_data
 
-    def aside(path: str) -> str:
+    def in_scratch(path: str) -> str:
         real = os.path.realpath(path)
         return BYTECODE + real[len(CHECKOUT) :] if real.startswith(CHECKOUT) else path
 
     def get_data(self: Any, path: str) -> bytes:
-        return read(self, aside(path) if str(path).endswith(".pyc") and not os.path.exists(path) else path)
+        return read(
+            self, in_scratch(path) if str(path).endswith(".pyc") and not os.path.exists(path) else path
+        )
 
     def set_data(self: Any, path: str, data: bytes, **options: Any) -> None:
-        write(self, aside(path), data, **options)
+        write(self, in_scratch(path), data, **options)
 
     sys.dont_write_bytecode = False
     SourceFileLoader.get_data = get_data  # type: ignore[method-assign]
     SourceFileLoader.set_data = set_data  # type: ignore[method-assign, assignment]
 
 
-def _run_hidden_namesake() -> None:
+def _run_shadowed_sitecustomize() -> None:
+    """Runs the environment's own sitecustomize, if this file hides one."""
     here = os.path.dirname(__file__)
     sys.path[:] = [entry for entry in sys.path if entry != here]
     this = sys.modules.pop("sitecustomize")
@@ -125,7 +129,7 @@ def _run_hidden_namesake() -> None:
         sys.modules["sitecustomize"] = this
 
 
-_keep_bytecode_out()
+_redirect_bytecode()
 _move_search_path()
 sys.meta_path.insert(0, CopyFinder())
-_run_hidden_namesake()
+_run_shadowed_sitecustomize()

@@ -1,4 +1,4 @@
-"""What an Actions runner shows and passes on: annotations, the job summary and step outputs."""
+"""Output for a GitHub or Gitea Actions runner: annotations, the job summary and step outputs."""
 
 import re
 from collections.abc import Iterator, Mapping
@@ -12,19 +12,19 @@ from evalsieve.report.summary import headline
 from evalsieve.result.model import Result, SuiteResult
 
 SUMMARY_LIMIT = 250_000  # code points, within the runner's 1 MiB; it drops a larger summary whole
-_MOST_ANNOTATIONS = 10  # of one level in one step; the runner drops the rest
+_MAX_ANNOTATIONS = 10  # of one level in one step; the runner drops the rest
 _TITLES = {"fail": "evalsieve: got worse", "error": "evalsieve: could not run"}
 
 
 def annotations(result: Result) -> Iterator[str]:
-    """One for each suite that blocks, on the changed file that reached it."""
+    """Yields an error annotation for each blocking suite, on the changed file that affects it."""
     if result.verdict == "pass":
         return
     blocking = [suite for suite in result.suites if suite.status in _TITLES]
     general = bool(result.errors) or not blocking
     if general:
         yield command("error", headline(result), file=result.project, title=_TITLES[result.verdict])
-    for suite in blocking[: _MOST_ANNOTATIONS - general]:
+    for suite in blocking[: _MAX_ANNOTATIONS - general]:
         alone = replace(
             result, verdict="fail" if suite.status == "fail" else "error", errors=[], suites=[suite]
         )
@@ -34,6 +34,7 @@ def annotations(result: Result) -> Iterator[str]:
 
 
 def command(level: str, message: str, **properties: str) -> str:
+    """Returns a workflow command, such as `::error file=a.md::message`."""
     listed = ",".join(
         f"{name}={_escaped(value).replace(':', '%3A').replace(',', '%2C')}"
         for name, value in properties.items()
@@ -65,7 +66,7 @@ def _changed_file(suite: SuiteResult) -> str | None:
 
 
 def _first_changed_line(base: str | None, path: str) -> str:
-    """An annotation shows in the diff only on a line that the diff shows."""
+    """Returns the file's first changed line, since the diff shows annotations only on lines that it has."""
     options = ("--unified=0", "--no-color", "--no-ext-diff", "--end-of-options")
     diff = base and git_or_none(Path(), "diff", *options, base, "--", f":(top,literal){path}")
     hunk = re.search(r"^@@ \S+ \+(\d+)", diff or "", re.MULTILINE)

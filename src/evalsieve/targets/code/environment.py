@@ -1,4 +1,4 @@
-"""The variables that a suite's code will see, as far as they can be known before it runs."""
+"""The environment variables that a suite's code will see, as far as they are known before it runs."""
 
 import re
 from collections.abc import Iterable, Mapping
@@ -15,7 +15,9 @@ _ASSIGNMENT = re.compile(r"""^[ \t]*(?:export[ \t]+)?(\w+)[ \t]*=[ \t]*["']?([^\
 _SELECTS_ENDPOINT = re.compile(r"(^|_)(BASE_URL|API_BASE|ENDPOINT|DEPLOYMENT|MODEL|MODEL_NAME|MODEL_ID)$")
 
 
-class Settings:
+class TargetEnvironment:
+    """What follows from those variables: the URLs to record, part of the cache key, and the secrets."""
+
     def __init__(self, project: Project, suite: Suite, environ: Mapping[str, str], redact: Redactor) -> None:
         variables = {**_dotenv(project), **environ, **suite.config.env}
         self.upstreams = find_upstreams(suite.config.record, variables, suite.where)
@@ -23,11 +25,11 @@ class Settings:
             ({k: v for k, v in variables.items() if _SELECTS_ENDPOINT.search(k)} | self.upstreams).items()
         )
         self.defined = {name for name, value in variables.items() if value}
-        self.redact = WiderRedactor(redact, variables)
+        self.redact = TargetRedactor(redact, variables)
 
 
-class WiderRedactor(Redactor):
-    """The run's secrets, and those that only this target has."""
+class TargetRedactor(Redactor):
+    """Redacts the run's secrets, and also those that only this target has."""
 
     def __init__(self, shared: Redactor, environ: Mapping[str, str], variables: Iterable[str] = ()) -> None:
         super().__init__(environ, variables)
@@ -38,7 +40,10 @@ class WiderRedactor(Redactor):
 
 
 def _dotenv(project: Project) -> dict[str, str]:
-    """Loaders never override a variable, so the proxy's would hide an upstream that is named in .env."""
+    """Reads the .env files from the repository's root down to the project's folder.
+
+    A .env loader never overrides a variable, so the proxy's would hide a base URL that is set there.
+    """
     revision, folder = project.revision, Path(project.folder)
     variables: dict[str, str] = {}
     for parent in reversed((folder, *folder.parents)):

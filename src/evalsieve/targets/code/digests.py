@@ -1,4 +1,4 @@
-"""What a dependency holds at one revision, in a form that can be stored and compared."""
+"""Digests of a target's dependencies at one revision, for cache keys and for validating stored answers."""
 
 import os
 import posixpath
@@ -10,12 +10,12 @@ from evalsieve.errors import InputError
 from evalsieve.project.revision import Revision
 from evalsieve.targets.code.scripts.evalsieve_reads import EVERYTHING
 
-__all__ = ["EVERYTHING", "Contents"]
+__all__ = ["EVERYTHING", "DependencyDigests"]
 
 _FOLDER = "folder"
 
 
-class Contents:
+class DependencyDigests:
     """A dependency is a path, a folder's listing (`prompts/`), or the whole tree (`**`)."""
 
     def __init__(self, revision: Revision) -> None:
@@ -23,19 +23,22 @@ class Contents:
         self._known: dict[str, str | None] = {}
 
     def of(self, name: str) -> str | None:
+        """Returns a dependency's digest, or None if it does not exist."""
         if name not in self._known:
             self._known[name] = self._compute(name)
         return self._known[name]
 
     def match(self, reads: Mapping[str, str | None]) -> bool:
+        """Whether each dependency in `reads` still has the digest that was stored."""
         return all(self.of(name) == content for name, content in reads.items())
 
     def is_source(self, name: str) -> bool:
+        """Whether a file or folder is part of the revision."""
         folder, _, last = name.rstrip("/").rpartition("/")
         return name == "./" or last in self._listings.get(folder or ".", ())
 
     def below(self, folder: str, paths: Iterable[str]) -> list[tuple[str, str | None]]:
-        """Named from `folder`, so that moving it changes nothing."""
+        """Returns each path, relative to `folder`, with its digest. Moving the folder changes nothing."""
         return sorted((posixpath.relpath(path, folder or "."), self.of(path)) for path in set(paths))
 
     def _compute(self, name: str) -> str | None:
@@ -48,7 +51,7 @@ class Contents:
             return _FOLDER
         try:
             return self._revision.digest(name)
-        except InputError:  # too large to read, so it stands only for this version of itself
+        except InputError:  # too large to hash, so its commit and modification time identify it
             file = self._revision.root / name
             return f"{self._revision.commit} {file.exists() and file.stat().st_mtime_ns}"
 

@@ -1,4 +1,4 @@
-"""What it takes to start a suite's code, shared by its target and its Python checks."""
+"""Starts a suite's code, and turns its crashes into errors."""
 
 import errno
 import re
@@ -9,26 +9,29 @@ from msgspec import Struct
 from evalsieve.errors import CaseError, EvalsieveError, InputError, Outage
 from evalsieve.project.config import SuiteConfig
 from evalsieve.providers.registry import PROVIDERS
+from evalsieve.targets.code.environment import TargetEnvironment
 from evalsieve.targets.code.processes import Process
-from evalsieve.targets.code.settings import Settings
 from evalsieve.targets.code.workspace import Workspace
-from evalsieve.targets.recording.exchange import Lane
+from evalsieve.targets.recording.exchange import Recording
 from evalsieve.targets.recording.recorder import Recorder
 
 _KEY_VARIABLE = re.compile(r"\b[A-Z][A-Z0-9_]*_API_KEY\b")
 _NOT_A_PROGRAM = (errno.ENOENT, errno.EACCES, errno.ENOEXEC)
-_LONGEST = 2000
+_MAX_MESSAGE_LENGTH = 2000
 
 
-class Launch(Struct, frozen=True):
+class Launcher(Struct, frozen=True):
+    """All that is needed to start a suite's processes, for its target and for its Python checks."""
+
     config: SuiteConfig
-    settings: Settings
+    environment: TargetEnvironment
     workspace: Workspace
     recorder: Recorder
 
-    async def start(self, command: str | Sequence[str], lane: Lane) -> Process:
-        environ = self.workspace.environ(self.config) | lane.variables
-        if lane.variables and any(
+    async def start(self, command: str | Sequence[str], recording: Recording) -> Process:
+        """Starts a process in the workspace, with its model calls going to `recording`."""
+        environ = self.workspace.environ(self.config) | recording.variables
+        if recording.variables and any(
             name.lower() in ("http_proxy", "https_proxy", "all_proxy") for name in environ
         ):
             exempt = environ.get("no_proxy") or environ.get("NO_PROXY")
@@ -40,15 +43,18 @@ class Launch(Struct, frozen=True):
             kind = CaseError if error.errno in _NOT_A_PROGRAM else Outage
             raise kind(self.workspace.relative(f"The target could not be started: {error}.")) from None
 
-    def failure(self, said: str, trace: str = "") -> EvalsieveError:
-        """A crash, unless it is for want of a key: that says nothing about the change."""
-        text = self.settings.redact(self.workspace.relative(said))
-        if len(text) > _LONGEST:
-            text = f"{text[: _LONGEST // 2]} … {text[-_LONGEST // 2 :]}"
-        named = _keys_named_in(said)
-        if named and not self.settings.defined.intersection(named):
+    def failure(self, message: str, trace: str = "") -> EvalsieveError:
+        """Returns the error for a crash: `CaseError`, or `InputError` if an API key is missing.
+
+        A missing key says nothing about the change, so it must not count against a case.
+        """
+        text = self.environment.redact(self.workspace.relative(message))
+        if len(text) > _MAX_MESSAGE_LENGTH:
+            text = f"{text[: _MAX_MESSAGE_LENGTH // 2]} … {text[-_MAX_MESSAGE_LENGTH // 2 :]}"
+        named = _keys_named_in(message)
+        if named and not self.environment.defined.intersection(named):
             return InputError(f"{named[0]} is not set. Export it, or in CI add it as a secret. {text}")
-        return CaseError(f"{text}\n{self.settings.redact(self.workspace.relative(trace))}".rstrip())
+        return CaseError(f"{text}\n{self.environment.redact(self.workspace.relative(trace))}".rstrip())
 
 
 def _keys_named_in(crash: str) -> list[str]:

@@ -1,6 +1,6 @@
-"""Outlives evalsieve, however that ends, to end the targets' processes and delete their files.
+"""Kills the targets' processes and deletes their files once evalsieve exits, even if it was killed.
 
-Standard input names process groups as they start (`+ID`) and end (`-ID`). Its end is the signal.
+Standard input names process groups as they start (`+ID`) and end (`-ID`). Cleanup begins when it closes.
 """
 
 import contextlib
@@ -15,7 +15,7 @@ from pathlib import Path
 MARK = "EVALSIEVE_SCRATCH"  # inherited by every process of a run's targets
 
 
-def end_group(leader: int) -> None:
+def kill_group(leader: int) -> None:
     if sys.platform == "win32":
         subprocess.run(["taskkill", "/F", "/T", "/PID", str(leader)], capture_output=True)
     else:
@@ -23,8 +23,8 @@ def end_group(leader: int) -> None:
             os.killpg(leader, signal.SIGKILL)
 
 
-def _end_strays(scratch: str) -> None:
-    """Daemons leave their group, but on Linux their environment shows whose they are."""
+def _kill_daemons(scratch: str) -> None:
+    """Kills the processes that left their group. On Linux, `MARK` in their environment identifies them."""
     mark = os.fsencode(f"\0{MARK}={scratch}\0")
     for file in Path("/proc").glob("[0-9]*/environ"):
         with contextlib.suppress(OSError):
@@ -49,8 +49,8 @@ def main(scratch: str) -> None:
         else:
             groups.discard(-leader)
     for leader in groups:
-        end_group(leader)
-    _end_strays(scratch)
+        kill_group(leader)
+    _kill_daemons(scratch)
     _delete(scratch)
 
 

@@ -1,4 +1,4 @@
-"""The result to publish. Whatever is wrong with its file becomes "could not run", never silence."""
+"""Loads the result to publish. A missing or invalid file is published as "could not run"."""
 
 from pathlib import Path
 
@@ -11,9 +11,10 @@ from evalsieve.result.model import Result
 
 
 def load_result(path: Path, project: str, commits: set[str] | None, *, overrides: bool) -> Result:
-    """`project` owns an unreadable result, and any other if it `overrides`.
+    """Returns the result at `path`, or an error result if it is unreadable, a dry run or for another commit.
 
-    If `commits` is given, the result must be about one of them.
+    It must be about one of `commits`, if they are given. `project` is the config's path. It is used for an
+    unreadable result, and replaces the result's own if `overrides` is set.
     """
     try:
         result = _read(path)
