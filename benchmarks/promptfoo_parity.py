@@ -3,7 +3,7 @@
     python -m benchmarks.promptfoo_parity PROMPTFOO_COMMAND DATA_FOLDER [--rounds N] [--only NAME]
 
 DATA_FOLDER holds promptfoo/, with one folder for each of promptfoo's examples. promptfoo reports usage even
-when told not to, so run this in a network namespace with only loopback (see docs/promptfoo.md).
+when told not to, so run this in a network namespace with only loopback (see docs/benchmarks.md).
 """
 
 import argparse

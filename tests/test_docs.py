@@ -1,6 +1,9 @@
-"""The manual's examples run, its commands and keys exist, and its links lead somewhere."""
+"""The manual's tutorial and examples run, its commands and keys exist, and its links lead somewhere."""
 
+import json
 import re
+import subprocess
+import sys
 from pathlib import Path
 
 import click
@@ -11,13 +14,15 @@ from evalsieve.cli.main import group
 from evalsieve.project.config import Config, SuiteConfig
 from evalsieve.project.validation import convert
 from evalsieve.project.yaml_text import parse_yaml
+from tests.support.model_server import busy
 
 ROOT = Path(__file__).parents[1]
 PAGES = [
     path.relative_to(ROOT).as_posix()
-    for pattern in ("README.md", "docs/*.md", "examples/*/README.md")
+    for pattern in ("README.md", "CHANGELOG.md", "docs/**/*.md", "examples/*/README.md")
     for path in sorted(ROOT.glob(pattern))
 ]
+TUTORIAL = "docs/tutorial.md"
 GOOD = "You can get a refund within 14 days."
 
 
@@ -29,9 +34,9 @@ def blocks(page, language):
     return re.findall(rf"^```{language}\n(.*?)^```", read(page), re.MULTILINE | re.DOTALL)
 
 
-def on_loopback(page, server):
-    """The page's first config, with its models served by the scripted server."""
-    config = parse_yaml(blocks(page, "yaml")[0], page)
+def on_loopback(text, server):
+    """A config, with its models served by the scripted server."""
+    config = parse_yaml(text, "evalsieve.yaml")
     for model in config["models"].values():
         model["base_url"] = server.url
     server.pages["/v1/models"] = {"data": [{"id": model["model"]} for model in config["models"].values()]}
@@ -42,12 +47,12 @@ def on_loopback(page, server):
     ("config", "cases", "language"),
     [
         ("README.md", "README.md", "json"),
-        ("docs/config.md", "docs/cases.md", "json"),
-        ("docs/config.md", "docs/cases.md", "csv"),
+        ("docs/reference/config.md", "docs/reference/cases.md", "json"),
+        ("docs/reference/config.md", "docs/reference/cases.md", "csv"),
     ],
 )
 def test_the_example_projects_block_a_wrong_refund_window(repo, server, config, cases, language):
-    project = on_loopback(config, server)
+    project = on_loopback(blocks(config, "yaml")[0], server)
     project["suites"]["support"]["cases"] = name = f"evals/support.{language}"
     repo.commit({"evalsieve.yaml": project, name: blocks(cases, language)[0], "prompts/support.md": GOOD})
     assert repo.cli("run", "support", "--samples", 5, "--threshold", 0.8).code == 0
@@ -55,20 +60,22 @@ def test_the_example_projects_block_a_wrong_refund_window(repo, server, config, 
     assert repo.cli("check", "--base", "main").code == 1
 
 
-def test_the_python_examples_run(repo, server):
+def test_the_python_examples_run(repo, server, monkeypatch):
     case = {"id": "a", "input": "Hi", "vars": {"plan": "pro"}, "checks": [{"python": "rules:cites_the_plan"}]}
     files = {
         "evals/support.json": [case],
         "prompts/support.md": GOOD,
-        "rules.py": blocks("docs/cases.md", "python")[0],
+        "rules.py": blocks("docs/reference/cases.md", "python")[0],
     }
-    repo.write({"evalsieve.yaml": on_loopback("README.md", server), **files})
+    repo.write({"evalsieve.yaml": on_loopback(blocks("README.md", "yaml")[0], server), **files})
     assert "does not name the customer's plan" in repo.run().comment
     names = {}
-    exec(blocks("docs/python.md", "python")[0], names)
+    exec(blocks("docs/guides/pytest.md", "python")[0], names)
     with Evals(repo.path) as evals:
         names["test_refund_window"](evals)
         assert evals.asked[0].result().head.passed == 3
+    monkeypatch.chdir(repo.path)
+    exec(blocks("docs/reference/python.md", "python")[0], {})
 
 
 @pytest.mark.parametrize("page", PAGES)
@@ -110,3 +117,108 @@ def test_every_link_leads_somewhere(page):
             assert anchor in [
                 re.sub(r"[^\w -]", "", title).lower().replace(" ", "-") for title in headings
             ], anchor
+
+
+def tutorial_steps():
+    """Each block of the tutorial: the file that the sentence before it ends with, its language and its text."""
+    return re.findall(r"(?:`([\w./]+)`)?:?\n\n```(\w+)\n(.*?)^```", read(TUTORIAL), re.MULTILINE | re.DOTALL)
+
+
+def quotes_the_policy(call):
+    (topic,) = [word for word in ("refund", "shipping", "warranty") if word in call.user]
+    return next(line[2:] for line in call.system.splitlines() if topic in line.lower())
+
+
+def fits(shown, printed):
+    """Whether the output is as the page shows it. A line of `…` stands for any lines."""
+    pattern = "".join(r"(.*\n)*" if line == "…" else re.escape(line) + r"\n" for line in shown.splitlines())
+    return re.fullmatch(pattern, re.sub(r" +\n", "\n", printed))
+
+
+class Terminal:
+    """Runs a reader's commands one by one, keeping the folder and the last exit code between them."""
+
+    def __init__(self, folder, placeholders):
+        self.folder, self.placeholders, self.code = folder, placeholders, 0
+
+    def run(self, command):
+        for placeholder, value in self.placeholders.items():
+            command = command.replace(placeholder, value)
+        if command.startswith("cd "):
+            self.folder /= command.removeprefix("cd ")
+            return ""
+        script = f'evalsieve() {{ "$0" -m evalsieve "$@"; }}; (exit {self.code}); {command}'
+        done = subprocess.run(
+            ["sh", "-c", script, sys.executable], cwd=self.folder, capture_output=True, encoding="utf-8"
+        )
+        assert done.returncode == 0 or (done.returncode == 1 and "Blocked" in done.stdout), done.stderr
+        self.code = done.returncode
+        return done.stdout
+
+
+@pytest.mark.parametrize("provider", ["openrouter", "openai"])
+def test_the_tutorial_can_be_followed_and_prints_what_it_shows(tmp_path, server, monkeypatch, provider):
+    """With the hosted model and with Ollama's config, each served by the scripted server."""
+    monkeypatch.setenv("OPENROUTER_API_KEY", "not-a-real-key")
+    server.script = quotes_the_policy
+    origin = tmp_path / "origin.git"
+    subprocess.run(["git", "init", "-q", "--bare", origin], check=True)
+    terminal = Terminal(tmp_path, {"COMMIT": "0" * 40, "REPOSITORY_URL": str(origin)})
+    steps, config = tutorial_steps(), {}
+    assert len(steps) == len(blocks(TUTORIAL, r"\w+"))
+    for name, language, text in steps:
+        file = terminal.folder / name
+        if language == "console":
+            for command, shown in re.findall(r"^\$ (.*)\n((?:(?!\$ ).*\n)*)", text, re.MULTILINE):
+                printed = terminal.run(command)
+                assert fits(shown, printed), f"$ {command}\n{printed}"
+        elif language == "diff":
+            old, new = (line[1:] for line in text.splitlines())
+            assert old in file.read_text()
+            file.write_text(file.read_text().replace(old, new))
+        elif text.startswith("models:"):
+            if name or f"provider: {provider}" in text:  # the whole config, then maybe Ollama's models
+                config |= on_loopback(text, server)
+                config["models"]["chat"]["api_key_env"] = "OPENROUTER_API_KEY"
+                (terminal.folder / "evalsieve.yaml").write_text(json.dumps(config))
+        elif language != "sh":  # `sh` is the installation
+            file.write_text(text)
+    assert config["models"]["chat"]["provider"] == provider
+
+    # What the workflow does with the pull request: `check` on its merge, in a new clone.
+    for command in (f"git clone -q -b main {origin} ../ci", "cd ../ci", "git merge -q origin/edit-prompt"):
+        terminal.run(command)
+    assert "critical case refund-window now fails" in terminal.run("evalsieve check --base origin/main")
+    assert terminal.code == 1
+
+
+def test_the_index_lists_every_page_and_the_reference_every_command():
+    for page in PAGES:
+        if page.startswith("docs/") and page != "docs/README.md":
+            assert f"]({page.removeprefix('docs/')})" in read("docs/README.md")
+    for command in group.list_commands(click.Context(group)):
+        assert f"| [`{command}" in read("docs/reference/commands.md")
+
+
+def test_the_ways_out_of_a_block_work_as_the_guide_says(repo, server):
+    updated, accept, unchecked = blocks("docs/guides/blocks.md", "yaml")
+    config = on_loopback(blocks(TUTORIAL, "yaml")[1], server)
+    config["models"]["chat"]["retries"] = 0
+    config["suites"]["triage"] = {"prompt": "triage.md", "cases": "triage.yaml"}
+    other = "- {id: other, input: Hi, mustMention: [refund]}\n"
+    cases = updated.replace("30", "14")
+    files = {"prompts/support.md": GOOD, "evals/support.yaml": cases + other}
+    repo.commit({"evalsieve.yaml": config, "triage.md": GOOD, "triage.yaml": other, **files})
+
+    def check(cases, extra="{}"):
+        edited = config | parse_yaml(extra, "accept")
+        repo.write({"evalsieve.yaml": edited, "evals/support.yaml": cases + other})
+        return repo.check()
+
+    repo.write({"prompts/support.md": GOOD.replace("14", "30")})
+    assert [check(cases).code, check("").code, check(updated).code, check(cases, accept).code] == [1, 1, 0, 0]
+    repo.write({"prompts/support.md": "Reverted."})
+    server.script = lambda call: busy()
+    assert check(cases).code == 2
+    ran = check(cases, unchecked)
+    assert (ran.code, "Not checked" in ran.comment) == (0, True)

@@ -1,4 +1,4 @@
-"""Prints the tables of docs/method.md: `python -m benchmarks.gate [TABLE...]`."""
+"""Prints the tables of docs/benchmarks.md: `python -m benchmarks.gate [TABLE...]`."""
 
 import argparse
 import time

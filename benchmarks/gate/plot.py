@@ -1,4 +1,4 @@
-"""The figure of docs/method.md."""
+"""The figure of docs/benchmarks.md."""
 
 from pathlib import Path
 

@@ -1,4 +1,4 @@
-"""Limits on input, each well above real use. docs/limits.md lists them for users."""
+"""Limits on input, each well above real use. docs/reference/limits.md lists them for users."""
 
 from evalsieve.errors import InputError
 
