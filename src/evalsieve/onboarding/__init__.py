@@ -1,1 +1,1 @@
-"""Getting started: init, doctor, the demo and importing from promptfoo."""
+"""The commands for getting started: `init`, `doctor`, `demo` and `import promptfoo`."""

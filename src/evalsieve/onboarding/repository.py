@@ -1,4 +1,4 @@
-"""Which forge a checkout belongs to, and where that forge looks for its files."""
+"""Detects a checkout's forge (GitHub, GitLab or Gitea), its CI folder and its default branch."""
 
 import re
 from pathlib import Path
@@ -27,12 +27,12 @@ _REMOTES = (
 
 
 class Remote(NamedTuple):
-    server: str  # over HTTP, with no password
+    server: str  # an HTTP(S) URL, without credentials
     path: str
 
 
 def parse_remote(url: str) -> Remote | None:
-    """None for a local path."""
+    """Splits a git remote's URL into its server and repository path. Returns None for a local path."""
     if match := next(filter(None, (pattern.fullmatch(url) for pattern in _REMOTES)), None):
         scheme = match.groupdict().get("scheme", "https")
         return Remote(f"{scheme}://{match['host']}", match["path"].rstrip("/").removesuffix(".git"))
@@ -44,6 +44,7 @@ def origin(root: Path) -> Remote | None:
 
 
 def detect_forge(root: Path) -> ForgeName:
+    """Guesses the forge from the `origin` remote and the CI files that exist. The default is GitHub."""
     server = remote.server if (remote := origin(root)) else ""
     if "github" in server:
         return "github"
@@ -57,6 +58,7 @@ def detect_forge(root: Path) -> ForgeName:
 
 
 def workflow_folder(root: Path, forge: ForgeName) -> str:
+    """Returns the folder in which the forge will find a new CI file."""
     return next((f for f in _WORKFLOW_FOLDERS[forge] if (root / f).is_dir()), _USUAL_FOLDERS[forge])
 
 

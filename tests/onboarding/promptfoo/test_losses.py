@@ -197,3 +197,17 @@ def test_each_of_promptfoos_examples_loads_or_says_why_not(repo):
         else:
             assert "Nothing runnable" in ran.out
             assert ran.code == 2
+
+
+@pytest.mark.parametrize(
+    ("keys", "ending"),
+    [
+        ({"providers": ["watsonx:granite"]}, "`apiBaseUrl`; or pass --provider."),
+        (asserting(type="llm-rubric", value="Is kind", provider="watsonx:granite"), "; or pass --judge."),
+        (asserting(type="similar", value="Hello", provider="watsonx:granite"), "with `apiBaseUrl`."),
+    ],
+)
+def test_an_unsupported_provider_names_the_option_that_replaces_it(importing, keys, ending):
+    ran = importing(**keys)
+    assert ran.code == 2
+    assert ending in flat(ran)

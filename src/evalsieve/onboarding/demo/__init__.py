@@ -1,1 +1,1 @@
-"""`evalsieve demo`: the support-bot example in a throwaway repository."""
+"""`evalsieve demo`: gates two changes to the support-bot example, in a temporary repository."""

@@ -6,7 +6,7 @@ from evalsieve.result.model import Verdict
 
 
 class Change(Struct, frozen=True):
-    """Replaces `old` with `new` in one file of the example."""
+    """A pull request that replaces `old` with `new` in one file of the example."""
 
     branch: str
     title: str

@@ -1,4 +1,4 @@
-"""Proposes each change, gates it with the real `check`, and tells what happened."""
+"""Runs the demo: commits each change, runs the real `check` on it, and prints what happened."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -13,11 +13,12 @@ from evalsieve.providers.config import Model
 from evalsieve.result.files import decode_result
 from evalsieve.result.model import EXIT_CODES, Verdict
 
-_SAID = {"pass": "passed", "fail": "was blocked"}
+_VERDICT_TEXT = {"pass": "passed", "fail": "was blocked"}
 _DIFF_COLORS = {"-": "red", "+": "green"}
 
 
 async def play_recorded(folder: Path, environ: Mapping[str, str]) -> None:
+    """Runs the demo on recorded answers, with no API key or network."""
     recordings = load_recordings()
     click.echo(
         f"No model is called: answers recorded from {recordings.model} are drawn at random from a server on\n"
@@ -29,6 +30,7 @@ async def play_recorded(folder: Path, environ: Mapping[str, str]) -> None:
 
 
 async def play_live(folder: Path, model: Model, environ: Mapping[str, str]) -> None:
+    """Runs the demo on a real model."""
     click.echo(
         f"Every answer comes live from {model.model}. Expect about 100 short calls, or a few hundred if it is noisy."
     )
@@ -46,8 +48,8 @@ async def _play(folder: Path, model: Model, environ: Mapping[str, str]) -> None:
         click.secho(f"\n== {number} of {len(CHANGES)}: {change.title} ==\n", bold=True)
         repository.propose(change)
         _show_diff(repository, change)
-        verdicts[change] = await _gate(repository, change, folder)
-    summary = " ".join(f"{change.title} {_SAID[verdict]}." for change, verdict in verdicts.items())
+        verdicts[change] = await _run_check(repository, change, folder)
+    summary = " ".join(f"{change.title} {_VERDICT_TEXT[verdict]}." for change, verdict in verdicts.items())
     if any(verdict != change.expected for change, verdict in verdicts.items()):
         raise EvalsieveError(
             f"The demo did not go as described. {summary} The answers above show why; a model that is "
@@ -63,7 +65,7 @@ def _show_diff(repository: ExampleRepository, change: Change) -> None:
         click.secho(f"{line[0]} {line[1:]}", fg=_DIFF_COLORS.get(line[0]))
 
 
-async def _gate(repository: ExampleRepository, change: Change, folder: Path) -> Verdict:
+async def _run_check(repository: ExampleRepository, change: Change, folder: Path) -> Verdict:
     click.secho("\n$ evalsieve check --base main", dim=True)
     result, comment, page = (folder / f"{change.branch}.{kind}" for kind in ("json", "md", "html"))
     code = await repository.evalsieve(

@@ -1,4 +1,4 @@
-"""A real model's recorded answers, served on loopback in the OpenAI format."""
+"""A local server that replays a real model's recorded answers, in OpenAI's API format."""
 
 import random
 from collections.abc import AsyncIterator, Awaitable, Callable
@@ -28,6 +28,7 @@ class Recordings(Struct):
     answers: dict[str, list[Recorded]]  # by `key_of` the request
 
     async def draw(self, body: Body) -> Recorded:
+        """Returns one of the answers recorded for a request, at random."""
         if answers := self.answers.get(key_of(body)):
             return random.choice(answers)
         # A 404 ends the check as "could not run". A 400 would be this case's error, and so a regression.
@@ -41,24 +42,27 @@ def load_recordings(file: Path = RECORDINGS) -> Recordings:
 
 
 def key_of(body: Body) -> str:
-    """Covers the whole request. The question is there for a reader of the file."""
+    """Returns a request's key: its last message, to keep the file readable, and a hash of all of it."""
     whole = digest(msgspec.to_builtins(body, order="sorted"))
     return f"{body['messages'][-1]['content']} #{whole.hex()[:12]}"
 
 
 @asynccontextmanager
 async def serve(answer: Callable[[Body], Awaitable[Recorded]]) -> AsyncIterator[str]:
-    """Yields the base URL."""
+    """Serves chat completions from `answer` on a free loopback port, and yields the base URL."""
 
     async def complete(request: web.Request) -> web.Response:
         body = await request.json()
-        said = await answer(body)
-        message = {"role": "assistant", "content": said.text}
+        recorded = await answer(body)
+        message = {"role": "assistant", "content": recorded.text}
         return web.json_response(
             {
                 "model": body["model"],
-                "choices": [{"index": 0, "message": message, "finish_reason": said.finish_reason}],
-                "usage": {"prompt_tokens": said.prompt_tokens, "completion_tokens": said.completion_tokens},
+                "choices": [{"index": 0, "message": message, "finish_reason": recorded.finish_reason}],
+                "usage": {
+                    "prompt_tokens": recorded.prompt_tokens,
+                    "completion_tokens": recorded.completion_tokens,
+                },
             }
         )
 

@@ -1,4 +1,4 @@
-"""A git repository that holds the example, untouched by the user's CI and git settings."""
+"""A git repository with a copy of the example, isolated from the user's CI variables and git settings."""
 
 import asyncio
 import os
@@ -87,7 +87,7 @@ def _own_environment(model: Model, environ: Mapping[str, str]) -> dict[str, str]
 
 
 def _copy_example(folder: Path) -> None:
-    """A wheel holds the example beside this file. An editable install reads it from the checkout."""
+    """Copies the example from beside this file in a wheel, or from the checkout in an editable install."""
     here = Path(__file__).resolve().parent
     example = here / "example" if (here / "example").is_dir() else here.parents[3] / "examples/support-bot"
     for source in example.rglob("*"):

@@ -1,1 +1,1 @@
-"""`evalsieve doctor`: whether the gate can run, and whether a change can get around it."""
+"""`evalsieve doctor`: checks that the gate can run, and that a pull request cannot bypass it."""

@@ -1,4 +1,4 @@
-"""Every check, by topic."""
+"""Runs all of the doctor's checks."""
 
 from collections.abc import Iterator, Mapping
 
@@ -13,13 +13,13 @@ from evalsieve.onboarding.repository import detect_forge
 from evalsieve.project.project import Project
 from evalsieve.report.figures import count
 
-_MOST_LINES = 20
+_MAX_LINES = 20
 
 
 async def examine(
     project: Project, forge: ForgeName | None, server: str | None, environ: Mapping[str, str]
 ) -> dict[str, list[Finding]]:
-    """An invalid project raises, since nothing else can be judged from it."""
+    """Returns the findings by topic. An invalid project raises, since every other check needs a valid one."""
     project.validate()
     forge = forge or forge_name(environ) or detect_forge(project.revision.root)
     jobs, unreadable = find_gate_jobs(project, forge)
@@ -42,15 +42,15 @@ def _config(project: Project) -> Iterator[Finding]:
     )
     for suite in project.suites.values():
         if all(STARTER_TAG in case.tags for case in suite.cases):
-            said = f"Suite `{suite.name}` has only starter cases, which catch almost nothing"
-            yield Finding("warning", said, f"Write real ones in {suite.case_files[0]}.")
+            text = f"Suite `{suite.name}` has only starter cases, which catch almost nothing"
+            yield Finding("warning", text, f"Write real ones in {suite.case_files[0]}.")
 
 
 def _owners(project: Project, forge: ForgeName, workflows: list[str]) -> Finding:
     owners = CodeOwners(project.revision, forge)
     if not (paths := owners.unowned([*gate_files(project), *workflows, owners.path])):
         return Finding("ok", f"{owners.path} covers the prompts, cases, config and workflow")
-    lines = [owners.line(path, "@TEAM") for path in paths[:_MOST_LINES]] + ["…"] * (len(paths) > _MOST_LINES)
+    lines = [owners.line(path, "@TEAM") for path in paths[:_MAX_LINES]] + ["…"] * (len(paths) > _MAX_LINES)
     return Finding(
         "problem",
         f"CODEOWNERS gives no owner to {count(len(paths), 'file')} that the gate depends on",

@@ -1,8 +1,8 @@
-"""One thing that the doctor looked at."""
+"""The result of one of the doctor's checks."""
 
 from typing import Literal, NamedTuple
 
-# `problem`: the gate cannot run, or does not block. `unknown`: it could not be read, so it is not `ok`.
+# `problem`: the gate cannot run, or does not block. `unknown`: it could not be checked.
 Level = Literal["ok", "warning", "problem", "unknown"]
 
 

@@ -1,4 +1,4 @@
-"""Keys, models and the judge. No call here costs anything."""
+"""Checks the API keys, the models and the judge, without any paid call."""
 
 import asyncio
 from collections.abc import Iterator, Mapping
@@ -44,7 +44,7 @@ async def check_models(project: Project, environ: Mapping[str, str]) -> list[Fin
     return [
         *(_key(variable, environ) for variable in variables),
         *(finding for findings in answers for finding in findings),
-        *(_pin(name, model) for name, model in project.config.models.items()),
+        *(_pinning(name, model) for name, model in project.config.models.items()),
         *_spend_cap(project),
         *_judges(project),
     ]
@@ -59,6 +59,7 @@ def _key(variable: str, environ: Mapping[str, str]) -> Finding:
 async def _ask_provider(
     name: str, client: ChatClient, features: list[str], environ: Mapping[str, str]
 ) -> list[Finding]:
+    """Checks that the provider lists the model and supports what the config asks of it."""
     model = client.model
     label = f"Model `{name}` ({model.model})"
     if (variable := key_variable(model)) and not environ.get(variable, "").strip():
@@ -82,19 +83,20 @@ async def _ask_provider(
     return [Finding("ok", f"{label} is live"), *([unlisted] if model.params else [])]
 
 
-def _pin(name: str, model: Model) -> Finding:
+def _pinning(name: str, model: Model) -> Finding:
     if advice := moving_alias(model):
         return Finding("warning", f"Model `{name}` is not pinned", advice)
     return Finding("ok", f"Model `{name}` is not a known moving alias")
 
 
 def _spend_cap(project: Project) -> Iterator[Finding]:
+    """Warns of models whose cost `max_spend` cannot count. OpenRouter reports each call's cost itself."""
     prices = Prices()
     for name, model in project.config.models.items() if project.config.gate.max_spend else ():
         cost = prices.cost(model.provider, model.model, Usage(1, 1), model.price, model.base_url)
         if cost is None and not PROVIDERS[model.provider].reports_cost:
-            said = f"`max_spend` is set, but model `{name}` has no known price, so runs may end undecided"
-            yield Finding("warning", said, "Set the model's `price`.")
+            text = f"`max_spend` is set, but model `{name}` has no known price, so runs may end undecided"
+            yield Finding("warning", text, "Set the model's `price`.")
 
 
 def _judges(project: Project) -> Iterator[Finding]:

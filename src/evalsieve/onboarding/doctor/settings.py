@@ -1,4 +1,4 @@
-"""The repository's settings on its forge."""
+"""Checks the branch protection settings on the forge."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -23,7 +23,10 @@ _OWNER_SWITCHES = {
 async def check_settings(
     project: Project, forge: ForgeName, server: str | None, job_names: list[str], environ: Mapping[str, str]
 ) -> list[Finding]:
-    """The status or the job that posts it may be what is required."""
+    """Checks that the gate and a code owner's review are required.
+
+    The gate counts as required if either its commit status or one of `job_names` is.
+    """
     gate, review = status_name(project.path), review_status_name(project.path)
     token = TOKEN_VARIABLES[forge][0]
     try:
@@ -58,7 +61,10 @@ async def check_settings(
 
 
 def _address(root: Path, forge: ForgeName, server: str | None, environ: Mapping[str, str]) -> Address:
-    """A token goes to a host other than the forge's public one only when the user or CI names it."""
+    """Returns the repository's address on its forge.
+
+    The token is sent there, so a self-hosted server must be named by the user or by CI.
+    """
     if not server and forge_name(environ) == forge:
         return ci_address(forge, environ)
     if not (remote := origin(root)):

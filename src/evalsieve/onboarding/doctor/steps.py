@@ -1,4 +1,4 @@
-"""Reads the steps of a CI job that run the gate. A GitLab job is its own one step."""
+"""Interprets the steps of a CI job that run `evalsieve check`. A GitLab job counts as a single step."""
 
 import posixpath
 import re
@@ -16,31 +16,40 @@ _PIPE = re.compile(r"(?<!\|)\|(?!\|)")
 
 
 def gate_steps(job: dict[str, Any]) -> list[dict[str, Any]]:
+    """Returns the job's steps that run `evalsieve check` or the evalsieve action."""
     return [
         step
-        for step in map(mapping, (job, *as_list(job.get("steps"))))
+        for step in map(as_dict, (job, *as_list(job.get("steps"))))
         if _CHECK.search(_script(step)) or "evalsieve" in str(step.get("uses"))
     ]
 
 
-def arguments(step: dict[str, Any]) -> str:
-    """What follows `check`, to the end of its line."""
-    return " ".join([*_CHECK.findall(_script(step)), str(mapping(step.get("with")).get("args", ""))])
+def check_arguments(step: dict[str, Any]) -> str:
+    """Returns the arguments that a step passes to `check`, with the rest of that shell line."""
+    return " ".join([*_CHECK.findall(_script(step)), str(as_dict(step.get("with")).get("args", ""))])
 
 
 def hides_exit_code(step: dict[str, Any]) -> bool:
-    """GitLab sets `pipefail`. An Actions runner does so only where the shell is named."""
+    """Whether `|| true` or a pipe discards the exit code of `check`.
+
+    A pipe is safe under `pipefail`, which GitLab sets, and an Actions runner sets only with `shell: bash`.
+    """
     pipefail = "script" in step or step.get("shell") == "bash" or "pipefail" in _script(step)
-    return bool(_SWALLOWED.search(arguments(step)) or (_PIPE.search(arguments(step)) and not pipefail))
+    return bool(
+        _SWALLOWED.search(check_arguments(step)) or (_PIPE.search(check_arguments(step)) and not pipefail)
+    )
 
 
-def serves(step: dict[str, Any], project: Project, *enclosing: dict[str, Any]) -> bool:
-    """Whether it checks this project. `enclosing` are its job and workflow. A variable may name any project."""
-    defaults = (mapping(mapping(outer.get("defaults")).get("run")) for outer in enclosing)
+def checks_project(step: dict[str, Any], project: Project, *enclosing: dict[str, Any]) -> bool:
+    """Whether a step checks this project, and not another of the same repository.
+
+    `enclosing` are its job and workflow. A path that has a variable in it is assumed to match.
+    """
+    defaults = (as_dict(as_dict(outer.get("defaults")).get("run")) for outer in enclosing)
     folders = (part.get("working-directory") for part in (step, *defaults) if "run" in step)
     folder = str(next(filter(None, folders), "."))
     before = re.sub(r"\([^()]*\)", "", _CHECK.split(_script(step))[0])  # a subshell's `cd` ends with it
-    named = [*_CONFIG.findall(arguments(step)), *as_list(mapping(step.get("with")).get("config") or [])]
+    named = [*_CONFIG.findall(check_arguments(step)), *as_list(as_dict(step.get("with")).get("config") or [])]
     parts = [folder, *(str(word).strip("\"'") for word in (*_CD.findall(before), *named[:1]))]
     if any("$" in part for part in parts):
         return True
@@ -50,7 +59,8 @@ def serves(step: dict[str, Any], project: Project, *enclosing: dict[str, Any]) -
     return project.path in (place, *(join(place, name) for name in CONFIG_NAMES))
 
 
-def mapping(value: Any) -> dict[str, Any]:
+def as_dict(value: Any) -> dict[str, Any]:
+    """Returns the value if it is a dict, and otherwise an empty one."""
     return value if isinstance(value, dict) else {}
 
 
@@ -59,6 +69,6 @@ def _has_config(project: Project, folder: str) -> bool:
 
 
 def _script(step: dict[str, Any]) -> str:
-    """Without comments, and with continued lines joined."""
+    """Returns a step's shell script without comments, and with continued lines joined."""
     lines = (str(line) for key in ("before_script", "run", "script") for line in as_list(step.get(key, [])))
     return re.sub(r"(?m)(^|\s)#.*", "", "\n".join(lines)).replace("\\\n", " ")

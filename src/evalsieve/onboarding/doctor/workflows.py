@@ -1,4 +1,4 @@
-"""Whether CI runs the gate on every change."""
+"""Checks that the CI workflows run the gate on every change, and fail when it does."""
 
 import re
 from collections.abc import Iterator
@@ -7,7 +7,13 @@ from typing import Any, NamedTuple
 from evalsieve.errors import InputError
 from evalsieve.forges.event import ForgeName
 from evalsieve.onboarding.doctor.finding import Finding
-from evalsieve.onboarding.doctor.steps import arguments, gate_steps, hides_exit_code, mapping, serves
+from evalsieve.onboarding.doctor.steps import (
+    as_dict,
+    check_arguments,
+    checks_project,
+    gate_steps,
+    hides_exit_code,
+)
 from evalsieve.onboarding.keys import secret_variables
 from evalsieve.onboarding.repository import GITLAB_PIPELINE, workflow_folder
 from evalsieve.project.documents import parse_document, read_text
@@ -19,6 +25,8 @@ _ALWAYS = re.compile(r"(\$\{\{)?\s*always\(\)\s*(\}\})?")
 
 
 class GateJob(NamedTuple):
+    """A CI job that runs `evalsieve check`, and the file that defines it."""
+
     path: str
     workflow: dict[str, Any]
     key: str
@@ -26,26 +34,26 @@ class GateJob(NamedTuple):
 
     @property
     def check_names(self) -> list[str]:
-        """As GitHub and as Gitea report the job."""
+        """The names under which GitHub and Gitea list the job as a status check."""
         name = str(self.job.get("name", self.key))
         return [name, f"{self.workflow.get('name')} / {name} (pull_request)"]
 
 
 def find_gate_jobs(project: Project, forge: ForgeName) -> tuple[list[GateJob], list[Finding]]:
-    """The jobs that run `check` for this project, and a finding for each file that cannot be read."""
+    """Returns the jobs that run `check` for this project, and a finding for each unreadable file."""
     revision, jobs, findings = project.revision, [], []
     for path in _workflow_files(project, forge):
         try:
             text = read_text(revision, path, path)
-            workflow = mapping(parse_document(text, path) if "evalsieve" in text else None)
+            workflow = as_dict(parse_document(text, path) if "evalsieve" in text else None)
         except InputError as error:
             findings.append(Finding("unknown", f"{path} cannot be read", str(error)))
             continue
-        listed = workflow if forge == "gitlab" else mapping(workflow.get("jobs"))
+        listed = workflow if forge == "gitlab" else as_dict(workflow.get("jobs"))
         jobs += [
             GateJob(path, workflow, key, job)
             for key, job in listed.items()
-            if any(serves(step, project, job, workflow) for step in gate_steps(mapping(job)))
+            if any(checks_project(step, project, job, workflow) for step in gate_steps(as_dict(job)))
         ]
     return jobs, findings
 
@@ -66,29 +74,29 @@ def check_workflows(project: Project, forge: ForgeName, jobs: list[GateJob]) -> 
     if project.config.gate.review == "required":
         texts = (project.revision.read(path) or b"" for path in _workflow_files(project, forge))
         if not any(re.search(rb"publish\b.* --review", text) for text in texts):
-            said = "No CI job runs `evalsieve publish --review`, so a required review can never pass"
+            text = "No CI job runs `evalsieve publish --review`, so a required review can never pass"
             where = "Delete the pipeline that it wrote, and run" if forge == "gitlab" else "Run"
-            yield Finding("problem", said, f"{where} `evalsieve init` again.")
+            yield Finding("problem", text, f"{where} `evalsieve init` again.")
 
 
 def _triggers(gate: GateJob, forge: ForgeName) -> Iterator[Finding]:
     path, on = gate.path, gate.workflow.get("on")
     events = on if isinstance(on, dict) else dict.fromkeys(map(str, as_list(on)))
     if "pull_request_target" in events:
-        said = f"{path} uses pull_request_target, which gives a fork's change your secrets"
-        yield Finding("problem", said, "Use `pull_request`, and `evalsieve init --forks` for the comment.")
+        text = f"{path} uses pull_request_target, which gives a fork's change your secrets"
+        yield Finding("problem", text, "Use `pull_request`, and `evalsieve init --forks` for the comment.")
     elif "pull_request" not in events:
         yield Finding("warning", f"{path} does not run on pull requests", "Add `pull_request:` under `on:`.")
-    if (types := mapping(events.get("pull_request")).get("types")) and "synchronize" not in as_list(types):
+    if (types := as_dict(events.get("pull_request")).get("types")) and "synchronize" not in as_list(types):
         yield Finding(
             "problem",
             f"{path} does not run when a pull request gets a new commit",
             "Add `synchronize` to `types:`.",
         )
     for event, filters in events.items():
-        for key in sorted(mapping(filters).keys() & {"paths", "paths-ignore"}):
-            said = f"{path} has a path filter on {event}, so some changes go unchecked or wait for ever"
-            yield Finding("problem", said, f"Remove `{key}:`. evalsieve skips unaffected suites itself.")
+        for key in sorted(as_dict(filters).keys() & {"paths", "paths-ignore"}):
+            text = f"{path} has a path filter on {event}, so some changes go unchecked or wait for ever"
+            yield Finding("problem", text, f"Remove `{key}:`. evalsieve skips unaffected suites itself.")
     if forge == "github" and "merge_group" not in events:
         yield Finding("warning", f"{path} never reports in a merge queue", "Add `merge_group:` under `on:`.")
 
@@ -97,8 +105,8 @@ def _job(gate: GateJob, project: Project) -> Iterator[Finding]:
     path, job = gate.path, gate.job
     parts = (job, *gate_steps(job))
     if any(part.keys() & {"if", "needs"} and not _ALWAYS.fullmatch(str(part.get("if"))) for part in parts):
-        said = f"The gate in {path} can be skipped, and what is skipped counts as passed"
-        yield Finding("problem", said, "Remove its `if` and `needs`, or set `if: always()`.")
+        text = f"The gate in {path} can be skipped, and what is skipped counts as passed"
+        yield Finding("problem", text, "Remove its `if` and `needs`, or set `if: always()`.")
     if any(part.get("continue-on-error") for part in parts):
         yield Finding(
             "problem", f"The gate in {path} passes even when it fails", "Remove `continue-on-error`."
@@ -112,9 +120,9 @@ def _job(gate: GateJob, project: Project) -> Iterator[Finding]:
 def _commands(gate: GateJob) -> Iterator[Finding]:
     steps = gate_steps(gate.job)
     if any(map(hides_exit_code, steps)):
-        said = f"{gate.path} hides the exit code of `check`"
-        yield Finding("problem", said, "Remove the pipe or the `||` after it.")
-    if all("--dry-run" in arguments(step) for step in steps):
+        text = f"{gate.path} hides the exit code of `check`"
+        yield Finding("problem", text, "Remove the pipe or the `||` after it.")
+    if all("--dry-run" in check_arguments(step) for step in steps):
         yield Finding("problem", f"The gate in {gate.path} checks nothing", "Remove `--dry-run`.")
 
 
@@ -125,13 +133,13 @@ def _gitlab(gate: GateJob, project: Project) -> Iterator[Finding]:
         yield Finding(
             "problem", f"{GITLAB_PIPELINE} does not include {path}", f"Add `- local: {path}` to `include:`."
         )
-    rules = [*as_list(job.get("rules")), *as_list(mapping(gate.workflow.get("workflow")).get("rules"))]
-    if any("changes" in mapping(rule) for rule in (*rules, job.get("only"), job.get("except"))):
-        said = f"{path} has a path filter, so some changes go unchecked"
-        yield Finding("problem", said, "Remove `changes:`. evalsieve skips unaffected suites itself.")
-    if any(mapping(part).get("allow_failure") for part in (job, *rules)):
+    rules = [*as_list(job.get("rules")), *as_list(as_dict(gate.workflow.get("workflow")).get("rules"))]
+    if any("changes" in as_dict(rule) for rule in (*rules, job.get("only"), job.get("except"))):
+        text = f"{path} has a path filter, so some changes go unchecked"
+        yield Finding("problem", text, "Remove `changes:`. evalsieve skips unaffected suites itself.")
+    if any(as_dict(part).get("allow_failure") for part in (job, *rules)):
         yield Finding("problem", f"The gate in {path} passes even when it fails", "Remove `allow_failure`.")
-    if any(mapping(part).get("when") == "manual" for part in (job, *rules)):
+    if any(as_dict(part).get("when") == "manual" for part in (job, *rules)):
         yield Finding(
             "problem", f"The gate in {path} runs only when someone starts it", "Remove `when: manual`."
         )

@@ -1,1 +1,1 @@
-"""`evalsieve init`: the files that a repository needs. It overwrites nothing."""
+"""`evalsieve init`: writes the config, starter cases, CI workflows and CODEOWNERS. It overwrites nothing."""

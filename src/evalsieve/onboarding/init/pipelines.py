@@ -1,4 +1,4 @@
-"""The CI files for one project."""
+"""Generates the CI files for one project."""
 
 import re
 
@@ -16,11 +16,11 @@ from evalsieve.project.revision import STATE_FOLDER, join
 def pipeline_files(
     project: Project, forge: ForgeName, source: Source, forks: bool
 ) -> tuple[dict[str, str], list[str]]:
-    """Each file's text by its path, and notes for the user."""
+    """Returns each file's text by its path, and notes for the user."""
     revision, name = project.revision, status_name(project.path)
     slug, folder = "-".join(re.findall(r"[A-Za-z0-9]+", name)), workflow_folder(revision.root, forge)
     review = project.config.gate.review == "required"
-    facts = {
+    variables = {
         "forge": forge,
         "name": name,
         "slug": slug,
@@ -35,13 +35,13 @@ def pipeline_files(
         "review": review,
     }
     if forge == "gitlab":
-        return _gitlab(project, f"{folder}/{slug}.yml", render("gitlab.yml", **facts))
+        return _gitlab(project, f"{folder}/{slug}.yml", render("gitlab.yml", **variables))
     wanted = {slug: "check.yml", f"{slug}-nightly": "nightly.yml"}
-    if review:  # one serves every project
+    if review:  # all of a repository's projects share this workflow
         wanted["evalsieve-review"] = "review.yml"
     if forks:
         wanted[f"{slug}-forks"] = "forks.yml"
-    return {f"{folder}/{stem}.yml": render(template, **facts) for stem, template in wanted.items()}, []
+    return {f"{folder}/{stem}.yml": render(template, **variables) for stem, template in wanted.items()}, []
 
 
 def _gitlab(project: Project, path: str, text: str) -> tuple[dict[str, str], list[str]]:

@@ -1,4 +1,4 @@
-"""Finds a repository's prompts, by their names, and the variables that each needs."""
+"""Finds a repository's prompts by their file names, and the variables that each needs."""
 
 import posixpath
 import re
@@ -27,11 +27,11 @@ PLACEHOLDER = "example"
 class FoundPrompt(NamedTuple):
     path: str  # from the config's folder
     variables: dict[str, Any]
-    template: bool  # False: placeholders cannot fill it
+    template: bool  # False if it does not render with example values, and so is sent as it is
 
 
 def find_prompts(revision: Revision, folder: str) -> list[FoundPrompt]:
-    """Without the partials that other prompts include."""
+    """Returns the prompts under `folder`, without the partials that other prompts include."""
     prefix = f"{folder}/" if folder else ""
     inside = (path.removeprefix(prefix) for path in revision.files if path.startswith(prefix))
     named = [prefix + path for path in inside if _PROMPT.search(path) and not _NOT_A_PROMPT.search(path)]
@@ -53,7 +53,7 @@ def find_prompts(revision: Revision, folder: str) -> list[FoundPrompt]:
 
 
 def _content(revision: Revision, path: str) -> Any:
-    """Text or a list of messages; None if it is neither."""
+    """Returns a prompt file's text or list of messages, or None if it has neither."""
     try:
         if path.lower().endswith(_CHATS):
             messages = parse_document(read_text(revision, path, path), path)
@@ -65,7 +65,7 @@ def _content(revision: Revision, path: str) -> Any:
 
 
 def _placeholders(contents: list[Any]) -> dict[str, Any]:
-    """A value for each variable: a mapping where its attributes are read, a list where it is looped over."""
+    """Returns an example value for each variable: a dict if it has attributes, a list if it is looped over."""
     texts = [
         text
         for content in contents

@@ -1,4 +1,7 @@
-"""Fills in the templates beside this file. Their delimiters leave `${{ }}` and `{{ }}` alone."""
+"""Renders the files in `templates/`.
+
+They use `<< >>` and `<% %>`, so that `${{ }}` and `{{ }}` pass through.
+"""
 
 import json
 import shlex
@@ -26,7 +29,7 @@ def render(name: str, /, **variables: Any) -> str:
 
 
 def _yaml(value: Any) -> str:
-    """Bare where that is surely read back as the same text."""
+    """Formats a value as YAML. Text is left unquoted only if it is sure to be read back unchanged."""
     quoted = json.dumps(value, ensure_ascii=False)
     is_plain = isinstance(value, str) and value[:1].isalpha() and not set(value) & set(":#,[]{}\"'\\\n")
     return value if is_plain and value.lower() not in ("true", "false", "null") else quoted

@@ -1,4 +1,4 @@
-"""Writes what a project lacks, and says what is left for the user."""
+"""Writes the files that a project lacks, and lists the steps that are left to the user."""
 
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
@@ -21,6 +21,8 @@ from evalsieve.providers.config import Model
 
 
 class Choices(NamedTuple):
+    """The options of `evalsieve init`."""
+
     model: Model
     source: Source | None
     forge: ForgeName | None
@@ -28,20 +30,20 @@ class Choices(NamedTuple):
     forks: bool
 
 
-def set_up(folder: Path, choices: Choices, say: Callable[[str], None]) -> list[str]:
-    """Says each file as it goes, and returns the steps that are left."""
+def set_up(folder: Path, choices: Choices, echo: Callable[[str], None]) -> list[str]:
+    """Writes the files, reports each through `echo`, and returns the steps that are left to the user."""
     tree = WorkingTree(folder)
     forge = choices.forge or detect_forge(tree.root)
-    _check(choices, forge)
+    _validate(choices, forge)
     config = next(
         (folder / name for name in CONFIG_NAMES if (folder / name).exists()), folder / CONFIG_NAMES[0]
     )
     steps: list[str] = []
     if config.exists():
-        say(f"kept   {tree.path_of(config)}")
+        echo(f"kept   {tree.path_of(config)}")
     else:
         files, steps = starter_files(tree, tree.path_of(config), choices.model)
-        _write(tree.root, files, say)
+        _write(tree.root, files, echo)
     project = open_project(config)
     if choices.source is None:
         raise InputError(
@@ -49,14 +51,14 @@ def set_up(folder: Path, choices: Choices, say: Callable[[str], None]) -> list[s
             "Run `evalsieve init --source OWNER/REPO@COMMIT` to add it."
         )
     pipelines, notes = pipeline_files(project, forge, choices.source, choices.forks)
-    _write(tree.root, pipelines, say)
+    _write(tree.root, pipelines, echo)
     notes += _obstacles(project, choices.source, None if choices.forge else forge)
-    notes += _add_owners(project, forge, list(pipelines), choices.owner, say)
+    notes += _add_owners(project, forge, list(pipelines), choices.owner, echo)
     return [*steps, *notes, *_forge_steps(project, forge), "Run `evalsieve doctor` to check all of this."]
 
 
 def _obstacles(project: Project, source: Source, detected: ForgeName | None) -> Iterator[str]:
-    """What would keep the workflows from running."""
+    """Yields a warning for each thing that would keep the generated workflows from running."""
     remote = origin(project.revision.root)
     if detected == "github" and remote and "github" not in remote.server:
         yield (
@@ -73,7 +75,7 @@ def _obstacles(project: Project, source: Source, detected: ForgeName | None) -> 
             yield f"Model `{name}` is on this machine. Start it in the CI job too, or use your own runner."
 
 
-def _check(choices: Choices, forge: ForgeName) -> None:
+def _validate(choices: Choices, forge: ForgeName) -> None:
     if choices.forks and forge != "github":
         raise InputError(
             "--forks writes a workflow_run workflow, which only GitHub runs this way. Leave it out."
@@ -82,24 +84,27 @@ def _check(choices: Choices, forge: ForgeName) -> None:
         raise InputError("--owner takes @user, @organization/team or an email address.")
 
 
-def _write(root: Path, files: Mapping[str, str], say: Callable[[str], None]) -> None:
+def _write(root: Path, files: Mapping[str, str], echo: Callable[[str], None]) -> None:
     for path, text in files.items():
         (root / path).parent.mkdir(parents=True, exist_ok=True)
         try:
             with (root / path).open("x", encoding="utf-8", newline="\n") as file:
                 file.write(text)
-            say(f"wrote  {path}")
+            echo(f"wrote  {path}")
         except FileExistsError:
-            say(f"kept   {path}")
+            echo(f"kept   {path}")
 
 
 def _add_owners(
-    project: Project, forge: ForgeName, pipelines: list[str], owner: str | None, say: Callable[[str], None]
+    project: Project, forge: ForgeName, pipelines: list[str], owner: str | None, echo: Callable[[str], None]
 ) -> list[str]:
-    """Only for files that nobody owns: the last match wins, so any other line would displace an owner."""
+    """Adds CODEOWNERS rules for the gate's unowned files, and returns notes for the user.
+
+    Owned files get none: the last matching rule wins, so a new one would displace their owner.
+    """
     root, owners = project.revision.root, CodeOwners(project.revision, forge)
     if not (paths := owners.unowned([*gate_files(project), *pipelines, owners.path])):
-        say(f"kept   {owners.path}")
+        echo(f"kept   {owners.path}")
         return []
     email = None if forge == "gitea" else git_or_none(root, "config", "user.email")
     if not (chosen := owner or (email if email and OWNER.fullmatch(email) else None)):
@@ -110,7 +115,7 @@ def _add_owners(
     (root / owners.path).parent.mkdir(parents=True, exist_ok=True)
     with (root / owners.path).open("a", encoding="utf-8", newline="\n") as file:
         file.write("\n" * owners.exists + "\n".join(lines) + "\n")
-    say(f"added  lines to {owners.path}" if owners.exists else f"wrote  {owners.path}")
+    echo(f"added  lines to {owners.path}" if owners.exists else f"wrote  {owners.path}")
     return (
         []
         if owner
@@ -119,6 +124,7 @@ def _add_owners(
 
 
 def _forge_steps(project: Project, forge: ForgeName) -> list[str]:
+    """Returns what the user must set up on the forge: secrets and branch protection."""
     secrets = secret_variables(project)
     if forge == "gitlab":
         variables = ", ".join([*secrets, "GITLAB_TOKEN (scopes api and write_repository)"])

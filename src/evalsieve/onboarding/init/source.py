@@ -1,4 +1,7 @@
-"""Where CI installs evalsieve from. It is in no package index, so its name alone would fetch a stranger's."""
+"""Works out where CI should install evalsieve from.
+
+It is in no package index, so installing it by name could fetch someone else's package.
+"""
 
 import json
 import re
@@ -18,6 +21,8 @@ _ARCHIVE = re.compile(rf"({_URL})#sha256=([0-9a-f]{{64}})")
 
 
 class Source(NamedTuple):
+    """A pinned copy of evalsieve: a git URL with a commit, or an archive's URL with its hash."""
+
     url: str
     commit: str = ""
     sha256: str = ""  # of a wheel or an archive, where there is no commit
@@ -28,6 +33,7 @@ class Source(NamedTuple):
 
 
 def parse_source(text: str) -> Source:
+    """Parses the value of `--source`."""
     if match := _ARCHIVE.fullmatch(text):
         return Source(_without_password(match[1]), sha256=match[2])
     if match := _COMMIT.fullmatch(text):
@@ -44,7 +50,7 @@ def parse_source(text: str) -> Source:
 
 
 def installed_source() -> Source | None:
-    """Where this copy came from, as its installer recorded it."""
+    """Returns where the running copy was installed from, or None if its installer did not record that."""
     try:
         record = json.loads(metadata.distribution("evalsieve").read_text("direct_url.json") or "{}")
     except metadata.PackageNotFoundError:
@@ -59,6 +65,7 @@ def installed_source() -> Source | None:
 
 
 def _of_clone(folder: Path) -> Source | None:
+    """Returns a clone's origin and current commit, or None if `folder` is not the root of a clone."""
     if git_or_none(folder, "rev-parse", "--show-prefix") != "" or not (commit := commit_of(folder, "HEAD")):
         return None
     remote = origin(folder)
@@ -66,7 +73,7 @@ def _of_clone(folder: Path) -> Source | None:
 
 
 def _without_password(url: str) -> str:
-    """Over HTTP, since a runner has no SSH key."""
+    """Removes any credentials, and turns an SSH URL into HTTPS, since a CI runner has no SSH key."""
     if url.startswith(("http://", "https://")):
         return re.sub(r"(?<=://)[^/]*@", "", url, count=1)
     return f"{remote.server}/{remote.path}.git" if (remote := parse_remote(url)) else url

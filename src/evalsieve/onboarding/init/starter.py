@@ -1,4 +1,4 @@
-"""A first config, with a suite and a case file for each prompt."""
+"""Generates a first config, with a suite and a case file for each prompt that is found."""
 
 import posixpath
 import re
@@ -13,7 +13,7 @@ from evalsieve.providers.config import Model
 from evalsieve.providers.registry import PROVIDERS
 
 STARTER_TAG = "starter"
-_MOST_SUITES = 20
+_MAX_SUITES = 20
 _MODELS = {
     "openrouter": "anthropic/claude-sonnet-5",
     "openai": "gpt-5-mini-2025-08-07",
@@ -25,19 +25,19 @@ _FIRST_PROMPT = "prompts/assistant.md"
 def choose_model(
     provider: str | None, model: str | None, base_url: str | None, environ: Mapping[str, str]
 ) -> Model:
-    """Without a choice, the provider whose key is at hand."""
+    """Returns the model for the options given. By default, it is of a provider whose API key is set."""
     if base_url and not model:
         raise InputError("--base-url needs --model, the name that the server knows the model by.")
-    at_hand = next(
+    with_key = next(
         (name for name in _MODELS if environ.get(PROVIDERS[name].default_key_variable)), "openrouter"
     )
-    provider = provider or ("openai" if base_url else "openrouter" if "/" in (model or "") else at_hand)
+    provider = provider or ("openai" if base_url else "openrouter" if "/" in (model or "") else with_key)
     chosen = {"provider": provider, "model": model or _MODELS[provider], "base_url": base_url}
     return convert(chosen, Model, "The model")
 
 
 def starter_files(revision: Revision, config: str, model: Model) -> tuple[dict[str, str], list[str]]:
-    """Each file's text by its path, and notes for the user."""
+    """Returns each file's text by its path, and notes for the user."""
     folder, files, notes = posixpath.dirname(config), {}, []
     if not (prompts := find_prompts(revision, folder)):
         files[join(folder, _FIRST_PROMPT)] = (
@@ -48,12 +48,12 @@ def starter_files(revision: Revision, config: str, model: Model) -> tuple[dict[s
             f"No prompt file was found, so {_FIRST_PROMPT} is a stand-in. Point `prompt:` at yours, "
             "or test a prompt that lives in code with `python:` or `command:`."
         )
-    if left_out := prompts[_MOST_SUITES:]:
+    if left_out := prompts[_MAX_SUITES:]:
         notes.append(
             f"{len(left_out)} more prompts, from {left_out[0].path} on, got no suite. Add any you need."
         )
     suites = {}
-    for prompt in prompts[:_MOST_SUITES]:
+    for prompt in prompts[:_MAX_SUITES]:
         stem = name = _suite_name(prompt.path)
         number = 1
         while name in suites or revision.exists(join(folder, f"evals/{name}.yaml")):
@@ -69,7 +69,7 @@ def starter_files(revision: Revision, config: str, model: Model) -> tuple[dict[s
 
 
 def _suite_name(path: str) -> str:
-    """The last part of the path that says more than "prompt"."""
+    """Names a suite after its prompt's file, or after a folder if the file is just "prompt" or "system"."""
     *folders, file = path.lower().split("/")
     for part in (file.partition(".")[0], *reversed(folders)):
         if words := [

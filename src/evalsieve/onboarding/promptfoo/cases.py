@@ -1,4 +1,4 @@
-"""Tests as cases. One that lost anything on the way says so, and is kept out of the suites."""
+"""Converts tests to cases. A case that could not be fully converted is marked, and kept out of the suites."""
 
 from pathlib import PurePosixPath
 from typing import Any

@@ -1,4 +1,4 @@
-"""A promptfoo config, read and converted in memory."""
+"""Reads a promptfoo config, and converts it in memory."""
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""Rows of a promptfoo CSV file as tests."""
+"""Reads the rows of a promptfoo CSV file as tests."""
 
 import csv
 import io

@@ -1,4 +1,4 @@
-"""What an import could not carry over, and where it stands in the user's files."""
+"""Collects what an import could not convert, and where that is in the user's files."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -10,6 +10,8 @@ from evalsieve.errors import InputError
 
 
 class Place(Struct, frozen=True):
+    """A position in a config file. `place / "key"` is the position of that key within it."""
+
     file: Path
     keys: tuple[str | int, ...] = ()
     line: int | None = None  # of a row, in a file that has rows
@@ -19,7 +21,7 @@ class Place(Struct, frozen=True):
 
 
 class Unconvertible(InputError):
-    """Says what has no faithful equivalent, and what to do about it."""
+    """Something has no faithful equivalent in evalsieve. The message says what to do about it."""
 
     def __init__(self, message: str, place: Place | None = None) -> None:
         super().__init__(message)
@@ -41,7 +43,7 @@ class Findings:
 
     @contextmanager
     def attempt(self, place: Place, lost: list[str] | None = None) -> Iterator[None]:
-        """An error in the block becomes a gap, and is added to `lost`. The import goes on."""
+        """Records an InputError in the block as a gap, adds it to `lost`, and lets the import go on."""
         try:
             yield
         except InputError as error:

@@ -1,4 +1,4 @@
-"""Converts, proves that the result loads, and only then writes it."""
+"""Converts a config, checks that the result loads, and only then writes it."""
 
 from collections.abc import Mapping
 from pathlib import Path

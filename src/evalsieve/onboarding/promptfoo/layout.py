@@ -1,4 +1,4 @@
-"""The files of the converted project, by their path from the output folder."""
+"""Lays out the files of the converted project, by their path from the output folder."""
 
 import os
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""Nunjucks templates as Jinja, and what Nunjucks itself would make of them."""
+"""Translates Nunjucks templates to Jinja, and emulates Nunjucks so that the two can be compared."""
 
 import json
 import re

@@ -1,4 +1,4 @@
-"""promptfoo's prompts as lists of messages."""
+"""Converts promptfoo's prompts to lists of messages."""
 
 import json
 import re

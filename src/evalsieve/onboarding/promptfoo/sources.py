@@ -1,4 +1,4 @@
-"""The files that a promptfoo config is spread over, read as data."""
+"""Reads the files that make up a promptfoo config, following `file://` and `$ref`."""
 
 import glob
 import os

@@ -1,4 +1,4 @@
-"""An import's findings as text, each with its file, line and key."""
+"""Formats an import's findings as text, each with its file, line and key."""
 
 import os
 import textwrap

@@ -1,4 +1,4 @@
-"""A test's variables: expanded into cases, loaded from files, and fitted to evalsieve's strict templates."""
+"""Expands a test's variables into cases, loads them from files, and adapts them to strict templates."""
 
 import itertools
 import math

@@ -1,4 +1,4 @@
-"""YAML as a person would write it."""
+"""Writes YAML that is laid out for people to read and edit."""
 
 import io
 import re

@@ -1,4 +1,4 @@
-"""One assertion as the checks that give the same verdict."""
+"""Converts one promptfoo assertion to checks that give the same verdict."""
 
 import re
 from collections.abc import Callable
@@ -28,7 +28,7 @@ _CONTEXT = re.compile(r"""\bcontext(?:\[|\.get\()\s*["'](?!vars|config)(\w+)""")
 
 
 class Scope(Struct):
-    """What converting a case's assertions draws on."""
+    """The context needed to convert one case's assertions."""
 
     sources: Sources
     findings: Findings

@@ -1,9 +1,9 @@
-"""The models behind `judge` and `similar` checks."""
+"""Chooses the models for `judge` and `similar` checks."""
 
 from typing import Any
 
 from evalsieve.onboarding.promptfoo.findings import Findings, Place, Unconvertible
-from evalsieve.onboarding.promptfoo.models.providers import Models, spelled_out
+from evalsieve.onboarding.promptfoo.models.providers import Models, UnsupportedProvider, spelled_out
 from evalsieve.onboarding.promptfoo.sources import Sources, is_code
 from evalsieve.onboarding.promptfoo.tests import Test
 from evalsieve.providers.config import Model
@@ -14,12 +14,15 @@ _USUAL = {"judge": "openai:gpt-5-mini-2025-08-07", "embedding": "openai:embeddin
 
 class Graders:
     def __init__(self, models: Models, sources: Sources, findings: Findings, judge: str | None) -> None:
-        """`judge` replaces whichever the config names."""
+        """`judge` is the value of `--judge`, which overrides any judge that the config names."""
         self.defaults: dict[str, str] = {}  # the first of each role; the config names it once
         self._models, self._sources, self._findings, self._judge = models, sources, findings, judge
 
     def choose(self, role: str, assertion: dict[str, Any], place: Place, test: Test) -> dict[str, str]:
-        """The `model` option of a check, where the default will not do."""
+        """Returns a check's `model` option, or {} if it uses the default.
+
+        `role` is "judge" or "embedding".
+        """
         written, at = assertion.get("provider"), place / "provider"
         if not written:
             written, at = test.settings.get("options.provider"), test.places.get("options.provider", place)
@@ -41,11 +44,11 @@ class Graders:
             )
         try:
             name = self._models.name(self._entry(role, written, at))
-        except Unconvertible as error:
-            advice = str(error).replace(
-                "; or pass --provider", "; or pass --judge" if role == "judge" else ""
-            )
+        except UnsupportedProvider as error:
+            advice = error.advice("--judge" if role == "judge" else None)
             raise Unconvertible(f"the {role} model: {advice}", at) from None
+        except Unconvertible as error:
+            raise Unconvertible(f"the {role} model: {error}", at) from None
         return {} if self.defaults.setdefault(role, name) == name else {"model": name}
 
     def _entry(self, role: str, written: Any, place: Place) -> dict[str, Any]:

@@ -1,4 +1,7 @@
-"""The Python module that an import writes for assertions with no built-in check. It is only ever text here."""
+"""Generates the source of a Python module for assertions that have no built-in check.
+
+It is never run here.
+"""
 
 import ast
 import os
@@ -20,7 +23,7 @@ _KEYWORDS |= {"additionalProperties", "$schema", "title", "description"}
 
 
 def fitting(value: str, schema: Any) -> str:
-    """An expression for whether a value fits a schema."""
+    """Returns a Python expression that tests whether `value` fits a JSON Schema."""
     parts = [schema]
     for part in parts:
         is_plain = isinstance(part, dict) and isinstance(part.get("additionalProperties", True), bool)

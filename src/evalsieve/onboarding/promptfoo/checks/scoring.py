@@ -21,7 +21,7 @@ class Scoring:
         self._scope, self._variables, self._renderer, self._lost = scope, variables, renderer, lost
 
     def each(self, assertions: list[tests.Assertion]) -> list[Check]:
-        """Where every assertion must pass."""
+        """Converts assertions that must all pass."""
         checks = []
         for written, place in assertions:
             with self._scope.findings.attempt(place, self._lost):
@@ -34,7 +34,7 @@ class Scoring:
         return checks
 
     def weighted(self, assertions: list[tests.Assertion], threshold: Any) -> Check:
-        """Where only the mean score counts."""
+        """Converts assertions whose weighted mean score must reach `threshold` into one check."""
         module = self._scope.module
         parts = []
         for written, place in assertions:

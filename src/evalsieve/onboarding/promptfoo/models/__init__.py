@@ -1,1 +1,1 @@
-"""promptfoo's providers as models."""
+"""Converts promptfoo's providers to models."""

@@ -1,4 +1,4 @@
-"""A provider's settings as the request fields that promptfoo sends, its defaults included."""
+"""Converts a provider's settings to the request fields that promptfoo sends, with its defaults."""
 
 import re
 from typing import Any

@@ -1,4 +1,4 @@
-"""One promptfoo provider as one entry of `models`."""
+"""Converts one promptfoo provider to one entry of `models`."""
 
 import re
 from collections.abc import Mapping
@@ -24,7 +24,22 @@ _CONNECTION = ("apiKey", "apiKeyEnvar", "apiKeyRequired", "apiBaseUrl", "apiHost
 _NO_EFFECT = ("showThinking", "maxRetries", "stream", "region")
 _SECRET = re.compile(r"(key|token|secret|password|authorization|credentials?|^sig|^code)$", re.IGNORECASE)
 _FROM_ENVIRONMENT = re.compile(r"\{\{\s*env\.(\w+)\s*\}\}")
-_REPLACE = "If it speaks OpenAI's API, write it as `openai:chat:MODEL` with `apiBaseUrl`; or pass --provider."
+
+
+class UnsupportedProvider(Unconvertible):
+    """evalsieve has no client for a family of providers."""
+
+    def __init__(self, family: str) -> None:
+        self.family = family
+        super().__init__(self.advice("--provider"))
+
+    def advice(self, option: str | None) -> str:
+        """Returns the message. `option` is the command's option that can replace this provider, if any."""
+        alternative = f"; or pass {option}" if option else ""
+        return (
+            f"evalsieve has no client for this `{self.family}` provider. "
+            f"If it speaks OpenAI's API, write it as `openai:chat:MODEL` with `apiBaseUrl`{alternative}."
+        )
 
 
 def spelled_out(written: Any, place: Place) -> dict[str, Any]:
@@ -174,7 +189,7 @@ def _parse(identifier: str) -> tuple[str, str, str]:
         family = (
             prefix if prefix not in VENDORS or prefix == "bedrock" else f"{prefix}:{rest.partition(':')[0]}"
         )
-        raise Unconvertible(f"evalsieve has no client for this `{family}` provider. {_REPLACE}")
+        raise UnsupportedProvider(family)
     if not model or is_template(model):
         raise Unconvertible(f"{identifier} does not name a model. Write the name in the `id`.")
     return prefix, kind or ("embedding" if model.startswith("text-embedding") else ""), model

@@ -1,4 +1,4 @@
-"""Where each of promptfoo's provider prefixes is served."""
+"""The API address and key variable for each of promptfoo's provider prefixes."""
 
 from typing import Literal
 
