@@ -21,6 +21,7 @@ class PythonAnalyser:
         self._index, self._file_facts = index, file_facts
         self.facts = ModuleFacts(file_facts)
         self._finders: dict[tuple[tuple[str, ...], bool], ModuleFinder] = {}
+        self._imports: dict[tuple[str, ModuleFinder], tuple[list[str], list[str]]] = {}
 
     def walker(self, function: str, roots: tuple[str, ...]) -> Walker:
         return _PythonWalker(self, function, roots)
@@ -74,6 +75,13 @@ class PythonAnalyser:
             self._finders[roots, anywhere] = ModuleFinder(self._index, import_path, anywhere)
         return self._finders[roots, anywhere]
 
+    def imports(self, path: str, modules: ModuleFinder) -> tuple[list[str], list[str]]:
+        """Returns the files that a module's import statements run, and its parent packages' files."""
+        if (path, modules) not in self._imports:  # every pass of every walk asks again
+            imported = [used for name in self.facts.scan(path).imports for used in modules.files(name, path)]
+            self._imports[path, modules] = imported, modules.packages_of(path)
+        return self._imports[path, modules]
+
     def edge_finder(
         self, modules: ModuleFinder, scope: Collection[str], entry: str | None
     ) -> RuntimeEdgeFinder:
@@ -110,9 +118,8 @@ class _PythonWalker:
         self._runtime_uses: dict[str, dict[str, None]] = {}  # the values are ordered sets
 
     def uses(self, path: str) -> list[str]:
-        imports = self._analyser.facts.scan(path).imports
-        imported = [used for name in imports for used in self._modules.files(name, path)]
-        return [*imported, *self._runtime_uses.get(path, ()), *self._modules.packages_of(path)]
+        imported, packages = self._analyser.imports(path, self._modules)
+        return [*imported, *self._runtime_uses.get(path, ()), *packages]
 
     def update(self, reached: Collection[str]) -> str | None:
         code = [path for path in reached if path.endswith(".py")]
