@@ -12,9 +12,9 @@ from statistics import fmean
 import numpy as np
 
 from benchmarks.gate.world import MAX_DROP, World, evalsieve
-from evalsieve.stats.model import PASSED, Outcome, QualityWatch
-from evalsieve.workflows.calibration.rates import Rates
-from evalsieve.workflows.calibration.rehearsal import Rehearsal
+from evalsieve.commands.calibrate.rates import Rates
+from evalsieve.commands.calibrate.simulation import GateSimulation
+from evalsieve.stats.model import PASSED, Observation, Rule
 
 PROFILES = {
     "mostly steady": [1] * 16 + [0.95, 0.8, 0.5, 0],
@@ -39,10 +39,10 @@ def forecasts(rng: np.random.Generator, true: np.ndarray, slices: list[np.ndarra
     """Forecast and real calls, the detectable drop, the share of such drops blocked, and the CPU time."""
     passed = rng.random((len(true), RUNS)) < true[:, None]
     started = time.process_time()
-    outcomes = [[Outcome({PASSED: sample}) for sample in row] for row in passed.tolist()]
-    rehearsal = Rehearsal(Rates(passed.sum(1), RUNS), outcomes, 1)
-    watches = [QualityWatch([(at, PASSED) for at in rows.tolist()], len(rows), MAX_DROP) for rows in slices]
-    calls = rehearsal.samples_per_case(watches).sum()
+    outcomes = [[Observation({PASSED: sample}) for sample in row] for row in passed.tolist()]
+    rehearsal = GateSimulation(Rates(passed.sum(1), RUNS), outcomes, 1)
+    rules = [Rule("drop", [(at, PASSED) for at in rows.tolist()], len(rows), MAX_DROP) for rows in slices]
+    calls = rehearsal.samples_per_case(rules).sum()
     drop = [rehearsal.detectable_drop(rows, MAX_DROP, len(slices)) for rows in slices][-1] or 1.0
     seconds = time.process_time() - started
     harmless, blocked = [], []

@@ -5,15 +5,16 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
+from msgspec.structs import replace
 
-from evalsieve.stats.findings import join
+from evalsieve.stats.findings import conclude
 from evalsieve.stats.gate import Gate
-from evalsieve.stats.model import PASSED, Draw, Finding, Outcome, QualityWatch, Screened
+from evalsieve.stats.model import PASSED, Draw, Finding, Observation, Rule, ScreenedCase
 
 MAX_DROP = 0.03
-OUTCOMES = (Outcome({PASSED: False}), Outcome({PASSED: True}))
+OBSERVATIONS = (Observation({PASSED: False}), Observation({PASSED: True}))
 
-Sampler = Callable[[int], Outcome]
+Sampler = Callable[[int], Observation]
 
 
 @dataclass
@@ -58,35 +59,35 @@ def drive(gate: Gate, base: Sampler, head: Sampler) -> tuple[int, int]:
 
 def sampler(rng: random.Random, rates: np.ndarray) -> Sampler:
     listed = rates.tolist()
-    return lambda case: OUTCOMES[rng.random() < listed[case]]
+    return lambda case: OBSERVATIONS[rng.random() < listed[case]]
 
 
 def evalsieve(rng: np.random.Generator, world: World, shards: int = 1, name_cases: bool = False) -> Run:
     coins = random.Random(int(rng.integers(2**62)))
     evidence, calls, rounds = [], len(world.base) * (1 if world.history else 2), 0
     regressed = []
+    rules = [
+        Rule("drop", [(case, PASSED) for case in rows.tolist()], len(rows), MAX_DROP) for rows in world.slices
+    ]
+    rules += [Rule("critical", [(case, PASSED)], 1, MAX_DROP) for case in world.critical]
     for shard in range(shards):
         stored, base, head = (
             sampler(coins, r[shard::shards]) for r in (world.stored, world.base, world.head)
         )
         cases = [
-            Screened(
+            ScreenedCase(
                 [stored(case) for _ in range(world.history)] or [base(case)], [head(case)], world.history > 0
             )
             for case in range(len(world.base[shard::shards]))
         ]
-        watches = []
-        for position, rows in enumerate([*world.slices, *(np.array([case]) for case in world.critical)]):
-            members = [(case // shards, PASSED) for case in rows.tolist() if case % shards == shard]
-            watches.append(
-                QualityWatch(members, len(members), MAX_DROP, critical=position >= len(world.slices))
-            )
-        gate = Gate(cases, watches, shards)
+        own = {case: case // shards for case in range(shard, len(world.base), shards)}
+        parts = (rule.restricted_to(own) for rule in rules)
+        gate = Gate(cases, [replace(part, share=len(part.members) / part.size) for part in parts], 1 / shards)
         made, waited = drive(gate, base, head)
         calls, rounds = calls + made, max(rounds, waited)
         evidence.append(gate.evidence())
         if name_cases:
             found = enumerate(gate.case_findings())
             regressed += [at * shards + shard for at, case in found if case.status == "regressed"]
-    findings = join(evidence)
+    findings = [conclude(rule, found) for rule, *found in zip(rules, *evidence, strict=True)]
     return Run(any(finding.status == "fail" for finding in findings), calls, rounds, findings, regressed)

@@ -1,3 +1,3 @@
 """Blocks pull requests that make an LLM feature worse."""
 
-__version__ = "0.1.0"
+__version__ = "0.2.0.dev0"

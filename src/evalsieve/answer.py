@@ -11,6 +11,8 @@ from msgspec import Struct, json
 
 from evalsieve.errors import CaseError
 
+REFUSALS = "refusals"  # the built-in metric
+
 Finish = Literal["stop", "length", "refusal", "tool_calls", "step_limit"]
 
 

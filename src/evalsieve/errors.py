@@ -25,6 +25,10 @@ class Unusable(EvalsieveError):
     """A model or target can answer no case as configured, such as a retired model or a refused parameter."""
 
 
+class BaseUnusable(Unusable):
+    """The model or target that can answer no case is base's, so head may still be gated without it."""
+
+
 class CaseError(EvalsieveError):
     """A permanent failure of one case, such as a crash or a context overflow. Other cases can still run."""
 

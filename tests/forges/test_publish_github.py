@@ -9,7 +9,7 @@ from tests.forges.shell import commit, evalsieve, write
 from tests.report.results import blocked, case, part, result, suite
 
 GREEN = result(suite())
-UNAFFECTED = result(SuiteResult("support", False))
+UNAFFECTED = result(SuiteResult("support", False, "skipped"))
 
 
 def test_a_regression_gets_a_comment_a_status_a_summary_and_outputs(github):

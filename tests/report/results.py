@@ -105,7 +105,7 @@ def blocked():
         Consumer("app/mailer.py", ["prompts/policy.md", "app/prompts.py", "app/mailer.py"]),
         Consumer("app/triage.py", triage.chain, ["triage"]),
     ]
-    idle = SuiteResult("search", False, slices=[SliceResult("typos", None, None, "pass", 9)])
+    idle = SuiteResult("search", False, "skipped", slices=[SliceResult("typos", None, None, "pass", 9)])
     found = result(support, triage, idle, verdict="fail", consumers=consumers)
     return replace(found, calls=Calls(71, 140, 9), spend=Spend(0.04, 0.003))
 

@@ -63,7 +63,7 @@ def test_a_passing_comment_is_a_few_lines():
 
 
 HEADLINES = {
-    "Passed: this change affects no eval": result(SuiteResult("support", False)),
+    "Passed: this change affects no eval": result(SuiteResult("support", False, "skipped")),
     "Passed: no regression found": result(suite(cases=[case(status="fixed", old_form=True)])),
     "Passed: no regression found, 1 case fixed": result(suite(cases=[case(status="fixed")])),
     "Passed: no regression found (judge skipped)": result(suite(), tier="fast"),
@@ -251,5 +251,7 @@ def test_a_tag_that_nothing_gates_is_not_called_passing():
 
 
 def test_a_dry_run_says_what_would_run():
-    found = result(SuiteResult("support", True, chain=["a.md"]), estimate=Estimate(1, 2, None, None))
+    found = result(
+        SuiteResult("support", True, "skipped", chain=["a.md"]), estimate=Estimate(1, 2, None, None)
+    )
     assert "a.md reaches 1 suite: support would run." in visible(found)

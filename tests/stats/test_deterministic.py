@@ -4,13 +4,14 @@ import msgspec
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from msgspec.structs import replace
 
-from benchmarks.gate.world import OUTCOMES, drive
+from benchmarks.gate.world import OBSERVATIONS, drive
 from evalsieve.stats.budget import most_calls
 from evalsieve.stats.evidence import Evidence
-from evalsieve.stats.findings import join
+from evalsieve.stats.findings import conclude
 from evalsieve.stats.gate import Gate
-from evalsieve.stats.model import PASSED, Draw, Outcome, QualityWatch, Screened
+from evalsieve.stats.model import PASSED, Draw, Observation, Rule, ScreenedCase
 
 # A letter for each case: does it pass as stored, on base now, on head?
 KINDS = {
@@ -24,21 +25,27 @@ KINDS = {
 STATUS = {".": "same", "x": "same", "B": "regressed", "F": "fixed", "D": "drifted", "H": "regressed"}
 
 
-def watch(cases, max_drop=0.03, size=None, **more):
-    return QualityWatch([(case, PASSED) for case in cases], size or len(cases), max_drop, **more)
+def rule(cases, max_drop=0.03, size=None, critical=False, blocks=True, **more):
+    members, kind = [(case, PASSED) for case in cases], "critical" if critical else "drop"
+    return Rule(kind, members, size or len(cases), max_drop, accepted=not blocks, **more)
 
 
-def build(suite, watches=None, shards=1):
-    cases = [Screened([OUTCOMES[KINDS[k][0]]], [OUTCOMES[KINDS[k][2]]], base_is_old=True) for k in suite]
-    return Gate(cases, watches or [watch(range(len(suite)))], shards)
+def build(suite, rules=None, shards=1):
+    cases = [
+        ScreenedCase([OBSERVATIONS[KINDS[k][0]]], [OBSERVATIONS[KINDS[k][2]]], base_is_old=True)
+        for k in suite
+    ]
+    return Gate(cases, rules or [rule(range(len(suite)))], 1 / shards)
 
 
 def finish(gate, suite):
-    return drive(gate, lambda c: OUTCOMES[KINDS[suite[c]][1]], lambda c: OUTCOMES[KINDS[suite[c]][2]])[0]
+    return drive(
+        gate, lambda c: OBSERVATIONS[KINDS[suite[c]][1]], lambda c: OBSERVATIONS[KINDS[suite[c]][2]]
+    )[0]
 
 
 def finding(suite, **options):
-    gate = build(suite, [watch(range(len(suite)), **options)])
+    gate = build(suite, [rule(range(len(suite)), **options)])
     finish(gate, suite)
     return gate.findings()[0]
 
@@ -66,9 +73,9 @@ def assert_exact(suite, slices, findings):
 @given(suites())
 def test_every_slice_and_case_is_reported_exactly(drawn):
     suite, slices = drawn
-    watches = [watch(cases, max_drop, floor=floor) for cases, (max_drop, floor) in slices]
-    gate = build(suite, watches)
-    assert finish(gate, suite) <= most_calls(len(suite), watches)
+    rules = [rule(cases, max_drop, floor=floor) for cases, (max_drop, floor) in slices]
+    gate = build(suite, rules)
+    assert finish(gate, suite) <= most_calls(len(suite), rules)
     assert_exact(suite, slices, gate.findings())
     assert [(c.status, c.stale) for c in gate.case_findings()] == [(STATUS[k], k in "DH") for k in suite]
 
@@ -77,16 +84,16 @@ def test_every_slice_and_case_is_reported_exactly(drawn):
 @given(suites(), st.integers(2, 5))
 def test_shards_join_to_the_same_findings(drawn, shards):
     suite, slices = drawn
-    saved = []
+    saved, whole = [], [rule(cases, max_drop, floor=floor) for cases, (max_drop, floor) in slices]
     for shard in range(shards):
-        watches = [
-            watch([case // shards for case in cases if case % shards == shard], max_drop, floor=floor)
-            for cases, (max_drop, floor) in slices
-        ]
-        gate = build(suite[shard::shards], watches, shards)
+        own = {case: case // shards for case in range(shard, len(suite), shards)}
+        rules = [each.restricted_to(own) for each in whole]
+        rules = [replace(each, share=len(each.members) / each.size) for each in rules]
+        gate = build(suite[shard::shards], rules, shards)
         finish(gate, suite[shard::shards])
         saved.append(msgspec.json.encode(gate.evidence()))
-    assert_exact(suite, slices, join([msgspec.json.decode(text, type=Evidence) for text in saved]))
+    parts = [msgspec.json.decode(text, type=list[Evidence]) for text in saved]
+    assert_exact(suite, slices, [conclude(each, found) for each, *found in zip(whole, *parts, strict=True)])
 
 
 @pytest.mark.parametrize(
@@ -100,7 +107,7 @@ def test_one_case_decides_at_the_limit(passing, broken, fixed, status):
 
 def test_hundreds_of_failing_tags_all_fail():
     suite = "B.." * 300
-    gate = build(suite, [watch(range(start, start + 3)) for start in range(0, 900, 3)])
+    gate = build(suite, [rule(range(start, start + 3)) for start in range(0, 900, 3)])
     finish(gate, suite)
     assert {found.status for found in gate.findings()} == {"fail"}
 
@@ -121,25 +128,27 @@ def test_a_floor_that_base_misses_too_is_not_blamed():
 
 
 def test_a_reported_watch_costs_nothing():
-    gate = build("BBBBBx....", [watch(range(10), blocks=False)])
+    gate = build("BBBBBx....", [rule(range(10), blocks=False)])
     assert gate.next_round() == []
     assert (gate.findings()[0].status, gate.findings()[0].change) == ("fail", -0.5)
     assert gate.findings()[0].high < 0
 
 
 def test_a_critical_case_gets_five_pairs():
-    assert finish(build(".", [watch([0], critical=True)]), ".") == 10
+    assert finish(build(".", [rule([0], critical=True)]), ".") == 10
 
 
 def test_identical_cases_cannot_move():
-    gate = Gate([Screened([OUTCOMES[1]], [OUTCOMES[0]], True, identical=True)], [watch([0], critical=True)])
+    gate = Gate(
+        [ScreenedCase([OBSERVATIONS[1]], [OBSERVATIONS[0]], True, identical=True)], [rule([0], critical=True)]
+    )
     assert gate.next_round() == []
     assert (gate.findings()[0].change, gate.case_findings()[0].status) == (0, "same")
 
 
 @pytest.mark.parametrize(("suite", "critical"), [("B..", False), ("H..", False), (".", True)])
 def test_abandoning_a_case_in_doubt_is_never_a_pass(suite, critical):
-    gate = build(suite + "..", [watch(range(len(suite)), critical=critical), watch([len(suite)])])
+    gate = build(suite + "..", [rule(range(len(suite)), critical=critical), rule([len(suite)])])
     gate.abandon([0])
     finish(gate, suite + "..")
     assert [found.status for found in gate.findings()] == ["undecided", "pass"]
@@ -153,10 +162,11 @@ def test_draws_that_never_arrive_end_undecided():
 
 
 def test_a_metric_counts_only_where_both_sides_have_it():
-    both, neither = Outcome({PASSED: True, "tone": True}), Outcome({PASSED: False})
-    heads = [Outcome({PASSED: True, "tone": False}), neither, both]
+    both, neither = Observation({PASSED: True, "tone": True}), Observation({PASSED: False})
+    heads = [Observation({PASSED: True, "tone": False}), neither, both]
     gate = Gate(
-        [Screened([both], [head]) for head in heads], [QualityWatch([(c, "tone") for c in range(3)], 3, 0)]
+        [ScreenedCase([both], [head]) for head in heads],
+        [Rule("drop", [(c, "tone") for c in range(3)], 3, 0)],
     )
     while asks := gate.next_round():
         gate.record([(a, Draw(both if a.sides != "head" else None, heads[a.case])) for a in asks])
@@ -166,6 +176,6 @@ def test_a_metric_counts_only_where_both_sides_have_it():
 
 
 def test_an_empty_run_has_no_figures():
-    gate = Gate([], [watch([])])
+    gate = Gate([], [rule([])])
     assert (gate.next_round(), gate.findings()[0].base, gate.case_findings()) == ([], None, [])
     assert Gate([], []).findings() == []

@@ -10,11 +10,11 @@ import pytest
 from benchmarks.gate.figures import HISTORIES, alike
 from benchmarks.gate.scenarios import scenario
 from benchmarks.gate.variants import stale_failures
-from benchmarks.gate.world import OUTCOMES, World, drive, evalsieve, sampler
+from benchmarks.gate.world import OBSERVATIONS, World, drive, evalsieve, sampler
 from evalsieve.stats.budget import CASE_PAIRS, most_calls
+from evalsieve.stats.e_process import EProcess
 from evalsieve.stats.gate import Gate
-from evalsieve.stats.model import PASSED, QualityWatch, Screened
-from evalsieve.stats.wealth import Wealth
+from evalsieve.stats.model import PASSED, Rule, ScreenedCase
 
 
 def proves_a_drop(seed, shards):
@@ -28,28 +28,32 @@ def proves_a_drop(seed, shards):
             range(size),
             *(rng.sample(range(size), rng.randint(1, size)) for _ in range(rng.randrange(5))),
         ]
-        watches = [
-            QualityWatch(
-                [(case, PASSED) for case in tag], len(tag), rng.choice([0, 0.03]), critical=len(tag) == 1
+        rules = [
+            Rule(
+                "critical" if len(tag) == 1 else "drop",
+                [(case, PASSED) for case in tag],
+                len(tag),
+                rng.choice([0, 0.03]),
             )
             for tag in tags
         ]
         cases = [
-            Screened([OUTCOMES[1]] * rng.randint(1, 8), [OUTCOMES[rng.random() < r / 2]], True) for r in rates
+            ScreenedCase([OBSERVATIONS[1]] * rng.randint(1, 8), [OBSERVATIONS[rng.random() < r / 2]], True)
+            for r in rates
         ]
 
         def base(case, rates=rates):
-            return OUTCOMES[rng.random() < rates[case]]
+            return OBSERVATIONS[rng.random() < rates[case]]
 
         def head(case, rates=rates, gains=gains):
-            outcome = OUTCOMES[rng.random() < rates[case] + gains[case]]
+            outcome = OBSERVATIONS[rng.random() < rates[case] + gains[case]]
             if rng.random() < 0.05:  # a drift, between one pair and the next
                 rates[case] = rng.random()
             return outcome
 
-        gate = Gate(cases, watches, shards)
-        assert drive(gate, base, head)[0] <= most_calls(size, watches)
-        proved |= any(watch.real for watch in gate.evidence().watches)
+        gate = Gate(cases, rules, 1 / shards)
+        assert drive(gate, base, head)[0] <= most_calls(size, rules)
+        proved |= any(found.proven for found in gate.evidence())
     return proved
 
 
@@ -62,11 +66,11 @@ def test_no_drop_is_proved_in_99_percent_of_runs_when_no_case_got_worse(shards, 
 def test_the_boldest_bets_on_fair_pairs_stay_within_one_percent():
     rng, proofs = random.Random(1), 0
     for _ in range(1500):
-        wealth = Wealth(units=3, repeats=np.ones(3, dtype=int), blocking=3, shards=1)
+        wealth = EProcess(units=3, repeats=np.ones(3, dtype=int), blocking=3, risk_share=1)
         for _ in range(20):
             wealth.settle([(unit, 0.95, rng.choice([-1, 1])) for unit in range(3)])
             wealth.update(wealth.unit_gains)
-        proofs += wealth.real.any()
+        proofs += wealth.proven.any()
     assert 0 < proofs <= 15
 
 
@@ -104,8 +108,8 @@ def test_noise_is_rarely_called_a_change_and_a_broken_case_is_shown_within_the_l
     shown = wrong = 0
     for _ in range(30):
         sides = sampler(rng, base), sampler(rng, head)
-        cases = [Screened([sides[0](case)], [sides[1](case)], True) for case in range(100)]
-        gate = Gate(cases, [QualityWatch([(case, PASSED) for case in range(100)], 100, 0.1)])
+        cases = [ScreenedCase([sides[0](case)], [sides[1](case)], True) for case in range(100)]
+        gate = Gate(cases, [Rule("drop", [(case, PASSED) for case in range(100)], 100, 0.1)])
         drive(gate, *sides)
         first, *rest = (case.status for case in gate.case_findings())
         shown += first == "regressed"
@@ -135,10 +139,12 @@ def test_a_range_holds_only_changes_that_are_possible():
 
 
 def test_one_case_never_takes_more_than_its_budget():
-    """Its drop is exactly the limit, so the watch stays in doubt."""
-    watches = [QualityWatch([(case, PASSED) for case in range(4)], 4, 0.1)]
-    assert most_calls(4, watches * 9) == 2 * 4 * (1 + CASE_PAIRS)
-    gate = Gate([Screened([OUTCOMES[1]], [OUTCOMES[c > 0]], identical=c > 0) for c in range(4)], watches)
+    """Its drop is exactly the limit, so the rule stays in doubt."""
+    rules = [Rule("drop", [(case, PASSED) for case in range(4)], 4, 0.1)]
+    assert most_calls(4, rules * 9) == 2 * 4 * (1 + CASE_PAIRS)
+    gate = Gate(
+        [ScreenedCase([OBSERVATIONS[1]], [OBSERVATIONS[c > 0]], identical=c > 0) for c in range(4)], rules
+    )
     heads = cycle([0, 0, 1, 1, 0, 1, 1, 0, 1, 1])
-    calls, _ = drive(gate, lambda _: OUTCOMES[1], lambda _: OUTCOMES[next(heads)])
+    calls, _ = drive(gate, lambda _: OBSERVATIONS[1], lambda _: OBSERVATIONS[next(heads)])
     assert calls // 2 == CASE_PAIRS

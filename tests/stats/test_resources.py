@@ -3,15 +3,19 @@ import pytest
 
 from benchmarks.gate.resources import resource_run
 from benchmarks.gate.world import drive
-from evalsieve.stats.findings import join
+from evalsieve.stats.findings import conclude
 from evalsieve.stats.gate import Gate
-from evalsieve.stats.model import Outcome, ResourceWatch, Screened
+from evalsieve.stats.model import PASSED, Observation, Rule, ScreenedCase
+
+
+def rule(kind, size, limit=0.5):
+    return Rule(kind, [(case, PASSED) for case in range(size)], size, limit)
 
 
 def gate_on(kind, field, base, head, stored=None, shards=1, limit=0.5):
-    old, base, head = ([Outcome({}, **{field: v}) for v in side] for side in (stored or base, base, head))
-    cases = [Screened([b], [h], True) for b, h in zip(old, head, strict=True)]
-    gate = Gate(cases, [ResourceWatch(kind, range(len(cases)), limit)], shards)
+    old, base, head = ([Observation({}, **{field: v}) for v in side] for side in (stored or base, base, head))
+    cases = [ScreenedCase([b], [h], True) for b, h in zip(old, head, strict=True)]
+    gate = Gate(cases, [rule(kind, len(cases), limit)], 1 / shards)
     return gate, drive(gate, base.__getitem__, head.__getitem__)[0]
 
 
@@ -54,7 +58,10 @@ def test_a_reported_watch_costs_nothing():
 
 
 def test_an_abandoned_suspect_is_undecided():
-    gate = Gate([Screened([Outcome({}, cost=1)], [Outcome({}, cost=3)])], [ResourceWatch("cost", [0], 0.5)])
+    gate = Gate(
+        [ScreenedCase([Observation({}, cost=1)], [Observation({}, cost=3)])],
+        [rule("cost", 1)],
+    )
     gate.abandon([0])
     assert (gate.next_round(), gate.findings()[0].status) == ([], "undecided")
 
@@ -62,7 +69,9 @@ def test_an_abandoned_suspect_is_undecided():
 @pytest.mark.parametrize(("rise", "status"), [(4, "fail"), (1.8, "pass")])
 def test_shards_are_judged_on_the_whole(rise, status):
     shares = [([1, 1], [rise, rise]), ([1, 1], [1, 1]), ([], [])]
-    (found,) = join([gate_on("cost", "cost", *share, shards=3)[0].evidence() for share in shares])
+    found = conclude(
+        rule("cost", 4), [gate_on("cost", "cost", *share, shards=3)[0].evidence()[0] for share in shares]
+    )
     assert (found.status, found.change) == (status, pytest.approx((rise - 1) / 2))
 
 

@@ -14,7 +14,7 @@ from evalsieve.project.project import CONFIG_NAMES, Project, find_config, open_p
 from evalsieve.project.revision import WorkingTree
 from evalsieve.project.validation import convert, plain
 from evalsieve.providers.config import Model
-from evalsieve.workflows.session import Options, open_session
+from evalsieve.sampling.session import Options, open_session
 
 T = TypeVar("T")
 

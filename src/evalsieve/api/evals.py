@@ -15,9 +15,8 @@ from evalsieve.project.project import Suite
 from evalsieve.project.prompts import check_messages
 from evalsieve.project.validation import convert, plain
 from evalsieve.providers.config import Model
-from evalsieve.sampling.jobs import settled
-from evalsieve.sampling.sampler import Request
-from evalsieve.workflows.session import Options
+from evalsieve.sampling.runner import Wanted
+from evalsieve.sampling.session import Options
 
 _SCORING_KEYS = {"cases", "holdout", "checks", "slices", "gate", *ThresholdsConfig.__struct_fields__}
 
@@ -112,10 +111,11 @@ class Target:
         engine = self._evals.engine
 
         async def draw() -> list[Answer]:
-            request = Request(engine.session.target(self._suite), case)
-            return await settled(
-                *(engine.session.sampler.sample(request, number) for number in range(samples))
-            )
+            request = engine.session.planning.variant("head", self._suite).request(case)
+            if request.error:
+                raise InputError(request.error)
+            (found,) = await engine.session.runner.collect("Asking", [Wanted(request, range(samples))])
+            return [sample.answer for sample in found if sample.answer]
 
         self._evals.asked.append(asked := Samples(engine, self._suite, case, engine.wait(draw())))
         return asked

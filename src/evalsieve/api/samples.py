@@ -16,7 +16,8 @@ from evalsieve.providers.config import Model
 from evalsieve.report.sanitize import for_terminal
 from evalsieve.result.model import CaseResult, Sample
 from evalsieve.sampling.jobs import settled
-from evalsieve.workflows.samples import case_result, graded, side_of
+from evalsieve.verdict.evidence import case_result
+from evalsieve.verdict.majority import majority_vote
 
 
 class EvalFailed(AssertionError):
@@ -80,8 +81,8 @@ class Samples:
         case = replace(self._case, checks=self._case.checks + checks)
 
         async def grade() -> list[Sample]:
-            grader = self._engine.session.grader(self._suite)
-            return await settled(*(graded(grader, case, answer) for answer in self.answers))
+            runner = self._engine.session.runner
+            return await settled(*(runner.grade(self._suite, case, answer) for answer in self.answers))
 
         self._graded, self._case = self._engine.wait(grade()), case
         if self.result().status == "failed":
@@ -89,8 +90,8 @@ class Samples:
         return self
 
     def result(self) -> CaseResult:
-        side = side_of(self._graded)
-        return case_result(self._case, "passed" if side.passed * 2 > side.samples else "failed", None, side)
+        status, _ = majority_vote(self._graded, len(self.answers))
+        return case_result(self._case, status, self._graded)
 
 
 def _explain(samples: Sequence[Sample]) -> str:

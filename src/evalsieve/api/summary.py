@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from typing import Literal
 
 import msgspec
+from msgspec.structs import replace
 
-from evalsieve.answer import total_cost
 from evalsieve.api.evals import Evals
-from evalsieve.result.model import Breach, Calls, CaseResult, Result, Side, SliceResult, Spend, SuiteResult
-from evalsieve.workflows.statuses import slice_status, suite_status, verdict_of
+from evalsieve.result.model import Breach, CaseResult, Result, Side, SliceResult, SuiteResult, add_up_runs
+from evalsieve.verdict.statuses import overall_verdict, slice_status, suite_status
 
 Ending = Literal["passed", "failed", "error"]
 
@@ -33,7 +33,7 @@ def record_test(
     case.id, case.status, (case.file, case.line) = name, ending, place
 
     async def totals() -> Result:
-        return evals.engine.session.stamp(Result(verdict="pass", command="run"))
+        return evals.engine.session.result("error", command="run")  # `summarise` decides
 
     return msgspec.json.encode(Record(case, evals.engine.wait(totals()), process)).decode()
 
@@ -46,14 +46,9 @@ def summarise(encoded: Sequence[str]) -> Result:
     by_file: dict[str, list[CaseResult]] = defaultdict(list)
     for record in records:
         by_file[record.case.file or ""].append(record.case)
-    totals = list({record.process: record.totals for record in records}.values())
-    result = totals[0]
-    result.calls = Calls(*map(sum, zip(*(msgspec.structs.astuple(t.calls) for t in totals), strict=True)))
-    spent = (total_cost(t.spend.target for t in totals), total_cost(t.spend.judge for t in totals))
-    result.spend = Spend(*spent, sum(t.spend.tokens for t in totals))
-    result.suites = [_suite(name, cases) for name, cases in sorted(by_file.items())]
-    result.verdict = verdict_of(result.suites)
-    return result
+    totals = add_up_runs(list({record.process: record.totals for record in records}.values()))
+    suites = [_suite(name, cases) for name, cases in sorted(by_file.items())]
+    return replace(totals, suites=suites, verdict=overall_verdict(suites))
 
 
 def _suite(name: str, cases: list[CaseResult]) -> SuiteResult:
@@ -64,7 +59,5 @@ def _suite(name: str, cases: list[CaseResult]) -> SuiteResult:
         name, None, rate, slice_status(breaches, "error" in statuses), size, size, floor=1.0
     )
     overall.breaches, overall.below_floor = breaches, bool(breaches)
-    suite = SuiteResult(name, True, overall=overall, cases=cases)
-    suite.error = next((f"`{case.id}`: {case.note}" for case in cases if case.status == "error"), None)
-    suite.status = suite_status(suite)
-    return suite
+    error = next((f"`{case.id}`: {case.note}" for case in cases if case.status == "error"), None)
+    return SuiteResult(name, True, suite_status([overall], error), overall, cases=cases, error=error)

@@ -51,12 +51,13 @@ def command(
 
 
 def _of_change(project: Project, ref: str | None) -> Affected:
-    from evalsieve.workflows.revisions import open_comparison
+    from evalsieve.plan.baseline import open_baseline
 
-    with open_comparison(project, ref) as comparison:
+    with open_baseline(project, ref) as baseline:
+        assert baseline.revision
         # Base's files still show who used a deleted file, even where it has no valid config.
-        base = comparison.base or Project(comparison.base_revision, project.path, Config({}))
-        return _analyse(Analysis(base), Analysis(project), set(comparison.changed))
+        base = baseline.project or Project(baseline.revision, project.path, Config({}))
+        return _analyse(Analysis(base), Analysis(project), set(baseline.changed))
 
 
 def _of_paths(paths: tuple[Path, ...], config: Path | None) -> Affected:

@@ -6,12 +6,12 @@ import click
 
 from evalsieve.cli.findings import json_option, present
 from evalsieve.cli.running import config_option, execute, sampling_options
+from evalsieve.commands.calibrate.command import calibrate
 from evalsieve.errors import InputError
 from evalsieve.project.project import open_project
 from evalsieve.report.calibration import render_calibration
 from evalsieve.result.calibration import Calibration
-from evalsieve.workflows.calibration.calibrate import calibrate
-from evalsieve.workflows.session import Options
+from evalsieve.sampling.session import Options
 
 
 @click.command("calibrate")

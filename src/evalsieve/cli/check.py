@@ -6,11 +6,13 @@ import click
 
 from evalsieve.cli.outputs import Outputs, output_options
 from evalsieve.cli.running import conclude, config_option, sampling_options, shard_option
+from evalsieve.commands.check import check
+from evalsieve.commands.shards import Shard
 from evalsieve.errors import InputError
+from evalsieve.plan.snapshot import read_snapshot
 from evalsieve.project.project import open_project
 from evalsieve.result.model import Result
-from evalsieve.workflows.compare.check import check
-from evalsieve.workflows.session import Options
+from evalsieve.sampling.session import Options
 
 
 @click.command("check")
@@ -30,6 +32,7 @@ def command(
     against: str | None,
     everything: bool,
     config: Path | None,
+    shard: Shard | None,
     options: Options,
     outputs: Outputs,
 ) -> int:
@@ -39,12 +42,10 @@ def command(
     """
 
     async def work(options: Options) -> Result:
-        if against is not None:
-            from evalsieve.workflows.snapshots.against import check_against
+        if base is not None and against is not None:
+            raise InputError("--base and --against each name what to compare with. Give only one.")
+        project = open_project(config)
+        baseline = base if against is None else read_snapshot(project, against)
+        return await check(project, baseline, everything, options, shard)
 
-            if base is not None:
-                raise InputError("--base and --against each name what to compare with. Give only one.")
-            return await check_against(open_project(config), against, options)
-        return await check(open_project(config), base, everything, options)
-
-    return conclude("check", work, options, outputs, config)
+    return conclude("check", work, options, outputs, config, shard)

@@ -7,15 +7,15 @@ import msgspec
 
 from evalsieve.cli.outputs import echo
 from evalsieve.cli.running import config_option
+from evalsieve.commands.history.branch import NAME, Branch
+from evalsieve.commands.history.record import read_records
+from evalsieve.commands.history.trends import RUNS, load_history
 from evalsieve.errors import InputError
 from evalsieve.project.project import find_config
 from evalsieve.project.revision import WorkingTree
 from evalsieve.report.figures import count
 from evalsieve.report.history import render_history
 from evalsieve.spelling import suggest
-from evalsieve.workflows.history.branch import NAME, Branch
-from evalsieve.workflows.history.record import read_records
-from evalsieve.workflows.history.trends import RUNS, load_history
 
 
 @click.command("history")

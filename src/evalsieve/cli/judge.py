@@ -11,7 +11,12 @@ from evalsieve.checks.rubrics import RUBRICS
 from evalsieve.cli.findings import json_option, present
 from evalsieve.cli.outputs import echo, width
 from evalsieve.cli.running import concurrency_option, config_option, execute
+from evalsieve.commands.judge.calibrate import calibrate_judges
+from evalsieve.commands.judge.imported_verdicts import score_verdicts
+from evalsieve.commands.judge.label import add_label, answers_to_label, import_labels, remove_label
 from evalsieve.errors import InputError
+from evalsieve.labels.file import Label, labels_path, read_labels
+from evalsieve.labels.matching import JudgeItem
 from evalsieve.project.config import Judge
 from evalsieve.project.project import Project, open_project
 from evalsieve.report import figures
@@ -20,12 +25,7 @@ from evalsieve.report.judging import render_judge_calibration
 from evalsieve.report.plain import page, wrapped
 from evalsieve.result.judging import JudgeCalibration
 from evalsieve.result.model import EXIT_CODES
-from evalsieve.workflows.judging.calibrate import calibrate_judges
-from evalsieve.workflows.judging.elsewhere import score_verdicts
-from evalsieve.workflows.judging.labelling import add_label, answers_to_label, import_labels, remove_label
-from evalsieve.workflows.judging.labels import Label, labels_path, read_labels
-from evalsieve.workflows.judging.trials import Trial
-from evalsieve.workflows.session import Options
+from evalsieve.sampling.session import Options
 
 _FILE = click.Path(path_type=Path)
 _KEYS = {"p": "pass", "y": "pass", "f": "fail", "n": "fail", "s": "skip", "u": "undo", "q": "quit"}
@@ -58,22 +58,22 @@ def label(
             else "."
         )
     else:
-        trials = execute(
+        items = execute(
             lambda options: answers_to_label(project, suites, count, options), Options(concurrency)
         )
         summary = "No new answer to label: each has a label, or fails a check that runs before the judge."
-        summary = f"Saved {figures.count(_interview(project, trials), 'label')}." if trials else summary
+        summary = f"Saved {figures.count(_interview(project, items), 'label')}." if items else summary
     if total := len(read_labels(project)):
         summary += f" {labels_path(project)} has {total:,}. Commit it, and run `evalsieve judge calibrate`."
     echo(page([wrapped(summary, width())]))
 
 
-def _interview(project: Project, trials: Sequence[Trial]) -> int:
+def _interview(project: Project, items: Sequence[JudgeItem]) -> int:
     """Returns how many labels were saved."""
     given: list[Label | None] = []  # None for a skipped answer
-    while len(given) < len(trials):
-        trial = trials[len(given)]
-        echo(_question(trial, f"{len(given) + 1} of {len(trials)}"))
+    while len(given) < len(items):
+        item = items[len(given)]
+        echo(_question(item, f"{len(given) + 1} of {len(items)}"))
         choice = _choose()
         echo(f"{choice}\n\n")
         if choice == "quit":
@@ -81,27 +81,27 @@ def _interview(project: Project, trials: Sequence[Trial]) -> int:
         if choice == "skip":
             given.append(None)
         elif choice != "undo":
-            add_label(project, made := trial.as_label(choice))
+            add_label(project, made := item.as_label(choice))
             given.append(made)
         elif given and (last := given.pop()):
             remove_label(project, last)
     return sum(made is not None for made in given)
 
 
-def _question(trial: Trial, position: str) -> str:
+def _question(item: JudgeItem, position: str) -> str:
     """All that the judge is shown, in full."""
-    case, check = trial.case, trial.check
+    case, check = item.case, item.check
     variables = {name: value for name, value in case.vars.items() if name != "context"}
     parts = {
         "Context": check.context or case.vars.get("context"),
         "Variables": variables,
         "Input": [case.input, *case.turns] if case.turns else case.input,
         "Expected": case.expected,
-        "Tools": trial.answer.tool_calls,
-        "Answer": trial.answer.text or "(empty)",
+        "Tools": item.answer.tool_calls,
+        "Answer": item.answer.text or "(empty)",
         "Fails if" if check.negated else "Passes if": RUBRICS.get(check.value, check.value),
     }
-    sections = [[f"--- {position}: {PLAIN.name(trial.suite)} / {PLAIN.name(case.id)} ---"]]
+    sections = [[f"--- {position}: {PLAIN.name(item.suite)} / {PLAIN.name(case.id)} ---"]]
     for name, value in parts.items():
         lines = enumerate(as_text(value).splitlines() if value else [])
         sections.append(

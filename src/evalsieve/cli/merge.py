@@ -9,12 +9,12 @@ from evalsieve import limits
 from evalsieve.cli.failures import describe
 from evalsieve.cli.outputs import Outputs, output_options, show
 from evalsieve.cli.running import config_option
+from evalsieve.commands.history.command import record_merged
+from evalsieve.commands.merge import merge
 from evalsieve.errors import InputError
 from evalsieve.project.project import open_project
 from evalsieve.result.files import decode_result
 from evalsieve.result.model import EXIT_CODES, Result
-from evalsieve.workflows.history.recording import record_merged
-from evalsieve.workflows.shards.merge import merge
 
 
 @click.command("merge")

@@ -6,7 +6,7 @@ from rich import progress
 from rich.console import Console
 
 from evalsieve.report.sanitize import for_terminal
-from evalsieve.workflows.session import Progress
+from evalsieve.sampling.runner import Progress
 
 
 class ProgressBar(Progress):

@@ -8,11 +8,12 @@ import click
 from evalsieve.cli.model_options import key_option, model_keys, provider_option
 from evalsieve.cli.outputs import Outputs, output_options
 from evalsieve.cli.running import conclude, config_option, sampling_options, shard_option
+from evalsieve.commands.run import project_without_config, run
+from evalsieve.commands.shards import Shard
 from evalsieve.errors import InputError
 from evalsieve.project.project import Project, open_project
 from evalsieve.result.model import Result
-from evalsieve.workflows.run import project_without_config, run
-from evalsieve.workflows.session import Options
+from evalsieve.sampling.session import Options
 
 _FILE = click.Path(path_type=Path)
 
@@ -42,6 +43,7 @@ def command(
     config: Path | None,
     cases: Path | None,
     prompt: Path | None,
+    shard: Shard | None,
     options: Options,
     outputs: Outputs,
     **model: Any,
@@ -53,13 +55,17 @@ def command(
             raise InputError(f"--samples {samples}: a majority needs an odd number. Use 1, 3 or 5.")
         floor = _floor(threshold)
         project = _project(config, cases, prompt, model)
+        if record and shard:
+            raise InputError(
+                "A shard cannot be recorded. Run the shards with --fresh, and `merge` with --record."
+            )
         if record:
-            from evalsieve.workflows.history.recording import run_and_record
+            from evalsieve.commands.history.command import run_and_record
 
             return await run_and_record(project, suites, samples, floor, options)
-        return await run(project, suites, samples, floor, options)
+        return await run(project, suites, samples, floor, options, shard)
 
-    return conclude("run", work, options, outputs, config)
+    return conclude("run", work, options, outputs, config, shard)
 
 
 def _floor(threshold: str | None) -> float | None:

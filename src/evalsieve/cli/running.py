@@ -15,14 +15,15 @@ from msgspec.structs import replace
 
 from evalsieve.cli.failures import describe
 from evalsieve.cli.outputs import Outputs, show
+from evalsieve.commands.shards import Shard
 from evalsieve.errors import InputError
 from evalsieve.project.project import CONFIG_NAMES, find_config
 from evalsieve.project.revision import WorkingTree
 from evalsieve.report.figures import count
 from evalsieve.report.sanitize import for_terminal
 from evalsieve.result.model import EXIT_CODES, Part, Result
-from evalsieve.workflows.session import Options, Progress
-from evalsieve.workflows.shards.deal import Shard
+from evalsieve.sampling.runner import Progress
+from evalsieve.sampling.session import Options
 
 T = TypeVar("T")
 
@@ -69,7 +70,9 @@ def sampling_options(function: Callable[..., Any]) -> Callable[..., Any]:
     def with_options(**given: Any) -> Any:
         names = ("concurrency", "fresh", "tier", "dry_run", "max_spend")
         options = Options(**{name: given.pop(name) for name in names})
-        return function(options=replace(options, shard=given.pop("shard", None)), **given)
+        return function(
+            options=replace(options, share=1 / shard.count if (shard := given.get("shard")) else 1), **given
+        )
 
     return with_options
 
@@ -89,9 +92,10 @@ def conclude(
     options: Options,
     outputs: Outputs,
     config: Path | None,
+    shard: Shard | None,
 ) -> int:
     """Writes the outputs whatever happens, so that "could not run" can replace an earlier green."""
-    if options.shard and not options.dry_run and "json" not in outputs.paths:
+    if shard and not options.dry_run and "json" not in outputs.paths:
         raise click.UsageError("--shard needs --json PATH: a shard decides nothing until it is merged.")
     outputs.prepare()
     try:

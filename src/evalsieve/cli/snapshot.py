@@ -7,13 +7,13 @@ import click
 
 from evalsieve.cli.outputs import show
 from evalsieve.cli.running import config_option, execute, sampling_options
+from evalsieve.commands.snapshot import save
 from evalsieve.project.project import open_project
 from evalsieve.report.figures import count
 from evalsieve.report.formatter import PLAIN
 from evalsieve.report.notes import footer
 from evalsieve.report.sanitize import for_terminal
-from evalsieve.workflows.session import Options
-from evalsieve.workflows.snapshots.save import save
+from evalsieve.sampling.session import Options
 
 
 @click.command("snapshot")

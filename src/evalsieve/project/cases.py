@@ -1,10 +1,13 @@
 """A test case, as the rest of the program sees it."""
 
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import msgspec
+from msgspec.structs import replace
 
 from evalsieve.checks.base import Check
+from evalsieve.providers.config import Model
 
 Message = dict[str, Any]  # a chat message, with a `role` and a `content`
 
@@ -44,3 +47,19 @@ def question_key(case: Case) -> bytes:
 def place_of(file: str, line: int | None, case_id: object) -> str:
     """Formats a location for an error message, as in "cases.yaml, line 3, case `refund`"."""
     return f"{file}{f', line {line}' if line else ''}{f', case `{case_id}`' if case_id is not None else ''}"
+
+
+def with_default_vars(case: Case, defaults: Mapping[str, Any]) -> Case:
+    """Returns the case with each of `defaults` that it does not set itself."""
+    return replace(case, vars={**defaults, **case.vars}) if defaults.keys() - case.vars.keys() else case
+
+
+def without_models(checks: Sequence[Check]) -> list[Check]:
+    """Returns the checks without their grading models, to tell a new judge from new criteria."""
+    return [replace(check, model=None) if check.model else check for check in checks]
+
+
+def judge_models(cases: Iterable[Case]) -> list[Model]:
+    """Returns each model that judges any of the cases, once."""
+    models = (check.model for case in cases for check in case.checks if check.is_judge and check.model)
+    return list({id(model): model for model in models}.values())

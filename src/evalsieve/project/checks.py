@@ -5,10 +5,11 @@ from typing import Any
 
 from msgspec import UNSET
 
+from evalsieve.answer import REFUSALS
 from evalsieve.checks.base import BuildContext, Check
 from evalsieve.checks.registry import COMMON_OPTIONS, KINDS, OPTIONS
 from evalsieve.errors import InputError
-from evalsieve.project.config import REFUSALS, CheckSpec
+from evalsieve.project.config import CheckSpec
 from evalsieve.project.config_file import ConfigFile
 from evalsieve.project.documents import read_document
 from evalsieve.providers.config import Model

@@ -8,7 +8,6 @@ from evalsieve.checks.registry import KINDS, OPTIONS
 from evalsieve.providers.config import Model
 from evalsieve.schema import Amount, Floor, Paths, Phrase, Phrases, Positive, Rate, Strict, Text
 
-REFUSALS = "refusals"  # the built-in metric
 DEFAULT_FLOOR = 0.9
 
 

@@ -58,6 +58,8 @@ class Project(ConfigFile):
             suite.validate()
         metrics = [metric for suite in self.suites.values() for metric in suite.metrics]
         validate_metric_gates(self.config.gate.metrics, metrics, f"{self.path}, at gate.metrics")
+        for suite in self.suites.values():
+            suite.validate_checks()
 
 
 class Suite:

@@ -5,8 +5,9 @@ from typing import Any
 from msgspec import UNSET, Struct
 from msgspec.structs import replace
 
+from evalsieve.answer import REFUSALS
 from evalsieve.errors import InputError
-from evalsieve.project.config import REFUSALS, MetricGate, ThresholdsConfig
+from evalsieve.project.config import MetricGate, ThresholdsConfig
 from evalsieve.spelling import suggest
 
 

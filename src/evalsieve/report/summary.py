@@ -8,7 +8,6 @@ from evalsieve.report.formatter import PLAIN, Formatter
 from evalsieve.report.sanitize import one_line
 from evalsieve.report.slices import Row, breaches, describe_breach, rows, suite_rows
 from evalsieve.result.model import (
-    NOT_STARTED,
     CaseResult,
     Estimate,
     Movement,
@@ -73,7 +72,7 @@ def _ranked(result: Result, statuses: tuple[str, ...]) -> list[SuiteCase]:
 
 def _could_not_run(result: Result, fmt: Formatter) -> str:
     broken = [suite for suite in result.suites if suite.status == "error"]
-    causes = [suite for suite in broken if not (suite.error or "").startswith(NOT_STARTED)] or broken
+    causes = [suite for suite in broken if not suite.waits_for] or broken
     reasons = [*result.errors, *(suite.error or "no verdict" for suite in causes)]
     first_line = reasons[0].strip().partition("\n")[0] if reasons else "no verdict was reached"
     first_sentence = first_line.partition(". ")[0] or first_line

@@ -62,7 +62,7 @@ class SuiteCalibration(Struct, kw_only=True):
 
 class Calibration(Struct, kw_only=True):
     format: int = FORMAT
-    verdict: Verdict = "pass"
+    verdict: Verdict
     project: str
     runs: int
     suites: list[SuiteCalibration] = []

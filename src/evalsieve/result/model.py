@@ -1,32 +1,40 @@
 """The result's shape. Rates are fractions, money is USD, and paths start at the repository's root."""
 
+from collections.abc import Sequence
 from typing import Any, Literal
 
 from msgspec import Raw, Struct, field
+from msgspec.structs import replace
 
-from evalsieve.answer import Answer, CheckResult
+from evalsieve.answer import Answer, CheckResult, total_cost
 from evalsieve.result.history import History
 
 FORMAT = 1
 
-NOT_STARTED = "Not started, since"  # opens the error of a suite that another one's error held up
 
 Verdict = Literal["pass", "fail", "error"]
 EXIT_CODES: dict[Verdict, int] = {"pass": 0, "fail": 1, "error": 2}
 
 
 class Sample(Struct, omit_defaults=True):
+    """One graded answer."""
+
     passed: bool
     checks: list[CheckResult] = []
     answer: Answer | None = None  # None with `error`
     error: str | None = None  # a permanent one, such as a crash in the user's code
     paired: bool = False  # drawn at the same time as the other side's, to confirm
+    scores: dict[str, float] = {}  # from 0 to 1, by metric; one that was not measured is missing
 
 
 class Side(Struct):
     passed: int
     samples: int
     records: list[Sample] = []
+
+    @classmethod
+    def of(cls, samples: Sequence[Sample]) -> "Side":
+        return cls(sum(sample.passed for sample in samples), len(samples), list(samples))
 
 
 # The first five compare two sides. `passed` and `failed` are majority votes, with nothing to compare with.
@@ -127,7 +135,7 @@ class SinceRelease(Struct):
 class SuiteResult(Struct):
     name: str
     affected: bool
-    status: Literal["pass", "fail", "accepted", "error", "unchecked", "skipped"] = "skipped"
+    status: Literal["pass", "fail", "accepted", "error", "unchecked", "skipped"]
     overall: SliceResult | None = None  # the suite as a whole, with its critical cases' breaches
     slices: list[SliceResult] = []  # one for each tag, whether the change reached it or not
     cases: list[CaseResult] = []  # those that ran; never a held-out one
@@ -141,6 +149,7 @@ class SuiteResult(Struct):
     reason: str | None = None  # why it ran, where no chain says so
     judges: list[JudgeInfo] = []
     since_release: SinceRelease | None = None
+    waits_for: str | None = None  # the suite whose error kept this one from starting
 
 
 class Consumer(Struct):
@@ -216,3 +225,20 @@ class Result(Struct, kw_only=True):
     consumers: list[Consumer] = []
     suites: list[SuiteResult] = []
     history: History | None = None  # set by --record
+
+
+def add_up_runs(results: Sequence[Result]) -> Result:
+    """The first result, with the calls, spend and notes of all. They ran side by side, as parts of one run."""
+    calls, spends = [result.calls for result in results], [result.spend for result in results]
+    return replace(
+        results[0],
+        notes=list(dict.fromkeys(note for result in results for note in result.notes)),
+        calls=Calls(sum(c.made for c in calls), sum(c.reused for c in calls), sum(c.judge for c in calls)),
+        spend=Spend(
+            total_cost(s.target for s in spends),
+            total_cost(s.judge for s in spends),
+            sum(s.tokens for s in spends),
+        ),
+        seconds=max(result.seconds for result in results),
+        created=max(result.created for result in results),
+    )

@@ -2,78 +2,73 @@
 
 import asyncio
 import time
+from collections.abc import Sequence
 
 from evalsieve.answer import Answer
-from evalsieve.project.cases import Case
+from evalsieve.errors import CaseError
+from evalsieve.plan.model import Request, Variant
+from evalsieve.sampling.budget import Budget
 from evalsieve.sampling.jobs import Once
-from evalsieve.sampling.meter import Meter
 from evalsieve.sampling.store import Store
-from evalsieve.targets.prompt import PromptTarget
-from evalsieve.targets.target import Target
-
-
-class Request:
-    """One case put to one target."""
-
-    __slots__ = ("case", "key", "target")
-
-    def __init__(self, target: Target, case: Case) -> None:
-        self.target, self.case, self.key = target, case, target.key(case)
 
 
 class Sampler:
-    def __init__(self, store: Store, meter: Meter, fresh: bool = False) -> None:
-        """With `fresh`, stored answers are not used; a request's first new answer replaces them."""
-        self.store, self.meter, self.fresh = store, meter, fresh
+    def __init__(self, store: Store, budget: Budget, fresh: bool = False) -> None:
+        """With `fresh`, stored answers are not used, and a request's first new answer replaces them."""
+        self.store, self.budget, self.fresh = store, budget, fresh
         self._earlier: dict[bytes, list[Answer]] = {}
-        self._counts: dict[bytes, int] = {}
+        self._added: dict[bytes, int] = {}
         self._drawn: Once[Answer] = Once()
         self._prepared: Once[None] = Once()
 
-    def stored(self, request: Request, even_if_fresh: bool = False) -> list[Answer]:
-        """The answers that earlier runs left, and that still hold."""
-        if self.fresh and not even_if_fresh:
-            return []
+    def earlier(self, request: Request) -> list[Answer]:
+        """The answers that earlier runs stored, and that still hold."""
         if (answers := self._earlier.get(request.key)) is None:
             answers = self._earlier[request.key] = self.store.read("answers", request.key, Answer)
-        return [answer for answer in answers if request.target.accepts(answer)]
+        return [answer for answer in answers if request.accepts(answer)]
 
-    async def sample(self, request: Request, number: int = 0) -> Answer:
-        """The request's sample of that number. Equal requests share it, so it is paid for once."""
-        if number < len(stored := self.stored(request)):
-            self.meter.reused += 1
-            return stored[number]
+    def reusable(self, request: Request) -> Sequence[Answer]:
+        """The answers that this run need not pay for. A snapshot's neither expire nor give way to `fresh`."""
+        return request.saved or ([] if self.fresh else self.earlier(request))
+
+    async def answer(self, request: Request, number: int = 0) -> Answer:
+        """The request's answer of that number. Equal requests share it, so it is paid for once."""
+        if number < len(reusable := self.reusable(request)):
+            self.budget.reused += 1
+            return reusable[number]
 
         async def draw_and_keep() -> Answer:
-            started = time.time()  # stored order is starting order, or the first would be the quickest
+            started = time.time()  # stored in starting order, or the first would be the quickest
             answer = await self.draw(request)
             self.keep(request, answer, started)
             await self.commit()
             return answer
 
         # Two revisions of code can share a key, and differ in a file that they open at run time.
-        scope = None if isinstance(request.target, PromptTarget) else request.target
+        scope = None if request.variant.suite.config.prompt else request.variant.target
         return await self._drawn((request.key, number, scope), draw_and_keep)
 
     async def draw(self, request: Request) -> Answer:
         """A new answer, not stored."""
-        await self.prepare(request.target)
-        return await self.meter.pay(lambda: request.target.answer(request.case))
+        if request.error is not None:
+            raise CaseError(request.error)
+        await self.prepare(request.variant)
+        return await self.budget.pay(lambda: request.variant.target.answer(request.case))
 
-    async def prepare(self, target: Target) -> None:
-        await self._prepared(target, target.prepare)
+    async def prepare(self, variant: Variant) -> None:
+        await self._prepared(variant.target, variant.target.prepare)
 
     def count(self, request: Request) -> int:
         """How many answers the store holds now."""
-        return len(self.stored(request)) + self._counts.get(request.key, 0)
+        return len(self.reusable(request)) + self._added.get(request.key, 0)
 
     def keep(self, request: Request, answer: Answer, started: float | None = None) -> None:
-        if self.fresh and request.key not in self._counts:
+        if self.fresh and request.key not in self._added:
             self.store.clear("answers", request.key)
-        self._counts[request.key] = self._counts.get(request.key, 0) + 1
+        self._added[request.key] = self._added.get(request.key, 0) + 1
         self.store.add("answers", request.key, answer, started)
 
     async def commit(self) -> None:
-        """Before the caller's next call, so a kill loses only calls in flight. Replies that came together share it."""
+        """Writes before the next call, so a kill loses only calls in flight. Simultaneous replies share a write."""
         await asyncio.sleep(0)
         self.store.flush()

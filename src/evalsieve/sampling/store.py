@@ -2,6 +2,7 @@
 
 import sqlite3
 import time
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, Literal, TypeVar
 
@@ -19,10 +20,9 @@ TABLES: tuple[Table, ...] = ("answers", "comparisons", "verdicts", "memos")
 
 
 class Store:
-    def __init__(self, path: Path | None) -> None:
+    def __init__(self, path: Path | None, warn: Callable[[str], None]) -> None:
         """Nothing is kept if `path` is None."""
-        self.path = path
-        self.warnings: list[str] = []
+        self.path, self._warn = path, warn
         self._pending: list[tuple[str, tuple[Any, ...]]] = []
         self._oldest = time.time() - LIFETIME
         self._db = self._open()
@@ -108,10 +108,6 @@ class Store:
             self.path = None
             self._warn(f"The sample store was left untouched and not used: {cause}.")
         return self._open()
-
-    def _warn(self, warning: str) -> None:
-        if warning not in self.warnings:
-            self.warnings.append(warning)
 
 
 def _create(db: sqlite3.Connection) -> None:

@@ -1,1 +1,1 @@
-"""Pure statistics: which samples to ask for next, and the verdict."""
+"""Pure statistics: which samples to draw next, and what they show. It imports nothing else of evalsieve."""

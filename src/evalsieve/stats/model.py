@@ -1,81 +1,105 @@
-"""What the gate is told, what it asks for, and what it finds."""
+"""The gate's inputs and outputs."""
 
 from collections.abc import Mapping, Sequence
 from typing import Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
-PASSED = "passed"  # the score that says whether a sample passed all of its case's checks
+Sides = Literal["pair", "base", "head"]
+Status = Literal["pass", "fail", "too_close", "undecided"]  # undecided: sampling stopped while in doubt
 
 
-class Outcome(Struct, frozen=True):
-    """One graded sample. A score that is missing was not measured, as when the judge was skipped."""
+class ScoreKey(Struct, frozen=True, cache_hash=True):
+    """Names one of the scores of a sample."""
 
-    scores: Mapping[str, bool]
+    # passed: every check. ran: no crash. unaccepted: every check but those of an accepted metric.
+    kind: Literal["passed", "ran", "unaccepted", "metric"]
+    metric: str | None = None
+    old_version: bool = False  # graded by the case as base defined it
+
+
+PASSED, RAN = ScoreKey("passed"), ScoreKey("ran")
+
+
+class Rule(Struct, frozen=True, omit_defaults=True):
+    """A metric, the cases that it is measured on, and how far it may move."""
+
+    kind: Literal["drop", "metric", "critical", "crash", "holdout", "cost", "latency"]
+    members: Sequence[tuple[int, ScoreKey]]  # each sampled case's index, and the score that counts
+    size: int  # all its cases; those that the change cannot reach count as unchanged
+    limit: float | None  # a drop in points, or a relative rise in cost or latency; None only reports
+    floor: float | None = None
+    tag: str | None = None  # None: the whole suite
+    name: str | None = None  # the metric, or the case of a critical or crash rule
+    old_version: bool = False  # it scores the cases as base defined them
+    accepted: bool = False  # it includes accepted cases, so it only reports
+    remainder: bool = False  # it blocks on the cases of an accepted rule that are not accepted
+    share: float = 1.0  # of the rule's members, where other machines sample the rest
+
+    @property
+    def blocks(self) -> bool:
+        return self.limit is not None and not self.accepted
+
+    @property
+    def is_resource(self) -> bool:
+        return self.kind in ("cost", "latency")
+
+    @property
+    def cases(self) -> list[int]:
+        return [case for case, _ in self.members]
+
+    def restricted_to(self, indices: Mapping[int, int]) -> "Rule":
+        """The rule on only the cases in `indices`, which gives each its new index."""
+        return replace(self, members=[(indices[case], key) for case, key in self.members if case in indices])
+
+
+class Observation(Struct, frozen=True):
+    """The figures of one sample. Scores lie in [0, 1], higher is better, and a missing one was not measured."""
+
+    scores: Mapping[ScoreKey, float]
     cost: float | None = None
     tokens: int | None = None
     latency_ms: float | None = None
 
 
-class Screened(Struct, frozen=True):
-    """One case after the screen. These samples say where to look; they are never evidence."""
+class ScreenedCase(Struct, frozen=True):
+    """A case's first samples. They say where to look, and never count as proof of a drop."""
 
-    base: Sequence[Outcome]  # at least one; several where calibration or earlier runs left them
-    head: Sequence[Outcome]  # at least one
+    base: Sequence[Observation]  # at least one; several where calibration or earlier runs stored them
+    head: Sequence[Observation]  # at least one
     base_is_old: bool = False  # stored by an earlier run, so the provider may have changed since
     identical: bool = False  # both sides send the same request, so the case cannot have moved
 
 
-class QualityWatch(Struct, frozen=True):
-    """A pass rate that is compared: a suite, a tag, a metric or a critical case."""
-
-    members: Sequence[tuple[int, str]]  # (index of the case, name of its score)
-    size: int  # cases in the slice, with those that the change cannot reach and that did not run
-    max_drop: float
-    floor: float | None = None
-    critical: bool = False
-    blocks: bool = True  # False: only reported, so no call and no wealth is spent on it
-
-
-class ResourceWatch(Struct, frozen=True):
-    """The mean cost or the median latency of a slice's cases."""
-
-    kind: Literal["cost", "latency"]
-    cases: Sequence[int]
-    max_increase: float | None  # None: only reported
-
-
-Watch = QualityWatch | ResourceWatch
-
-
-class Ask(Struct, frozen=True):
-    """One fresh draw. Only a pair is evidence."""
+class DrawRequest(Struct, frozen=True):
+    """Asks for fresh samples of one case. Only a pair, drawn from both sides at once, counts as proof."""
 
     case: int
-    sides: Literal["pair", "base", "head"] = "pair"
+    sides: Sides = "pair"
 
 
 class Draw(Struct, frozen=True):
-    """The reply to an `Ask`. A side that was not asked for is None."""
+    """The reply to a `DrawRequest`. A side that was not asked for is None."""
 
-    base: Outcome | None
-    head: Outcome | None
+    base: Observation | None
+    head: Observation | None
 
 
 class Finding(Struct, frozen=True):
-    """How one watch moved. For quality `change` is a difference of rates; otherwise it is a ratio minus 1."""
+    """How one rule's metric moved. `change` is a difference of rates, or for a resource a ratio minus 1."""
 
-    status: Literal["pass", "fail", "too_close", "undecided"]  # undecided: stopped while still in doubt
+    status: Status
     base: float | None  # None: nothing was measured on both sides
     head: float | None
     change: float = 0.0
     low: float = 0.0  # the range that `change` probably lies in
     high: float = 0.0
     below_floor: bool = False  # head is; with "pass", that is not this change's doing
-    in_tokens: bool = False  # a cost watch compared tokens, since some price is unknown
-    fresh: bool = False  # a latency watch used fresh pairs, not a recorded base
+    in_tokens: bool = False  # cost was compared in tokens, since some price is unknown
+    fresh: bool = False  # latency was compared on fresh pairs, not with a stored base
 
 
 class CaseFinding(Struct, frozen=True):
     status: Literal["regressed", "fixed", "flaky", "drifted", "same"]
-    stale: bool = False  # fresh samples contradict the old base samples, which the figures leave out
+    stale: bool = False  # fresh samples contradict base's stored ones, which the figures leave out

@@ -1,8 +1,8 @@
 """What suites and changes tend to look like. This steers sampling and sizing; the 1% bound needs none of it.
 
-A case is a point (base rate, head rate) on a grid. A story says how a slice's cases spread over that grid:
+A case is a point (base rate, head rate) on a grid. A component says how a slice's cases spread over that grid:
 a profile of base rates, a kind of change, and how base has moved since its samples were stored.
-Each slice's samples decide which stories fit it.
+Each slice's samples decide which components fit it.
 """
 
 import numpy as np
@@ -95,10 +95,10 @@ _STALENESS = [
     (0.007, _sink(0.7)),  # or better
     (0.01, _redrawn(0.7, 0.7 * _NEVER + 0.3 * _HARD)),  # or far better
 ]
-_ANYTHING = 1e-4  # no story rules out any point of the grid
+_ANYTHING = 1e-4  # no component rules out any point of the grid
 
 PASTS = np.array([moves.T for _, moves in _STALENESS]).repeat(len(RATES), axis=2)  # (staleness, rate, grid)
-STORIES = np.array(
+COMPONENTS = np.array(
     [
         (1 - _ANYTHING) * (grader.T @ (rates[:, None] * moves) @ grader).ravel() + _ANYTHING / len(CHANGE)
         for _, rates, grader in _PROFILES

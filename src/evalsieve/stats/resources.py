@@ -3,13 +3,12 @@
 import math
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from typing import Literal
 
 import numpy as np
 
 from evalsieve.stats.budget import RESOURCE_PAIRS
 from evalsieve.stats.evidence import ResourceEvidence
-from evalsieve.stats.model import Outcome, ResourceWatch, Screened
+from evalsieve.stats.model import Observation, Rule, ScreenedCase, Status
 from evalsieve.stats.prior import Floats
 
 ALPHA = 0.005  # for cost, and again for latency
@@ -18,7 +17,7 @@ _BETS = np.array([[0.3], [0.6], [0.95]])  # the wealth is split over these
 _LOOKS = (4, 12, 24, 48, 80, RESOURCE_PAIRS)  # pairs after each round
 _GOLDEN = (math.sqrt(5) - 1) / 2  # its multiples cover a range evenly, with no random numbers
 
-Pairs = Mapping[int, Sequence[tuple[Outcome, Outcome]]]
+Pairs = Mapping[int, Sequence[tuple[Observation, Observation]]]
 
 
 def typical(kind: str, rows: Floats) -> tuple[float, float]:
@@ -46,10 +45,10 @@ def _log_ratios(rows: Floats) -> Floats:
     return np.asarray(np.log((rows[:, 2] + 1e-12) / (rows[:, 1] + 1e-12)))
 
 
-class Meter:
-    """Each case's mean on base and on head at the screen, by field of `Outcome`; NaN where unknown."""
+class ScreenMeans:
+    """Each case's mean on base and on head at the screen, by field of `Observation`; NaN where unknown."""
 
-    def __init__(self, cases: Sequence[Screened]) -> None:
+    def __init__(self, cases: Sequence[ScreenedCase]) -> None:
         self._cases = cases
         self._means: dict[str, Floats] = {}
         self.movable = np.array([not case.identical for case in cases], dtype=bool)
@@ -62,30 +61,28 @@ class Meter:
         return self._means[field][np.asarray(cases, dtype=np.int64)]
 
 
-def _mean(outcomes: Sequence[Outcome], field: str) -> float:
-    values = [getattr(outcome, field) for outcome in outcomes]
+def _mean(observations: Sequence[Observation], field: str) -> float:
+    values = [getattr(observation, field) for observation in observations]
     return math.nan if None in values or not values else sum(values) / len(values)
 
 
-class Resource:
-    """One watch. The screen fixes an order of draws, in which a case's turn comes as often as it matters."""
+class ResourceTest:
+    """One rule. The screen fixes an order of draws, in which a case's turn comes as often as it matters."""
 
-    def __init__(self, watch: ResourceWatch, meter: Meter) -> None:
-        self._watch, self._meter = watch, meter
-        self._field = "latency_ms" if watch.kind == "latency" else "cost"
-        if watch.kind == "cost" and np.isnan(meter.rows("cost", watch.cases)).any():
+    def __init__(self, rule: Rule, means: ScreenMeans) -> None:
+        self._rule, self._means_at_screen = rule, means
+        self._field = "latency_ms" if rule.kind == "latency" else "cost"
+        if rule.kind == "cost" and np.isnan(means.rows("cost", rule.cases)).any():
             self._field = "tokens"
-        rows = meter.rows(self._field, watch.cases)
+        rows = means.rows(self._field, rule.cases)
         known = ~np.isnan(rows).any(1)
-        self._cases, self._screen = np.asarray(watch.cases, dtype=np.int64)[known], rows[known]
+        self._cases, self._screen = np.asarray(rule.cases, dtype=np.int64)[known], rows[known]
         self._rows, self._error, self._fresh = self._screen, self._screen_error(), False
-        self._status: Literal["pass", "fail", "too_close", "undecided"] = "pass"
+        self._status: Status = "pass"
         self._look = 0
-        if watch.max_increase is not None and known.any():
-            base, head = typical(watch.kind, self._screen)
-            if is_over(watch.kind, base, head, watch.max_increase) and head > base * math.exp(
-                1.5 * self._error
-            ):
+        if rule.limit is not None and rule.blocks and known.any():
+            base, head = typical(rule.kind, self._screen)
+            if is_over(rule.kind, base, head, rule.limit) and head > base * math.exp(1.5 * self._error):
                 self._status = "undecided"
                 self._order_draws()
 
@@ -97,8 +94,8 @@ class Resource:
         """The pairs that each case should have by the end of the next round."""
         return Counter(case for case, _ in self._turns[: _LOOKS[self._look]]) if self.suspect else Counter()
 
-    def update(self, pairs: Pairs, rivals: int) -> None:
-        """`rivals` is the number of watches, over all shards, that share ALPHA with this one."""
+    def update(self, pairs: Pairs, rivals: float) -> None:
+        """`rivals` is how many ways ALPHA is split."""
         while self.suspect and all(len(pairs.get(case, ())) >= n for case, n in self.wanted().items()):
             turns = self._turns[: _LOOKS[self._look]]
             values = [[getattr(side, self._field) for side in pairs[case][nth]] for case, nth in turns]
@@ -112,17 +109,17 @@ class Resource:
             self._look += self.suspect
 
     def evidence(self) -> ResourceEvidence:
-        watch, token_rows = self._watch, []
+        rule, token_rows = self._rule, []
         if self._field == "cost":
-            tokens = self._meter.rows("tokens", watch.cases)
+            tokens = self._means_at_screen.rows("tokens", rule.cases)
             token_rows = self._summary(tokens[~np.isnan(tokens).any(1)])
         return ResourceEvidence(
-            watch.kind, watch.max_increase, self._status, self._summary(self._rows), self._error,
+            self._status, self._summary(self._rows), self._error,
             self._field == "tokens", token_rows, self._fresh,
         )  # fmt: skip
 
     def _summary(self, rows: Floats) -> list[tuple[float, float, float]]:
-        if self._watch.kind == "cost" and len(rows):
+        if self._rule.kind == "cost" and len(rows):
             return [(float(rows[:, 0].sum()), *typical("cost", rows))]
         return [(weight, base, head) for weight, base, head in rows.tolist()]
 
@@ -135,11 +132,11 @@ class Resource:
         return float(noise * np.linalg.norm(self._shares()))
 
     def _shares(self) -> Floats:
-        sizes = self._screen[:, 1:].sum(1) + 1e-12 if self._watch.kind == "cost" else self._screen[:, 0]
+        sizes = self._screen[:, 1:].sum(1) + 1e-12 if self._rule.kind == "cost" else self._screen[:, 0]
         return np.asarray(sizes / sizes.sum())
 
     def _order_draws(self) -> None:
-        movable = self._meter.movable[self._cases]
+        movable = self._means_at_screen.movable[self._cases]
         shares = self._shares() * movable / (self._shares() @ movable)
         order = np.argsort(_log_ratios(self._screen), kind="stable")
         points = (0.5 + _GOLDEN * np.arange(RESOURCE_PAIRS)) % 1
@@ -151,22 +148,22 @@ class Resource:
             self._turns.append((case, seen[case]))
             seen[case] += 1
 
-    def _judge(self, fresh: Floats, screened: Floats, rivals: int) -> None:
-        kind, limit = self._watch.kind, self._watch.max_increase or 0.0
+    def _judge(self, fresh: Floats, screened: Floats, rivals: float) -> None:
+        kind, limit = self._rule.kind, self._rule.limit or 0.0
         self._fresh = True
         if np.allclose(fresh[:, 1:], screened[:, 1:], rtol=1e-9, atol=0):  # the screen was exact
             self._rows, self._error = self._screen, 0.0
         else:
-            still = self._screen[~self._meter.movable[self._cases]]
+            still = self._screen[~self._means_at_screen.movable[self._cases]]
             fresh[:, 0] *= (len(self._screen) - len(still)) / fresh[:, 0].sum()
             self._rows, self._error = np.concatenate([fresh, still]), _fresh_error(kind, fresh)
         base, head = typical(kind, self._rows)
         # If nothing changed, a ratio is as likely as its inverse, and so these average 0.
         rises = np.clip(_log_ratios(fresh) / math.log(1.5), -1, 1)
-        real = np.prod(1 + _BETS * rises, axis=1).mean() >= rivals / ALPHA
+        proven = np.prod(1 + _BETS * rises, axis=1).mean() >= rivals / ALPHA
         doubt = math.exp(min(self._error, 10))
         last = self._look == len(_LOOKS) - 1
-        if real and is_over(kind, base, head / doubt ** (1 if last else 2), limit):
+        if proven and is_over(kind, base, head / doubt ** (1 if last else 2), limit):
             self._status = "fail"
         elif not is_over(kind, base, head * doubt**0.5, limit):
             self._status = "pass"

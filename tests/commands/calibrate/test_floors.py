@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from evalsieve.workflows.calibration.rates import Rates
+from evalsieve.commands.calibrate.rates import Rates
 
 
 @pytest.mark.parametrize("size", [10, 50, 400])

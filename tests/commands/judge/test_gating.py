@@ -6,7 +6,7 @@ import random
 import pytest
 
 from evalsieve.stats.gate import Gate
-from evalsieve.stats.model import PASSED, Draw, Outcome, QualityWatch, Screened
+from evalsieve.stats.model import PASSED, Draw, Observation, Rule, ScreenedCase
 from tests.support.judges import (
     CRITERIA,
     answer_in,
@@ -189,14 +189,14 @@ def test_such_a_judge_keeps_false_blocks_under_one_percent():
     coins = random.Random(2)
 
     def graded(good):
-        return Outcome({PASSED: good != (coins.random() < 0.1)})
+        return Observation({PASSED: good != (coins.random() < 0.1)})
 
     blocks = 0
     for size in itertools.islice(itertools.cycle([3, 8, 20, 40]), 800):
         good = [coins.random() < 0.9 for _ in range(size)]
         everyone = [(case, PASSED) for case in range(size)]
         gate = Gate(
-            [Screened([graded(g)], [graded(g)], True) for g in good], [QualityWatch(everyone, size, 0.03)]
+            [ScreenedCase([graded(g)], [graded(g)], True) for g in good], [Rule("drop", everyone, size, 0.03)]
         )
         while asks := gate.next_round():
             sides = [

@@ -67,8 +67,6 @@ def _load(draft: _Draft, output: Path, files: dict[str, str]) -> int:
     try:
         project = load_project(draft, join(folder, CONFIG))
         project.validate()
-        for suite in project.suites.values():
-            suite.validate_checks()
     except InputError as error:
         raise InputError(f"the converted project would not load: {error}") from None
     return len(project.suites)

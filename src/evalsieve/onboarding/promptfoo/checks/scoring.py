@@ -2,13 +2,14 @@
 
 from typing import Any
 
+from evalsieve.answer import REFUSALS
 from evalsieve.onboarding.promptfoo import nunjucks, tests
 from evalsieve.onboarding.promptfoo.checks.assertions import Assertion, Scope, convert
 from evalsieve.onboarding.promptfoo.checks.module import Check
 from evalsieve.onboarding.promptfoo.findings import Place, Unconvertible
 from evalsieve.onboarding.promptfoo.sources import entries, expect, number
 from evalsieve.onboarding.promptfoo.variables import renders_to
-from evalsieve.project.config import REFUSALS, CheckSpec
+from evalsieve.project.config import CheckSpec
 from evalsieve.project.renderer import Renderer, is_template
 from evalsieve.project.validation import convert as validate
 

@@ -1,0 +1,19 @@
+"""Writes a file that the user keeps."""
+
+import os
+import shutil
+from pathlib import Path
+
+
+def write_atomically(file: Path, data: bytes) -> None:
+    """All or nothing, so that a kill or a full disk leaves the old content."""
+    file = file.resolve()
+    file.parent.mkdir(parents=True, exist_ok=True)
+    draft = file.with_name(f".{file.name}.{os.getpid()}")
+    try:
+        draft.write_bytes(data)
+        if file.exists():
+            shutil.copymode(file, draft)
+        draft.replace(file)
+    finally:
+        draft.unlink(missing_ok=True)

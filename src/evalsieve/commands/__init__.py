@@ -1,0 +1,1 @@
+"""What each command does, as a short use of plan, sample and decide."""

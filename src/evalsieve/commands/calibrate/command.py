@@ -1,0 +1,37 @@
+"""`calibrate`: samples the unchanged suites, and says what their noise allows."""
+
+from evalsieve.commands.evaluate import sample_in_full
+from evalsieve.plan.planner import plan_run
+from evalsieve.project.project import Project
+from evalsieve.result.calibration import Calibration
+from evalsieve.sampling.estimate import estimate
+from evalsieve.sampling.session import Options, open_session
+
+
+async def calibrate(
+    project: Project, names: tuple[str, ...], runs: int, write: bool, options: Options
+) -> Calibration:
+    """One run is one sample of each case. The samples stay in the store, where `check` finds them as base's."""
+    suites = project.select(names)
+    project.validate()
+    async with open_session(project, options) as session:
+        plans = [plan_run(session.planning, suite, lambda _: runs) for suite in suites]
+        if options.dry_run:
+            return Calibration(
+                verdict="pass", project=project.path, runs=runs, estimate=estimate(session, plans)
+            )
+        results = await sample_in_full(session, plans, "Nothing was calibrated")
+        from evalsieve.commands.calibrate.analysis import analyse
+
+        found = [
+            analyse(session, plan, [case.head.records for case in result.cases], len(plans))
+            for plan, result in zip(plans, results, strict=True)
+        ]
+        notes, calls, spend = session.notes(), session.budget.calls(), session.budget.spend()
+    if write:
+        from evalsieve.commands.calibrate.write_floors import write_floors
+
+        write_floors(project, found)
+    return Calibration(
+        verdict="pass", project=project.path, runs=runs, suites=found, notes=notes, calls=calls, spend=spend
+    )

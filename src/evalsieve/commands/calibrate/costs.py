@@ -1,0 +1,55 @@
+"""What a check of one suite is expected to cost."""
+
+from collections.abc import Sequence
+from statistics import fmean
+
+from msgspec.structs import replace
+
+from evalsieve.answer import total_cost
+from evalsieve.commands.calibrate.simulation import GateSimulation
+from evalsieve.plan.model import Request, Uncompared
+from evalsieve.result.calibration import CheckCost
+from evalsieve.result.model import Sample
+from evalsieve.sampling.estimate import CostEstimate
+from evalsieve.sampling.session import Session
+from evalsieve.verdict.rules import Definition, Member, suite_rules
+
+
+def check_cost(
+    session: Session, plan: Uncompared, samples: Sequence[Sequence[Sample]], simulation: GateSimulation
+) -> CheckCost:
+    """A held-out case was not sampled, so it counts as one average sample a side."""
+    suite = plan.head.suite
+    members = [Member(voted.position, voted.case) for voted in plan.cases]
+    rules = suite_rules(Definition(suite.cases, members, suite.thresholds))
+    drawn = simulation.samples_per_case([rule for rule in rules if rule.kind != "metric"]).tolist()
+    each = [
+        _one_sample(session, voted.request, seen) for voted, seen in zip(plan.cases, samples, strict=True)
+    ]
+
+    def total(extra: int) -> tuple[float, float | None]:
+        expected = CostEstimate(session)
+        for count, (calls, cost) in zip(drawn, each, strict=True):
+            expected.add(calls, cost, count + extra + 2 * len(suite.holdout) / len(each))
+        return round(expected.calls, 1), expected.cost
+
+    return CheckCost(*total(0), *total(1))
+
+
+def _one_sample(session: Session, request: Request, seen: Sequence[Sample]) -> tuple[float, float | None]:
+    """The calls and the cost of one more sample. The judge sees only those that pass the free checks."""
+    answering = total_cost(sample.answer.cost for sample in seen if sample.answer)
+    grades = fmean(sum(check.score is not None for check in sample.checks) for sample in seen)
+    price = _grade_price(session, request, seen[0]) if grades else 0.0
+    return 1 + grades, None if answering is None or price is None else answering / len(seen) + grades * price
+
+
+def _grade_price(session: Session, request: Request, sample: Sample) -> float | None:
+    """As paid in this run; where the store had every grade, as `--dry-run` would guess."""
+    cost, calls = session.budget.spend().judge, session.budget.calls().judge
+    if not calls:
+        assert sample.answer
+        guess = CostEstimate(session)
+        guess.add_sample(request, None, replace(sample.answer, cost=0.0))
+        cost, calls = guess.cost, sum(1 for check in request.case.checks if check.model)
+    return None if cost is None else cost / calls

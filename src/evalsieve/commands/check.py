@@ -1,0 +1,52 @@
+"""`check`: gates the working tree against a commit or a snapshot."""
+
+from evalsieve.commands.evaluate import evaluate
+from evalsieve.commands.shards import Shard
+from evalsieve.plan.baseline import Baseline, open_baseline
+from evalsieve.plan.model import Skipped
+from evalsieve.plan.planner import plan_check
+from evalsieve.plan.snapshot import Snapshot
+from evalsieve.project.project import Project
+from evalsieve.result.model import Consumer, Result
+from evalsieve.sampling.session import Options, Session, open_session
+
+
+async def check(
+    head: Project,
+    against: str | Snapshot | None,
+    everything: bool,
+    options: Options,
+    shard: Shard | None = None,
+) -> Result:
+    """`against` is as for `open_baseline`. With `everything`, the cases that the change cannot reach run too."""
+    head.validate()
+    with open_baseline(head, against) as baseline:
+        async with open_session(head, options, baseline.project) as session:
+            plans, accepted = plan_check(session.planning, head, baseline, everything)
+            if snapshot := baseline.snapshot:
+                session.verdicts.restore(snapshot)
+            gates = [
+                head.config.gate,
+                *([baseline.project.config.gate] if baseline.project and not snapshot else []),
+            ]
+            reaches_evals = not snapshot and not all(isinstance(plan, Skipped) for plan in plans)
+            return await evaluate(
+                session,
+                plans,
+                shard,
+                arguments=(everything, baseline.snapshot_id),
+                base=snapshot.commit if snapshot else baseline.revision and baseline.revision.commit,
+                against=snapshot and snapshot.name,
+                review="required" if any(gate.review == "required" for gate in gates) else "optional",
+                accepted=accepted,
+                consumers=_consumers(session, baseline) if reaches_evals else [],
+            )
+
+
+def _consumers(session: Session, baseline: Baseline) -> list[Consumer]:
+    """The other files that use what changed, for the comment's blast radius."""
+    from evalsieve.impact.consumers import notable_consumers
+
+    base = session.targets.analysis(baseline.project) if baseline.project else None
+    found = notable_consumers(base, session.targets.analysis(session.head), set(baseline.changed))
+    return [Consumer(consumer.path, consumer.chain, consumer.suites) for consumer in found]

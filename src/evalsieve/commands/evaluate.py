@@ -1,0 +1,48 @@
+"""From plans to a result: sample, then decide. Every command that gives a verdict ends here."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from evalsieve.commands.shards import Shard
+from evalsieve.errors import EvalsieveError
+from evalsieve.plan.model import Skipped, SuitePlan
+from evalsieve.result.model import Result, SuiteResult
+from evalsieve.sampling.estimate import estimate
+from evalsieve.sampling.gather import gather_evidence, preflight
+from evalsieve.sampling.session import Session
+from evalsieve.verdict.decide import decide, with_info
+from evalsieve.verdict.statuses import overall_verdict
+
+
+async def evaluate(
+    session: Session,
+    plans: Sequence[SuitePlan],
+    shard: Shard | None = None,
+    arguments: object = None,
+    **fields: Any,
+) -> Result:
+    """`fields` go into the result. `arguments` are the command's own, which all its shards must share."""
+    own = shard.select(plans) if shard else plans
+    if session.options.dry_run:  # it decides nothing, and exits 0
+        suites = [
+            with_info(SuiteResult(p.info.name, not isinstance(p, Skipped), "skipped"), p.info) for p in own
+        ]
+        return session.result("pass", estimate=estimate(session, own), suites=suites, **fields)
+    if fields.get("command") == "run":
+        await preflight(session, own)
+    evidence = await gather_evidence(session, own)
+    if shard:
+        return shard.result(session, plans, evidence, arguments, **fields)
+    suites = [decide(each) for each in evidence]
+    return session.result(overall_verdict(suites), suites=suites, **fields)
+
+
+async def sample_in_full(session: Session, plans: Sequence[SuitePlan], consequence: str) -> list[SuiteResult]:
+    """For figures that part of a suite would falsify: the first error is raised, opening with `consequence`."""
+    await preflight(session, plans)
+    suites: list[SuiteResult] = []
+    for plan in plans:
+        suites += map(decide, await gather_evidence(session, [plan]))
+        if error := suites[-1].error:
+            raise EvalsieveError(f"{consequence}, since {plan.info.name} could not run. {error}")
+    return suites

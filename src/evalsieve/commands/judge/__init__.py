@@ -1,0 +1,1 @@
+"""`judge label` and `judge calibrate`."""

@@ -1,0 +1,44 @@
+"""`run`: one revision, with no base."""
+
+from pathlib import Path
+from typing import Any
+
+from msgspec.structs import replace
+
+from evalsieve.commands.evaluate import evaluate
+from evalsieve.commands.shards import Shard
+from evalsieve.plan.planner import plan_run
+from evalsieve.project.config import Config
+from evalsieve.project.project import Project
+from evalsieve.project.revision import WorkingTree
+from evalsieve.project.validation import convert
+from evalsieve.result.model import Result
+from evalsieve.sampling.session import Options, open_session
+
+
+async def run(
+    project: Project,
+    names: tuple[str, ...],
+    samples: int,
+    floor: float | None,
+    options: Options,
+    shard: Shard | None = None,
+) -> Result:
+    """Runs the named suites, or all. `floor` replaces each suite's own."""
+    suites = project.select(names)
+    project.validate()
+    async with open_session(project, options) as session:
+        plans = [
+            plan_run(session.planning, suite, lambda _: samples, holdout=suite.holdout) for suite in suites
+        ]
+        plans = [
+            replace(plan, floors=replace(plan.floors, suite=floor or plan.floors.suite)) for plan in plans
+        ]
+        return await evaluate(session, plans, shard, arguments=(names, samples, floor), command="run")
+
+
+def project_without_config(cases: Path, prompt: Path, model: dict[str, Any]) -> Project:
+    tree = WorkingTree(Path.cwd())
+    suite = {"prompt": str(prompt.resolve()), "cases": str(cases.resolve())}
+    config = convert({"models": {"model": model}, "suites": {cases.stem: suite}}, Config, "The options")
+    return Project(tree, tree.path_of(Path.cwd() / "evalsieve.yaml"), config)

@@ -1,0 +1,113 @@
+"""`--shard`: keeps this machine's part of each plan, and saves its evidence for `merge` in place of a verdict."""
+
+from collections.abc import Sequence
+from itertools import accumulate
+from typing import Any
+
+import msgspec
+from msgspec import Raw, Struct
+from msgspec.structs import replace
+
+from evalsieve import __version__
+from evalsieve.digest import digest
+from evalsieve.plan.model import Compared, SuitePlan, Uncompared
+from evalsieve.project.project import Project
+from evalsieve.result.model import Part, Result
+from evalsieve.sampling.session import Session
+from evalsieve.verdict.evidence import SuiteEvidence
+
+# Only the merge learns whether base crashes on most of a suite, and it then needs every shard's majority votes.
+_HEDGE_ABOVE = 0.25
+
+
+class ShardEvidence(Struct):
+    suite: SuiteEvidence
+    reached: str  # a digest of the cases that this shard planned to compare, on all shards
+
+
+class Sealed(Struct):
+    """A list of `ShardEvidence`, with a checksum: a relabelled or edited file could otherwise merge into a pass."""
+
+    suites: Raw
+    seal: str
+
+
+class Shard(Struct, frozen=True):
+    number: int  # from 1
+    count: int
+
+    def select(self, plans: Sequence[SuitePlan]) -> list[SuitePlan]:
+        """Cases go to the shards in turn, and each suite goes on from where the last one ended."""
+        starts = accumulate((plan.info.size for plan in plans), initial=0)
+        return [self._part_of(plan, start) for plan, start in zip(plans, starts, strict=False)]
+
+    def result(
+        self,
+        session: Session,
+        plans: Sequence[SuitePlan],
+        evidence: Sequence[SuiteEvidence],
+        arguments: object,
+        **fields: Any,
+    ) -> Result:
+        """Its verdict is "error", so that nothing can take it for the verdict of the whole."""
+        errors = [
+            f"{e.info.name}: {e.errors[0]}" for e in evidence if e.errors and not e.info.may_go_unchecked
+        ]
+        if errors and (cap := session.options.max_spend or session.head.config.gate.max_spend):
+            session.note(
+                f"Each of the {self.count} shards may spend an equal part of `max_spend` (${cap:g})."
+            )
+        reached = (
+            [case.position for case in plan.cases] if isinstance(plan, Compared) else [] for plan in plans
+        )
+        own = [
+            ShardEvidence(suite, digest(cases).hex()) for suite, cases in zip(evidence, reached, strict=True)
+        ]
+        suites = Raw(msgspec.json.encode(own))
+        sealed = Raw(msgspec.json.encode(Sealed(suites, self.seal(suites))))
+        return session.result(
+            "error",
+            errors=[
+                f"This is only shard {self.number} of {self.count}. `evalsieve merge` gives the verdict of them all."
+            ],
+            shard=Part(self.number, self.count, _identity(session, arguments), sealed, errors),
+            **fields,
+        )
+
+    def seal(self, suites: Raw) -> str:
+        """Reformatting the JSON does not change it."""
+        return digest(self.number, self.count, msgspec.json.decode(suites)).hex()
+
+    def _part_of(self, plan: SuitePlan, start: int) -> SuitePlan:
+        own = slice((self.number - 1 - start) % self.count, None, self.count)
+        if not isinstance(plan, Compared):
+            return replace(plan, cases=plan.cases[own]) if isinstance(plan, Uncompared) else plan
+        kept = {case.position: case.position for case in plan.cases[own]}
+        rules = ((rule.restricted_to(kept), len(rule.members)) for rule in plan.rules)
+        return replace(
+            plan,
+            cases=plan.cases[own],
+            rules=[
+                replace(rule, share=len(rule.members) / members) for rule, members in rules if rule.members
+            ],
+            fallback=lambda reason: self._part_of(plan.fallback(reason), start),
+            hedge_above=_HEDGE_ABOVE if self.count > 1 else plan.hedge_above,
+        )
+
+
+def evals_identity(project: Project) -> dict[str, str]:
+    cases = [(suite.cases, suite.holdout) for suite in project.suites.values()]
+    return {"config": digest(project.config).hex(), "set of cases": digest(cases).hex()}
+
+
+def _identity(session: Session, arguments: object) -> dict[str, str]:
+    """What all the shards must agree on, by the name that an error gives it."""
+    project, options = session.head, session.options
+    suites, analysis = project.suites.values(), session.targets.analysis(project)
+    files = sorted({path for suite in suites for path in analysis.target_dependencies(suite).files})
+    return {
+        "version of evalsieve": digest(__version__).hex(),
+        **evals_identity(project),
+        "prompt or code": digest([project.revision.digest(path) for path in files]).hex(),
+        "set of options": digest(arguments, options.tier, options.fresh, options.max_spend).hex(),
+    }

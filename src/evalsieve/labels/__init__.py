@@ -1,0 +1,1 @@
+"""Labels of answers, and the stored agreement of each judge with them."""

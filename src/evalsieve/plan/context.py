@@ -1,0 +1,31 @@
+"""What the planner needs from the run that it plans."""
+
+from collections.abc import Callable, Iterable
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from evalsieve.answer import Answer
+from evalsieve.plan.model import Request, Variant
+from evalsieve.project.cases import Case
+from evalsieve.project.project import Suite
+from evalsieve.targets.factory import TargetFactory
+
+
+class PlanContext(Struct, frozen=True):
+    targets: TargetFactory
+    earlier_answers: Callable[[Request], Iterable[Answer]]  # they show which files a target opens
+    note: Callable[[str], None]  # adds a sentence to the result
+    skip_judge: bool  # `--tier fast`
+
+    def variant(self, name: str, suite: Suite) -> Variant:
+        return Variant(name, suite, self.targets.target(suite))
+
+    def in_tier(self, case: Case) -> Case | None:
+        """The case without the checks that this tier skips; None if that leaves it no check."""
+        if not self.skip_judge or not any(check.is_judge for check in case.checks):
+            return case
+        if checks := [check for check in case.checks if not check.is_judge]:
+            return replace(case, checks=checks)
+        self.note("Cases that only a judge can check did not run.")
+        return None

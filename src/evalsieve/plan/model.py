@@ -1,0 +1,125 @@
+"""What the planner hands to the sampling step. A `SuitePlan` is skipped, compared, uncompared or failed."""
+
+from collections.abc import Callable, Sequence
+from typing import Literal
+
+from msgspec import Struct
+
+from evalsieve.answer import Answer
+from evalsieve.errors import InputError
+from evalsieve.plan.snapshot import SavedCase
+from evalsieve.project.cases import Case
+from evalsieve.project.project import Suite
+from evalsieve.stats.model import Rule
+from evalsieve.targets.target import Target
+from evalsieve.verdict.evidence import Floors, SuiteInfo
+from evalsieve.verdict.reasons import Reason
+from evalsieve.verdict.rules import Waiver
+
+
+class Variant(Struct, frozen=True):
+    """A named target that can be run: base, head, or any other version of a suite's prompt, model or code."""
+
+    name: str
+    suite: Suite
+    target: Target
+
+    def request(self, case: Case) -> "Request":
+        try:
+            return Request(self, case, self.target.key(case))
+        except InputError as error:  # such as a prompt that needs a variable which the case lacks
+            return Request(self, case, b"", str(error))
+
+
+class Request(Struct, frozen=True):
+    """One case put to one variant."""
+
+    variant: Variant
+    case: Case
+    key: bytes  # in the store; requests with equal keys share their answers
+    error: str | None = None  # why it cannot be sent
+    saved: Sequence[Answer] = ()  # a snapshot's answers, used in place of stored ones
+
+    def accepts(self, answer: Answer) -> bool:
+        """Whether a stored answer still holds."""
+        return self.error is not None or self.variant.target.accepts(answer)
+
+
+class RequestPair(Struct, frozen=True, eq=False):
+    """The same question put to base and to head."""
+
+    base: Request
+    head: Request
+    identical: bool  # the change cannot have moved the answer, so one sample serves both
+    spare: Sequence[Answer] | None = None  # where base cannot run: saved answers to pair head's with
+
+
+class CaseVersion(Struct, frozen=True):
+    """A case as one revision defines it. Its checks grade both sides' answers."""
+
+    case: Case
+    suite: Suite  # the one whose code its checks run
+    requests: RequestPair
+
+
+class ComparedCase(Struct, frozen=True):
+    """A case to sample on base and on head."""
+
+    position: int  # in the suite; rules name cases by it
+    new: CaseVersion | None  # None if the change removes it
+    old: CaseVersion | None = None  # set if base graded it differently, which could hide a regression
+    waiver: Waiver = Waiver()
+    held_out: bool = False
+    saved: SavedCase | None = None
+
+    @property
+    def versions(self) -> list[CaseVersion]:
+        return [version for version in (self.new, self.old) if version]
+
+
+class VotedCase(Struct, frozen=True):
+    """A case to sample on head alone, and decide by majority vote."""
+
+    position: int
+    request: Request
+    samples: int
+    accepted: bool = False
+    held_out: bool = False
+
+    @property
+    def case(self) -> Case:
+        return self.request.case
+
+
+class Skipped(Struct, frozen=True):
+    info: SuiteInfo
+    reason: Literal["unreached", "removal_accepted", "cases_moved", "nothing_to_compare"]
+
+
+class Failed(Struct, frozen=True):
+    info: SuiteInfo
+    reason: Reason
+
+
+class Uncompared(Struct, frozen=True):
+    """Head alone, against its floors: a new suite, one whose base cannot run, or any suite in `run`."""
+
+    info: SuiteInfo
+    reason: Reason | None  # None: the command has no base
+    head: Variant
+    cases: Sequence[VotedCase]
+    floors: Floors
+
+
+class Compared(Struct, frozen=True):
+    info: SuiteInfo
+    base: Variant
+    head: Variant
+    cases: Sequence[ComparedCase]
+    rules: Sequence[Rule]
+    fallback: Callable[[Reason], "SuitePlan"]  # plans anew, should base turn out not to run
+    against_snapshot: bool = False
+    hedge_above: float = 1.0  # if base crashes on a larger share of `cases`, the fallback is sampled as well
+
+
+SuitePlan = Skipped | Failed | Uncompared | Compared

@@ -1,0 +1,240 @@
+"""One case on base and head: its graded samples, under head's version of the case and perhaps base's too."""
+
+from collections.abc import Iterator, Sequence
+
+from msgspec.structs import replace
+
+from evalsieve.answer import REFUSALS
+from evalsieve.errors import CaseError, JudgeRetired, JudgeUnusable, Ungradable
+from evalsieve.plan.model import CaseVersion, ComparedCase
+from evalsieve.plan.snapshot import scoring_digest
+from evalsieve.project.cases import without_models
+from evalsieve.result.model import CaseResult, CaseStatus, Sample, Side
+from evalsieve.sampling.jobs import settled
+from evalsieve.sampling.pairs import AnswerPairs
+from evalsieve.sampling.runner import Attempt
+from evalsieve.sampling.session import Session
+from evalsieve.stats.model import PASSED, RAN, CaseFinding, Draw, Observation, ScoreKey, ScreenedCase, Sides
+from evalsieve.stats.noise import PassCounts
+from evalsieve.verdict.evidence import CaseEvidence, case_result
+
+Pair = tuple[Sample | None, Sample | None]  # base's and head's
+
+
+class VersionSamples:
+    """Both sides' samples, as one version of the case grades them."""
+
+    def __init__(self, version: CaseVersion, answers: AnswerPairs) -> None:
+        self.case, self.suite, self.answers = version.case, version.suite, answers
+        self.identical = version.requests.identical
+        self.base: list[Sample] = []
+        self.head: list[Sample] = []
+
+
+class CaseComparison:
+    def __init__(self, session: Session, suite: str, planned: ComparedCase) -> None:
+        self._session, self.planned = session, planned
+        answers = {v.requests: AnswerPairs(session.sampler, suite, v.requests) for v in planned.versions}
+        self.new, self.old = (
+            VersionSamples(v, answers[v.requests]) if v else None for v in (planned.new, planned.old)
+        )
+        self.screened: ScreenedCase | None = None  # stays None if no version can be compared
+        self._screen_size = 0  # base's samples in the screen
+
+    @property
+    def versions(self) -> list[VersionSamples]:
+        return [version for version in (self.new, self.old) if version]
+
+    @property
+    def answers(self) -> list[AnswerPairs]:
+        """Versions that send the same requests share one."""
+        return list(dict.fromkeys(version.answers for version in self.versions))
+
+    @property
+    def base_error(self) -> str | None:
+        """After the screen: why base cannot run the case."""
+        return self.new.base[0].error if self.new else None
+
+    async def screen(self) -> None:
+        """Takes the first look: one sample of each side."""
+        first, *others = self.versions
+        grader = self._session.runner.grader(first.suite)
+        drawn = {
+            answers: await answers.screen(
+                lambda answer: not others and not grader.calls_needed(first.case, answer)
+            )
+            for answers in self.answers
+        }
+        self._screen_size = min(len(base) for base, _ in drawn.values())
+        if self.new:
+            await self._grade_screen(self.new, *drawn[self.new.answers])
+        if self.old and not await self._screen_old_version(self.old, *drawn[self.old.answers]):
+            self.old = None
+        if versions := self.versions:
+            self.screened = ScreenedCase(
+                [self._observe(samples) for samples in zip(*(v.base for v in versions), strict=True)],
+                [self._observe([version.head[0] for version in versions], self._is_superseded())],
+                base_is_old=any(version.answers.base_is_old for version in versions),
+                identical=all(version.identical for version in versions),
+            )
+
+    async def draw(self, sides: Sides, number: int) -> list[Pair] | None:
+        """One fresh draw, graded by each version; None if base has no answers left. Pass it to `record`."""
+        drawn = {a: await a.draw(sides, number) for a in self.answers if not a.requests.identical}
+        if None in drawn.values():
+            return None
+
+        async def grade(version: VersionSamples, on_base: bool) -> Sample | None:
+            if sides == ("head" if on_base else "base"):
+                return None
+            if (answers := drawn.get(version.answers)) is None:
+                return version.head[0]
+            answer = answers[0] if on_base else answers[1]
+            assert answer is not None
+            name = (version.answers.key, f"{sides} {number}", 0 if on_base else 1)
+            return replace(await self._grade(version, answer, on_base, name), paired=sides == "pair")
+
+        pairs = [await settled(grade(version, True), grade(version, False)) for version in self.versions]
+        return [(base, head) for base, head in pairs]
+
+    def record(self, pairs: list[Pair]) -> Draw:
+        """Keeps a draw, and returns it as the gate reads it. Call it in the order in which the gate asked."""
+        for version, (base, head) in zip(self.versions, pairs, strict=True):
+            if not version.identical:
+                version.base += [base] if base else []
+                version.head += [head] if head else []
+        bases, heads = ([sample for sample in side if sample] for side in zip(*pairs, strict=True))
+        return Draw(
+            self._observe(bases) if bases else None,
+            self._observe(heads, self._is_superseded()) if heads else None,
+        )
+
+    def forget_draws(self) -> None:
+        """Goes back to the screen. The journal still has the answers, so drawing them again is free."""
+        for version in self.versions:
+            del version.base[self._screen_size :], version.head[1:]
+
+    def why_unconfirmable(self) -> str | None:
+        """Base's error, if it answered no fresh draw while head fails: a stored answer must not hide that."""
+        for version in self.versions:
+            fresh = version.base[self._screen_size :]
+            if fresh and all(s.error for s in fresh) and not all(s.passed for s in version.head):
+                return f"`{version.case.id}` cannot be confirmed, as base no longer runs it. {fresh[0].error}"
+        return None
+
+    def screen_counts(self) -> PassCounts:
+        base, head = self.versions[0].base[: self._screen_size], self.versions[0].head[0]
+        return PassCounts(sum(sample.passed for sample in base), len(base), int(head.passed), 1)
+
+    def evidence(self, on_new: CaseFinding, on_old: CaseFinding) -> Iterator[CaseEvidence]:
+        """Head's version of the case, and base's where only that shows a regression."""
+        position, new, old = self.planned.position, self.new, self.old
+        if new:
+            since = self.screen_counts() if self.planned.saved else None
+            result = self._result(new, on_new.status, on_new.stale)
+            yield CaseEvidence(position, result, judge_effect=self._judge_effect(new), since_release=since)
+        if old and (not new or (on_old.status == "regressed" and on_new.status != "regressed")):
+            status = (
+                "same" if on_old.status == "fixed" else on_old.status
+            )  # deleting a case never improves it
+            yield CaseEvidence(position, replace(self._result(old, status, on_old.stale), old_form=True))
+
+    async def _grade(
+        self, version: VersionSamples, answer: Attempt, on_base: bool, draw: object = None
+    ) -> Sample:
+        """A check that cannot be applied stops the run only where head's version grades head's answer."""
+        try:
+            return await self._session.runner.grade(version.suite, version.case, answer, draw)
+        except Ungradable as error:
+            if isinstance(error, JudgeUnusable) or not (on_base or version is self.old):
+                raise
+            return await self._session.runner.grade(version.suite, version.case, CaseError(str(error)))
+
+    async def _grade_screen(self, version: VersionSamples, base: Sequence[Attempt], head: Attempt) -> None:
+        version.head = [await self._grade(version, head, on_base=False)]
+        if version.identical:
+            version.base = list(version.head)
+        else:
+            version.base = [
+                await self._grade(version, answer, on_base=True) for answer in base[: self._screen_size]
+            ]
+
+    async def _screen_old_version(self, old: VersionSamples, base: Sequence[Attempt], head: Attempt) -> bool:
+        """Returns whether it can be compared. A change that mends or removes a case is not held up by its past."""
+        try:
+            await self._grade_screen(old, base, head)
+        except JudgeRetired:
+            in_use = [check.model for check in self.new.case.checks] if self.new else []
+            if all(check.model in in_use for check in old.case.checks if check.model):
+                raise  # a judge that head is using is not retired
+            self._session.note(
+                "Base's judge can no longer answer, so the cases' old forms were scored without it."
+            )
+            old.case = replace(old.case, checks=[check for check in old.case.checks if not check.model])
+            if not old.case.checks:
+                return False
+            await self._grade_screen(old, base, head)
+        if old.base[0].error:
+            self._session.note(f"The old form of `{old.case.id}` cannot run on base, so it was not compared.")
+        return not old.base[0].error
+
+    def _is_superseded(self) -> bool:
+        """Head passes the new version and base fails it, as when a policy and its case change together."""
+        if not (self.new and self.old):
+            return False
+        base, head = Side.of(self.new.base), Side.of(self.new.head)
+        mostly = head.passed * 2 >= head.samples and base.passed * 2 < base.samples
+        return mostly or (head.records[-1].passed and not base.records[-1].passed)
+
+    def _observe(self, samples: Sequence[Sample], superseded: bool = False) -> Observation:
+        """`samples` has one for each version. Where the old version was dropped, the new one stands in for it."""
+        scores = self._scores(samples[0])
+        if self.planned.old:
+            old_scores = self._scores(samples[-1]).items()
+            scores |= {
+                replace(key, old_version=True): 1.0 if superseded else score for key, score in old_scores
+            }
+        return observe(samples[0], scores)
+
+    def _scores(self, sample: Sample) -> dict[ScoreKey, float]:
+        scores = {PASSED: float(sample.passed), RAN: float(sample.error is None)}
+        if accepted := self.planned.waiver.metrics:
+            scores[ScoreKey("unaccepted")] = float(
+                sample.error is None and _failed_metrics([sample]) <= accepted
+            )
+        for metric, score in sample.scores.items():
+            scores[ScoreKey("metric", metric)] = 1 - score if metric == REFUSALS else score
+        return scores
+
+    def _result(self, version: VersionSamples, status: CaseStatus, stale: bool) -> CaseResult:
+        base, waiver, failed = version.base, self.planned.waiver, _failed_metrics(version.head)
+        if stale and len(base) > self._screen_size:
+            version.answers.replace_stale_base()
+            base = base[self._screen_size :]
+        accepted = waiver.everything or (bool(failed) and failed <= waiver.metrics)
+        return replace(case_result(version.case, status, version.head, base), accepted=accepted)
+
+    def _judge_effect(self, new: VersionSamples) -> int | None:
+        """How the grade of one answer of base moved, where nothing but the judge can have moved it."""
+        old, saved = self.old, self.planned.saved
+        if saved and saved.checks == scoring_digest(new.case):
+            return new.base[0].passed - saved.samples[0].passed
+        if (
+            old
+            and old.answers is new.answers
+            and without_models(new.case.checks) == without_models(old.case.checks)
+        ):
+            return new.base[0].passed - old.base[0].passed
+        return None
+
+
+def observe(sample: Sample, scores: dict[ScoreKey, float]) -> Observation:
+    """The scores, with the sample's cost and latency."""
+    if (answer := sample.answer) is None:
+        return Observation(scores)
+    return Observation(scores, answer.cost, answer.usage.total if answer.usage else None, answer.latency_ms)
+
+
+def _failed_metrics(samples: Sequence[Sample]) -> set[str | None]:
+    """None stands for the failed checks that belong to no metric."""
+    return {check.metric for sample in samples for check in sample.checks if check.passed is False}

@@ -1,0 +1,128 @@
+"""From plans to evidence: preflight, screen, confirm, and then the majority votes."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from msgspec.structs import replace
+
+from evalsieve.errors import CaseError, EvalsieveError
+from evalsieve.plan.model import Skipped, SuitePlan
+from evalsieve.sampling.case_comparison import CaseComparison, Pair
+from evalsieve.sampling.session import Session
+from evalsieve.sampling.suite_runs import ComparisonRun, SuiteRun, suite_run
+from evalsieve.stats.model import PASSED, DrawRequest
+from evalsieve.verdict.evidence import RuleEvidence, SuiteEvidence
+
+if TYPE_CHECKING:
+    from evalsieve.stats.gate import Gate
+
+GatedCases = Sequence[tuple[ComparisonRun, CaseComparison]]  # in the gate's order
+
+
+async def gather_evidence(session: Session, plans: Sequence[SuitePlan]) -> list[SuiteEvidence]:
+    """Where base turns out not to run, its suite goes on under the plan's fallback."""
+    runs = [await _start(session, plan) for plan in plans]
+    _hold_back_if_one_cannot_run(runs)
+    while True:
+        compared = [run for run in runs if isinstance(run, ComparisonRun) and not run.jobs.error]
+        unscreened = [run for run in compared if not run.is_screened]
+        await (_screen(session, unscreened) if unscreened else _confirm(session, compared))
+        fallbacks = [run.fallback() for run in runs]
+        if not unscreened and not any(fallbacks):
+            return [await run.finish() for run in runs]
+        runs = [
+            await _start(session, plan) if plan else run for run, plan in zip(runs, fallbacks, strict=True)
+        ]
+
+
+async def preflight(session: Session, plans: Sequence[SuitePlan]) -> None:
+    """Raises what `gather_evidence` would report as a suite's error before any call, such as a missing key."""
+    for plan in plans:
+        await suite_run(session, plan).preflight()
+
+
+async def _start(session: Session, plan: SuitePlan) -> SuiteRun:
+    run = suite_run(session, plan)
+    try:
+        await run.preflight()
+    except EvalsieveError as error:
+        run.jobs.stop(error)
+    return await _start(session, fallback) if (fallback := run.fallback()) else run
+
+
+def _hold_back_if_one_cannot_run(runs: Sequence[SuiteRun]) -> None:
+    """The command can no longer pass, so nothing is worth paying for."""
+    if stuck := [run.plan.info.name for run in runs if run.jobs.error and not run.plan.info.may_go_unchecked]:
+        for run in runs:
+            if not run.jobs.error and not isinstance(run.plan, Skipped):
+                run.waits_for = stuck[0]
+                run.jobs.stop(EvalsieveError(f"Not started, since {stuck[0]} cannot run."))
+
+
+async def _screen(session: Session, runs: Sequence[ComparisonRun]) -> None:
+    """One sample of each side of every case, the held-out ones last. It says where to look, and proves nothing."""
+    jobs = [
+        (run.held_out_jobs if case.planned.held_out else run.jobs, case) for run in runs for case in run.cases
+    ]
+    jobs.sort(key=lambda job: job[1].planned.held_out)
+    await session.runner.run_jobs("Screening", jobs, len(jobs), CaseComparison.screen)
+    for run in runs:
+        run.end_screen()
+
+
+async def _confirm(session: Session, runs: Sequence[ComparisonRun]) -> None:
+    """Draws what the gate asks for. One gate serves all suites, since they share the allowed false blocks."""
+    cases: list[tuple[ComparisonRun, CaseComparison]] = []
+    rules = []
+    for run in runs:
+        gated, run.rule_evidence, run.case_evidence = run.gated_cases(), [], []
+        indices = {case.planned.position: index for index, case in enumerate(gated, len(cases))}
+        rules += [(run, kept) for rule in run.rules() if (kept := rule.restricted_to(indices)).members]
+        cases += [(run, case) for case in gated]
+    if not cases:
+        return
+    from evalsieve.stats.gate import Gate  # loads numpy, which a change that reaches nothing never needs
+
+    gate = Gate(
+        [c.screened for _, c in cases if c.screened], [rule for _, rule in rules], session.options.share
+    )
+    await _draw_until_decided(session, gate, cases)
+    stored = [bool(case.screened and case.screened.base_is_old) for _, case in cases]
+    for (run, rule), found in zip(rules, gate.evidence(), strict=True):
+        stored_base = any(stored[index] for index in rule.cases)
+        run.rule_evidence.append(
+            RuleEvidence(replace(rule, members=()), len(rule.members), stored_base, found)
+        )
+    on_new = on_old = gate.case_findings()
+    if any(case.old for _, case in cases):
+        on_old = gate.case_findings([replace(PASSED, old_version=bool(case.old)) for _, case in cases])
+    for (run, case), *findings in zip(cases, on_new, on_old, strict=True):
+        if not case.planned.held_out:
+            run.case_evidence += case.evidence(*findings)
+        if not run.jobs.error and (problem := case.why_unconfirmable()):
+            run.jobs.stop(CaseError(problem))
+
+
+async def _draw_until_decided(session: Session, gate: "Gate", cases: GatedCases) -> None:
+    asked: Counter[DrawRequest] = Counter()  # a rerun asks in the same order, so these numbers name the draws
+    drawn: dict[tuple[DrawRequest, int], list[Pair] | None] = {}
+
+    async def draw(job: tuple[DrawRequest, int]) -> None:
+        request, number = job
+        drawn[job] = await cases[request.case][1].draw(request.sides, number)
+
+    for _, case in cases:
+        case.forget_draws()  # of a gate that ran before another suite fell back
+    while requests := gate.next_round():
+        jobs = []
+        for request in requests:
+            asked[request] += 1
+            jobs.append((request, asked[request]))
+        await session.runner.run_jobs(
+            "Confirming", ((cases[j[0].case][0].jobs, j) for j in jobs), len(jobs), draw
+        )
+        made = ((request, drawn.pop((request, number), None)) for request, number in jobs)
+        gate.record([(request, cases[request.case][1].record(pairs)) for request, pairs in made if pairs])
+        if any(cases[request.case][0].jobs.error for request in requests):
+            gate.abandon(index for index, (run, _) in enumerate(cases) if run.jobs.error)

@@ -1,0 +1,121 @@
+"""The runner, through which every command draws and grades its samples, of any number of variants."""
+
+from collections.abc import Awaitable, Callable, Iterable, Sequence
+from functools import cache
+from typing import NamedTuple, TypeVar
+
+from evalsieve.answer import REFUSALS, Answer, CheckResult
+from evalsieve.checks.grader import Grader, all_passed
+from evalsieve.checks.text import is_refusal
+from evalsieve.errors import BaseUnusable, CaseError, EvalsieveError
+from evalsieve.plan.model import Request
+from evalsieve.project.cases import Case
+from evalsieve.project.project import Suite
+from evalsieve.result.model import Sample
+from evalsieve.sampling.jobs import for_each
+from evalsieve.sampling.sampler import Sampler
+
+T = TypeVar("T")
+Attempt = Answer | CaseError
+
+
+class Progress:
+    """Is told how far a run has got. This default shows nothing."""
+
+    def begin(self, stage: str, total: int) -> None: ...
+
+    def advance(self) -> None: ...
+
+
+class JobGroup:
+    """Jobs that stop together, such as one suite's, at the first error that is not just one case's own."""
+
+    def __init__(self, parent: "JobGroup | None" = None) -> None:
+        """The group also stops when its `parent` does, but never stops that."""
+        self.error: EvalsieveError | None = None
+        self._parent = parent
+
+    @property
+    def stopped(self) -> bool:
+        return bool(self.error or (self._parent and self._parent.error))
+
+    def stop(self, error: EvalsieveError) -> None:
+        if isinstance(self.error, BaseUnusable | None):  # where both sides fail, head's error is what counts
+            self.error = error
+
+
+class Wanted(NamedTuple):
+    request: Request
+    numbers: range  # of its samples; the same numbers give the same answers, until those expire
+    group: JobGroup | None = None  # without one, any error is raised, a crash too
+
+
+class Runner:
+    def __init__(
+        self, sampler: Sampler, grader: Callable[[Suite], Grader], progress: Progress, concurrency: int
+    ) -> None:
+        self.sampler, self.grader = sampler, cache(grader)
+        self._progress, self._concurrency = progress, concurrency
+
+    async def collect(self, stage: str, wanted: Sequence[Wanted]) -> list[list[Sample]]:
+        """Each request's graded samples, from the store where it has them. A stopped group's may be missing."""
+        found: list[dict[int, Sample]] = [{} for _ in wanted]
+
+        async def take(job: tuple[int, int]) -> None:
+            index, number = job
+            request, _, group = wanted[index]
+            answering = self.sampler.answer(request, number)
+            answer = await (attempt(answering) if group else answering)
+            found[index][number] = await self.grade(request.variant.suite, request.case, answer)
+
+        jobs = ((group, (i, n)) for i, (_, numbers, group) in enumerate(wanted) for n in numbers)
+        await self.run_jobs(stage, jobs, sum(len(each.numbers) for each in wanted), take)
+        return [[samples[number] for number in sorted(samples)] for samples in found]
+
+    async def run_jobs(
+        self,
+        stage: str,
+        jobs: Iterable[tuple[JobGroup | None, T]],
+        total: int,
+        work: Callable[[T], Awaitable[None]],
+    ) -> None:
+        """Works through the jobs, several at once. Those under way when their group stops still finish."""
+
+        async def guarded(job: tuple[JobGroup | None, T]) -> None:
+            group, item = job
+            try:
+                if not (group and group.stopped):
+                    await work(item)
+            except EvalsieveError as error:
+                if group is None:
+                    raise
+                group.stop(error)
+            self._progress.advance()
+
+        self._progress.begin(stage, total)
+        await for_each(jobs, guarded, min(self._concurrency, total))
+
+    async def grade(self, suite: Suite, case: Case, answer: Attempt, draw: object = None) -> Sample:
+        """`draw` names a confirming sample, which the judge grades afresh."""
+        if isinstance(answer, CaseError):
+            return Sample(False, error=str(answer), scores={c.metric: 0.0 for c in case.checks if c.metric})
+        checks = await self.grader(suite).grade(case, answer, draw)
+        return Sample(all_passed(checks), checks, answer, scores=_metric_scores(checks, answer))
+
+
+async def attempt(answering: Awaitable[Answer]) -> Attempt:
+    """The answer, or the error that belongs to this case alone."""
+    try:
+        return await answering
+    except CaseError as error:
+        return error
+
+
+def _metric_scores(checks: Sequence[CheckResult], answer: Answer) -> dict[str, float]:
+    """1 for a metric whose checks all passed, and 0 if any failed. One whose judge was skipped has no score."""
+    results: dict[str, list[bool | None]] = {}
+    for check in checks:
+        if check.metric:
+            results.setdefault(check.metric, []).append(check.passed)
+    scores = {name: float(all(seen)) for name, seen in results.items() if False in seen or None not in seen}
+    return scores | {REFUSALS: float(is_refusal(answer))}

@@ -1,0 +1,120 @@
+"""One command's connections to the outside: the store, the model clients and the workers, each built once."""
+
+import os
+import time
+from collections.abc import AsyncIterator, Iterable, Mapping
+from contextlib import asynccontextmanager
+from datetime import UTC, datetime
+from functools import partial
+from typing import Any, Literal
+
+from msgspec import Struct
+
+from evalsieve.checks.grader import Grader
+from evalsieve.plan.context import PlanContext
+from evalsieve.plan.model import Variant
+from evalsieve.project.cases import Case, judge_models
+from evalsieve.project.config import Service
+from evalsieve.project.project import Project, Suite
+from evalsieve.providers.clients import Clients
+from evalsieve.redaction import Redactor
+from evalsieve.result.model import Result, Verdict
+from evalsieve.sampling.budget import Budget
+from evalsieve.sampling.runner import Progress, Runner
+from evalsieve.sampling.sampler import Sampler
+from evalsieve.sampling.store import FILE_NAME, Memos, Store
+from evalsieve.sampling.verdicts import StoredVerdicts
+from evalsieve.targets.factory import TargetFactory
+
+
+class Options(Struct, frozen=True):
+    concurrency: int = 8
+    fresh: bool = False
+    tier: Literal["full", "fast"] = "full"
+    dry_run: bool = False
+    max_spend: float | None = None  # instead of the config's
+    progress: Progress = Progress()
+    share: float = 1.0  # of `max_spend` and of the allowed false blocks, where several runs make up one
+
+
+class Session:
+    def __init__(
+        self, head: Project, options: Options, base: Project | None, environ: Mapping[str, str]
+    ) -> None:
+        self.head, self.options = head, options
+        self._notes: dict[str, None] = {}
+        self._started = time.monotonic()
+        try:
+            path = head.make_state_folder() / FILE_NAME
+        except OSError as error:
+            path = None
+            self.note(f"Samples are not stored: {error}.")
+        self._store = Store(path, self.note)
+        self.redact = Redactor(environ, _key_variables(head, base))
+        cap, memos = options.max_spend or head.config.gate.max_spend, Memos(self._store)
+        self.budget = Budget(options.concurrency, cap and cap * options.share, head.config.gate.max_time)
+        self.sampler = Sampler(self._store, self.budget, options.fresh)
+        self.verdicts = StoredVerdicts(self.sampler, memos, self.note)
+        self.clients = Clients(environ, self.redact, memos, self.budget.charge)
+        self.targets = TargetFactory(head, self.clients, environ, self.redact, options.concurrency)
+        self.runner = Runner(self.sampler, self._grader, options.progress, options.concurrency)
+        self.planning = PlanContext(self.targets, self.sampler.earlier, self.note, options.tier == "fast")
+
+    def note(self, sentence: str) -> None:
+        """Adds a sentence to the result, once."""
+        self._notes[sentence] = None
+
+    async def preflight(self, variant: Variant, cases: Iterable[Case] = ()) -> None:
+        """Finds a missing key or an unusable model, the cases' judges included, before anything is paid for."""
+        for model in judge_models(cases):
+            await self.clients[model].prepare()
+        await self.sampler.prepare(variant)
+
+    def notes(self) -> list[str]:
+        self._store.flush()  # which may add one
+        return list(self._notes)
+
+    def result(self, verdict: Verdict, **fields: Any) -> Result:
+        """A result with these fields, and with what every result says about its run."""
+        return Result(
+            verdict=verdict,
+            notes=self.notes(),
+            calls=self.budget.calls(),
+            spend=self.budget.spend(),
+            seconds=round(time.monotonic() - self._started, 3),
+            created=datetime.now(UTC).isoformat(timespec="seconds"),
+            project=self.head.path,
+            head=self.head.revision.commit,
+            fresh=self.options.fresh,
+            tier=self.options.tier,
+            **fields,
+        )
+
+    async def close(self) -> None:
+        try:
+            await self.targets.close()
+            await self.clients.http.close()
+        finally:
+            self._store.close()
+
+    def _grader(self, suite: Suite) -> Grader:
+        return Grader(self.clients, self.verdicts, partial(self.targets.call, suite), self.redact)
+
+
+@asynccontextmanager
+async def open_session(
+    head: Project, options: Options, base: Project | None = None
+) -> AsyncIterator[Session]:
+    session = Session(head, options, base, os.environ)
+    try:
+        yield session
+    finally:
+        await session.close()
+
+
+def _key_variables(*projects: Project | None) -> list[str]:
+    """The environment variables that the configs name as holding keys."""
+    configs = [project.config for project in projects if project]
+    services = [s.http for config in configs for s in config.suites.values() if isinstance(s.http, Service)]
+    keys = [model.api_key_env for config in configs for model in config.models.values() if model.api_key_env]
+    return keys + [variable for service in services for variable in service.headers.values()]

@@ -1,0 +1,94 @@
+"""Builds each suite's target, at any revision, and owns the workers that run the user's code."""
+
+from collections.abc import Mapping
+from functools import partial
+from typing import TYPE_CHECKING, Any, Literal
+
+from msgspec.structs import replace
+
+from evalsieve.project.project import Project, Suite
+from evalsieve.providers.clients import Clients
+from evalsieve.providers.config import Model
+from evalsieve.redaction import Redactor
+from evalsieve.targets.prompt import PromptTarget
+from evalsieve.targets.target import Target
+
+if TYPE_CHECKING:
+    from evalsieve.impact.analysis import Analysis, Dependencies
+    from evalsieve.targets.code.runner import CodeRunner
+
+
+class TargetFactory:
+    """Building a target starts no process and makes no call."""
+
+    def __init__(
+        self, head: Project, clients: Clients, environ: Mapping[str, str], redact: Redactor, concurrency: int
+    ) -> None:
+        self._head, self._clients = head, clients
+        self._runner_settings = (environ, concurrency, redact, clients.http, clients.prices)
+        self._analyses: dict[Project, Analysis] = {}
+        self._runners: dict[Project, CodeRunner] = {}
+        self._targets: dict[Suite, Target] = {}
+
+    def target(self, suite: Suite) -> Target:
+        """Raises InputError if the suite's prompt, model or code cannot be found."""
+        if suite not in self._targets:
+            self._targets[suite] = (self._prompt_target if suite.config.prompt else self._code_target)(suite)
+        return self._targets[suite]
+
+    def analysis(self, project: Project) -> "Analysis":
+        """The project's dependency graph."""
+        if project not in self._analyses:
+            from evalsieve.impact.analysis import Analysis
+
+            self._analyses[project] = Analysis(project)
+        return self._analyses[project]
+
+    def code_digests(self, project: Project, reference: str) -> tuple[list[str | None], bool]:
+        """The digests of the files behind `module:function`, and whether those are surely all of them."""
+        found = self.analysis(project).function_dependencies(reference)
+        return [project.revision.digest(path) for path in sorted(found.files)], found.unknown is None
+
+    async def call(self, suite: Suite, reference: str, arguments: dict[str, Any]) -> object:
+        """Calls the user's `module:function` in the suite's revision."""
+        return await self._runner(suite.project).call(suite, reference, arguments)
+
+    async def close(self) -> None:
+        for runner in self._runners.values():
+            await runner.close()
+
+    def _prompt_target(self, suite: Suite) -> Target:
+        client, function = self._clients[self._at_heads_price(suite.model)], suite.config.tool_results
+        if not isinstance(function, str):
+            return PromptTarget(suite, client)
+        files = _possible_files(suite.project, self.analysis(suite.project).function_dependencies(function))
+        code = (function, [suite.project.revision.digest(path) for path in files])
+        return PromptTarget(suite, client, partial(self.call, suite, function), code)
+
+    def _code_target(self, suite: Suite) -> Target:
+        found = self.analysis(suite.project).target_dependencies(suite)
+        files = _possible_files(suite.project, found) if suite.config.python else found.files
+        return self._runner(suite.project).target(suite, files, found.unknown is not None)
+
+    def _runner(self, project: Project) -> "CodeRunner":
+        if project not in self._runners:
+            from evalsieve.targets.code.runner import CodeRunner
+
+            side: Literal["base", "head"] = "head" if project.revision is self._head.revision else "base"
+            self._runners[project] = CodeRunner(project, side, *self._runner_settings)
+        return self._runners[project]
+
+    def _at_heads_price(self, model: Model) -> Model:
+        """One model has one price on both sides, or correcting the price would look like a change in cost."""
+
+        def address(model: Model) -> object:
+            return model.provider, model.base_url, model.model, model.route
+
+        known = self._head.config.models.values()
+        prices = [other.price for other in known if address(other) == address(model)]
+        return replace(model, price=prices[0]) if prices and model not in known else model
+
+
+def _possible_files(project: Project, found: "Dependencies") -> list[str]:
+    """Where some dependency could not be traced, any file may be one."""
+    return sorted(found.files.union(project.revision.files) if found.unknown else found.files)

@@ -1,0 +1,1 @@
+"""Step 3, decide: from the rules and the evidence on them to a result. Pure: no network, git or clock."""

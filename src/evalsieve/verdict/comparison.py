@@ -1,0 +1,135 @@
+"""The result of a suite that was compared with base: each rule's finding, gathered into slices."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from statistics import fmean
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from evalsieve.answer import REFUSALS
+from evalsieve.result.model import Breach, Movement, SinceRelease, SliceResult, SuiteResult
+from evalsieve.stats.model import Finding, Rule
+from evalsieve.stats.noise import PassCounts, fell_beyond_noise
+from evalsieve.verdict.evidence import RuleEvidence, SuiteEvidence
+from evalsieve.verdict.reasons import Cause
+from evalsieve.verdict.statuses import critical_breaches, slice_status, suite_status
+
+_TOO_FEW_SAVED = (
+    "It may be worse than at the release, but the snapshot has too few answers to confirm that. "
+    "Make the release's commit available, or read the answers in the --html report."
+)
+
+
+class _Measured(NamedTuple):
+    rule: Rule
+    finding: Finding
+    sampled: int
+    stored_base: bool
+
+
+def decide_by_comparison(evidence: SuiteEvidence) -> SuiteResult:
+    info, error = evidence.info, next(iter(evidence.errors), None)
+    ordered = sorted(evidence.cases, key=lambda case: (case.base_error is not None, case.position))
+    cases = [case.result for case in ordered]
+    by_tag: dict[str | None, list[_Measured]] = defaultdict(list)
+    holdout = None
+    for measured in _measure(evidence.rules):
+        if measured.rule.kind == "holdout":
+            holdout = _slice("held out", 0, [measured]) if measured.sampled == measured.rule.size else None
+        else:
+            by_tag[measured.rule.tag].append(measured)
+    others = critical_breaches(cases)
+    if evidence.not_compared and evidence.not_compared.cause is Cause.TARGET_REMOVED:
+        others.append(Breach("crash", old_form=True))
+    overall = _slice(info.name, info.size, by_tag.pop(None, []), others, bool(error))
+    slices = [
+        _slice(tag, info.tag_sizes.get(tag, 0), by_tag[tag], (), bool(error))
+        for tag in sorted({*info.tag_sizes, *filter(None, by_tag)})
+    ]
+    status = suite_status([overall, *slices], error)
+    return SuiteResult(
+        info.name,
+        evidence.affected,
+        status if evidence.affected or error else "skipped",
+        overall,
+        slices,
+        cases,
+        holdout,
+        overfitting=bool(holdout) and (overall.change or 0) > 0 and fell_beyond_noise(evidence.held_out),
+        error=error or (_TOO_FEW_SAVED if status == "error" and evidence.base_is_saved else None),
+        since_release=_since_release([case.since_release for case in ordered if case.since_release]),
+    )
+
+
+def _measure(rules: Sequence[RuleEvidence]) -> Iterator[_Measured]:
+    """One finding for each rule, however many parts its evidence comes in."""
+    by_rule: dict[Rule, list[RuleEvidence]] = defaultdict(list)
+    for part in rules:
+        by_rule[replace(part.rule, members=(), share=1.0)].append(part)
+    for rule, parts in by_rule.items():
+        from evalsieve.stats.findings import conclude  # loads numpy, which an unaffected suite never needs
+
+        finding = conclude(rule, [part.found for part in parts])
+        yield _Measured(rule, finding, sum(p.sampled for p in parts), any(p.stored_base for p in parts))
+
+
+def _slice(
+    name: str, size: int, rules: Sequence[_Measured], others: Sequence[Breach] = (), stopped: bool = False
+) -> SliceResult:
+    """`others` are the breaches that no rule decides. A slice of a suite that `stopped` cannot pass."""
+    found = [breach for rule, finding, *_ in rules if (breach := _breach(rule, finding))]
+    breaches: dict[tuple[str, str | None], Breach] = {}  # one for each thing that is wrong
+    for breach in sorted([*found, *others], key=lambda breach: (breach.accepted, breach.old_form)):
+        breaches.setdefault((breach.kind, breach.name), breach)
+    statuses = [(rule.kind, finding.status) for rule, finding, *_ in rules if rule.blocks]
+    undecided = stopped or any(status == "undecided" for _, status in statuses)
+    piece = SliceResult(name, None, None, slice_status(list(breaches.values()), undecided), size)
+    piece.breaches, piece.too_close = list(breaches.values()), ("drop", "too_close") in statuses
+    for measured in sorted(rules, key=lambda measured: measured.rule.old_version):
+        _add_figures(piece, *measured)
+    return piece
+
+
+def _add_figures(piece: SliceResult, rule: Rule, found: Finding, sampled: int, stored_base: bool) -> None:
+    base, head, change = found.base, found.head, _change(rule, found)
+    if rule.remainder or base is None or head is None:
+        return
+    if rule.kind in ("drop", "holdout") and not piece.measured:  # base's version only where head has none
+        piece.base, piece.head, piece.change, piece.low, piece.high = (
+            base,
+            head,
+            change,
+            found.low,
+            found.high,
+        )
+        piece.cases, piece.measured = rule.size, sampled
+        piece.max_drop, piece.floor, piece.below_floor = rule.limit, rule.floor, found.below_floor
+    elif rule.kind == "metric" and rule.name and not rule.old_version:
+        base, head = (1 - base, 1 - head) if rule.name == REFUSALS else (base, head)
+        piece.metrics[rule.name] = Movement(base, head, change, rule.limit)
+    elif rule.kind == "cost":
+        piece.cost = Movement(base, head, change, rule.limit, in_tokens=found.in_tokens)
+    elif rule.kind == "latency":
+        piece.latency = Movement(base, head, change, rule.limit, recorded=stored_base and not found.fresh)
+
+
+def _change(rule: Rule, finding: Finding) -> float:
+    """The gate scores "did not refuse", and reports show refusals."""
+    return 0.0 - finding.change if rule.kind == "metric" and rule.name == REFUSALS else finding.change
+
+
+def _breach(rule: Rule, finding: Finding) -> Breach | None:
+    if rule.limit is None or rule.kind == "holdout" or finding.status != "fail":
+        return None
+    if rule.kind == "drop" and finding.below_floor and finding.change >= -rule.limit - 1e-9:
+        return Breach("floor", None, finding.change, rule.floor, rule.old_version, rule.accepted)
+    return Breach(rule.kind, rule.name, _change(rule, finding), rule.limit, rule.old_version, rule.accepted)
+
+
+def _since_release(cases: Sequence[PassCounts]) -> SinceRelease | None:
+    if not cases:
+        return None
+    then = fmean(case.passed_before / case.samples_before for case in cases)
+    now = fmean(case.passed_after / case.samples_after for case in cases)
+    return SinceRelease(then, now, fell_beyond_noise(cases))

@@ -1,0 +1,93 @@
+"""All that sampling found out about a suite. It holds nothing of a held-out case but its figures."""
+
+from collections.abc import Sequence
+from itertools import chain
+
+from msgspec import Struct
+from msgspec.structs import astuple
+
+from evalsieve.project.cases import Case
+from evalsieve.result.model import CaseResult, CaseStatus, Edit, JudgeInfo, Sample, Side
+from evalsieve.stats.evidence import Evidence
+from evalsieve.stats.model import Rule
+from evalsieve.stats.noise import PassCounts
+from evalsieve.verdict.reasons import Reason
+
+
+class SuiteInfo(Struct, frozen=True, kw_only=True):
+    """What is known about a suite before any call."""
+
+    name: str
+    size: int  # its cases, whether or not the change reaches them
+    tag_sizes: dict[str, int] = {}
+    edits: list[Edit] = []
+    removed: bool = False  # by this change
+    chain: list[str] = []  # from a changed file to the suite's target
+    reached_because: str | None = None  # where no chain says so
+    may_go_unchecked: bool = False  # an `accept` entry lets it through if it cannot run
+    replaced_judges: dict[str, str] = {}  # each new judge, and the one that base had
+
+
+class Floors(Struct, frozen=True):
+    """The pass rates to reach by majority vote, and how many cases must have voted."""
+
+    suite: float
+    tags: dict[str, float | None]
+    cases: int
+    held_out_cases: int
+
+
+class RuleEvidence(Struct, frozen=True):
+    rule: Rule  # without its members
+    sampled: int  # cases
+    stored_base: bool  # some of base's samples come from an earlier run
+    found: Evidence
+
+
+class CaseEvidence(Struct, frozen=True, omit_defaults=True):
+    position: int  # in the suite
+    result: CaseResult
+    held_out: bool = False
+    base_error: str | None = None  # why it was not compared
+    judge_effect: int | None = None  # the new judge's grade of base's answer, minus the old judge's
+    since_release: PassCounts | None = None  # a snapshot's answers, then head's first
+
+
+class SuiteEvidence(Struct, frozen=True, kw_only=True):
+    info: SuiteInfo
+    affected: bool
+    errors: list[str] = []
+    waits_for: str | None = None  # the suite whose error kept this one from starting
+    not_compared: Reason | None = None
+    judges: list[JudgeInfo] = []
+    # From comparing base with head.
+    rules: list[RuleEvidence] = []
+    cases: list[CaseEvidence] = []
+    held_out: list[PassCounts] = []
+    base_is_saved: bool = False  # a snapshot's answers stood in for base, and can run out
+    # From sampling head alone.
+    floors: Floors | None = None
+    votes: list[CaseEvidence] = []
+
+
+def merge_evidence(parts: Sequence[SuiteEvidence]) -> SuiteEvidence:
+    """Joins the evidence on different cases of one suite: lists add up, and otherwise any value that is set wins."""
+    fields = zip(SuiteEvidence.__struct_fields__, zip(*map(astuple, parts), strict=True), strict=True)
+    return SuiteEvidence(
+        **{
+            name: list(chain(*values))
+            if isinstance(values[0], list)
+            else next(filter(None, values), values[0])  # type: ignore[arg-type]
+            for name, values in fields
+        }
+    )
+
+
+def case_result(
+    case: Case, status: CaseStatus, head: Sequence[Sample], base: Sequence[Sample] = ()
+) -> CaseResult:
+    about = {
+        name: getattr(case, name)
+        for name in ("input", "vars", "expected", "tags", "critical", "file", "line")
+    }
+    return CaseResult(case.id, status, Side.of(base) if base else None, Side.of(head), **about)

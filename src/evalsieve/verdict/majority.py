@@ -1,0 +1,85 @@
+"""The result of a suite with no base: a majority vote for each case, and the pass rates against their floors."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from statistics import fmean, median
+
+from evalsieve.answer import total_cost
+from evalsieve.result.model import Breach, CaseResult, CaseStatus, Movement, Sample, SliceResult, SuiteResult
+from evalsieve.verdict.evidence import Floors, SuiteEvidence
+from evalsieve.verdict.statuses import critical_breaches, slice_status, suite_status
+
+VOTES = 3  # samples of a case, unless a command is told otherwise
+
+
+def majority_vote(samples: Sequence[Sample], wanted: int) -> tuple[CaseStatus, str | None]:
+    """A case's status, and why it has none if a sample crashed or is missing."""
+    crash = next((sample.error for sample in samples if sample.error), None)
+    if crash or len(samples) < wanted:
+        return "error", crash or "The run stopped before this case had its samples."
+    return "passed" if sum(sample.passed for sample in samples) * 2 > wanted else "failed", None
+
+
+def decide_by_majority(evidence: SuiteEvidence, floors: Floors) -> SuiteResult:
+    votes = sorted(evidence.votes, key=lambda vote: vote.position)
+    cases = [vote.result for vote in votes if not vote.held_out]
+    held_out = [vote.result for vote in votes if vote.held_out]
+    by_tag: dict[str, list[CaseResult]] = defaultdict(list)
+    for case in cases:
+        for tag in case.tags:
+            by_tag[tag].append(case)
+    overall = vote_slice(evidence.info.name, cases, floors.suite, critical_breaches(cases))
+    slices = [vote_slice(tag, by_tag[tag], floors.tags[tag]) for tag in sorted(by_tag)]
+    error = evidence.errors[0] if evidence.errors else _why_incomplete(cases, floors)
+    whole_holdout = held_out and len(held_out) == floors.held_out_cases and not evidence.errors
+    return SuiteResult(
+        evidence.info.name,
+        affected=True,
+        status=suite_status([overall, *slices], error),
+        overall=overall,
+        slices=slices,
+        cases=[case for case in cases if case.head.samples],
+        holdout=vote_slice("held out", held_out, None) if whole_holdout else None,
+        error=error,
+    )
+
+
+def vote_slice(
+    name: str, cases: Sequence[CaseResult], floor: float | None, others: Sequence[Breach] = ()
+) -> SliceResult:
+    """`others` are the breaches that the floor does not decide. With no floor, a slice only reports."""
+    statuses = [case.status for case in cases]
+    complete = bool(cases) and "error" not in statuses
+    samples = [sample for case in cases for sample in case.head.records]
+    rate = statuses.count("passed") / len(cases) if samples else None
+    breaches = list(others)
+    if below := complete and floor is not None and statuses.count("passed") < (floor - 1e-9) * len(cases):
+        rest = [case.status == "passed" for case in cases if not case.accepted]
+        breaches.insert(
+            0, Breach("floor", limit=floor, accepted=sum(rest) >= ((floor or 0) - 1e-9) * len(rest))
+        )
+    piece = SliceResult(name, None, rate, slice_status(breaches, not complete), len(cases), len(cases))
+    piece.floor, piece.below_floor, piece.breaches = floor, below, breaches
+    _add_figures(piece, samples)
+    return piece
+
+
+def _why_incomplete(cases: Sequence[CaseResult], floors: Floors) -> str | None:
+    if crashed := [case for case in cases if case.status == "error"]:
+        return f"{len(crashed)} of {len(cases)} cases could not run. `{crashed[0].id}`: {crashed[0].note}"
+    return None if len(cases) == floors.cases else f"Only {len(cases)} of {floors.cases} cases have a vote."
+
+
+def _add_figures(piece: SliceResult, samples: Sequence[Sample]) -> None:
+    scores: dict[str, list[float]] = defaultdict(list)
+    for sample in samples:
+        for metric, score in sample.scores.items():
+            scores[metric].append(score)
+    piece.metrics = {metric: Movement(None, fmean(seen)) for metric, seen in sorted(scores.items())}
+    if not (answers := [sample.answer for sample in samples if sample.answer]):
+        return
+    piece.latency = Movement(None, median(answer.latency_ms for answer in answers))
+    if (cost := total_cost(answer.cost for answer in answers)) is not None:
+        piece.cost = Movement(None, cost / len(answers))
+    elif len(tokens := [answer.usage.total for answer in answers if answer.usage]) == len(answers):
+        piece.cost = Movement(None, fmean(tokens), in_tokens=True)

@@ -1,0 +1,127 @@
+"""The rules that a change must keep in one suite: for each slice its pass rate, metrics, cost and latency."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from evalsieve.answer import REFUSALS
+from evalsieve.project.cases import Case
+from evalsieve.project.thresholds import Thresholds
+from evalsieve.stats.model import PASSED, RAN, Rule, ScoreKey
+
+
+class Waiver(Struct, frozen=True):
+    """What the `accept` entries let through for one case."""
+
+    everything: bool = False
+    metrics: frozenset[str] = frozenset()  # `cost` and `latency` among them
+
+
+class Member(NamedTuple):
+    """A case that is sampled."""
+
+    position: int
+    case: Case
+    old_version: bool = False  # it has scores of its own, since head grades it differently
+    can_move: bool = True  # base and head send different requests
+    waiver: Waiver = Waiver()
+
+
+class Definition(NamedTuple):
+    """A suite as one revision defines it."""
+
+    cases: Sequence[Case]
+    members: Sequence[Member]
+    thresholds: Callable[[str | None], Thresholds]  # of a tag, or of the whole suite
+
+
+def suite_rules(head: Definition, base: Definition | None = None) -> Iterator[Rule]:
+    """Head's rules, and base's for each slice that the change weakens, so that no change loosens its own gate."""
+    slices = _by_tag(head.members)
+    yield from _slice_rules(head, slices, old_version=False)
+    critical = [member for member in head.members if member.case.critical]
+    if base:
+        before = _by_tag(base.members).items()
+        weakened = {tag: members for tag, members in before if _is_weakened(members, slices.get(tag, []))}
+        yield from _slice_rules(base, weakened, old_version=True)
+    for member in critical:
+        yield from _case_rules(Rule("critical", (), 1, 0.0), member)
+    covered = {member.position for member in critical}
+    for member in base.members if base else ():
+        if member.case.critical and (member.old_version or member.position not in covered):
+            yield from _case_rules(Rule("critical", (), 1, 0.0, old_version=True), member)
+
+
+def crash_rules(member: Member) -> Iterator[Rule]:
+    """For a case that crashed on head alone: that blocks whatever the size of its slices."""
+    return _case_rules(Rule("crash", (), 1, 0.0), member, RAN)
+
+
+def holdout_rule(positions: Sequence[int]) -> Rule:
+    return Rule("holdout", [(position, PASSED) for position in positions], len(positions), None)
+
+
+def _by_tag(members: Sequence[Member]) -> dict[str | None, list[Member]]:
+    slices: dict[str | None, list[Member]] = defaultdict(list)
+    for member in members:
+        for tag in (None, *member.case.tags):
+            slices[tag].append(member)
+    return slices
+
+
+def _is_weakened(before: Sequence[Member], now: Sequence[Member]) -> bool:
+    """Whether a case that can have moved is graded differently now, or has left the slice."""
+    stayed = {member.position for member in now}
+    return any(m.can_move and (m.old_version or m.position not in stayed) for m in before)
+
+
+def _slice_rules(
+    suite: Definition, slices: dict[str | None, list[Member]], old_version: bool
+) -> Iterator[Rule]:
+    everyone = _by_tag([Member(0, case) for case in suite.cases]) if slices else {}
+    for tag, members in slices.items():
+        limits = suite.thresholds(tag)
+        rule = Rule("drop", (), len(everyone[tag]), None, tag=tag, old_version=old_version)
+        yield from _with_waivers(replace(rule, limit=limits.max_drop, floor=limits.min_pass_rate), members)
+        metrics = {check.metric for member in members for check in member.case.checks if check.metric}
+        for metric in sorted({REFUSALS, *metrics}):
+            if (limit := limits.metrics.get(metric)) is not None or not old_version:
+                size = len(_measuring(metric, everyone[tag]))
+                named = replace(rule, kind="metric", name=metric, limit=limit, size=size)
+                yield from _with_waivers(named, _measuring(metric, members), ScoreKey("metric", metric))
+        if not old_version:
+            yield from _with_waivers(replace(rule, kind="cost", limit=limits.max_cost_increase), members)
+            yield from _with_waivers(
+                replace(rule, kind="latency", limit=limits.max_latency_increase), members
+            )
+
+
+def _measuring(metric: str, members: Sequence[Member]) -> list[Member]:
+    return [m for m in members if metric == REFUSALS or any(c.metric == metric for c in m.case.checks)]
+
+
+def _case_rules(rule: Rule, member: Member, score: ScoreKey = PASSED) -> Iterator[Rule]:
+    return _with_waivers(replace(rule, name=member.case.id), [member], score)
+
+
+def _with_waivers(rule: Rule, members: Sequence[Member], score: ScoreKey = PASSED) -> Iterator[Rule]:
+    """The rule on its members. If some are accepted it only reports, and a second rule blocks on the rest."""
+
+    def scored(member: Member, key: ScoreKey) -> tuple[int, ScoreKey]:
+        return member.position, replace(key, old_version=True) if member.old_version else key
+
+    metric = rule.kind if rule.is_resource else score.metric
+    by_checks = score == PASSED and not rule.is_resource  # an accepted metric excuses only its own checks
+    everyone = [scored(member, score) for member in members]
+    rest = [
+        scored(member, ScoreKey("unaccepted") if by_checks and member.waiver.metrics else score)
+        for member in members
+        if not member.waiver.everything and metric not in member.waiver.metrics
+    ]
+    waived = rest != everyone and rule.limit is not None
+    yield replace(rule, members=everyone, accepted=waived)
+    if waived and rest:
+        yield replace(rule, members=rest, remainder=True)

@@ -1,0 +1,32 @@
+"""From breaches to a verdict. Passed, got worse and could not run stay apart all the way."""
+
+from collections.abc import Sequence
+from typing import Literal
+
+from evalsieve.result.model import Breach, CaseResult, SliceResult, SuiteResult, Verdict
+
+Status = Literal["pass", "fail", "accepted", "error"]
+
+
+def critical_breaches(cases: Sequence[CaseResult]) -> list[Breach]:
+    """One for each critical case that lost its majority vote."""
+    failed = (case for case in cases if case.critical and case.status == "failed")
+    return [Breach("critical", case.id, accepted=case.accepted) for case in failed]
+
+
+def slice_status(breaches: Sequence[Breach], undecided: bool) -> Status:
+    if any(not breach.accepted for breach in breaches):
+        return "fail"
+    return "error" if undecided else "accepted" if breaches else "pass"
+
+
+def suite_status(slices: Sequence[SliceResult], error: str | None) -> Status:
+    """That of the worst slice; `slices` includes the suite as a whole."""
+    statuses = {piece.status for piece in slices}
+    worst_first: tuple[Status, ...] = ("fail", "error", "accepted", "pass")
+    return "error" if error else next((status for status in worst_first if status in statuses), "error")
+
+
+def overall_verdict(suites: Sequence[SuiteResult]) -> Verdict:
+    statuses = {suite.status for suite in suites}
+    return "error" if "error" in statuses or not suites else "fail" if "fail" in statuses else "pass"

@@ -1,1 +1,0 @@
-"""What each command does, from a loaded project to a result."""

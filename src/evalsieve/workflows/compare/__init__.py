@@ -1,1 +1,0 @@
-"""`check`: base against head, from what changed to the verdict."""

@@ -1,1 +1,0 @@
-"""Labels of answers, and a judge measured against them."""

@@ -1,1 +1,0 @@
-"""A release's baseline: saving it, and checking against it."""
