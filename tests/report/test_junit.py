@@ -53,7 +53,9 @@ def test_only_the_cases_that_block_are_failures():
     whole = part("", status="fail", breaches=[Breach("critical", "vital")])
     cases = [case("vital", critical=True), case("tolerated"), case("fine", "same"), case("old", "drifted")]
     found = result(
-        suite(status="fail", overall=whole, cases=cases), SuiteResult("idle", False), verdict="fail"
+        suite(status="fail", overall=whole, cases=cases),
+        SuiteResult("idle", False, "skipped"),
+        verdict="fail",
     )
     assert outcomes(found) == {
         "evalsieve: verdict": "failure",
