@@ -1,5 +1,6 @@
 """The gate's inputs and outputs."""
 
+import math
 from collections.abc import Mapping, Sequence
 from typing import Literal
 
@@ -8,6 +9,12 @@ from msgspec.structs import replace
 
 Sides = Literal["pair", "base", "head"]
 Status = Literal["pass", "fail", "too_close", "undecided"]  # undecided: sampling stopped while in doubt
+
+
+def default_resolution(max_drop: float, cases: int) -> float:
+    """The drop that a slice of this many cases must not pass unremarked, unless the user asks for another."""
+    cases = max(cases, 1)
+    return min(1.0, max_drop + max(0.7 / math.sqrt(cases), 3 / cases, 0.03))
 
 
 class ScoreKey(Struct, frozen=True, cache_hash=True):
@@ -36,6 +43,7 @@ class Rule(Struct, frozen=True, omit_defaults=True):
     accepted: bool = False  # it includes accepted cases, so it only reports
     remainder: bool = False  # it blocks on the cases of an accepted rule that are not accepted
     share: float = 1.0  # of the rule's members, where other machines sample the rest
+    resolution: float | None = None  # the drop that a clean pass rules out; None: `default_resolution`
 
     @property
     def blocks(self) -> bool:
@@ -98,6 +106,7 @@ class Finding(Struct, frozen=True):
     below_floor: bool = False  # head is; with "pass", that is not this change's doing
     in_tokens: bool = False  # cost was compared in tokens, since some price is unknown
     fresh: bool = False  # latency was compared on fresh pairs, not with a stored base
+    resolution: float | None = None  # the one in force, for a quality rule that blocks
 
 
 class CaseFinding(Struct, frozen=True):
