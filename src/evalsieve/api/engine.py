@@ -1,4 +1,4 @@
-"""A session for callers that are not async. It has a thread of its own, so it also works inside their event loop."""
+"""Runs a session in a thread of its own, so that plain code can use it, even from inside an event loop."""
 
 import asyncio
 import threading

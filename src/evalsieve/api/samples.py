@@ -16,7 +16,6 @@ from evalsieve.providers.config import Model
 from evalsieve.report.sanitize import for_terminal
 from evalsieve.result.model import CaseResult, Sample
 from evalsieve.sampling.jobs import settled
-from evalsieve.verdict.evidence import case_result
 from evalsieve.verdict.majority import majority_vote
 
 
@@ -90,8 +89,7 @@ class Samples:
         return self
 
     def result(self) -> CaseResult:
-        status, _ = majority_vote(self._graded, len(self.answers))
-        return case_result(self._case, status, self._graded)
+        return majority_vote(self._case, self._graded, len(self.answers))
 
 
 def _explain(samples: Sequence[Sample]) -> str:

@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 from evalsieve.cli.outputs import Outputs, output_options
-from evalsieve.cli.running import conclude, config_option, sampling_options, shard_option
+from evalsieve.cli.running import config_option, run_and_report, sampling_options, shard_option
 from evalsieve.commands.check import check
 from evalsieve.commands.shards import Shard
 from evalsieve.errors import InputError
@@ -48,4 +48,4 @@ def command(
         baseline = base if against is None else read_snapshot(project, against)
         return await check(project, baseline, everything, options, shard)
 
-    return conclude("check", work, options, outputs, config, shard)
+    return run_and_report("check", work, options, outputs, config, shard)

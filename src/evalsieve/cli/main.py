@@ -55,9 +55,8 @@ def group() -> None:
 
 def main() -> None:
     """A command returns its exit code, or None for 0. Exit 1 means "got worse" and nothing else."""
-    gc.set_threshold(
-        100_000
-    )  # a run keeps nearly all that it allocates, so frequent collections find nothing
+    # A run keeps nearly all that it allocates, so frequent collections would find nothing.
+    gc.set_threshold(100_000)
     try:
         code = group.main(prog_name="evalsieve", standalone_mode=False)
     except click.ClickException as error:

@@ -33,7 +33,7 @@ class Outputs(Struct, frozen=True):
     paths: dict[str, Path] = {}  # by format
 
     def prepare(self) -> None:
-        """Fails now if a file cannot be written. Each says "could not run" until `write` replaces it."""
+        """Writes "could not run" to each file until `write` replaces it, and so finds a bad path early."""
         for kind, path in self.paths.items():
             refuse_to_overwrite_input(f"--{kind}", path)
         # A pipe or a device keeps nothing stale, and its reader expects one document.
@@ -41,7 +41,7 @@ class Outputs(Struct, frozen=True):
         Outputs(files).write(Result(verdict="error", errors=[_UNFINISHED]))
 
     def write(self, result: Result) -> None:
-        """One bad path does not cost the other files."""
+        """Writes every file that it can, and then raises if any failed."""
         problems = []
         for kind, path in self.paths.items():
             try:
@@ -56,7 +56,7 @@ class Outputs(Struct, frozen=True):
 
 
 def refuse_to_overwrite_input(option: str, path: Path) -> None:
-    """Such as a config, a case file or a snapshot, named by a slip."""
+    """Raises if the path is a config, a case file or a snapshot, which a typing slip would destroy."""
     if not path.is_file():
         return
     with path.open("rb") as file:

@@ -7,7 +7,7 @@ import click
 
 from evalsieve.cli.model_options import key_option, model_keys, provider_option
 from evalsieve.cli.outputs import Outputs, output_options
-from evalsieve.cli.running import conclude, config_option, sampling_options, shard_option
+from evalsieve.cli.running import config_option, run_and_report, sampling_options, shard_option
 from evalsieve.commands.run import project_without_config, run
 from evalsieve.commands.shards import Shard
 from evalsieve.errors import InputError
@@ -65,7 +65,7 @@ def command(
             return await run_and_record(project, suites, samples, floor, options)
         return await run(project, suites, samples, floor, options, shard)
 
-    return conclude("run", work, options, outputs, config, shard)
+    return run_and_report("run", work, options, outputs, config, shard)
 
 
 def _floor(threshold: str | None) -> float | None:

@@ -69,16 +69,15 @@ def sampling_options(function: Callable[..., Any]) -> Callable[..., Any]:
     @functools.wraps(function)
     def with_options(**given: Any) -> Any:
         names = ("concurrency", "fresh", "tier", "dry_run", "max_spend")
-        options = Options(**{name: given.pop(name) for name in names})
-        return function(
-            options=replace(options, share=1 / shard.count if (shard := given.get("shard")) else 1), **given
-        )
+        shard = given.get("shard")
+        options = Options(**{name: given.pop(name) for name in names}, share=1 / shard.count if shard else 1)
+        return function(options=options, **given)
 
     return with_options
 
 
 def execute(work: Callable[[Options], Coroutine[Any, Any, T]], options: Options) -> T:
-    """With a progress bar on a terminal. SIGTERM ends the work as Ctrl-C does: cleanly."""
+    """Runs the work, with a progress bar on a terminal. SIGTERM ends it cleanly, as Ctrl-C does."""
     # A shell's background job starts with SIGINT ignored.
     signal.signal(signal.SIGINT, signal.default_int_handler)
     signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
@@ -86,7 +85,7 @@ def execute(work: Callable[[Options], Coroutine[Any, Any, T]], options: Options)
         return asyncio.run(work(replace(options, progress=progress)))
 
 
-def conclude(
+def run_and_report(
     command: Literal["check", "run"],
     work: Callable[[Options], Coroutine[Any, Any, Result]],
     options: Options,
@@ -94,7 +93,7 @@ def conclude(
     config: Path | None,
     shard: Shard | None,
 ) -> int:
-    """Writes the outputs whatever happens, so that "could not run" can replace an earlier green."""
+    """Runs the work and returns its exit code. Outputs are written even on failure, to replace an old pass."""
     if shard and not options.dry_run and "json" not in outputs.paths:
         raise click.UsageError("--shard needs --json PATH: a shard decides nothing until it is merged.")
     outputs.prepare()
@@ -102,7 +101,7 @@ def conclude(
         result = execute(work, options)
     except (Exception, KeyboardInterrupt) as error:
         failed = Result(verdict="error", command=command, errors=[describe(error)])
-        outputs.write(_placed(failed, config))
+        outputs.write(_with_project(failed, config))
         raise
     outputs.write(result)
     if result.shard:
@@ -112,7 +111,7 @@ def conclude(
 
 
 def _end_shard(result: Result, part: Part) -> int:
-    """Never 1, since only the merge can say that something got worse."""
+    """Returns a shard's exit code. It is never 1, since only the merge can say that something got worse."""
     for error in part.errors:
         click.echo(for_terminal(f"Error in {error}"), err=True)
     ended = "could not finish" if part.errors else "is done"
@@ -123,7 +122,7 @@ def _end_shard(result: Result, part: Part) -> int:
     return 2 if part.errors else 0
 
 
-def _placed(result: Result, config: Path | None) -> Result:
+def _with_project(result: Result, config: Path | None) -> Result:
     """Says which project failed, even one whose config cannot be read."""
     try:
         file = find_config(config)

@@ -4,7 +4,7 @@ from evalsieve.commands.evaluate import evaluate
 from evalsieve.commands.shards import Shard
 from evalsieve.plan.baseline import Baseline, open_baseline
 from evalsieve.plan.model import Skipped
-from evalsieve.plan.planner import plan_check
+from evalsieve.plan.planner import Planner
 from evalsieve.plan.snapshot import Snapshot
 from evalsieve.project.project import Project
 from evalsieve.result.model import Consumer, Result
@@ -22,7 +22,7 @@ async def check(
     head.validate()
     with open_baseline(head, against) as baseline:
         async with open_session(head, options, baseline.project) as session:
-            plans, accepted = plan_check(session.planning, head, baseline, everything)
+            plans, accepted = Planner(session.planning, head, baseline, everything).plan()
             if snapshot := baseline.snapshot:
                 session.verdicts.restore(snapshot)
             gates = [

@@ -30,10 +30,9 @@ async def evaluate(
         return session.result("pass", estimate=estimate(session, own), suites=suites, **fields)
     if fields.get("command") == "run":
         await preflight(session, own)
-    evidence = await gather_evidence(session, own)
     if shard:
-        return shard.result(session, plans, evidence, arguments, **fields)
-    suites = [decide(each) for each in evidence]
+        return await shard.run(session, plans, arguments, **fields)
+    suites = [decide(evidence) for evidence in await gather_evidence(session, plans)]
     return session.result(overall_verdict(suites), suites=suites, **fields)
 
 

@@ -3,11 +3,9 @@
 from pathlib import Path
 from typing import Any
 
-from msgspec.structs import replace
-
 from evalsieve.commands.evaluate import evaluate
 from evalsieve.commands.shards import Shard
-from evalsieve.plan.planner import plan_run
+from evalsieve.plan.uncompared import plan_run
 from evalsieve.project.config import Config
 from evalsieve.project.project import Project
 from evalsieve.project.revision import WorkingTree
@@ -28,12 +26,7 @@ async def run(
     suites = project.select(names)
     project.validate()
     async with open_session(project, options) as session:
-        plans = [
-            plan_run(session.planning, suite, lambda _: samples, holdout=suite.holdout) for suite in suites
-        ]
-        plans = [
-            replace(plan, floors=replace(plan.floors, suite=floor or plan.floors.suite)) for plan in plans
-        ]
+        plans = [plan_run(session.planning, s, lambda _: samples, s.holdout, floor) for s in suites]
         return await evaluate(session, plans, shard, arguments=(names, samples, floor), command="run")
 
 

@@ -13,11 +13,10 @@ from evalsieve.digest import digest
 from evalsieve.plan.model import Compared, SuitePlan, Uncompared
 from evalsieve.project.project import Project
 from evalsieve.result.model import Part, Result
+from evalsieve.sampling.gather import gather_evidence
 from evalsieve.sampling.session import Session
-from evalsieve.verdict.evidence import SuiteEvidence
-
-# Only the merge learns whether base crashes on most of a suite, and it then needs every shard's majority votes.
-_HEDGE_ABOVE = 0.25
+from evalsieve.verdict.evidence import SuiteEvidence, merge_evidence
+from evalsieve.verdict.reasons import Cause, Reason
 
 
 class ShardEvidence(Struct):
@@ -41,15 +40,13 @@ class Shard(Struct, frozen=True):
         starts = accumulate((plan.info.size for plan in plans), initial=0)
         return [self._part_of(plan, start) for plan, start in zip(plans, starts, strict=False)]
 
-    def result(
-        self,
-        session: Session,
-        plans: Sequence[SuitePlan],
-        evidence: Sequence[SuiteEvidence],
-        arguments: object,
-        **fields: Any,
+    async def run(
+        self, session: Session, plans: Sequence[SuitePlan], arguments: object, **fields: Any
     ) -> Result:
-        """Its verdict is "error", so that nothing can take it for the verdict of the whole."""
+        """The result's verdict is "error", so that nothing can take it for the verdict of the whole."""
+        parts = self.select(plans)
+        evidence = await gather_evidence(session, parts)
+        evidence = [await _with_votes(session, *each) for each in zip(parts, evidence, strict=True)]
         errors = [
             f"{e.info.name}: {e.errors[0]}" for e in evidence if e.errors and not e.info.may_go_unchecked
         ]
@@ -91,8 +88,16 @@ class Shard(Struct, frozen=True):
                 replace(rule, share=len(rule.members) / members) for rule, members in rules if rule.members
             ],
             fallback=lambda reason: self._part_of(plan.fallback(reason), start),
-            hedge_above=_HEDGE_ABOVE if self.count > 1 else plan.hedge_above,
         )
+
+
+async def _with_votes(session: Session, plan: SuitePlan, evidence: SuiteEvidence) -> SuiteEvidence:
+    """Only the merge learns whether base crashes on most of a suite, and it then needs every shard's votes."""
+    crashed = sum(case.base_error is not None for case in evidence.cases)
+    if not isinstance(plan, Compared) or evidence.errors or crashed * 4 <= len(evidence.cases):
+        return evidence
+    (votes,) = await gather_evidence(session, [plan.fallback(Reason(Cause.MOST_CASES_CRASH))])
+    return merge_evidence([evidence, replace(votes, not_compared=None)])
 
 
 def evals_identity(project: Project) -> dict[str, str]:

@@ -9,7 +9,6 @@ from evalsieve.checks.grader import Grader
 from evalsieve.commands.evaluate import evaluate, sample_in_full
 from evalsieve.errors import InputError
 from evalsieve.plan.baseline import open_commit
-from evalsieve.plan.planner import plan_run
 from evalsieve.plan.snapshot import (
     FOLDER,
     SavedCase,
@@ -21,6 +20,7 @@ from evalsieve.plan.snapshot import (
     snapshot_path,
     write_snapshot,
 )
+from evalsieve.plan.uncompared import plan_run
 from evalsieve.project.cases import Case
 from evalsieve.project.project import Project
 from evalsieve.result.model import Result, Sample, SuiteResult

@@ -1,4 +1,4 @@
-"""The last measurement of each judge. It is committed beside the labels, so that CI can show it for free."""
+"""The agreement file: each judge's last measured agreement with the labels, committed so that CI can show it."""
 
 import posixpath
 from collections.abc import Sequence
@@ -37,7 +37,7 @@ def fingerprint(client: ChatClient, items: Sequence[JudgeItem]) -> str:
 def current_agreement(
     project: Project, clients: Clients, model: Model, criteria: set[str]
 ) -> Agreement | None:
-    """None unless it still holds, and one of its labels is for one of the `criteria`."""
+    """The judge's stored agreement; None if it is out of date, or if no label is for any of the `criteria`."""
     if not (record := read_agreements(project)):
         return None
     client = clients[model]
@@ -57,12 +57,12 @@ def by_judge(clients: Clients, items: Sequence[JudgeItem]) -> dict[ChatClient, l
 
 
 def agreement_path(project: Project) -> str:
-    """Not `.json`, which a suite's glob for its cases might match."""
+    """Beside the labels. It does not end in `.json`, which a suite's glob for its cases might match."""
     return posixpath.splitext(labels_path(project))[0] + ".agreement"
 
 
 def read_agreements(project: Project) -> list[Agreement]:
-    """One that is damaged, as by a merge, is as good as none: the next measurement replaces it."""
+    """Empty if the file is missing or damaged, as by a merge; the next measurement replaces it."""
     path = agreement_path(project)
     try:
         return convert(

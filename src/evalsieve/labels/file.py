@@ -18,7 +18,7 @@ from evalsieve.spelling import letters
 
 
 class Label(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True, kw_only=True):
-    """Without an `input`, the question is that of the case as it stands now."""
+    """One answer, and whether it should pass. Without an `input`, the question is the case's current one."""
 
     label: str  # pass or fail: what the check should say, after any `not`
     suite: str = ""
@@ -36,13 +36,13 @@ class Label(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True,
     note: str = ""
 
 
-PlacedLabel = tuple[str, Label]
+PlacedLabel = tuple[str, Label]  # with its file and line
 
 _KEYS = {letters(name): name for name in Label.__struct_fields__}
 
 
 def judge_settings(project: Project) -> Judge:
-    """The defaults, where every check names its own judge."""
+    """The config's `judge` section, or its defaults if it has none."""
     return project.judge or Judge("")
 
 
@@ -56,7 +56,7 @@ def read_labels(project: Project) -> list[PlacedLabel]:
 
 
 def parse_labels(rows: Iterable[Row], strict: bool) -> list[PlacedLabel]:
-    """Unless `strict`, as for a spreadsheet, other columns and rows that await a label are passed over."""
+    """Converts rows to labels. Unless `strict`, unknown columns and rows with no label yet are skipped."""
     labels = []
     for place, cells in rows:
         if not strict and "label" not in cells:

@@ -1,4 +1,4 @@
-"""A label joined to the check that it speaks of, as that check stands now."""
+"""Matches each label with the case and the judge check that it is about, as those stand now."""
 
 from collections import defaultdict
 from collections.abc import Iterable
@@ -20,7 +20,7 @@ from evalsieve.spelling import suggest
 
 
 class JudgeItem(Struct, frozen=True):
-    """One answer to be judged by one check."""
+    """One answer to be judged by one check, with its label if it has one."""
 
     suite: str
     case: Case
@@ -64,25 +64,25 @@ class LabelMatcher:
                 self._held_out |= {(name, case.id), ("", case.id), question_key(case)}
 
     def items(self, labels: Iterable[PlacedLabel]) -> list[JudgeItem]:
-        """Without held-out cases. Of two labels for the same thing, the later counts."""
+        """The labels' items, without held-out cases. Of two labels for the same item, the later counts."""
         found = [item for place, label in labels if (item := self.item(place, label))]
-        found.sort(key=lambda item: not item.reworded)  # one made for today's wording counts above both
+        found.sort(key=lambda item: not item.reworded)  # but today's wording wins over an older one
         return list({item.key: item for item in found}.values())
 
     def item(self, place: str, label: Label) -> JudgeItem | None:
-        """None for a held-out case."""
+        """One label's item; None for a held-out case. `place` says where the label is, for errors."""
         try:
             return self._item(label)
         except InputError as error:
             raise InputError(f"{place}: {error}") from None
 
     def _item(self, label: Label) -> JudgeItem | None:
-        homes = [(name, case) for name, case in self._cases.get(label.case, []) if label.suite in ("", name)]
-        if len(homes) > 1:
+        found = [(name, case) for name, case in self._cases.get(label.case, []) if label.suite in ("", name)]
+        if len(found) > 1:
             raise InputError(
-                f"`{label.case}` is in {' and '.join(name for name, _ in homes)}. Add its `suite`."
+                f"`{label.case}` is in {' and '.join(name for name, _ in found)}. Add its `suite`."
             )
-        suite, current = homes[0] if homes else (label.suite, None)
+        suite, current = found[0] if found else (label.suite, None)
         if not current and (label.suite, label.case) in self._held_out:
             return None
         case = self._question(label, current)
@@ -98,13 +98,13 @@ class LabelMatcher:
         )
 
     def _question(self, label: Label, current: Case | None) -> Case:
-        """A spreadsheet may repeat a case's input without the rest of it."""
+        """The case that was asked. A spreadsheet may repeat a case's input without the rest of it."""
         if current and label.input in (None, current.input):
             return replace(
                 current, vars=label.vars or current.vars, expected=label.expected or current.expected
             )
         if label.input is None:
-            known = [name for name, homes in self._cases.items() if homes]
+            known = [name for name, found in self._cases.items() if found]
             raise InputError(
                 f"no case `{label.case}` has a `judge` check. {suggest(label.case, known)}"
                 if label.case
@@ -113,17 +113,17 @@ class LabelMatcher:
         return Case(label.case, label.input, vars=label.vars, turns=label.turns, expected=label.expected)
 
     def _check(self, label: Label, current: Case | None) -> Check:
-        """A label follows a reworded rubric, so that the new wording can be measured on the same labels."""
+        """The check to judge by. A label follows a reworded rubric, so the new wording can be measured too."""
         own = judge_checks(current) if current else []
         if not current and not label.criteria:
             own = list(self._by_criteria.values())
         if same := [check for check in own if check.value == label.criteria]:
             return min(same, key=lambda check: check.negated != label.negated)
-        kin = [c for c in own if not label.criteria or c.negated == label.negated]
-        kin = [check for check in kin if label.metric in (None, check.metric)]
+        alike = [c for c in own if not label.criteria or c.negated == label.negated]
+        alike = [check for check in alike if label.metric in (None, check.metric)]
         known = self._by_criteria.get((label.criteria, label.negated))
-        if len(kin) == 1 and not known:
-            return kin[0]
+        if len(alike) == 1 and not known:
+            return alike[0]
         if not label.criteria:
             raise InputError("it is not clear which `judge` check this label is for. Add its `criteria`.")
         if known:

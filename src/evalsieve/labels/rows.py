@@ -1,4 +1,4 @@
-"""Labels and verdicts as people save them: CSV, or JSON Lines."""
+"""Reads files of labels or verdicts as people save them: CSV, or JSON Lines."""
 
 import re
 from collections.abc import Iterator, Mapping
@@ -30,7 +30,7 @@ def is_json_lines(name: str) -> bool:
 
 
 def read_file(file: Path) -> Iterator[Row]:
-    """A file that the command line names."""
+    """The rows of a file that the command line names."""
     if not file.is_file():
         raise InputError(f"{file}: there is no such file. Check the path.")
     tree = WorkingTree(file.parent)
@@ -38,7 +38,7 @@ def read_file(file: Path) -> Iterator[Row]:
 
 
 def parse_rows(data: bytes, name: str) -> Iterator[Row]:
-    """Columns are named by their letters alone, and empty cells are left out."""
+    """Yields each row. Column names lose their case and spacing, and empty cells are left out."""
     text = decode(data, name)
     if not text.strip():
         return

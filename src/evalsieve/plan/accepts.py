@@ -28,9 +28,8 @@ def added_accepts(head: Project, baseline: Baseline, matches: Sequence[SuiteMatc
     )
     reworded = {entry.reason for entry in expired if entry not in written}  # as to follow a rename
     added = [entry for entry in written if entry not in expired and entry.reason not in reworded]
-    if (
-        baseline.snapshot
-    ):  # an `unchecked` entry was for an outage, and excuses nothing that can be measured now
+    if baseline.snapshot:
+        # An `unchecked` entry was for an outage, and excuses nothing that can be measured now.
         return [entry for entry in added if not entry.unchecked and entry.suite in head.suites]
     if baseline.error and baseline.revision:  # base's config cannot be parsed, but it can be searched
         text = b" ".join((baseline.revision.read(head.path) or b"").split())

@@ -1,5 +1,6 @@
 """What a change does to the evals themselves, in words for the reviewer."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from evalsieve.answer import as_text
@@ -9,21 +10,25 @@ from evalsieve.plan.snapshot import SavedCase, question_digest, scoring_digest
 from evalsieve.project.cases import Case, judge_models, without_models
 from evalsieve.project.project import Suite
 from evalsieve.result.model import Edit
+from evalsieve.verdict.evidence import SuiteInfo
 
-CasePairs = Sequence[tuple[Case | None, Case | None]]  # each case as head defines it, and as base did
 
-
-def suite_edits(match: SuiteMatch, pairs: CasePairs) -> Iterator[Edit]:
-    head, before = match.head, match.earlier or match.saved
-    if match.removed or before is None:
-        yield Edit("removed" if match.removed else "added", "suite", head.name)
-        return
-    if head.name != before.name:
-        yield Edit("renamed", "suite", head.name, f"was {before.name}")
-    if isinstance(before, Suite):
-        yield from _config_edits(head, before)
-    for new, old in pairs if isinstance(before, Suite) else match_cases(head.cases, before.cases):
-        yield from case_edits(new, old)
+def suite_info(match: SuiteMatch, edited_check_code: Sequence[str] = ()) -> SuiteInfo:
+    """What the result says about a suite whether or not it runs."""
+    name, cases, judges = match.head.name, match.new_cases or match.old_cases, _replaced_judges(match)
+    edits = list(_suite_edits(match))
+    edits += [Edit("edited", "suite", name, f"the code of the check {code}") for code in edited_check_code]
+    if judges and not match.saved:
+        edits.append(Edit("edited", "judge", min(judges), f"was {judges[min(judges)]}"))
+    return SuiteInfo(
+        name=name,
+        size=len(cases),
+        tag_sizes=dict(Counter(tag for case in cases for tag in case.tags)),
+        edits=edits,
+        removed=match.removed,
+        may_go_unchecked=any(entry.unchecked for entry in match.accepted),
+        replaced_judges=judges,
+    )
 
 
 def case_edits(new: Case | None, old: Case | SavedCase | None) -> Iterator[Edit]:
@@ -38,24 +43,27 @@ def case_edits(new: Case | None, old: Case | SavedCase | None) -> Iterator[Edit]
         yield Edit("removed", "case", old.id)
 
 
-def replaced_judges(match: SuiteMatch, pairs: CasePairs) -> dict[str, str]:
-    """Each judge that this change brings in, with one that it takes out."""
-    if match.saved:
-        now, before = [m.model for m in judge_models(match.head.cases)], [j.model for j in match.saved.judges]
-        arrived, left = (
-            [name for name in now if name not in before],
-            [name for name in before if name not in now],
-        )
-    else:  # other parameters make another judge too
-        regraded = [(new, old) for new, old in pairs if new and old and new.checks != old.checks]
-        new_ones, old_ones = (
-            judge_models([new for new, _ in regraded]),
-            judge_models([old for _, old in regraded]),
-        )
-        arrived, left = (
-            [m.model for m in new_ones if m not in old_ones],
-            [m.model for m in old_ones if m not in new_ones],
-        )
+def _suite_edits(match: SuiteMatch) -> Iterator[Edit]:
+    head, before = match.head, match.earlier or match.saved
+    if match.removed or before is None:
+        yield Edit("removed" if match.removed else "added", "suite", head.name)
+        return
+    if head.name != before.name:
+        yield Edit("renamed", "suite", head.name, f"was {before.name}")
+    if match.earlier:
+        yield from _config_edits(head, match.earlier)
+    for new, old in match_cases(head.cases, match.saved.cases) if match.saved else match.pairs:
+        yield from case_edits(new, old)
+
+
+def _replaced_judges(match: SuiteMatch) -> dict[str, str]:
+    """Each judge that this change brings in, with one that it takes out. Other parameters make another judge."""
+    regraded = [(new, old) for new, old in match.pairs if new and old and new.checks != old.checks]
+    now, before = judge_models(new for new, _ in regraded), judge_models(old for _, old in regraded)
+    arrived, left = [m.model for m in now if m not in before], [m.model for m in before if m not in now]
+    if match.saved:  # it knows its judges by name alone
+        names, saved = {m.model for m in judge_models(match.new_cases)}, {j.model for j in match.saved.judges}
+        arrived, left = sorted(names - saved), sorted(saved - names)
     return dict.fromkeys(arrived, left[0]) if left else {}
 
 

@@ -1,9 +1,9 @@
 """Matches each suite and case of head with base's, even under a new name."""
 
 from collections import defaultdict, deque
-from collections.abc import Sequence
-from functools import partial
-from typing import TypeVar
+from collections.abc import Callable, Sequence
+from functools import cached_property, partial
+from typing import Any, TypeVar
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -14,25 +14,71 @@ from evalsieve.plan.snapshot import SavedCase, SavedSuite, Snapshot, question_di
 from evalsieve.project.cases import Case
 from evalsieve.project.config import Service
 from evalsieve.project.project import Project, Suite
+from evalsieve.project.thresholds import Thresholds
+from evalsieve.result.model import Accepted
 from evalsieve.verdict.reasons import Cause, Reason
 
 OldCase = TypeVar("OldCase", Case, SavedCase)
 OldSuite = TypeVar("OldSuite", Suite, SavedSuite)
 
 
-class SuiteMatch(Struct, frozen=True):
+class SuiteMatch(Struct, frozen=True, dict=True):
+    """One suite on both sides of a change."""
+
+    project: Project  # head's
     head: Suite  # to run as head; for a removed suite, base's definition on head's files
     base: Suite  # to run as base; for a new suite, head's definition on base's files
     earlier: Suite | None = None  # as base's commit defined it, with its cases and thresholds
-    saved: SavedSuite | None = None  # as the snapshot has it
+    saved: SavedSuite | None = None  # as a snapshot has it
     removed: bool = False
     problem: Reason | None = None  # why `base` cannot run
+    saved_stands_in: bool = False  # the saved answers are all that there is of base
+    accepted: Sequence[Accepted] = ()
+
+    @property
+    def new_cases(self) -> list[Case]:
+        return [] if self.removed else self.head.cases
+
+    @cached_property
+    def old_cases(self) -> list[Case]:
+        return valid_cases(self.earlier)
+
+    @cached_property
+    def pairs(self) -> list[tuple[Case | None, Case | None]]:
+        """Each case as head defines it, and as base did. A case's position is its index here."""
+        return match_cases(self.new_cases, self.old_cases)
+
+    @cached_property
+    def new_variables(self) -> dict[str, Any]:
+        """The variables that this change introduces, each with one case's value, to lend to a removed case."""
+        suites = self.project.suites.values() if self.removed else [self.head]
+        known = {name for case in self.old_cases for name in case.vars}
+        cases = (case for suite in suites for case in reversed(suite.cases))
+        return {name: value for case in cases for name, value in case.vars.items() if name not in known}
+
+    @property
+    def configured_tags(self) -> list[str]:
+        return [*self.head.config.slices, *self.base.config.slices]
+
+    def thresholds(self, tag: str | None) -> Thresholds:
+        """The stricter of base's and head's. Since a snapshot, each edit to them has had a check of its own."""
+        limits = self.head.thresholds(tag)
+        if self.saved_stands_in:  # the saved latencies come from another machine on another day
+            return replace(limits, max_latency_increase=None)
+        return limits if self.saved else limits.stricter((self.earlier or self.base).thresholds(tag))
+
+    def old_thresholds(self, tag: str | None) -> Thresholds:
+        """For the cases as base defined them, which keep base's floor."""
+        floor = (self.earlier or self.base).thresholds(tag).min_pass_rate
+        return replace(self.thresholds(tag), min_pass_rate=floor)
 
 
-def match_suites(head: Project, baseline: Baseline) -> list[SuiteMatch]:
+def match_suites(head: Project, baseline: Baseline, note: Callable[[str], None]) -> list[SuiteMatch]:
     """Head's suites, then those that the change removes. A snapshot's removed suites are not run."""
     if snapshot := baseline.snapshot:
-        saved, _ = _match_by_content(head, snapshot.suites)
+        saved, gone = _match_by_content(head, snapshot.suites)
+        for suite_then in gone:
+            note(f"The suite {suite_then.name} has been removed since the release.")
         if not saved:
             raise InputError(
                 f"The snapshot {snapshot.name} shares no suite with {head.path}. "
@@ -47,14 +93,14 @@ def match_suites(head: Project, baseline: Baseline) -> list[SuiteMatch]:
     on_base = _transplant(head, base or Project(baseline.revision, head.path, head.config))
     problem = Reason(Cause.INVALID_CONFIG, baseline.error) if baseline.error else None
     matches = [
-        SuiteMatch(suite, _runnable(earlier[name], suite), earlier[name])
+        SuiteMatch(head, suite, _runnable(earlier[name], suite), earlier[name])
         if name in earlier
-        else SuiteMatch(suite, on_base.suites[name], problem=problem)
+        else SuiteMatch(head, suite, on_base.suites[name], problem=problem)
         for name, suite in head.suites.items()
     ]
     if base and removed:
         on_head = _transplant(base, head)
-        matches += [SuiteMatch(on_head.suites[old.name], old, old, removed=True) for old in removed]
+        matches += [SuiteMatch(head, on_head.suites[old.name], old, old, removed=True) for old in removed]
     return matches
 
 
@@ -101,7 +147,7 @@ def _with_release(
 ) -> SuiteMatch:
     """With the suite that gave the saved answers as base, if that can run again."""
     if saved is None:
-        return SuiteMatch(head, head, problem=Reason(Cause.NOT_IN_SNAPSHOT))
+        return SuiteMatch(head.project, head, head, problem=Reason(Cause.NOT_IN_SNAPSHOT))
     release = baseline.project.suites.get(saved.name) if baseline.project else None
     if not saved.committed or not snapshot.commit:
         why = "it was saved from files that were not committed."
@@ -112,8 +158,8 @@ def _with_release(
     elif release.config.http:
         why = "its target is a service, which has moved on."
     else:
-        return SuiteMatch(head, _runnable(release, head), saved=saved)
-    return SuiteMatch(head, head, saved=saved, problem=Reason(Cause.RELEASE_GONE, why))
+        return SuiteMatch(head.project, head, _runnable(release, head), saved=saved)
+    return SuiteMatch(head.project, head, head, saved=saved, problem=Reason(Cause.RELEASE_GONE, why))
 
 
 def _runnable(base: Suite, head: Suite) -> Suite:

@@ -51,6 +51,7 @@ class RequestPair(Struct, frozen=True, eq=False):
     base: Request
     head: Request
     identical: bool  # the change cannot have moved the answer, so one sample serves both
+    saved: SavedCase | None = None  # the question in a snapshot
     spare: Sequence[Answer] | None = None  # where base cannot run: saved answers to pair head's with
 
 
@@ -70,7 +71,6 @@ class ComparedCase(Struct, frozen=True):
     old: CaseVersion | None = None  # set if base graded it differently, which could hide a regression
     waiver: Waiver = Waiver()
     held_out: bool = False
-    saved: SavedCase | None = None
 
     @property
     def versions(self) -> list[CaseVersion]:
@@ -119,7 +119,6 @@ class Compared(Struct, frozen=True):
     rules: Sequence[Rule]
     fallback: Callable[[Reason], "SuitePlan"]  # plans anew, should base turn out not to run
     against_snapshot: bool = False
-    hedge_above: float = 1.0  # if base crashes on a larger share of `cases`, the fallback is sampled as well
 
 
 SuitePlan = Skipped | Failed | Uncompared | Compared

@@ -58,6 +58,7 @@ class Budget:
                 self._call_ended.set()
 
     def charge(self, answer: Answer) -> None:
+        """Adds a reply's tokens and cost to the run's."""
         purpose = self._purpose.get()
         self._tokens += answer.usage.total if answer.usage else 0
         if answer.cost is not None:
@@ -67,7 +68,7 @@ class Budget:
             self._unpriced.add(purpose)
 
     async def _wait_for_money(self, cap: float) -> None:
-        """Each call in flight is taken to cost as much as the most expensive so far; the first goes alone."""
+        """Waits until one more call fits the cap. Calls in flight count at the highest cost so far."""
         while True:
             spent = sum(self._spent.values())
             if self._unpriced:

@@ -130,13 +130,12 @@ class CaseComparison:
         """Head's version of the case, and base's where only that shows a regression."""
         position, new, old = self.planned.position, self.new, self.old
         if new:
-            since = self.screen_counts() if self.planned.saved else None
+            since = self.screen_counts() if new.answers.requests.saved else None
             result = self._result(new, on_new.status, on_new.stale)
             yield CaseEvidence(position, result, judge_effect=self._judge_effect(new), since_release=since)
         if old and (not new or (on_old.status == "regressed" and on_new.status != "regressed")):
-            status = (
-                "same" if on_old.status == "fixed" else on_old.status
-            )  # deleting a case never improves it
+            # Deleting a case is never an improvement.
+            status = "same" if on_old.status == "fixed" else on_old.status
             yield CaseEvidence(position, replace(self._result(old, status, on_old.stale), old_form=True))
 
     async def _grade(
@@ -216,7 +215,7 @@ class CaseComparison:
 
     def _judge_effect(self, new: VersionSamples) -> int | None:
         """How the grade of one answer of base moved, where nothing but the judge can have moved it."""
-        old, saved = self.old, self.planned.saved
+        old, saved = self.old, new.answers.requests.saved
         if saved and saved.checks == scoring_digest(new.case):
             return new.base[0].passed - saved.samples[0].passed
         if (

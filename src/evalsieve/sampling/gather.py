@@ -7,10 +7,11 @@ from typing import TYPE_CHECKING
 from msgspec.structs import replace
 
 from evalsieve.errors import CaseError, EvalsieveError
-from evalsieve.plan.model import Skipped, SuitePlan
+from evalsieve.plan.model import Compared, Skipped, SuitePlan, Uncompared
 from evalsieve.sampling.case_comparison import CaseComparison, Pair
+from evalsieve.sampling.comparison_run import ComparisonRun
 from evalsieve.sampling.session import Session
-from evalsieve.sampling.suite_runs import ComparisonRun, SuiteRun, suite_run
+from evalsieve.sampling.suite_run import SuiteRun, VoteRun
 from evalsieve.stats.model import PASSED, DrawRequest
 from evalsieve.verdict.evidence import RuleEvidence, SuiteEvidence
 
@@ -39,11 +40,17 @@ async def gather_evidence(session: Session, plans: Sequence[SuitePlan]) -> list[
 async def preflight(session: Session, plans: Sequence[SuitePlan]) -> None:
     """Raises what `gather_evidence` would report as a suite's error before any call, such as a missing key."""
     for plan in plans:
-        await suite_run(session, plan).preflight()
+        await _run_of(session, plan).preflight()
+
+
+def _run_of(session: Session, plan: SuitePlan) -> SuiteRun:
+    if isinstance(plan, Compared):
+        return ComparisonRun(session, plan)
+    return (VoteRun if isinstance(plan, Uncompared) else SuiteRun)(session, plan)
 
 
 async def _start(session: Session, plan: SuitePlan) -> SuiteRun:
-    run = suite_run(session, plan)
+    run = _run_of(session, plan)
     try:
         await run.preflight()
     except EvalsieveError as error:
@@ -62,9 +69,7 @@ def _hold_back_if_one_cannot_run(runs: Sequence[SuiteRun]) -> None:
 
 async def _screen(session: Session, runs: Sequence[ComparisonRun]) -> None:
     """One sample of each side of every case, the held-out ones last. It says where to look, and proves nothing."""
-    jobs = [
-        (run.held_out_jobs if case.planned.held_out else run.jobs, case) for run in runs for case in run.cases
-    ]
+    jobs = [(run.jobs_for(case.planned.held_out), case) for run in runs for case in run.cases]
     jobs.sort(key=lambda job: job[1].planned.held_out)
     await session.runner.run_jobs("Screening", jobs, len(jobs), CaseComparison.screen)
     for run in runs:

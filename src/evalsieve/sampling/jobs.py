@@ -1,4 +1,4 @@
-"""Running many things at once."""
+"""Helpers for running coroutines concurrently."""
 
 import asyncio
 from collections.abc import Awaitable, Callable, Iterable
@@ -8,7 +8,7 @@ T = TypeVar("T")
 
 
 async def for_each(items: Iterable[T], work: Callable[[T], Awaitable[None]], width: int) -> None:
-    """At most `width` at a time, so that memory does not grow with the items. A failure ends them all."""
+    """Works on at most `width` items at a time, so memory does not grow with them. A failure cancels the rest."""
     queue = iter(items)
 
     async def worker() -> None:
@@ -24,7 +24,7 @@ async def for_each(items: Iterable[T], work: Callable[[T], Awaitable[None]], wid
 
 
 async def settled(*jobs: Awaitable[T]) -> list[T]:
-    """Lets every job finish, since each is paid for, and then raises the first one's failure."""
+    """Like `asyncio.gather`, but every job finishes, since each is paid for, before a failure is raised."""
     tasks = [asyncio.ensure_future(job) for job in jobs]
     await asyncio.gather(*tasks, return_exceptions=True)
     return [task.result() for task in tasks]
@@ -34,22 +34,22 @@ class Once(Generic[T]):
     """Does each keyed job once, however many ask for it, and remembers its result or its failure."""
 
     def __init__(self) -> None:
-        self._outcomes: dict[object, T | Exception] = {}
+        self._results: dict[object, T | Exception] = {}
         self._waiting: dict[object, list[asyncio.Event]] = {}
 
     async def __call__(self, key: object, job: Callable[[], Awaitable[T]]) -> T:
         while key in self._waiting:
             self._waiting[key].append(done := asyncio.Event())
             await done.wait()
-        if key not in self._outcomes:
+        if key not in self._results:
             self._waiting[key] = []
             try:
-                self._outcomes[key] = await job()
+                self._results[key] = await job()
             except Exception as error:
-                self._outcomes[key] = error
+                self._results[key] = error
             finally:
                 for done in self._waiting.pop(key):
                     done.set()
-        if isinstance(outcome := self._outcomes[key], Exception):
-            raise outcome
-        return outcome
+        if isinstance(result := self._results[key], Exception):
+            raise result
+        return result

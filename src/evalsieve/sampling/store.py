@@ -91,6 +91,7 @@ class Store:
             return self._recover(error)
 
     def _recover(self, error: Exception) -> sqlite3.Connection:
+        """Starts a new store in place of a damaged one, or works in memory if the file must stay as it is."""
         if (path := self.path) is None:
             raise error
         try:

@@ -1,4 +1,4 @@
-"""Looking into the store, and freeing its space. Unlike a run, this never sets a file aside."""
+"""Inspects and prunes the store, for `evalsieve cache`. Unlike a run, it never sets a damaged file aside."""
 
 import sqlite3
 from collections.abc import Iterator
@@ -12,11 +12,11 @@ from evalsieve.sampling.store import FORMAT, TABLES, Table
 
 
 class NewerStore(EvalsieveError):
-    """This version must not touch it."""
+    """A newer evalsieve wrote the store, so this one must not touch it."""
 
 
 class DamagedStore(EvalsieveError):
-    """SQLite cannot read it."""
+    """SQLite cannot read the store."""
 
 
 class Entries(Struct):
@@ -49,7 +49,7 @@ def own_files(path: Path) -> list[Path]:
 
 
 def damaged_files(path: Path) -> list[Path]:
-    """Those that runs have set aside."""
+    """The damaged stores that runs have set aside."""
     return sorted(path.parent.glob(f"{path.name}.damaged-*"))
 
 

@@ -4,20 +4,24 @@ from collections import defaultdict
 from collections.abc import Sequence
 from statistics import fmean, median
 
+from msgspec.structs import replace
+
 from evalsieve.answer import total_cost
-from evalsieve.result.model import Breach, CaseResult, CaseStatus, Movement, Sample, SliceResult, SuiteResult
-from evalsieve.verdict.evidence import Floors, SuiteEvidence
+from evalsieve.project.cases import Case
+from evalsieve.result.model import Breach, CaseResult, Movement, Sample, SliceResult, SuiteResult
+from evalsieve.verdict.evidence import Floors, SuiteEvidence, case_result
 from evalsieve.verdict.statuses import critical_breaches, slice_status, suite_status
 
 VOTES = 3  # samples of a case, unless a command is told otherwise
 
 
-def majority_vote(samples: Sequence[Sample], wanted: int) -> tuple[CaseStatus, str | None]:
-    """A case's status, and why it has none if a sample crashed or is missing."""
+def majority_vote(case: Case, samples: Sequence[Sample], wanted: int, accepted: bool = False) -> CaseResult:
+    """A case passes if most of the `wanted` samples do. If one crashed or is missing, there is no vote."""
+    result = case_result(case, "passed" if sum(s.passed for s in samples) * 2 > wanted else "failed", samples)
     crash = next((sample.error for sample in samples if sample.error), None)
     if crash or len(samples) < wanted:
-        return "error", crash or "The run stopped before this case had its samples."
-    return "passed" if sum(sample.passed for sample in samples) * 2 > wanted else "failed", None
+        result.status, result.note = "error", crash or "The run stopped before this case had its samples."
+    return replace(result, accepted=accepted)
 
 
 def decide_by_majority(evidence: SuiteEvidence, floors: Floors) -> SuiteResult:
@@ -29,7 +33,7 @@ def decide_by_majority(evidence: SuiteEvidence, floors: Floors) -> SuiteResult:
         for tag in case.tags:
             by_tag[tag].append(case)
     overall = vote_slice(evidence.info.name, cases, floors.suite, critical_breaches(cases))
-    slices = [vote_slice(tag, by_tag[tag], floors.tags[tag]) for tag in sorted(by_tag)]
+    slices = [vote_slice(tag, by_tag[tag], floors.tags.get(tag)) for tag in sorted(by_tag)]
     error = evidence.errors[0] if evidence.errors else _why_incomplete(cases, floors)
     whole_holdout = held_out and len(held_out) == floors.held_out_cases and not evidence.errors
     return SuiteResult(

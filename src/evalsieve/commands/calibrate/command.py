@@ -1,7 +1,7 @@
 """`calibrate`: samples the unchanged suites, and says what their noise allows."""
 
 from evalsieve.commands.evaluate import sample_in_full
-from evalsieve.plan.planner import plan_run
+from evalsieve.plan.uncompared import plan_run
 from evalsieve.project.project import Project
 from evalsieve.result.calibration import Calibration
 from evalsieve.sampling.estimate import estimate

@@ -15,7 +15,7 @@ from evalsieve.sampling.session import Options, open_session
 async def run_and_record(
     project: Project, names: tuple[str, ...], samples: int, threshold: float | None, options: Options
 ) -> Result:
-    """Afresh, since stored answers would pass an earlier day's quality off as today's."""
+    """Runs with new samples, since stored answers would pass an earlier day's quality off as today's."""
     if project.revision.commit is None:
         raise InputError("--record keeps the history in git. Run `git init` and commit, or remove --record.")
     if options.tier == "fast":
@@ -27,7 +27,7 @@ async def run_and_record(
 
 
 async def record_merged(project: Project, result: Result, shard: Result) -> None:
-    """`shard` is any of those that were merged. The record's digests come from this checkout."""
+    """Records a merged run, with digests from this checkout. `shard` is any one of the merged results."""
     if (result.command, result.fresh, result.tier) != ("run", True, "full"):
         raise InputError("--record takes the shards of `run --fresh`, without --tier fast.")
     if not result.head or (result.head, result.project) != (project.revision.commit, project.path):
@@ -35,8 +35,8 @@ async def record_merged(project: Project, result: Result, shard: Result) -> None
             f"--record needs the checkout that the shards ran on, and their config, {result.project}."
         )
     assert shard.shard
-    for what, mark in evals_identity(project).items():
-        if shard.shard.identity.get(what) != mark:
+    for what, identity in evals_identity(project).items():
+        if shard.shard.identity.get(what) != identity:
             raise InputError(
                 f"--record needs the checkout that the shards ran on, and this one has a different {what}."
             )
@@ -44,7 +44,7 @@ async def record_merged(project: Project, result: Result, shard: Result) -> None
 
 
 async def _record(project: Project, result: Result) -> None:
-    """A failure here is exit 2, but leaves the rest of the result to be read."""
+    """Adds the run to the history. A failure is exit 2, but leaves the rest of the result to be read."""
     try:
         if result.verdict == "error":
             result.notes.append("This run could not finish, so it was not recorded.")

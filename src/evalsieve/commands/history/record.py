@@ -1,4 +1,4 @@
-"""What is kept of one run: figures and digests, never a case's text or an answer."""
+"""The history's record of one run: figures and digests, never a case's text or an answer."""
 
 from datetime import UTC, datetime
 from typing import Annotated, Literal
@@ -24,7 +24,7 @@ class CaseRecord(Struct, array_like=True):
     passed: int
     samples: Annotated[int, Meta(ge=1)]
     request: str  # a digest of all that is known to determine the answer
-    scoring: str  # and of what was asked and how it was scored, the judge aside
+    scoring: str  # a digest of what was asked and how it was graded, whichever model judged
     judged: bool
     tags: list[str]
 
@@ -86,16 +86,16 @@ def _suite(session: Session, suite: Suite, result: SuiteResult) -> SuiteRecord:
         cases[case.id] = CaseRecord(
             voted.head.passed,
             voted.head.samples,
-            _short(target.key(case), _files_read(voted)),
-            _short(question_key(case), without_models(case.checks), case.expected, own_code),
+            _short_digest(target.key(case), _files_read(voted)),
+            _short_digest(question_key(case), without_models(case.checks), case.expected, own_code),
             any(check.model for check in case.checks),
             case.tags,
         )
     answered_as = [s.answer.model for voted in result.cases for s in voted.head.records if s.answer]
     record = SuiteRecord(
-        _named(suite.model.model if suite.config.prompt else "", answered_as),
-        "; ".join(_named(judge.model, judge.answered_as) for judge in result.judges),
-        _short([(model.model, model.route, model.params) for model in judge_models(suite.cases)]),
+        _model_name(suite.model.model if suite.config.prompt else "", answered_as),
+        "; ".join(_model_name(judge.model, judge.answered_as) for judge in result.judges),
+        _short_digest([(model.model, model.route, model.params) for model in judge_models(suite.cases)]),
         sorted({name for judge in result.judges for name in judge.answered_as}),
         bool(suite.config.http),
         [("suite", suite.name, _point(result.overall))] if result.overall else [],
@@ -112,7 +112,7 @@ def _files_read(voted: CaseResult) -> list[tuple[str, str | None]]:
     return sorted({path: content for read in reads for path, content in read.items()}.items())
 
 
-def _named(configured: str, answered_as: list[str]) -> str:
+def _model_name(configured: str, answered_as: list[str]) -> str:
     others = ", ".join(sorted(set(answered_as) - {configured, ""}))
     return f"{configured} ({others})" if configured and others else configured or others
 
@@ -127,5 +127,5 @@ def _point(piece: SliceResult) -> Point:
     )
 
 
-def _short(*parts: object) -> str:
+def _short_digest(*parts: object) -> str:
     return digest(*parts).hex()[:8]

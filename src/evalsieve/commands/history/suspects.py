@@ -1,4 +1,4 @@
-"""The commits between two runs that reached a suite."""
+"""Finds the commits between two runs that reached a suite, and so may have caused its drop."""
 
 from contextlib import closing
 from pathlib import Path
@@ -18,7 +18,7 @@ class Suspects:
         self._reached: dict[str, dict[str, str] | None] = {}
 
     def between(self, earlier: str, later: str, suite: str) -> list[Suspect] | None:
-        """None if the one does not lead to the other in this clone. A merge stands for its branch."""
+        """The suspects; None if this clone cannot list the commits in between. A merge stands for its branch."""
         if git_or_none(self._root, "merge-base", "--is-ancestor", earlier, later) is None:
             return None
         options = ("--first-parent", "--reverse", "--format=%H %s")

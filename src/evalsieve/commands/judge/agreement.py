@@ -1,4 +1,4 @@
-"""From labels and verdicts to figures, and what a reader should make of them."""
+"""Measures how well a judge's verdicts agree with the labels, and warns where the figure misleads."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
@@ -26,7 +26,7 @@ def measure_judge(name: str, rows: Sequence[Judgement], min_agreement: float) ->
             for k, some in by_slice.items()
             if k and _FEWEST_IN_SLICE <= len(some) < len(rows)
         ],
-        disagreements=[row for row in rows if _right(row) < 1],
+        disagreements=[row for row in rows if _share_right(row) < 1],
     )
 
 
@@ -39,15 +39,16 @@ def conclusion(judges: list[JudgeMeasurement], min_agreement: float) -> JudgeCal
     )
 
 
-def _right(row: Judgement) -> float:
+def _share_right(row: Judgement) -> float:
     return fmean(verdict == row.label for verdict in (row.verdict, *row.repeats))
 
 
 def _measure(name: str, rows: Sequence[Judgement]) -> Measurement:
-    agreement = share([_right(row) for row in rows])
+    agreement = share([_share_right(row) for row in rows])
     assert agreement
     wrong: Mapping[str, Share | None] = {
-        label: share([1 - _right(row) for row in rows if row.label == label]) for label in ("pass", "fail")
+        label: share([1 - _share_right(row) for row in rows if row.label == label])
+        for label in ("pass", "fail")
     }
     scored = [Scored(r.score, (r.label == "pass") != r.negated) for r in rows if r.score is not None]
     cutoffs = {row.min_score for row in rows if row.score is not None}

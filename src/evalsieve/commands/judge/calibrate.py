@@ -38,8 +38,8 @@ async def calibrate_judges(
             await client.prepare()
         judges = [await _measure(session, client, own, least) for client, own in groups.items()]
         found = replace(conclusion(judges, least), calls=session.budget.calls(), spend=session.budget.spend())
-        found.notes += [*session.notes(), *_left_out(project, len(labels), items)]
-    found.notes += _record(project, judges, [fingerprint(*judge) for judge in groups.items()])
+        found.notes += [*session.notes(), *_notes_on_labels(project, len(labels), items)]
+    found.notes += _save_agreements(project, judges, [fingerprint(*judge) for judge in groups.items()])
     return found
 
 
@@ -78,7 +78,7 @@ def _judgement(item: JudgeItem, verdict: Verdict) -> Judgement:
     )
 
 
-def _left_out(project: Project, labels: int, items: Sequence[JudgeItem]) -> Iterator[str]:
+def _notes_on_labels(project: Project, labels: int, items: Sequence[JudgeItem]) -> Iterator[str]:
     if labels > len(items):
         yield f"Labels left out, as repeats or as held-out cases: {labels - len(items):,}."
     if reworded := sum(item.reworded for item in items):
@@ -91,9 +91,10 @@ def _left_out(project: Project, labels: int, items: Sequence[JudgeItem]) -> Iter
         yield f"{name} has no labels, so it was not measured."
 
 
-def _record(
+def _save_agreements(
     project: Project, judges: Sequence[JudgeMeasurement], fingerprints: Sequence[str]
 ) -> Iterator[str]:
+    """Writes the agreement file if it has changed, and yields notes on what did."""
     before = read_agreements(project)
     now = [
         Agreement(

@@ -1,4 +1,4 @@
-"""Verdicts that were made elsewhere, beside their labels. No config and no model is needed."""
+"""`judge calibrate --verdicts`: scores a file of labels and verdicts. It needs no config and no model."""
 
 import math
 from collections import defaultdict

@@ -1,4 +1,4 @@
-"""`judge label`: which answers to put before a person, and keeping what they say."""
+"""`judge label`: picks the answers for a person to label, and saves the labels."""
 
 import random
 from collections.abc import Sequence
@@ -75,7 +75,7 @@ def remove_label(project: Project, label: Label) -> None:
 
 
 def import_labels(project: Project, file: Path) -> tuple[int, int]:
-    """All of them or none. Returns how many were taken, and how many rows were passed over."""
+    """Adds all of a file's labels, or none on an error. Returns how many it added, and the rows it skipped."""
     project.validate()
     require_writable(project)
     matcher, rows = LabelMatcher(project), list(read_file(file))

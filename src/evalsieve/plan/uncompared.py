@@ -1,0 +1,61 @@
+"""Plans that sample head alone: for `run`, and for a suite of `check` whose base cannot run."""
+
+from collections.abc import Callable, Sequence
+
+from msgspec.structs import replace
+
+from evalsieve.plan.accepts import waiver_for
+from evalsieve.plan.context import PlanContext
+from evalsieve.plan.matching import SuiteMatch
+from evalsieve.plan.model import Uncompared, VotedCase
+from evalsieve.project.cases import Case, with_default_vars
+from evalsieve.project.config import DEFAULT_FLOOR
+from evalsieve.project.project import Suite
+from evalsieve.verdict.evidence import Floors, SuiteInfo
+from evalsieve.verdict.majority import VOTES
+from evalsieve.verdict.reasons import Cause, Reason
+
+
+def plan_run(
+    context: PlanContext,
+    suite: Suite,
+    samples: Callable[[Case], int],
+    holdout: Sequence[Case] = (),
+    floor: float | None = None,
+    cases: Sequence[Case] | None = None,
+) -> Uncompared:
+    """`samples` says how many to draw of a case. `floor` and `cases` replace the suite's own."""
+    head = context.variant("head", suite)
+    main = list(filter(None, map(context.in_tier, suite.cases if cases is None else cases)))
+    held_out = list(filter(None, map(context.in_tier, holdout)))
+    voted = [
+        VotedCase(position, head.request(case), samples(case), held_out=position >= len(main))
+        for position, case in enumerate(main + held_out)
+    ]
+    floor = floor or suite.thresholds().min_pass_rate or DEFAULT_FLOOR
+    tag_floors = {tag: suite.thresholds(tag).min_pass_rate for tag in suite.config.slices}
+    floors = Floors(floor, tag_floors, len(main), len(held_out))
+    return Uncompared(SuiteInfo(name=suite.name, size=len(main)), None, head, voted, floors)
+
+
+def plan_without_base(context: PlanContext, match: SuiteMatch, reason: Reason) -> Uncompared | None:
+    """Gates head by majority vote, with base's floors and critical marks too. None if no case is left to run."""
+    cases = []
+    for new, old in match.pairs:
+        if new:
+            cases.append(replace(new, critical=new.critical or bool(old and old.critical)))
+        elif old and reason.cause is Cause.PACKAGES_CHANGED:
+            # This change broke base, so the cases that it removes count too, but for checks that need base's code.
+            kept = replace(old, checks=[check for check in old.checks if not check.code])
+            cases += [with_default_vars(kept, match.new_variables)] if kept.checks else []
+    if not cases:
+        return None
+    floor = match.thresholds(None).min_pass_rate
+    if match.earlier and match.earlier.thresholds().min_pass_rate is None:
+        floor = max(floor or 0, DEFAULT_FLOOR)  # that was base's floor, which a change cannot lower
+    plan = plan_run(
+        context, match.head, lambda _: VOTES, [] if match.removed else match.head.holdout, floor, cases
+    )
+    voted = [replace(each, accepted=waiver_for(match.accepted, each.case).everything) for each in plan.cases]
+    tag_floors = {tag: match.thresholds(tag).min_pass_rate for tag in match.configured_tags}
+    return replace(plan, cases=voted, floors=replace(plan.floors, tags=tag_floors))
