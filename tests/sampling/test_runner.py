@@ -4,7 +4,7 @@ from evalsieve.errors import Unusable
 from evalsieve.project.project import open_project
 from evalsieve.sampling.runner import JobGroup, Wanted
 from evalsieve.sampling.session import Options, open_session
-from tests.support.model_server import failure
+from tests.support.model_server import busy
 from tests.support.projects import case, project
 
 
@@ -26,7 +26,7 @@ def test_any_number_of_variants_are_sampled_scored_and_stored(repo, server):
     suites = {name: {"prompt": f"{name}.md", "cases": "cases.json"} for name in ("wrong", "retired")}
     scored = case("a", checks=[{"contains": "<a>", "metric": "word"}])
     repo.write(project(server, [scored], suites=suites) | {"wrong.md": "Wrong", "retired.md": "Retired"})
-    server.script = lambda call: failure(404, "No such model") if call.system == "Retired" else call.system
+    server.script = lambda call: busy(404) if call.system == "Retired" else call.system
 
     samples, wanted = collect(repo)
     assert samples == [[(True, 1.0)] * 2, [(False, 0.0)] * 2, []]

@@ -27,7 +27,7 @@ json_option = click.option(
 
 
 def present(find: Callable[[], T], render: Callable[[T, int], str], json_path: str | None) -> T:
-    """Runs `find` and shows its findings. A failure is written too, so that a file never keeps an earlier run's figures."""
+    """Runs `find` and shows its findings. A failure is written too, so that no file keeps old figures."""
     if json_path == "/dev/stdout":
         json_path = _STANDARD_OUTPUT
     if json_path and json_path != _STANDARD_OUTPUT:
