@@ -3,13 +3,17 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
+from msgspec.structs import replace
+
 from evalsieve.answer import as_text
 from evalsieve.plan.baseline import valid_cases
 from evalsieve.plan.matching import SuiteMatch, match_cases
 from evalsieve.plan.snapshot import SavedCase, question_digest, scoring_digest
 from evalsieve.project.cases import Case, judge_models, without_models
+from evalsieve.project.config import ThresholdsConfig
 from evalsieve.project.project import Suite
 from evalsieve.result.model import Edit
+from evalsieve.stats.model import default_resolution
 from evalsieve.verdict.evidence import SuiteInfo
 
 
@@ -87,7 +91,11 @@ def _config_edits(new: Suite, old: Suite) -> Iterator[Edit]:
     for scope in (None, *sorted(old.config.slices.keys() | new.config.slices.keys())):
         now, before = new.thresholds(scope), old.thresholds(scope)
         in_force = now.stricter(before)
-        for key in now.__struct_fields__:
+        size = sum(scope is None or scope in case.tags for case in new.cases)
+        was, will_be = (t.resolution or default_resolution(t.max_drop, size) for t in (before, now))
+        coarser = now.resolution != before.resolution and will_be > was
+        in_force = replace(in_force, resolution=before.resolution if coarser else now.resolution)
+        for key in ThresholdsConfig.__struct_fields__:
             if getattr(in_force, key) != getattr(now, key):
                 detail = f"{as_text(getattr(before, key))} to {as_text(getattr(now, key))}, from the next change on"
                 yield Edit("loosened", "threshold", f"{scope} {key}" if scope else key, detail)

@@ -67,9 +67,14 @@ class SuiteMatch(Struct, frozen=True, dict=True):
             return replace(limits, max_latency_increase=None)
         return limits if self.saved else limits.stricter((self.earlier or self.base).thresholds(tag))
 
+    def resolutions(self, tag: str | None, metric: str | None) -> list[float | None]:
+        """The resolution that each side asks for; the finest applies."""
+        sides = [self.head] if self.saved else [self.head, self.earlier or self.base]
+        return [suite.thresholds(tag).resolution_of(metric) for suite in sides]
+
     def old_thresholds(self, tag: str | None) -> Thresholds:
         """For the cases as base defined them, which keep base's floor."""
-        floor = (self.earlier or self.base).thresholds(tag).min_pass_rate
+        floor = (self.earlier or self.head).thresholds(tag).min_pass_rate
         return replace(self.thresholds(tag), min_pass_rate=floor)
 
 

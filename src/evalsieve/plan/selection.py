@@ -44,12 +44,15 @@ class CaseSelector:
             new, old = match.pairs[case.position]
             if case.new:
                 now.append(Member(case.position, case.new.case, False, can_move, case.waiver))
-            if case.old:
+            if case.new and case.new.requests.saved:
+                before.append(now[-1])
+            elif case.old:
                 before.append(Member(case.position, case.old.case, True, can_move, case.waiver))
             elif old and self._regraded(new, old) == "no":
                 before.append(Member(case.position, old, False, can_move, case.waiver))
-        head = Definition(match.new_cases, now, match.thresholds)
-        base = Definition(match.old_cases, before, match.old_thresholds)
+        head = Definition(match.new_cases, now, match.thresholds, match.resolutions)
+        old_cases = [member.case for member in before] if match.saved else match.old_cases
+        base = Definition(old_cases, before, match.old_thresholds, match.resolutions)
         return [*suite_rules(head, base), holdout_rule([case.position for case in cases if case.held_out])]
 
     def _held_out(self, everything: bool) -> list[ComparedCase]:

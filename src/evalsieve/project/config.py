@@ -41,12 +41,14 @@ class MetricGate(Strict, frozen=True):
 
     max_drop: Rate | UnsetType = UNSET
     max_increase: Rate | UnsetType = UNSET
+    resolution: Floor | UnsetType = UNSET
 
 
 class ThresholdsConfig(Strict, frozen=True, kw_only=True):
     """What is not set is inherited: a slice from its suite, a suite from `gate`."""
 
     max_drop: Rate | UnsetType = UNSET
+    resolution: Floor | UnsetType | None = UNSET
     max_cost_increase: Amount | UnsetType | None = UNSET
     max_latency_increase: Amount | UnsetType | None = UNSET
     min_pass_rate: Floor | UnsetType | None = UNSET

@@ -144,6 +144,8 @@ class Suite:
             raise InputError(f"{self.where}.slices: no case has the tag `{tag}`. {suggest(tag, self.tags)}")
         for layer in (self.config, self.config.gate, *self.config.slices.values()):
             validate_metric_gates(layer.metrics, self.metrics, self.where)
+        for scope in (None, *self.config.slices):
+            self.thresholds(scope).validate(self.where if scope is None else f"{self.where}.slices.{scope}")
         for reference in (self.config.python, self.config.tool_results):
             if isinstance(reference, str):
                 try:

@@ -44,6 +44,11 @@ class Row(NamedTuple):
         """Whether the slice was measured or needs attention. Other slices are left out of the table."""
         return self.slice.head is not None or self.slice.measured > 0 or self.needs_attention
 
+    @property
+    def ruled_out(self) -> float | None:
+        """The drop that this row's pass rules out, if it is a clean one."""
+        return self.slice.resolution if self.state in ("pass", "low") else None
+
     def label(self, fmt: Formatter = PLAIN) -> str:
         if self.kind == "holdout":
             return f"{fmt.name(self.name)}, held out (never blocks)"
@@ -71,11 +76,16 @@ class Row(NamedTuple):
             and has_base
         ):
             change = "≈ 0"
-        return [cases, figures.percent(slice_.base), head, change, ", ".join(filter(None, limits))]
+        ruled_out = figures.points(-self.ruled_out) if self.ruled_out else ""
+        return [cases, figures.percent(slice_.base), head, change, ", ".join(filter(None, limits)), ruled_out]
 
 
 def columns(compared: bool, head: str) -> list[str]:
-    return ["Cases", "Base", head, "Change", "Allowed"] if compared else ["Cases", "Pass rate", "Floor"]
+    return (
+        ["Cases", "Base", head, "Change", "Allowed", "Ruled out"]
+        if compared
+        else ["Cases", "Pass rate", "Floor"]
+    )
 
 
 def suite_rows(suite: SuiteResult) -> list[Row]:
@@ -132,7 +142,10 @@ def describe_breach(row: Row, breach: Breach, fmt: Formatter) -> str:
             text = f"{'token use' if in_tokens else 'cost'} rose{by_share} in {where}"
         case "latency":
             text = f"median latency rose{by_share} in {where}"
-    return text + (", scored as base defined it" if breach.old_form else "")
+    if not breach.old_form:
+        return text
+    only_added = {edit.kind for edit in row.suite.edits} == {"added"}
+    return text + (" on the cases that base had" if only_added else ", scored as base defined it")
 
 
 def describe_breach_with_limit(row: Row, breach: Breach, fmt: Formatter) -> str:

@@ -1,5 +1,6 @@
 """Summarizes a result: its headline, the line of figures below it, and the cases to read first."""
 
+import math
 from collections.abc import Iterator
 from typing import Literal
 
@@ -28,7 +29,11 @@ def headline(result: Result, fmt: Formatter = PLAIN) -> str:
     table = rows(result)
     if result.verdict == "fail":
         return _blocked(result, table, fmt)
-    return _passed(result, table, fmt) + (" (judge skipped)" if result.tier == "fast" else "")
+    text = _passed(result, table, fmt)
+    if close := [row.name for row in table if row.slice.too_close]:  # whatever else there is to say
+        doubt = f"{fmt.names(close, 2)} {'is' if len(close) == 1 else 'are'} too close to call"
+        text = f"{text}; {doubt}" if text else f"Passed, but {doubt}"
+    return text + (" (judge skipped)" if result.tier == "fast" else "")
 
 
 def display_status(result: Result) -> Literal["pass", "fail", "error", "estimate"]:
@@ -115,14 +120,31 @@ def _passed(result: Result, table: list[Row], fmt: Formatter) -> str:
     if not_compared := [suite.name for suite in result.suites if suite.not_compared]:
         were = "was" if len(not_compared) == 1 else "were"
         return f"Passed, but {fmt.names(not_compared, 2)} {were} not compared with base"
-    if close := [row.name for row in table if row.state == "close"]:
-        return f"Passed, but {fmt.names(close, 2)} {'is' if len(close) == 1 else 'are'} too close to call"
+    if any(row.slice.too_close for row in table):
+        return ""  # the doubt is the headline
     if worse := sum(case.status == "regressed" for case in cases):
-        return f"Passed: {figures.count(worse, 'case')} got worse, within what is allowed"
+        return f"Passed: {figures.count(worse, 'case')} got worse, within what is allowed{_ruled_out(table, fmt)}"
     if not table and not cases:
         return "Passed: this change affects no eval"
     fixed = sum(case.status == "fixed" and not case.old_form for case in cases)
-    return "Passed: no regression found" + (f", {figures.count(fixed, 'case')} fixed" if fixed else "")
+    mended = f", {figures.count(fixed, 'case')} fixed" if fixed else ""
+    return f"Passed: no regression found{mended}{_ruled_out(table, fmt)}"
+
+
+def _ruled_out(table: list[Row], fmt: Formatter) -> str:
+    """Says what a clean pass rules out in each suite as a whole. The table has each slice's figure."""
+    suites = sorted((row.ruled_out, row.name) for row in table if row.kind == "suite" and row.ruled_out)
+    sized = [(drop, name) for drop, name in suites if drop < 1]
+    if not sized:
+        return " (too few cases to rule out a partial drop)" if suites else ""
+    # Rounded up, so as never to claim more than was shown.
+    drops = [figures.in_points(math.ceil(drop * 100 - 1e-6) / 100) for drop, _ in sized]
+    if len(suites) == 1:
+        return f" (no drop over {drops[0]})"
+    if len(sized) == len(suites) and (len(sized) > 2 or drops[0] == drops[-1]):
+        return f" (no drop over {drops[-1]} in any suite)"
+    named = [f"{drop} in {fmt.name(name)}" for drop, (_, name) in zip(drops, sized, strict=True)]
+    return f" (no drop over {', or '.join(named[:2])})"
 
 
 def _decline(result: Result, cases: list[CaseResult], fmt: Formatter) -> str | None:

@@ -70,6 +70,7 @@ class Movement(Struct, omit_defaults=True):
     head: float | None
     change: float | None = None
     limit: float | None = None  # None: not gated
+    resolution: float | None = None  # of a gated metric, as in `SliceResult`
     in_tokens: bool = False  # cost is in tokens, since a price is unknown
     recorded: bool = False  # base's latency comes from an earlier run
 
@@ -96,8 +97,9 @@ class SliceResult(Struct, omit_defaults=True):
     low: float | None = None  # the range that `change` probably lies in
     high: float | None = None
     max_drop: float | None = None
+    resolution: float | None = None  # unless `too_close`, a pass rules out a drop of this size
     floor: float | None = None
-    too_close: bool = False  # passed, but too close to call
+    too_close: bool = False  # passed, but a drop in its pass rate or in a gated metric is not ruled out
     below_floor: bool = False  # with "pass": base is too, and head is no worse
     breaches: list[Breach] = []
     metrics: dict[str, Movement] = {}

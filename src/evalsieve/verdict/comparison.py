@@ -82,12 +82,23 @@ def _slice(
     breaches: dict[tuple[str, str | None], Breach] = {}  # one for each thing that is wrong
     for breach in sorted([*found, *others], key=lambda breach: (breach.accepted, breach.old_form)):
         breaches.setdefault((breach.kind, breach.name), breach)
-    statuses = [(rule.kind, finding.status) for rule, finding, *_ in rules if rule.blocks]
-    undecided = stopped or any(status == "undecided" for _, status in statuses)
+    blocking = [(rule, finding) for rule, finding, *_ in rules if rule.blocks]
+    undecided = stopped or any(finding.status == "undecided" for _, finding in blocking)
     piece = SliceResult(name, None, None, slice_status(list(breaches.values()), undecided), size)
-    piece.breaches, piece.too_close = list(breaches.values()), ("drop", "too_close") in statuses
+    piece.breaches = list(breaches.values())
+    piece.too_close = any(found.status == "too_close" and not rule.is_resource for rule, found in blocking)
     for measured in sorted(rules, key=lambda measured: measured.rule.old_version):
         _add_figures(piece, *measured)
+    for rule, finding in blocking:  # head's rules come first
+        shown = (
+            piece
+            if rule.kind == "drop"
+            else piece.metrics.get(rule.name or "")
+            if rule.kind == "metric"
+            else None
+        )
+        if shown and not shown.resolution:
+            shown.resolution = finding.resolution
     return piece
 
 

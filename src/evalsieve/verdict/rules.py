@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from evalsieve.answer import REFUSALS
 from evalsieve.project.cases import Case
 from evalsieve.project.thresholds import Thresholds
-from evalsieve.stats.model import PASSED, RAN, Rule, ScoreKey
+from evalsieve.stats.model import PASSED, RAN, Rule, ScoreKey, default_resolution
 
 
 class Waiver(Struct, frozen=True):
@@ -36,6 +36,17 @@ class Definition(NamedTuple):
     cases: Sequence[Case]
     members: Sequence[Member]
     thresholds: Callable[[str | None], Thresholds]  # of a tag, or of the whole suite
+    resolutions: Callable[[str | None, str | None], Sequence[float | None]] | None = None  # by tag and metric
+
+    def with_resolution(self, rule: Rule) -> Rule:
+        """The rule with the finest resolution that any side asks for. One that asks for none has the default."""
+        own = [self.thresholds(rule.tag).resolution_of(rule.name)]
+        asked = self.resolutions(rule.tag, rule.name) if self.resolutions else own
+        if rule.limit is None or not any(asked):
+            return rule
+        return replace(
+            rule, resolution=min(each or default_resolution(rule.limit, rule.size) for each in asked)
+        )
 
 
 def suite_rules(head: Definition, base: Definition | None = None) -> Iterator[Rule]:
@@ -73,9 +84,13 @@ def _by_tag(members: Sequence[Member]) -> dict[str | None, list[Member]]:
 
 
 def _is_weakened(before: Sequence[Member], now: Sequence[Member]) -> bool:
-    """Whether a case that can have moved is graded differently now, or has left the slice."""
-    stayed = {member.position for member in now}
-    return any(m.can_move and (m.old_version or m.position not in stayed) for m in before)
+    """Whether head's rule could miss a drop on base's cases.
+
+    It could if a case is graded differently now, has left the slice, or is joined by new ones that offset it.
+    """
+    moved, positions = [member for member in before if member.can_move], {member.position for member in now}
+    joined = positions - {member.position for member in before}
+    return any(joined or member.old_version or member.position not in positions for member in moved)
 
 
 def _slice_rules(
@@ -85,12 +100,15 @@ def _slice_rules(
     for tag, members in slices.items():
         limits = suite.thresholds(tag)
         rule = Rule("drop", (), len(everyone[tag]), None, tag=tag, old_version=old_version)
-        yield from _with_waivers(replace(rule, limit=limits.max_drop, floor=limits.min_pass_rate), members)
+        pass_rate = replace(rule, limit=limits.max_drop, floor=limits.min_pass_rate)
+        yield from _with_waivers(suite.with_resolution(pass_rate), members)
         metrics = {check.metric for member in members for check in member.case.checks if check.metric}
         for metric in sorted({REFUSALS, *metrics}):
             if (limit := limits.metrics.get(metric)) is not None or not old_version:
                 size = len(_measuring(metric, everyone[tag]))
-                named = replace(rule, kind="metric", name=metric, limit=limit, size=size)
+                named = suite.with_resolution(
+                    replace(rule, kind="metric", name=metric, limit=limit, size=size)
+                )
                 yield from _with_waivers(named, _measuring(metric, members), ScoreKey("metric", metric))
         if not old_version:
             yield from _with_waivers(replace(rule, kind="cost", limit=limits.max_cost_increase), members)
