@@ -252,3 +252,14 @@ def test_a_service_that_cannot_be_compared_is_exit_2(repo, server, base, fault):
         {"evalsieve.yaml": {"suites": {"bot": {"http": service, "cases": "c.json"}}}, "c.json": [case("a")]}
     )
     assert repo.check().code == 2
+
+
+def test_an_accepted_metric_counts_in_a_suite_with_no_base_and_excuses_nothing_else(repo, server):
+    repo.commit({"README.md": "No evals yet"})
+    brief = [case("a", checks=[{"max_chars": 1, "metric": "brief"}])]
+    accept = [{"suite": "bot", "metric": "brief", "reason": "Longer on purpose"}]
+    repo.write(project(server, brief, accept=accept))
+    ran = repo.check()
+    assert (ran.code, ran.suite()["status"]) == (0, "accepted")
+    repo.write({"prompt.md": "Wrong"})
+    assert repo.check().code == 1

@@ -18,26 +18,24 @@ async def evaluate(
     session: Session,
     plans: Sequence[SuitePlan],
     shard: Shard | None = None,
-    arguments: object = None,
+    same_on_all: object = None,
     **fields: Any,
 ) -> Result:
-    """`fields` go into the result. `arguments` are the command's own, which all its shards must share."""
+    """`fields` go into the result. `same_on_all` has the command's arguments that its shards must agree on."""
     own = shard.select(plans) if shard else plans
     if session.options.dry_run:  # it decides nothing, and exits 0
         suites = [
             with_info(SuiteResult(p.info.name, not isinstance(p, Skipped), "skipped"), p.info) for p in own
         ]
         return session.result("pass", estimate=estimate(session, own), suites=suites, **fields)
-    if fields.get("command") == "run":
-        await preflight(session, own)
     if shard:
-        return await shard.run(session, plans, arguments, **fields)
+        return await shard.run(session, plans, same_on_all, **fields)
     suites = [decide(evidence) for evidence in await gather_evidence(session, plans)]
     return session.result(overall_verdict(suites), suites=suites, **fields)
 
 
 async def sample_in_full(session: Session, plans: Sequence[SuitePlan], consequence: str) -> list[SuiteResult]:
-    """For figures that part of a suite would falsify: the first error is raised, opening with `consequence`."""
+    """Returns each suite's result, or raises at the first that is incomplete. `consequence` opens the error."""
     await preflight(session, plans)
     suites: list[SuiteResult] = []
     for plan in plans:

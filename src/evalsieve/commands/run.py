@@ -11,6 +11,7 @@ from evalsieve.project.project import Project
 from evalsieve.project.revision import WorkingTree
 from evalsieve.project.validation import convert
 from evalsieve.result.model import Result
+from evalsieve.sampling.gather import preflight
 from evalsieve.sampling.session import Options, open_session
 
 
@@ -27,7 +28,9 @@ async def run(
     project.validate()
     async with open_session(project, options) as session:
         plans = [plan_run(session.planning, s, lambda _: samples, s.holdout, floor) for s in suites]
-        return await evaluate(session, plans, shard, arguments=(names, samples, floor), command="run")
+        if not options.dry_run:  # so that a missing key is the run's error, not each suite's
+            await preflight(session, shard.select(plans) if shard else plans)
+        return await evaluate(session, plans, shard, same_on_all=(names, samples, floor), command="run")
 
 
 def project_without_config(cases: Path, prompt: Path, model: dict[str, Any]) -> Project:

@@ -41,7 +41,7 @@ class Shard(Struct, frozen=True):
         return [self._part_of(plan, start) for plan, start in zip(plans, starts, strict=False)]
 
     async def run(
-        self, session: Session, plans: Sequence[SuitePlan], arguments: object, **fields: Any
+        self, session: Session, plans: Sequence[SuitePlan], same_on_all: object, **fields: Any
     ) -> Result:
         """The result's verdict is "error", so that nothing can take it for the verdict of the whole."""
         parts = self.select(plans)
@@ -67,7 +67,7 @@ class Shard(Struct, frozen=True):
             errors=[
                 f"This is only shard {self.number} of {self.count}. `evalsieve merge` gives the verdict of them all."
             ],
-            shard=Part(self.number, self.count, _identity(session, arguments), sealed, errors),
+            shard=Part(self.number, self.count, _identity(session, same_on_all), sealed, errors),
             **fields,
         )
 
@@ -92,7 +92,10 @@ class Shard(Struct, frozen=True):
 
 
 async def _with_votes(session: Session, plan: SuitePlan, evidence: SuiteEvidence) -> SuiteEvidence:
-    """Only the merge learns whether base crashes on most of a suite, and it then needs every shard's votes."""
+    """Adds majority votes if base crashes on over a quarter of this shard's cases.
+
+    It may then crash on over half of the whole suite, which only the merge learns, and the votes decide.
+    """
     crashed = sum(case.base_error is not None for case in evidence.cases)
     if not isinstance(plan, Compared) or evidence.errors or crashed * 4 <= len(evidence.cases):
         return evidence
@@ -105,7 +108,7 @@ def evals_identity(project: Project) -> dict[str, str]:
     return {"config": digest(project.config).hex(), "set of cases": digest(cases).hex()}
 
 
-def _identity(session: Session, arguments: object) -> dict[str, str]:
+def _identity(session: Session, same_on_all: object) -> dict[str, str]:
     """What all the shards must agree on, by the name that an error gives it."""
     project, options = session.head, session.options
     suites, analysis = project.suites.values(), session.targets.analysis(project)
@@ -114,5 +117,5 @@ def _identity(session: Session, arguments: object) -> dict[str, str]:
         "version of evalsieve": digest(__version__).hex(),
         **evals_identity(project),
         "prompt or code": digest([project.revision.digest(path) for path in files]).hex(),
-        "set of options": digest(arguments, options.tier, options.fresh, options.max_spend).hex(),
+        "set of options": digest(same_on_all, options.tier, options.fresh, options.max_spend).hex(),
     }

@@ -26,8 +26,9 @@ def added_accepts(head: Project, baseline: Baseline, matches: Sequence[SuiteMatc
     written, expired = (
         [as_accepted(e) for e in side.accept] if side else [] for side in (head.config, before)
     )
-    reworded = {entry.reason for entry in expired if entry not in written}  # as to follow a rename
-    added = [entry for entry in written if entry not in expired and entry.reason not in reworded]
+    # An entry that was edited but keeps its reason, as after a rename, is still the old entry.
+    old_reasons = {entry.reason for entry in expired if entry not in written}
+    added = [entry for entry in written if entry not in expired and entry.reason not in old_reasons]
     if baseline.snapshot:
         # An `unchecked` entry was for an outage, and excuses nothing that can be measured now.
         return [entry for entry in added if not entry.unchecked and entry.suite in head.suites]

@@ -23,11 +23,18 @@ OldSuite = TypeVar("OldSuite", Suite, SavedSuite)
 
 
 class SuiteMatch(Struct, frozen=True, dict=True):
-    """One suite on both sides of a change."""
+    """One suite on both sides of a change.
+
+    suite       `head` runs                          `base` runs                          base's cases
+    kept        head's definition                    base's definition                    `earlier`
+    new         head's definition                    head's definition on base's files    (none)
+    removed     base's definition on head's files    base's definition                    `earlier`
+    snapshot    head's definition                    the release's definition             `saved`
+    """
 
     project: Project  # head's
-    head: Suite  # to run as head; for a removed suite, base's definition on head's files
-    base: Suite  # to run as base; for a new suite, head's definition on base's files
+    head: Suite
+    base: Suite
     earlier: Suite | None = None  # as base's commit defined it, with its cases and thresholds
     saved: SavedSuite | None = None  # as a snapshot has it
     removed: bool = False
@@ -61,7 +68,7 @@ class SuiteMatch(Struct, frozen=True, dict=True):
         return [*self.head.config.slices, *self.base.config.slices]
 
     def thresholds(self, tag: str | None) -> Thresholds:
-        """The stricter of base's and head's. Since a snapshot, each edit to them has had a check of its own."""
+        """The stricter of base's and head's. Against a snapshot head's apply, as each edit was checked then."""
         limits = self.head.thresholds(tag)
         if self.saved_stands_in:  # the saved latencies come from another machine on another day
             return replace(limits, max_latency_increase=None)

@@ -40,8 +40,8 @@ class Request(Struct, frozen=True):
     error: str | None = None  # why it cannot be sent
     saved: Sequence[Answer] = ()  # a snapshot's answers, used in place of stored ones
 
-    def accepts(self, answer: Answer) -> bool:
-        """Whether a stored answer still holds."""
+    def can_reuse(self, answer: Answer) -> bool:
+        """Whether a stored answer still holds. One that can never be drawn again is taken as it is."""
         return self.error is not None or self.variant.target.accepts(answer)
 
 
@@ -83,7 +83,7 @@ class VotedCase(Struct, frozen=True):
     position: int
     request: Request
     samples: int
-    accepted: bool = False
+    waiver: Waiver = Waiver()
     held_out: bool = False
 
     @property
@@ -92,11 +92,15 @@ class VotedCase(Struct, frozen=True):
 
 
 class Skipped(Struct, frozen=True):
+    """Nothing to run, and nothing that blocks."""
+
     info: SuiteInfo
     reason: Literal["unreached", "removal_accepted", "cases_moved", "nothing_to_compare"]
 
 
 class Failed(Struct, frozen=True):
+    """Nothing to run, and no pass: a suite removed with its target is exit 1, and any other cause exit 2."""
+
     info: SuiteInfo
     reason: Reason
 
@@ -112,6 +116,8 @@ class Uncompared(Struct, frozen=True):
 
 
 class Compared(Struct, frozen=True):
+    """Base against head, on the cases that the change can have moved."""
+
     info: SuiteInfo
     base: Variant
     head: Variant
@@ -119,6 +125,7 @@ class Compared(Struct, frozen=True):
     rules: Sequence[Rule]
     fallback: Callable[[Reason], "SuitePlan"]  # plans anew, should base turn out not to run
     against_snapshot: bool = False
+    saved_stands_in: bool = False  # the snapshot's release cannot run, so its saved answers are all of base
 
 
 SuitePlan = Skipped | Failed | Uncompared | Compared

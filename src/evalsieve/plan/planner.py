@@ -40,6 +40,7 @@ class Planner(Struct, dict=True):
         return [self._plan_suite(match) for match in matches], accepted
 
     def _plan_suite(self, match: SuiteMatch) -> SuitePlan:
+        """Compares the suite if both sides can run, and otherwise finds out what can be done instead."""
         if match.removed and any(not (e.slice or e.case or e.metric) for e in match.accepted):
             return Skipped(suite_info(match), "removal_accepted")
         if match.earlier and not match.old_cases:
@@ -66,7 +67,8 @@ class Planner(Struct, dict=True):
         if selector.left_out_by_tier and all(case.held_out for case in cases):
             return Failed(info, Reason(Cause.JUDGE_ONLY))
         fallback, rules = partial(self._fallback, match), selector.rules(cases)
-        return Compared(info, requests.base, requests.head, cases, rules, fallback, bool(match.saved))
+        base, head = requests.base, requests.head
+        return Compared(info, base, head, cases, rules, fallback, bool(match.saved), match.saved_stands_in)
 
     def _fallback(self, match: SuiteMatch, reason: Reason) -> SuitePlan:
         """Where a snapshot's release cannot run, its saved answers stand in. Otherwise head runs alone."""
@@ -85,7 +87,7 @@ class Planner(Struct, dict=True):
         return Skipped(suite_info(match), "nothing_to_compare")
 
     def _removed_with_target(self, match: SuiteMatch, reason: Reason) -> SuitePlan:
-        """That blocks, unless other suites now hold all its cases unchanged, as when two are merged."""
+        """Removing a suite with its prompt or code blocks, unless other suites now hold its cases unchanged."""
         now = {question_key(case): case for suite in self.head.suites.values() for case in suite.cases}
         twins = ((case, now.get(question_key(case))) for case in match.old_cases)
         if all(twin and (twin.checks, twin.critical) == (old.checks, old.critical) for old, twin in twins):

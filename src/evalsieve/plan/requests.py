@@ -49,7 +49,11 @@ class CommitRequests:
         return RequestPair(base, head, (self._unreached or base.key == head.key) and not self.opened_chain)
 
     def _is_unreached(self) -> bool:
-        """Keys can differ even so: a service has a URL for each side, and pyproject.toml holds other settings."""
+        """Whether analysis shows that the change reaches none of the target's code.
+
+        The two sides' keys can differ even then: a service has a URL for each, and pyproject.toml holds
+        other tools' settings too.
+        """
         from evalsieve.impact.reach import environment_changed
 
         base, head, analysis = self._match.base, self._match.head, self._context.targets.analysis

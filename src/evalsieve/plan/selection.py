@@ -25,6 +25,7 @@ class CaseSelector:
     ) -> None:
         self._context, self._match, self._requests = context, match, requests
         self._compare_code = cache(self._compare_check_code)
+        # What `select` comes across on its way.
         self.edited_check_code: list[str] = []
         self.left_out_by_tier = False
 
@@ -34,7 +35,9 @@ class CaseSelector:
         cases = [self._plan_case(position, *pair, everything) for position, pair in enumerate(match.pairs)]
         if any(cases) and any(match.thresholds(tag).min_pass_rate for tag in (None, *match.configured_tags)):
             # A floor is on the whole slice, so the cases that cannot have moved need a figure too.
-            cases = [case or self._plan_case(at, *match.pairs[at], True) for at, case in enumerate(cases)]
+            cases = [
+                case or self._plan_case(at, *match.pairs[at], force=True) for at, case in enumerate(cases)
+            ]
         return [*filter(None, cases), *self._held_out(everything)]
 
     def rules(self, cases: Sequence[ComparedCase]) -> list[Rule]:
@@ -48,7 +51,7 @@ class CaseSelector:
                 before.append(now[-1])
             elif case.old:
                 before.append(Member(case.position, case.old.case, True, can_move, case.waiver))
-            elif old and self._regraded(new, old) == "no":
+            elif old and self._regraded(new, old) == "no":  # head's scores count in base's slices too
                 before.append(Member(case.position, old, False, can_move, case.waiver))
         head = Definition(match.new_cases, now, match.thresholds, match.resolutions)
         old_cases = [member.case for member in before] if match.saved else match.old_cases
@@ -69,6 +72,12 @@ class CaseSelector:
     def _plan_case(
         self, position: int, new: Case | None, old: Case | None, force: bool
     ) -> ComparedCase | None:
+        """Returns what to run of one case, or None if there is nothing to learn from it.
+
+        The case runs if its requests differ between the sides, if it is new or edited, or with `force`.
+        Its old version runs too if head may grade it differently, and either the answers can differ or
+        only the judge is new, whose own effect equal answers then show.
+        """
         regraded = self._regraded(new, old) if old else "no"
         requests = self._new_requests(new, old) if new else None
         old_requests = self._old_requests(new, old, requests) if old and regraded != "no" else None
@@ -76,7 +85,7 @@ class CaseSelector:
             new and old and regraded == "yes" and without_models(new.checks) == without_models(old.checks)
         )
         if old_requests and old_requests.identical and not new_judge:
-            old_requests = None  # equal answers cannot hide a regression; they only show a new judge's effect
+            old_requests = None
         edited = new and (regraded == "yes" or any(case_edits(new, old)))
         if not (force or edited or old_requests or (requests and not requests.identical)):
             return None

@@ -56,6 +56,6 @@ def plan_without_base(context: PlanContext, match: SuiteMatch, reason: Reason) -
     plan = plan_run(
         context, match.head, lambda _: VOTES, [] if match.removed else match.head.holdout, floor, cases
     )
-    voted = [replace(each, accepted=waiver_for(match.accepted, each.case).everything) for each in plan.cases]
+    voted = [replace(each, waiver=waiver_for(match.accepted, each.case)) for each in plan.cases]
     tag_floors = {tag: match.thresholds(tag).min_pass_rate for tag in match.configured_tags}
     return replace(plan, cases=voted, floors=replace(plan.floors, tags=tag_floors))

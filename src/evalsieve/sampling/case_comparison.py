@@ -18,7 +18,7 @@ from evalsieve.stats.model import PASSED, RAN, CaseFinding, Draw, Observation, S
 from evalsieve.stats.noise import PassCounts
 from evalsieve.verdict.evidence import CaseEvidence, case_result
 
-Pair = tuple[Sample | None, Sample | None]  # base's and head's
+SamplePair = tuple[Sample | None, Sample | None]  # base's and head's
 
 
 class VersionSamples:
@@ -38,7 +38,7 @@ class CaseComparison:
         self.new, self.old = (
             VersionSamples(v, answers[v.requests]) if v else None for v in (planned.new, planned.old)
         )
-        self.screened: ScreenedCase | None = None  # stays None if no version can be compared
+        self.screened: ScreenedCase | None = None  # None until screened, or if no version can be compared
         self._screen_size = 0  # base's samples in the screen
 
     @property
@@ -78,7 +78,7 @@ class CaseComparison:
                 identical=all(version.identical for version in versions),
             )
 
-    async def draw(self, sides: Sides, number: int) -> list[Pair] | None:
+    async def draw(self, sides: Sides, number: int) -> list[SamplePair] | None:
         """One fresh draw, graded by each version; None if base has no answers left. Pass it to `record`."""
         drawn = {a: await a.draw(sides, number) for a in self.answers if not a.requests.identical}
         if None in drawn.values():
@@ -97,7 +97,7 @@ class CaseComparison:
         pairs = [await settled(grade(version, True), grade(version, False)) for version in self.versions]
         return [(base, head) for base, head in pairs]
 
-    def record(self, pairs: list[Pair]) -> Draw:
+    def record(self, pairs: list[SamplePair]) -> Draw:
         """Keeps a draw, and returns it as the gate reads it. Call it in the order in which the gate asked."""
         for version, (base, head) in zip(self.versions, pairs, strict=True):
             if not version.identical:
@@ -178,7 +178,11 @@ class CaseComparison:
         return not old.base[0].error
 
     def _is_superseded(self) -> bool:
-        """Head passes the new version and base fails it, as when a policy and its case change together."""
+        """Whether head passes the new version and base fails it, as when a policy and its case change together.
+
+        Head then counts as passing the old version too. Most samples or the latest pair can show it. That
+        lets no weakened case through, since base passes a weaker version as well.
+        """
         if not (self.new and self.old):
             return False
         base, head = Side.of(self.new.base), Side.of(self.new.head)
@@ -197,20 +201,18 @@ class CaseComparison:
 
     def _scores(self, sample: Sample) -> dict[ScoreKey, float]:
         scores = {PASSED: float(sample.passed), RAN: float(sample.error is None)}
-        if accepted := self.planned.waiver.metrics:
-            scores[ScoreKey("unaccepted")] = float(
-                sample.error is None and _failed_metrics([sample]) <= accepted
-            )
+        if (waiver := self.planned.waiver).metrics:
+            scores[ScoreKey("unaccepted")] = float(sample.passed or waiver.excuses([sample]))
         for metric, score in sample.scores.items():
             scores[ScoreKey("metric", metric)] = 1 - score if metric == REFUSALS else score
         return scores
 
     def _result(self, version: VersionSamples, status: CaseStatus, stale: bool) -> CaseResult:
-        base, waiver, failed = version.base, self.planned.waiver, _failed_metrics(version.head)
+        base = version.base
         if stale and len(base) > self._screen_size:
             version.answers.replace_stale_base()
             base = base[self._screen_size :]
-        accepted = waiver.everything or (bool(failed) and failed <= waiver.metrics)
+        accepted = self.planned.waiver.excuses(version.head)
         return replace(case_result(version.case, status, version.head, base), accepted=accepted)
 
     def _judge_effect(self, new: VersionSamples) -> int | None:
@@ -232,8 +234,3 @@ def observe(sample: Sample, scores: dict[ScoreKey, float]) -> Observation:
     if (answer := sample.answer) is None:
         return Observation(scores)
     return Observation(scores, answer.cost, answer.usage.total if answer.usage else None, answer.latency_ms)
-
-
-def _failed_metrics(samples: Sequence[Sample]) -> set[str | None]:
-    """None stands for the failed checks that belong to no metric."""
-    return {check.metric for sample in samples for check in sample.checks if check.passed is False}

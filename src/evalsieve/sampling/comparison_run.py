@@ -66,7 +66,7 @@ class ComparisonRun(SuiteRun):
             errors = [str(case.base_error) for case in self._uncompared]
             self._no_base = most_cases_crash(errors, self.plan.info.size)
 
-    def fallback(self) -> SuitePlan | None:
+    def fallback_plan(self) -> SuitePlan | None:
         base, head, error = self.plan.base.suite, self.plan.head.suite, self.jobs.error
         # A model that head is using is not retired, so its failure on base stays an error.
         in_use = base.config.prompt and head.config.prompt and base.model == head.model
@@ -96,7 +96,7 @@ class ComparisonRun(SuiteRun):
             rules=self.rule_evidence,
             cases=cases,
             held_out=[case.screen_counts() for case in self._held_out()],
-            base_is_saved=self.plan.base is self.plan.head,
+            base_is_saved=self.plan.saved_stands_in,
             judges=judges_of(self.session, judged),
         )
 
@@ -118,7 +118,7 @@ class ComparisonRun(SuiteRun):
             if result.status == "error":
                 self.jobs.stop(CaseError(str(result.note)))
             note = f"base cannot run it. {case.base_error}"
-            result = replace(result, note=note, accepted=case.planned.waiver.everything)
+            result = replace(result, note=note, accepted=case.planned.waiver.excuses(result.head.records))
             evidence.append(CaseEvidence(position, result, base_error=case.base_error))
         return evidence
 

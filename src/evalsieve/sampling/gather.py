@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from evalsieve.errors import CaseError, EvalsieveError
 from evalsieve.plan.model import Compared, Skipped, SuitePlan, Uncompared
-from evalsieve.sampling.case_comparison import CaseComparison, Pair
+from evalsieve.sampling.case_comparison import CaseComparison, SamplePair
 from evalsieve.sampling.comparison_run import ComparisonRun
 from evalsieve.sampling.session import Session
 from evalsieve.sampling.suite_run import SuiteRun, VoteRun
@@ -22,19 +22,16 @@ GatedCases = Sequence[tuple[ComparisonRun, CaseComparison]]  # in the gate's ord
 
 
 async def gather_evidence(session: Session, plans: Sequence[SuitePlan]) -> list[SuiteEvidence]:
-    """Where base turns out not to run, its suite goes on under the plan's fallback."""
+    """Where base turns out not to run, its suite goes on under the plan's fallback, from the first stage."""
     runs = [await _start(session, plan) for plan in plans]
     _hold_back_if_one_cannot_run(runs)
     while True:
-        compared = [run for run in runs if isinstance(run, ComparisonRun) and not run.jobs.error]
-        unscreened = [run for run in compared if not run.is_screened]
-        await (_screen(session, unscreened) if unscreened else _confirm(session, compared))
-        fallbacks = [run.fallback() for run in runs]
-        if not unscreened and not any(fallbacks):
+        await _screen(session, [run for run in _comparisons(runs) if not run.is_screened])
+        if await _replace_by_fallbacks(session, runs):
+            continue
+        await _confirm(session, _comparisons(runs))
+        if not await _replace_by_fallbacks(session, runs):
             return [await run.finish() for run in runs]
-        runs = [
-            await _start(session, plan) if plan else run for run, plan in zip(runs, fallbacks, strict=True)
-        ]
 
 
 async def preflight(session: Session, plans: Sequence[SuitePlan]) -> None:
@@ -49,13 +46,26 @@ def _run_of(session: Session, plan: SuitePlan) -> SuiteRun:
     return (VoteRun if isinstance(plan, Uncompared) else SuiteRun)(session, plan)
 
 
+def _comparisons(runs: Sequence[SuiteRun]) -> list[ComparisonRun]:
+    return [run for run in runs if isinstance(run, ComparisonRun) and not run.jobs.error]
+
+
+async def _replace_by_fallbacks(session: Session, runs: list[SuiteRun]) -> bool:
+    """Restarts each suite whose base cannot run, and returns whether there was any."""
+    fallbacks = {index: plan for index, run in enumerate(runs) if (plan := run.fallback_plan())}
+    for index, plan in fallbacks.items():
+        runs[index] = await _start(session, plan)
+    return bool(fallbacks)
+
+
 async def _start(session: Session, plan: SuitePlan) -> SuiteRun:
+    """A suite's run, after its preflight."""
     run = _run_of(session, plan)
     try:
         await run.preflight()
     except EvalsieveError as error:
         run.jobs.stop(error)
-    return await _start(session, fallback) if (fallback := run.fallback()) else run
+    return await _start(session, fallback) if (fallback := run.fallback_plan()) else run
 
 
 def _hold_back_if_one_cannot_run(runs: Sequence[SuiteRun]) -> None:
@@ -77,7 +87,11 @@ async def _screen(session: Session, runs: Sequence[ComparisonRun]) -> None:
 
 
 async def _confirm(session: Session, runs: Sequence[ComparisonRun]) -> None:
-    """Draws what the gate asks for. One gate serves all suites, since they share the allowed false blocks."""
+    """Draws what the gate asks for, and leaves the evidence on each rule and case in its suite's run.
+
+    One gate serves all suites, since they share the allowed false blocks. It numbers the cases across
+    suites, so each rule's members are renumbered for it.
+    """
     cases: list[tuple[ComparisonRun, CaseComparison]] = []
     rules = []
     for run in runs:
@@ -111,7 +125,7 @@ async def _confirm(session: Session, runs: Sequence[ComparisonRun]) -> None:
 
 async def _draw_until_decided(session: Session, gate: "Gate", cases: GatedCases) -> None:
     asked: Counter[DrawRequest] = Counter()  # a rerun asks in the same order, so these numbers name the draws
-    drawn: dict[tuple[DrawRequest, int], list[Pair] | None] = {}
+    drawn: dict[tuple[DrawRequest, int], list[SamplePair] | None] = {}
 
     async def draw(job: tuple[DrawRequest, int]) -> None:
         request, number = job

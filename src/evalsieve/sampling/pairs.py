@@ -19,7 +19,10 @@ STORED_SAMPLES = 8  # of a case that are worth keeping and reading
 
 
 class _Journal(Struct):
-    """It fixes the screen. Read anew from the store, the screen could hold the very pairs that it selects."""
+    """One case's screen and later draws, under the names by which a rerun will ask for them again.
+
+    The screen is frozen here, since read anew from the store it could include the very pairs that it selects.
+    """
 
     created: float
     base: list[Answer] = []
@@ -130,7 +133,7 @@ class AnswerPairs:
         for journal in self._sampler.store.read("comparisons", self.key, _Journal):
             bases = (*journal.base, *(base for base, _ in journal.draws.values() if base))
             heads = (*journal.head, *(head for _, head in journal.draws.values() if head))
-            if all(map(self._base.accepts, bases)) and all(map(self._head.accepts, heads)):
+            if all(map(self._base.can_reuse, bases)) and all(map(self._head.can_reuse, heads)):
                 return journal
         return None
 

@@ -25,7 +25,7 @@ class Sampler:
         """The answers that earlier runs stored, and that still hold."""
         if (answers := self._earlier.get(request.key)) is None:
             answers = self._earlier[request.key] = self.store.read("answers", request.key, Answer)
-        return [answer for answer in answers if request.accepts(answer)]
+        return [answer for answer in answers if request.can_reuse(answer)]
 
     def reusable(self, request: Request) -> Sequence[Answer]:
         """The answers that this run need not pay for. A snapshot's neither expire nor give way to `fresh`."""

@@ -23,7 +23,7 @@ from evalsieve.sampling.budget import Budget
 from evalsieve.sampling.runner import Progress, Runner
 from evalsieve.sampling.sampler import Sampler
 from evalsieve.sampling.store import FILE_NAME, Memos, Store
-from evalsieve.sampling.verdicts import StoredVerdicts
+from evalsieve.sampling.stored_grades import StoredVerdicts
 from evalsieve.targets.factory import TargetFactory
 
 

@@ -36,11 +36,12 @@ class SuiteRun:
     async def preflight(self) -> None:
         """Raises what would fail every call. Where the store has every sample, no key or network is needed."""
 
-    def fallback(self) -> SuitePlan | None:
+    def fallback_plan(self) -> SuitePlan | None:
         """The plan to follow instead, if base has turned out not to run."""
         return None
 
     async def finish(self) -> SuiteEvidence:
+        """Draws any majority votes that the suite needs, and returns its evidence."""
         return self._evidence()
 
     def _evidence(self) -> SuiteEvidence:
@@ -59,7 +60,8 @@ class SuiteRun:
         wanted = [Wanted(c.request, range(c.samples), self.jobs_for(c.held_out)) for c in cases]
         found = await self.session.runner.collect(self.plan.info.name, wanted)
         return [
-            majority_vote(c.case, seen, c.samples, c.accepted) for c, seen in zip(cases, found, strict=True)
+            majority_vote(c.case, seen, c.samples, c.waiver.excuses(seen))
+            for c, seen in zip(cases, found, strict=True)
         ]
 
 

@@ -16,8 +16,9 @@ def decide(evidence: SuiteEvidence) -> SuiteResult:
     info = evidence.info
     base_errors = sorted((case.position, case.base_error) for case in evidence.cases if case.base_error)
     reason = evidence.not_compared or most_cases_crash([error for _, error in base_errors], info.size)
-    # Both kinds of evidence exist where it was not yet known whether base can run enough of the suite.
-    if evidence.floors and (reason or not evidence.cases):
+    # A shard may both compare and vote, since only the whole shows whether base can run enough of the cases.
+    only_voted = not evidence.cases
+    if evidence.floors and (reason or only_voted):
         result = decide_by_majority(evidence, evidence.floors)
         result.not_compared = str(reason) if reason else None
     else:

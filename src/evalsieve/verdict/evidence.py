@@ -66,7 +66,7 @@ class SuiteEvidence(Struct, frozen=True, kw_only=True):
     held_out: list[PassCounts] = []
     base_is_saved: bool = False  # a snapshot's answers stood in for base, and can run out
     # From sampling head alone.
-    floors: Floors | None = None
+    floors: Floors | None = None  # set whenever votes were taken
     votes: list[CaseEvidence] = []
 
 

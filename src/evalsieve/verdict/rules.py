@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from evalsieve.answer import REFUSALS
 from evalsieve.project.cases import Case
 from evalsieve.project.thresholds import Thresholds
+from evalsieve.result.model import Sample
 from evalsieve.stats.model import PASSED, RAN, Rule, ScoreKey, default_resolution
 
 
@@ -18,6 +19,11 @@ class Waiver(Struct, frozen=True):
 
     everything: bool = False
     metrics: frozenset[str] = frozenset()  # `cost` and `latency` among them
+
+    def excuses(self, samples: Sequence[Sample]) -> bool:
+        """Whether the case is accepted whole, or fails only on checks of accepted metrics."""
+        failed = {check.metric for sample in samples for check in sample.checks if check.passed is False}
+        return self.everything or (bool(failed) and failed <= self.metrics)
 
 
 class Member(NamedTuple):
