@@ -100,7 +100,8 @@ async def _with_votes(session: Session, plan: SuitePlan, evidence: SuiteEvidence
     if not isinstance(plan, Compared) or evidence.errors or crashed * 4 <= len(evidence.cases):
         return evidence
     (votes,) = await gather_evidence(session, [plan.fallback(Reason(Cause.MOST_CASES_CRASH))])
-    return merge_evidence([evidence, replace(votes, not_compared=None)])
+    # Votes that are missing make an error of their own, and only if they are needed.
+    return merge_evidence([evidence, replace(votes, not_compared=None, errors=[])])
 
 
 def evals_identity(project: Project) -> dict[str, str]:

@@ -95,7 +95,9 @@ class Skipped(Struct, frozen=True):
     """Nothing to run, and nothing that blocks."""
 
     info: SuiteInfo
-    reason: Literal["unreached", "removal_accepted", "cases_moved", "nothing_to_compare"]
+    reason: (
+        Literal["unreached", "removal_accepted", "cases_moved"] | Reason
+    )  # or why a removed suite's base cannot run
 
 
 class Failed(Struct, frozen=True):

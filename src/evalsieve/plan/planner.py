@@ -12,7 +12,7 @@ from evalsieve.plan.baseline import Baseline
 from evalsieve.plan.context import PlanContext
 from evalsieve.plan.edits import suite_info
 from evalsieve.plan.matching import SuiteMatch, match_suites
-from evalsieve.plan.model import Compared, Failed, Skipped, SuitePlan, Uncompared
+from evalsieve.plan.model import Compared, Failed, Skipped, SuitePlan
 from evalsieve.plan.requests import CommitRequests, SnapshotRequests, why_base_cannot_run
 from evalsieve.plan.selection import CaseSelector
 from evalsieve.plan.uncompared import plan_without_base
@@ -53,7 +53,7 @@ class Planner(Struct, dict=True):
                 raise
             return self._removed_with_target(match, Reason(Cause.TARGET_REMOVED, str(error)))
         if problem := match.problem or why_base_cannot_run(self.context, match):
-            return self._fallback(match, problem)
+            return self._fallback(match, self._with_blast_radius(suite_info(match)), problem)
         return self._compare(match)
 
     def _compare(self, match: SuiteMatch) -> SuitePlan:
@@ -66,11 +66,11 @@ class Planner(Struct, dict=True):
         info = self._with_blast_radius(info, requests.opened_chain)
         if selector.left_out_by_tier and all(case.held_out for case in cases):
             return Failed(info, Reason(Cause.JUDGE_ONLY))
-        fallback, rules = partial(self._fallback, match), selector.rules(cases)
+        fallback, rules = partial(self._fallback, match, info), selector.rules(cases)
         base, head = requests.base, requests.head
         return Compared(info, base, head, cases, rules, fallback, bool(match.saved), match.saved_stands_in)
 
-    def _fallback(self, match: SuiteMatch, reason: Reason) -> SuitePlan:
+    def _fallback(self, match: SuiteMatch, info: SuiteInfo, reason: Reason) -> SuitePlan:
         """Where a snapshot's release cannot run, its saved answers stand in. Otherwise head runs alone."""
         if match.saved and not match.saved_stands_in and reason.cause is not Cause.MOST_CASES_CRASH:
             self.context.note(
@@ -80,11 +80,9 @@ class Planner(Struct, dict=True):
             )
             return self._compare(replace(match, saved_stands_in=True))
         if plan := plan_without_base(self.context, match, reason):
-            return Uncompared(
-                self._with_blast_radius(suite_info(match)), reason, plan.head, plan.cases, plan.floors
-            )
+            return replace(plan, info=info, reason=reason)
         self.context.note(f"The removed suite {match.head.name} was not compared: {reason}")
-        return Skipped(suite_info(match), "nothing_to_compare")
+        return Skipped(info, reason)
 
     def _removed_with_target(self, match: SuiteMatch, reason: Reason) -> SuitePlan:
         """Removing a suite with its prompt or code blocks, unless other suites now hold its cases unchanged."""

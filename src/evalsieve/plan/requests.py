@@ -87,6 +87,7 @@ class SnapshotRequests:
 
     def __init__(self, context: PlanContext, match: SuiteMatch, baseline: Baseline) -> None:
         assert match.saved
+        self._context = context
         self._match, self._suite, self._id = match, match.saved.name, baseline.snapshot_id
         self.head = context.variant("head", match.head)
         self.base = self.head if match.saved_stands_in else context.variant("base", match.base)
@@ -105,7 +106,8 @@ class SnapshotRequests:
             key = digest((self._id, self._suite), question)
             base = Request(self.base, on_base, key, "The snapshot has no answer to this input.", answers[:1])
             spare = [] if question in self._spent else answers[1:]  # used twice, they would count twice
-            self._spent.add(question)
+            if self._context.in_tier(on_head):
+                self._spent.add(question)
             return RequestPair(base, head, False, saved, spare)
         if namesake and not saved and self.base.suite.config.prompt:  # it may need a variable since renamed
             on_base = with_default_vars(on_base, namesake.vars)

@@ -110,7 +110,7 @@ class CaseComparison:
         )
 
     def forget_draws(self) -> None:
-        """Goes back to the screen. The journal still has the answers, so drawing them again is free."""
+        """Goes back to the screen. The journal keeps the answers, so only draws that crashed are paid for again."""
         for version in self.versions:
             del version.base[self._screen_size :], version.head[1:]
 

@@ -30,7 +30,9 @@ async def gather_evidence(session: Session, plans: Sequence[SuitePlan]) -> list[
         if await _replace_by_fallbacks(session, runs):
             continue
         await _confirm(session, _comparisons(runs))
-        if not await _replace_by_fallbacks(session, runs):
+        await _replace_by_fallbacks(session, runs)
+        # A suite that now compares with saved answers must share the gate, which therefore starts again.
+        if all(run.is_screened for run in _comparisons(runs)):
             return [await run.finish() for run in runs]
 
 
@@ -117,8 +119,9 @@ async def _confirm(session: Session, runs: Sequence[ComparisonRun]) -> None:
     if any(case.old for _, case in cases):
         on_old = gate.case_findings([replace(PASSED, old_version=bool(case.old)) for _, case in cases])
     for (run, case), *findings in zip(cases, on_new, on_old, strict=True):
-        if not case.planned.held_out:
-            run.case_evidence += case.evidence(*findings)
+        if case.planned.held_out:
+            continue
+        run.case_evidence += case.evidence(*findings)
         if not run.jobs.error and (problem := case.why_unconfirmable()):
             run.jobs.stop(CaseError(problem))
 
@@ -131,6 +134,7 @@ async def _draw_until_decided(session: Session, gate: "Gate", cases: GatedCases)
         request, number = job
         drawn[job] = await cases[request.case][1].draw(request.sides, number)
 
+    groups = [run.jobs_for(case.planned.held_out) for run, case in cases]
     for _, case in cases:
         case.forget_draws()  # of a gate that ran before another suite fell back
     while requests := gate.next_round():
@@ -138,10 +142,8 @@ async def _draw_until_decided(session: Session, gate: "Gate", cases: GatedCases)
         for request in requests:
             asked[request] += 1
             jobs.append((request, asked[request]))
-        await session.runner.run_jobs(
-            "Confirming", ((cases[j[0].case][0].jobs, j) for j in jobs), len(jobs), draw
-        )
+        await session.runner.run_jobs("Confirming", ((groups[j[0].case], j) for j in jobs), len(jobs), draw)
         made = ((request, drawn.pop((request, number), None)) for request, number in jobs)
         gate.record([(request, cases[request.case][1].record(pairs)) for request, pairs in made if pairs])
-        if any(cases[request.case][0].jobs.error for request in requests):
-            gate.abandon(index for index, (run, _) in enumerate(cases) if run.jobs.error)
+        if any(groups[request.case].stopped for request in requests):
+            gate.abandon(index for index, group in enumerate(groups) if group.stopped)

@@ -36,6 +36,8 @@ class Sampler:
         if number < len(reusable := self.reusable(request)):
             self.budget.reused += 1
             return reusable[number]
+        if request.error is not None:  # such requests all have one key, but each has its own error
+            raise CaseError(request.error)
 
         async def draw_and_keep() -> Answer:
             started = time.time()  # stored in starting order, or the first would be the quickest

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from evalsieve.answer import Answer
 from evalsieve.errors import InputError
-from evalsieve.plan.model import Failed, Skipped, SuitePlan, Uncompared, VotedCase
+from evalsieve.plan.model import Compared, Failed, Skipped, SuitePlan, Uncompared, VotedCase
 from evalsieve.result.model import CaseResult, Sample, Side
 from evalsieve.sampling.judges import judges_of
 from evalsieve.sampling.runner import JobGroup, Wanted
@@ -46,6 +46,7 @@ class SuiteRun:
 
     def _evidence(self) -> SuiteEvidence:
         plan, error = self.plan, self.jobs.error
+        reason = None if isinstance(plan, Compared) else plan.reason
         if self.held_out_jobs.error:  # it never blocks, and the error's text may quote a held-out case
             self.session.note(f"The held-out set of {plan.info.name} could not be measured.")
         return SuiteEvidence(
@@ -53,7 +54,7 @@ class SuiteRun:
             affected=not isinstance(plan, Skipped),
             errors=[str(error)] if error else [],
             waits_for=self.waits_for,
-            not_compared=plan.reason if isinstance(plan, Failed | Uncompared) else None,
+            not_compared=reason if isinstance(reason, Reason) else None,
         )
 
     async def _vote(self, cases: Sequence[VotedCase]) -> list[CaseResult]:

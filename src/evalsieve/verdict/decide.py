@@ -9,7 +9,7 @@ from evalsieve.result.model import JudgeInfo, SuiteResult
 from evalsieve.verdict.comparison import decide_by_comparison
 from evalsieve.verdict.evidence import SuiteEvidence, SuiteInfo
 from evalsieve.verdict.majority import decide_by_majority
-from evalsieve.verdict.reasons import most_cases_crash
+from evalsieve.verdict.reasons import Cause, most_cases_crash
 
 
 def decide(evidence: SuiteEvidence) -> SuiteResult:
@@ -21,6 +21,8 @@ def decide(evidence: SuiteEvidence) -> SuiteResult:
     if evidence.floors and (reason or only_voted):
         result = decide_by_majority(evidence, evidence.floors)
         result.not_compared = str(reason) if reason else None
+    elif info.removed and reason and reason.cause is Cause.CANNOT_RUN:  # whatever some shard had stored
+        result = decide_by_comparison(SuiteEvidence(info=info, affected=False, errors=evidence.errors))
     else:
         result = decide_by_comparison(evidence)
     if result.status == "error" and info.may_go_unchecked:
