@@ -14,7 +14,7 @@ import numpy as np
 from benchmarks.gate.world import MAX_DROP, World, evalsieve
 from evalsieve.commands.calibrate.rates import Rates
 from evalsieve.commands.calibrate.simulation import GateSimulation
-from evalsieve.stats.model import PASSED, Observation, Rule
+from evalsieve.stats.model import PASSED, Observation, Rule, default_resolution
 
 PROFILES = {
     "mostly steady": [1] * 16 + [0.95, 0.8, 0.5, 0],
@@ -43,7 +43,10 @@ def forecasts(rng: np.random.Generator, true: np.ndarray, slices: list[np.ndarra
     rehearsal = GateSimulation(Rates(passed.sum(1), RUNS), outcomes, 1)
     rules = [Rule("drop", [(at, PASSED) for at in rows.tolist()], len(rows), MAX_DROP) for rows in slices]
     calls = rehearsal.samples_per_case(rules).sum()
-    drop = [rehearsal.detectable_drop(rows, MAX_DROP, len(slices)) for rows in slices][-1] or 1.0
+    drop = [
+        rehearsal.detectable_drop(rows, MAX_DROP, default_resolution(MAX_DROP, len(rows)), len(slices))
+        for rows in slices
+    ][-1] or 1.0
     seconds = time.process_time() - started
     harmless, blocked = [], []
     for _ in range(CHECKS):

@@ -4,23 +4,22 @@ import argparse
 import time
 import zlib
 from collections.abc import Callable
-from dataclasses import replace
 from functools import partial
 from itertools import product
 from pathlib import Path
 
 import numpy as np
 
-from benchmarks.gate import figures
+from benchmarks.gate import referee
+from benchmarks.gate.fixed_sample import three_samples
 from benchmarks.gate.plot import plot
 from benchmarks.gate.resources import TAILS, resource_run
-from benchmarks.gate.rivals import RIVALS
-from benchmarks.gate.scenarios import HARMFUL, HARMLESS, PROFILES, SIZES, scenario
-from benchmarks.gate.variants import VARIANTS, critical_cases, overlapping_tags
-from benchmarks.gate.world import Run, World, evalsieve
+from benchmarks.gate.scenarios import HARMFUL, HARMLESS, PROFILES, scenario
+from benchmarks.gate.targets import TARGETS, Measures
+from benchmarks.gate.variants import VARIANTS, critical_cases
+from benchmarks.gate.world import MAX_DROP, Rng, Run, World, evalsieve
 
-CHANGES = HARMLESS + HARMFUL
-CELLS = list(product(PROFILES, SIZES))
+GATES = {"Three samples": three_samples, "evalsieve": evalsieve}
 
 
 def row(*cells: object) -> None:
@@ -33,109 +32,68 @@ def header(*cells: str) -> None:
     print("|---" + "|--:" * (len(cells) - 1) + "|")
 
 
-def generators(options: argparse.Namespace, name: object, share: float = 1) -> list[np.random.Generator]:
+def generators(options: argparse.Namespace, name: object, share: float = 1) -> list[Rng]:
     key = zlib.crc32(repr(name).encode())
     return [np.random.default_rng([options.seed, key, n]) for n in range(max(1, int(options.trials * share)))]
 
 
-def measure(
-    gate: Callable[..., Run], make: Callable[..., World], rngs: list[np.random.Generator]
-) -> np.ndarray:
-    """For each trial: blocked (0 or 100), calls per case, rounds."""
-    worlds = ((rng, make(rng)) for rng in rngs)
-    runs = ((gate(rng, world), len(world.base)) for rng, world in worlds)
-    return np.array([(100 * run.blocked, run.calls / size, run.rounds) for run, size in runs])
-
-
 def main_table(options: argparse.Namespace) -> None:
-    gates = {**RIVALS, "evalsieve": evalsieve}
-    blocked: dict[str, dict[str, float]] = {name: {} for name in gates}
-    header("Change", *gates, "Its worst cell", "Its calls per case", "Its median rounds")
-    for change in CHANGES:
-        for name, gate in gates.items():
-            share = 0.2 if name == "statgate" else 1  # it is slow
-            cells = np.array(
-                [
-                    measure(
-                        gate,
-                        partial(scenario, change=change, profile=p, size=s),
-                        generators(options, (p, s), share),
-                    )
-                    for p, s in CELLS
-                ]
-            )
-            blocked[name][change] = cells[..., 0].mean()
-        shares = cells[..., 0].mean(1)
-        worst = shares.argmax() if change in HARMLESS else shares.argmin()
-        row(
-            f"`{change}`",
-            *(f"{blocked[name][change]:.2f}%" for name in gates),
-            "{:.1f}% ({}, {})".format(shares[worst], *CELLS[worst]),
-            f"{cells[..., 1].mean():.3f}",
-            f"{np.median(cells[..., 2]):g}",
-        )
+    """Prints each of evalsieve's cells, and then each target's worst cell for both gates."""
+    found: dict[str, dict] = {name: {} for name in GATES}
+    header("Cell", "Blocked", "Clean pass", "Range holds", "Bias", "Calls a case", "Rounds")
+    for cell in referee.cells():
+        trials: dict[str, list[Measures]] = {name: [] for name in GATES}
+        for rng in generators(options, cell, 0.5 if cell[1] == 400 else 1):
+            world = referee.scenario(rng, *cell)
+            for name, gate in GATES.items():
+                trials[name].append(Measures.of(gate(rng, world), world))
+        for name in GATES:
+            found[name][cell] = Measures(*np.mean(trials[name], axis=0))
+        *shares, bias, calls, rounds = found["evalsieve"][cell]
+        texts = (f"{share:.1%}" for share in shares)
+        row("{}, {}, `{}`".format(*cell), *texts, f"{100 * bias:+.1f}", f"{calls:.2f}", f"{rounds:.1f}")
+    header("In the worst cell", *GATES, "Its worst cell", "Target")
+    for target in TARGETS:
+        worst = [target.worst_cell(cells) for cells in found.values()]
+        goal = f"{'≤' if target.worst is max else '≥'} {target.show(target.goal)}"
+        values = (target.show(value) for _, value in worst)
+        row(target.title, *values, "{}, {}, `{}`".format(*worst[-1][0]), goal)
     if options.plot:
-        plot(blocked, options.plot)
+        plot(found, options.plot)
+
+
+def counts_as_block(run: Run, world: World, change: str) -> bool:
+    """A harmless change can truly lower a random tag. A block of such a tag is right, so it is not counted."""
+    truth = world.head - world.base
+    failed = [rows for rows, found in zip(world.slices, run.findings, strict=True) if found.status == "fail"]
+    return run.blocked and (change in HARMFUL or all(truth[r].mean() >= -MAX_DROP - 1e-9 for r in failed))
 
 
 def variant_table(options: argparse.Namespace) -> None:
-    changes = ("none", "drift", "shuffle", *HARMFUL)
-    header("Setting", *(f"`{change}`" for change in changes), "Calls per case, `none`")
-    settings = [(name, evalsieve, make, PROFILES) for name, make in VARIANTS.items()]
-    settings.append(
-        ("200 cases in 4 shards", partial(evalsieve, shards=4), partial(scenario, size=200), PROFILES)
-    )
-    settings += [
-        (f"{s} cases, real model's rates", evalsieve, partial(scenario, size=s), ("real",)) for s in SIZES
-    ]
-    for name, gate, make, profiles in settings:
-        share = (0.06 if name == "2,000 cases" else 0.3) / len(profiles)
-        results = [
-            np.concatenate(
-                [
-                    measure(
-                        gate,
-                        lambda rng, make=make, kind=(change, p): make(rng, *kind),
-                        generators(options, (name, p), share),
-                    )
-                    for p in profiles
-                ]
-            ).mean(0)
-            for change in changes
-        ]
-        row(name, *(f"{result[0]:.1f}%" for result in results), f"{results[0][1]:.2f}")
-
-
-def figure_table(options: argparse.Namespace) -> None:
-    header("Setting", *figures.COLUMNS)
-    for name, make in figures.SETTINGS.items():
-        trials = [
-            figures.errors(rng, replace(make(rng), history=history))
-            for history in figures.HISTORIES
-            for rng in generators(options, (name, history), 0.1)
-        ]
-        row(name, *figures.summary(trials))
-
-
-def tag_table(options: argparse.Namespace) -> None:
-    header("Cases", "Runs", "Blocked", "Falsely")
-    for profile in PROFILES:
-        rngs = generators(options, ("tags", profile), 0.3)
-        runs = [figures.false_block(rng, overlapping_tags(rng, "shuffle", profile)) for rng in rngs]
-        row(profile, len(runs), *np.sum(runs, axis=0))
+    settings: list[tuple[str, Callable[..., World], int]] = [(n, make, 1) for n, make in VARIANTS.items()]
+    settings.append(("200 cases in 4 shards", partial(scenario, size=200), 4))
+    header("Setting", *(f"`{c}`" for c in HARMLESS + HARMFUL), "`none`: in doubt", "`none`: calls a case")
+    for name, make, shards in settings:
+        results = []
+        for change in HARMLESS + HARMFUL:
+            trials = []
+            share = 0.05 if "2,000" in name else 0.3 if "200" in name or "suites" in name else 1
+            for number, rng in enumerate(generators(options, name, share)):
+                world = make(rng, change, PROFILES[number % len(PROFILES)])
+                run = evalsieve(rng, world, shards)
+                doubt = any(found.status == "too_close" for found in run.findings)
+                trials.append((counts_as_block(run, world, change), doubt, run.calls / len(world.base)))
+            results.append(np.mean(trials, axis=0))
+        row(name, *(f"{result[0]:.1%}" for result in results), f"{results[0][1]:.0%}", f"{results[0][2]:.1f}")
 
 
 def critical_table(options: argparse.Namespace) -> None:
-    header("Critical cases", "Base", "Head", "Blocked", "Calls per case")
+    header("Critical cases", "Base", "Head", "Blocked", "Calls a case")
     for case in ((1, 1, 1), (0.9, 0.9, 5), (0.5, 0.5, 5), (1, 0, 1), (1, 0.5, 1), (0.9, 0.4, 1), (1, 0.8, 1)):
-        runs = measure(evalsieve, lambda _, case=case: critical_cases(*case), generators(options, case, 0.5))
-        row(
-            case[2],
-            f"{case[0]:.0%}",
-            f"{case[1]:.0%}",
-            f"{runs[:, 0].mean():.1f}%",
-            f"{runs[:, 1].mean():.1f}",
-        )
+        base, head, count = case
+        runs = [evalsieve(rng, critical_cases(*case)) for rng in generators(options, case)]
+        blocked, calls = np.mean([(run.blocked, run.calls / count) for run in runs], axis=0)
+        row(count, f"{base:.0%}", f"{head:.0%}", f"{blocked:.1%}", f"{calls:.1f}")
 
 
 def resource_table(options: argparse.Namespace) -> None:
@@ -156,13 +114,13 @@ def resource_table(options: argparse.Namespace) -> None:
 
 
 def speed_table(options: argparse.Namespace) -> None:
-    header("Cases, in 300 tags", "CPU, `none`", "CPU, `focused`")
+    header("Cases, in 200 tags", "CPU, `none`", "CPU, `focused`")
     for size in (1000, 10_000, 100_000):
         seconds = []
         for change in ("none", "focused"):
             rng = np.random.default_rng(options.seed)
             world = scenario(rng, change, "flaky", size)
-            world.slices += [rng.choice(size, size // 100, replace=False) for _ in range(300)]
+            world.slices += [rng.choice(size, size // 100, replace=False) for _ in range(200)]
             start = time.process_time()
             evalsieve(rng, world)
             seconds.append(f"{time.process_time() - start:.2f} s")
@@ -172,8 +130,6 @@ def speed_table(options: argparse.Namespace) -> None:
 TABLES = {
     "main": main_table,
     "variants": variant_table,
-    "figures": figure_table,
-    "tags": tag_table,
     "critical": critical_table,
     "resources": resource_table,
     "speed": speed_table,
@@ -183,7 +139,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("tables", nargs="*", metavar="TABLE", help=f"any of: {', '.join(TABLES)}")
     parser.add_argument("--trials", type=int, default=1000, help="for each cell of the main table")
-    parser.add_argument("--seed", type=int, default=3, help="the constants were tuned on seeds 1 and 2")
+    parser.add_argument("--seed", type=int, default=7, help="the constants were tuned on seed 1")
     parser.add_argument("--plot", type=Path, help="where to save the main table's figure")
     arguments = parser.parse_args()
     if unknown := set(arguments.tables) - set(TABLES):

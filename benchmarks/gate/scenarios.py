@@ -1,27 +1,20 @@
-"""Suites, and the changes made to them."""
-
-import json
-from pathlib import Path
+"""Simulated suites with tags, and changes that fall on one tag. They need no data."""
 
 import numpy as np
 
 from benchmarks.gate.world import World
 
 PROFILES = ("steady", "flaky", "tau")
-SIZES = (20, 200)
 HARMLESS = ("none", "drift", "shuffle", "swap")
 HARMFUL = ("few", "focused", "diffuse")
 
 # Of GPT-4o's 50 airline tasks in Sierra's tau-bench, the share that passed 0, 1, 2, 3 and 4 of 4 trials.
 TAU_SHARES = (0.28, 0.24, 0.2, 0.08, 0.2)
-REAL_RATES = Path(__file__).with_name("real_rates.json")
 
 
 def pass_rates(rng: np.random.Generator, profile: str, size: int) -> np.ndarray:
     if profile == "tau":
         return rng.choice(5, size, p=TAU_SHARES) / 4
-    if profile == "real":
-        return rng.choice(np.array(json.loads(REAL_RATES.read_text()), dtype=float), size)
     always, never = {"steady": (0.85, 0.05), "flaky": (0.55, 0.1)}[profile]
     kind = rng.random(size)
     return np.where(kind < always, 1.0, np.where(kind < always + never, 0.0, rng.beta(2, 1, size)))

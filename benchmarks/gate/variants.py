@@ -5,9 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from benchmarks.gate.scenarios import scenario
-from benchmarks.gate.world import World
-
-Rng = np.random.Generator
+from benchmarks.gate.world import Rng, World
 
 
 def overlapping_tags(rng: Rng, change: str, profile: str) -> World:
@@ -42,6 +40,8 @@ def critical_cases(base: float, head: float, count: int = 1) -> World:
 
 VARIANTS = {
     "3 cases": lambda rng, change, profile: scenario(rng, change, profile, 3),
+    "20 cases": lambda rng, change, profile: scenario(rng, change, profile, 20),
+    "200 cases": lambda rng, change, profile: scenario(rng, change, profile, 200),
     "2,000 cases": lambda rng, change, profile: scenario(rng, change, profile, 2000),
     "200 cases, 20 more overlapping tags": overlapping_tags,
     "20 cases, no stored base": lambda rng, *kind: replace(scenario(rng, *kind, 20), history=0),

@@ -1,30 +1,44 @@
-"""A simulated model whose true pass rates are known, and the product's gate run against it."""
+"""A simulated model whose true scores are known, and the product's gate run against it."""
 
 import random
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import numpy as np
 from msgspec.structs import replace
 
+from evalsieve.stats.evidence import Evidence
 from evalsieve.stats.findings import conclude
 from evalsieve.stats.gate import Gate
 from evalsieve.stats.model import PASSED, Draw, Finding, Observation, Rule, ScreenedCase
 
 MAX_DROP = 0.03
-OBSERVATIONS = (Observation({PASSED: False}), Observation({PASSED: True}))
+OBSERVATIONS = (Observation({PASSED: 0.0}), Observation({PASSED: 1.0}))
 
+Rng = np.random.Generator
 Sampler = Callable[[int], Observation]
 
 
 @dataclass
 class World:
-    stored: np.ndarray  # each case's pass rate when base's samples were stored
+    """A side has each case's pass rate, or a row of equally likely scores for each case."""
+
+    stored: np.ndarray  # base, when its samples were stored
     base: np.ndarray
     head: np.ndarray
     slices: list[np.ndarray]  # suites as a whole among them
     history: int = 1  # stored base samples of each case
-    critical: Sequence[int] = field(default_factory=list)
+    critical: Sequence[int] = ()
+    resolution: float | None = None
+    identical: Sequence[int] = ()  # the cases that the change cannot reach
+
+
+@dataclass
+class Gathered:
+    rules: list[Rule]
+    parts: list[Sequence[Evidence]]  # for each rule, from each shard
+    calls: int
+    rounds: int
 
 
 @dataclass
@@ -33,61 +47,72 @@ class Run:
     calls: int
     rounds: int = 0  # after the screen
     findings: Sequence[Finding] = ()
-    regressed: Sequence[int] = ()  # the cases so marked, when asked for
 
 
 def drive(gate: Gate, base: Sampler, head: Sampler) -> tuple[int, int]:
     """Answers the gate until it is done. Returns the calls and the rounds."""
     calls = rounds = 0
     while asks := gate.next_round():
-        gate.record(
-            [
-                (
-                    a,
-                    Draw(
-                        base(a.case) if a.sides != "head" else None,
-                        head(a.case) if a.sides != "base" else None,
-                    ),
-                )
-                for a in asks
-            ]
-        )
+        draws = [
+            Draw(
+                base(ask.case) if ask.sides != "head" else None,
+                head(ask.case) if ask.sides != "base" else None,
+            )
+            for ask in asks
+        ]
+        gate.record(list(zip(asks, draws, strict=True)))
         calls += sum(2 if ask.sides == "pair" else 1 for ask in asks)
         rounds += 1
     return calls, rounds
 
 
-def sampler(rng: random.Random, rates: np.ndarray) -> Sampler:
-    listed = rates.tolist()
+def sampler(rng: random.Random, side: np.ndarray) -> Sampler:
+    if side.ndim == 2:
+        return lambda case: Observation({PASSED: side.item(case, int(rng.random() * side.shape[1]))})
+    listed = side.tolist()
     return lambda case: OBSERVATIONS[rng.random() < listed[case]]
 
 
-def evalsieve(rng: np.random.Generator, world: World, shards: int = 1, name_cases: bool = False) -> Run:
+def gather(rng: Rng, world: World, shards: int = 1) -> Gathered:
+    """Runs one gate for each shard."""
     coins = random.Random(int(rng.integers(2**62)))
     evidence, calls, rounds = [], len(world.base) * (1 if world.history else 2), 0
-    regressed = []
     rules = [
-        Rule("drop", [(case, PASSED) for case in rows.tolist()], len(rows), MAX_DROP) for rows in world.slices
+        Rule(
+            "drop",
+            [(case, PASSED) for case in rows.tolist()],
+            len(rows),
+            MAX_DROP,
+            resolution=world.resolution,
+        )
+        for rows in world.slices
     ]
-    rules += [Rule("critical", [(case, PASSED)], 1, MAX_DROP) for case in world.critical]
+    rules += [Rule("critical", [(case, PASSED)], 1, 0.0) for case in world.critical]
     for shard in range(shards):
         stored, base, head = (
-            sampler(coins, r[shard::shards]) for r in (world.stored, world.base, world.head)
+            sampler(coins, side[shard::shards]) for side in (world.stored, world.base, world.head)
         )
+        own = {case: case // shards for case in range(shard, len(world.base), shards)}
         cases = [
             ScreenedCase(
-                [stored(case) for _ in range(world.history)] or [base(case)], [head(case)], world.history > 0
+                [stored(at) for _ in range(world.history)] or [base(at)],
+                [head(at)],
+                base_is_old=world.history > 0,
+                identical=case in world.identical,
             )
-            for case in range(len(world.base[shard::shards]))
+            for case, at in own.items()
         ]
-        own = {case: case // shards for case in range(shard, len(world.base), shards)}
         parts = (rule.restricted_to(own) for rule in rules)
         gate = Gate(cases, [replace(part, share=len(part.members) / part.size) for part in parts], 1 / shards)
         made, waited = drive(gate, base, head)
         calls, rounds = calls + made, max(rounds, waited)
         evidence.append(gate.evidence())
-        if name_cases:
-            found = enumerate(gate.case_findings())
-            regressed += [at * shards + shard for at, case in found if case.status == "regressed"]
-    findings = [conclude(rule, found) for rule, *found in zip(rules, *evidence, strict=True)]
-    return Run(any(finding.status == "fail" for finding in findings), calls, rounds, findings, regressed)
+    return Gathered(rules, list(zip(*evidence, strict=True)), calls, rounds)
+
+
+def evalsieve(rng: Rng, world: World, shards: int = 1) -> Run:
+    gathered = gather(rng, world, shards)
+    findings = [conclude(rule, parts) for rule, parts in zip(gathered.rules, gathered.parts, strict=True)]
+    return Run(
+        any(finding.status == "fail" for finding in findings), gathered.calls, gathered.rounds, findings
+    )

@@ -3,6 +3,8 @@
 import random
 import time
 
+import pytest
+
 from tests.support.model_server import Raw, Say, busy
 from tests.support.projects import case, config, project, prompt
 
@@ -291,6 +293,18 @@ def test_a_dry_run_spends_nothing_and_bounds_the_real_run(repo, server):
     assert (estimate["calls"], server.calls) == (6, [])
     assert 0 < estimate["cost"] < estimate["most_cost"]
     assert repo.check().result["calls"]["made"] <= estimate["most_calls"]
+
+
+@pytest.mark.parametrize("gate", [{}, {"resolution": 0.05}])
+def test_a_dry_run_forecasts_what_a_steady_suite_pays_for_its_resolution(repo, server, gate):
+    names = [f"c{n}" for n in range(20)]
+    repo.commit(project(server, [case(name) for name in names], gate=gate))
+    repo.write({"prompt.md": prompt(*reversed(names))})
+    estimate = repo.check("--dry-run").result["estimate"]
+    (low, high), made = estimate["likely"]["calls"], repo.check().result["calls"]["made"]
+    assert made == pytest.approx(low, rel=0.1)
+    assert made < high < estimate["finer"]["calls"][1]
+    assert 0 < estimate["likely"]["seconds"][0] < estimate["likely"]["seconds"][1]
 
 
 def test_max_spend_stops_within_the_cap_and_decides_nothing(repo, server):

@@ -262,7 +262,7 @@ def test_nothing_is_saved_from_an_outage_and_nothing_is_replaced_unasked(repo, s
     assert "--force" in repo.cli("snapshot", "v1").err
     assert "cannot name a snapshot" in repo.cli("snapshot", "../v1").err
     assert "about 50 calls" in repo.cli("snapshot", "v2", "--dry-run", "--fresh").out
-    assert "about 10 calls" in against(repo, "--dry-run").out
+    assert "takes 10 to " in against(repo, "--dry-run").out
     server.script = lambda call: busy()
     assert repo.cli("snapshot", "v1", "--force", "--fresh").code == 2
     assert repo.git("status", "--porcelain") == ""

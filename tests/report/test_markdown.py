@@ -10,6 +10,7 @@ from evalsieve.result.model import (
     Calls,
     Edit,
     Estimate,
+    Forecast,
     JudgeInfo,
     Movement,
     Result,
@@ -78,11 +79,17 @@ HEADLINES = {
     ),
     "Could not run: No key.": Result(verdict="error", errors=["No key.\nSet one."]),
     "Could not run support: HTTP 503": result(suite(status="error", error="HTTP 503"), verdict="error"),
-    "Dry run, nothing checked: about 40 calls (cost unknown) if nothing looks worse, and never over 90": result(
-        estimate=Estimate(40, 90, None, None)
-    ),
-    "Dry run, nothing checked: about 4 calls ($0.02) if nothing looks worse, and never over 9 ($0.05)": result(
-        estimate=Estimate(4, 9, 0.02, 0.05)
+    "Dry run, nothing checked: about 40 calls (cost unknown)": result(estimate=Estimate(40, 90, None, None)),
+    "Dry run, nothing checked: a harmless change takes 40 to 90 calls ($0.02 to $0.05, 10 s to 30 s) "
+    "at a resolution of 10 points, or 60 to 1,200 at 6.5 points": result(
+        estimate=Estimate(
+            40,
+            9000,
+            0.02,
+            5,
+            Forecast(0.1, (40, 90), (0.02, 0.05), (10, 30)),
+            Forecast(0.065, (60, 1200), (0.03, 0.6), (15, 300)),
+        )
     ),
     "Blocked: critical case a now fails in support": failing(
         Breach("drop", None, -0.1), Breach("critical", "a")

@@ -59,10 +59,10 @@ def test_a_rerun_repeats_only_the_calls_that_were_in_flight(repo, server, name, 
 def test_a_killed_check_resumes_from_whole_pairs(repo, server):
     repo.commit(project(server, CASES[:3]))
     repo.write({"prompt.md": prompt(*WORDS[:2])})
-    # The screen, one call to head alone, two pairs and half of a third.
-    stop_after(repo, server, 6 + 6, 1, signal.SIGKILL, "check", "--base", "main", "--concurrency", 1)
+    # The screen, two pairs and half of a third.
+    stop_after(repo, server, 6 + 5, 1, signal.SIGKILL, "check", "--base", "main", "--concurrency", 1)
     ran = repo.check()
-    assert (ran.code, ran.result["calls"]["reused"]) == (1, 6 + 5)
+    assert (ran.code, ran.result["calls"]["reused"]) == (1, 6 + 4)
 
 
 def test_two_runs_share_a_new_store(repo, server):

@@ -60,11 +60,13 @@ def suites(draw):
     return suite, list(zip([range(len(suite)), *tags], limits, strict=True))
 
 
-def assert_exact(suite, slices, findings):
+def assert_exact(suite, slices, findings, passing=("pass",)):
     for (cases, (max_drop, floor)), found in zip(slices, findings, strict=True):
         base, head = (sum(KINDS[suite[case]][side] for case in cases) / len(cases) for side in (1, 2))
         fails = base - head > max_drop + 1e-9 or (floor is not None and head < min(base, floor))
-        assert found.status == ("fail" if fails else "pass")
+        # Where a third of the cases trade places, a level mean can take more than the budget to prove.
+        traded = sum(suite[case] in "BFH" for case in cases) > len(cases) / 3
+        assert found.status in (("fail",) if fails else ("pass", "too_close") if traded else passing)
         assert (found.base, found.head, found.change) == pytest.approx((base, head, head - base))
         assert found.low <= found.change <= found.high
 
@@ -93,7 +95,9 @@ def test_shards_join_to_the_same_findings(drawn, shards):
         finish(gate, suite[shard::shards])
         saved.append(msgspec.json.encode(gate.evidence()))
     parts = [msgspec.json.decode(text, type=list[Evidence]) for text in saved]
-    assert_exact(suite, slices, [conclude(each, found) for each, *found in zip(whole, *parts, strict=True)])
+    findings = [conclude(each, found) for each, *found in zip(whole, *parts, strict=True)]
+    # A shard that saw no flip stops at the screen, which may be too little to clear another shard's flips.
+    assert_exact(suite, slices, findings, ("pass", "too_close") if set(suite) & set("BDH") else ("pass",))
 
 
 @pytest.mark.parametrize(
@@ -112,9 +116,37 @@ def test_hundreds_of_failing_tags_all_fail():
     assert {found.status for found in gate.findings()} == {"fail"}
 
 
-@pytest.mark.parametrize("suite", [".", "...", "." * 500, "F..", "FFFF", "F" + "." * 19])
-def test_nothing_worse_costs_no_call(suite):
-    assert build(suite).next_round() == []
+@pytest.mark.parametrize("max_drop", [0, 0.03])
+@pytest.mark.parametrize("size", [1, 2, 3, 4, 7, 12, 18, 25, 60, 500])
+def test_an_unchanged_suite_and_its_tags_pass_cleanly_with_no_further_call(size, max_drop):
+    tags = [range(start, min(start + n, size)) for n in (1, 2, 5, 18) for start in range(0, size, n)]
+    gate = build("." * size, [rule(cases, max_drop) for cases in (range(size), *tags)])
+    assert gate.next_round() == []
+    assert {found.status for found in gate.findings()} == {"pass"}
+
+
+@pytest.mark.parametrize(("suite", "calls"), [("F..", 6), ("FFFF", 8), ("F" * 30 + "." * 70, 60)])
+def test_a_case_is_called_fixed_only_after_a_second_look(suite, calls):
+    gate = build(suite)
+    assert gate.case_findings()[0].status != "fixed"
+    assert finish(gate, suite) == calls
+    assert gate.case_findings()[0].status == "fixed"
+
+
+def test_one_broken_case_blocks_without_a_sweep():
+    gate = build(suite := "B" + "." * 29)
+    assert finish(gate, suite) < 30
+    assert (gate.findings()[0].status, gate.findings()[0].broken) == ("fail", 1)
+
+
+@pytest.mark.parametrize("size", [1, 3, 20, 400])
+@pytest.mark.parametrize(("score", "status"), [(0.6, "fail"), (0.85, "fail"), (0.95, "pass"), (1, "pass")])
+def test_a_score_that_falls_on_every_case_is_held_to_its_limit(size, score, status):
+    base, head = Observation({PASSED: 1.0}), Observation({PASSED: score})
+    gate = Gate([ScreenedCase([base], [head], True)] * size, [rule(range(size), 0.05)])
+    drive(gate, lambda _: base, lambda _: head)
+    (found,) = gate.findings()
+    assert (found.status, found.base, found.head) == (status, 1, pytest.approx(score))
 
 
 def test_cases_out_of_reach_dilute_the_drop():
@@ -127,11 +159,17 @@ def test_a_floor_that_base_misses_too_is_not_blamed():
     assert (found.status, found.below_floor) == ("pass", True)
 
 
-def test_a_reported_watch_costs_nothing():
-    gate = build("BBBBBx....", [rule(range(10), blocks=False)])
+def test_an_ungated_rule_costs_nothing():
+    gate = build("BBBBBx....", [rule(range(10), None)])
     assert gate.next_round() == []
+    assert (gate.findings()[0].status, gate.findings()[0].change) == ("pass", -0.5)
+
+
+def test_an_accepted_rule_only_takes_a_second_look_at_its_flips():
+    gate = build(suite := "BBBBBx....", [rule(range(10), blocks=False)])
+    assert finish(gate, suite) <= 15
     assert (gate.findings()[0].status, gate.findings()[0].change) == ("fail", -0.5)
-    assert gate.findings()[0].high < 0
+    assert gate.case_findings()[0].status == "regressed"
 
 
 def test_a_critical_case_gets_five_pairs():

@@ -11,7 +11,8 @@ from evalsieve.result.calibration import Calibration, SliceCalibration, SuiteCal
 _MAX_LISTED = 10
 _LEGEND = (
     "Floor: the least that `run` should score while nothing changes. Supports: the min_pass_rate that it reliably "
-    "meets. Detects: the smallest drop, in points, that `check` blocks 4 times in 5."
+    "meets. Detects: the smallest drop, in points, that `check` blocks 4 times in 5 when cases break outright. "
+    "Resolution: the drop of any kind that a clean pass rules out."
 )
 
 
@@ -81,6 +82,11 @@ def _summary(suite: SuiteCalibration) -> Iterator[str]:
         f"a check of a harmless change takes about {count(round(check.calls), 'call')} ({cost(check.cost)}), "
         f"or {round(check.cold_calls):,} with no stored base ({cost(check.cold_cost)})."
     )
+    if (finer := suite.finer_check) and finer.resolution and check.resolution and check.resolution < 1:
+        yield (
+            f"a `resolution` of {finer.resolution:.2g}, in place of {check.resolution:.2g}, would take about "
+            f"{count(round(finer.calls), 'call')} ({cost(finer.cost)})."
+        )
 
 
 def _named_slices(suite: SuiteCalibration) -> Iterator[tuple[str, SliceCalibration]]:
@@ -89,7 +95,7 @@ def _named_slices(suite: SuiteCalibration) -> Iterator[tuple[str, SliceCalibrati
 
 
 def _slice_table(calibration: Calibration) -> list[str]:
-    rows = [["Slice", "Cases", "Mean", "Runs", "Floor", "Supports", "Detects"]]
+    rows = [["Slice", "Cases", "Mean", "Runs", "Floor", "Supports", "Detects", "Resolution"]]
     for name, slice_ in (entry for suite in calibration.suites for entry in _named_slices(suite)):
         low, high = percent(min(slice_.runs)), percent(max(slice_.runs))
         rows.append(
@@ -101,6 +107,7 @@ def _slice_table(calibration: Calibration) -> list[str]:
                 percent(slice_.floor),
                 MISSING if slice_.min_pass_rate is None else f"{slice_.min_pass_rate:g}",
                 MISSING if slice_.detectable_drop is None else amount(slice_.detectable_drop),
+                MISSING if slice_.resolution is None else amount(slice_.resolution),
             ]
         )
     return table(rows)

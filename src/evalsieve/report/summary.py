@@ -1,7 +1,7 @@
 """Summarizes a result: its headline, the line of figures below it, and the cases to read first."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Literal
 
 from evalsieve.report import figures
@@ -86,13 +86,21 @@ def _could_not_run(result: Result, fmt: Formatter) -> str:
 
 
 def _dry_run(estimate: Estimate) -> str:
-    calls = f"about {figures.count(estimate.calls, 'call')}"
-    cost = "cost unknown" if estimate.cost is None else figures.money(estimate.cost)
-    most = "" if estimate.most_cost is None else f" ({figures.money(estimate.most_cost)})"
-    ceiling = f" if nothing looks worse, and never over {estimate.most_calls:,}{most}"
-    return f"Dry run, nothing checked: {calls} ({cost})" + (
-        ceiling if estimate.most_calls > estimate.calls else ""
-    )
+    likely, finer = estimate.likely, estimate.finer
+    if not likely:
+        cost = "cost unknown" if estimate.cost is None else figures.money(estimate.cost)
+        return f"Dry run, nothing checked: about {figures.count(estimate.calls, 'call')} ({cost})"
+    cost = _span(likely.cost, figures.money) if likely.cost else "cost unknown"
+    calls, time = _span(likely.calls, "{:,}".format), _span(likely.seconds, figures.duration)
+    text = f"Dry run, nothing checked: a harmless change takes {calls} calls ({cost}, {time})"
+    if not (likely.resolution and likely.resolution < 1 and finer and finer.resolution):
+        return text
+    now, then = figures.in_points(likely.resolution), figures.in_points(finer.resolution)
+    return f"{text} at a resolution of {now}, or {_span(finer.calls, '{:,}'.format)} at {then}"
+
+
+def _span(ends: tuple[float, float], show: Callable[[float], str]) -> str:
+    return " to ".join(dict.fromkeys(map(show, ends)))
 
 
 def _blocked(result: Result, table: list[Row], fmt: Formatter) -> str:

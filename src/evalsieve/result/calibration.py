@@ -15,6 +15,7 @@ class SliceCalibration(Struct, kw_only=True):
     max_drop: float
     detectable_drop: float | None  # None: not even all its cases breaking would reliably block
     written: bool = False
+    resolution: float | None = None  # the drop that a clean pass rules out
 
 
 class FlakyCase(Struct):
@@ -46,6 +47,7 @@ class CheckCost(Struct):
     cost: float | None
     cold_calls: float  # with no stored base
     cold_cost: float | None
+    resolution: float | None = None  # of the suite as a whole
 
 
 class SuiteCalibration(Struct, kw_only=True):
@@ -58,6 +60,7 @@ class SuiteCalibration(Struct, kw_only=True):
     never_pass: list[str]
     brittle: list[BrittleAssertion]
     check: CheckCost
+    finer_check: CheckCost | None = None  # with the suite's resolution halfway to its `max_drop`
 
 
 class Calibration(Struct, kw_only=True):

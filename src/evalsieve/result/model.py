@@ -185,6 +185,15 @@ class Spend(Struct):
     tokens: int = 0
 
 
+class Forecast(Struct):
+    """What checking a harmless change takes: from a model that never varies, to a very flaky one."""
+
+    resolution: float | None  # the coarsest of the suites'
+    calls: tuple[int, int]
+    cost: tuple[float, float] | None
+    seconds: tuple[float, float]
+
+
 class Estimate(Struct):
     """What `--dry-run` expects."""
 
@@ -192,6 +201,8 @@ class Estimate(Struct):
     most_calls: int
     cost: float | None
     most_cost: float | None
+    likely: Forecast | None = None  # set where a change is compared with base
+    finer: Forecast | None = None  # the same, with each suite's resolution halfway to its `max_drop`
 
 
 class Part(Struct):

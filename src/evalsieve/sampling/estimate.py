@@ -1,18 +1,24 @@
 """What plans would cost, for `--dry-run`. It makes no call."""
 
+import math
 from collections.abc import Iterable, Sequence
+from statistics import fmean
+from typing import NamedTuple
 
 from evalsieve.answer import Answer, Usage, as_text, total_cost
 from evalsieve.checks.judge import judge_messages
 from evalsieve.plan.model import Compared, Request, SuitePlan, Uncompared
 from evalsieve.providers.config import Model
-from evalsieve.result.model import Estimate
+from evalsieve.result.model import Estimate, Forecast
 from evalsieve.sampling.case_comparison import CaseComparison
 from evalsieve.sampling.session import Session
-from evalsieve.stats.budget import most_calls
+from evalsieve.stats.budget import FLAKY_VARIANCE, likely_calls, most_calls, with_finer_resolution
+from evalsieve.stats.model import Rule
 
 _CHARS_PER_TOKEN = 4
 _ANSWER_TOKENS = 300  # where no earlier answer and no lower cap says otherwise
+_CALL_SECONDS = 2.0  # where no earlier answer says otherwise
+_FLAKY_ROUNDS = 5  # of confirming; each ends by waiting for its last call
 
 
 class CostEstimate:
@@ -47,12 +53,19 @@ class CostEstimate:
         return self._session.clients[model].price(Usage(len(as_text(messages)) // _CHARS_PER_TOKEN, output))
 
 
+class _Comparison(NamedTuple):
+    """What a compared suite's forecast rests on."""
+
+    rules: Sequence[Rule]  # on the cases that can move
+    sample: CostEstimate  # one more sample of an average such case
+    latencies_ms: list[float]  # of its stored answers
+
+
 def estimate(session: Session, plans: Sequence[SuitePlan]) -> Estimate:
-    """The calls that are certain, and the most that confirming could bring them to."""
+    """Returns the calls that are certain, their likely range with confirming, and the most there can be."""
     certain, most = CostEstimate(session), CostEstimate(session)
+    comparisons = [_add_screen(session, plan, certain) for plan in plans if isinstance(plan, Compared)]
     for plan in plans:
-        if isinstance(plan, Compared):
-            _add_comparison(session, plan, certain, most)
         for voted in plan.cases if isinstance(plan, Uncompared) else ():
             stored = session.sampler.reusable(voted.request)
             for number in range(voted.samples):
@@ -60,20 +73,47 @@ def estimate(session: Session, plans: Sequence[SuitePlan]) -> Estimate:
                     voted.request, stored[number] if number < len(stored) else None, *stored[:1]
                 )
     most.add(certain.calls, certain.cost)
-    return Estimate(round(certain.calls), round(most.calls), certain.cost, most.cost)
+    comparisons = [each for each in comparisons if each.sample.calls]
+    for rules, sample, _ in comparisons:
+        most.add(sample.calls, sample.cost, most_calls(len({c for rule in rules for c in rule.cases}), rules))
+    result = Estimate(round(certain.calls), round(most.calls), certain.cost, most.cost)
+    if comparisons:
+        result.likely = _forecast(session, certain, comparisons)
+        finer = [each._replace(rules=with_finer_resolution(each.rules)) for each in comparisons]
+        result.finer = _forecast(session, certain, finer)
+    return result
 
 
-def _add_comparison(session: Session, plan: Compared, certain: CostEstimate, further: CostEstimate) -> None:
-    one_of_each, movable = CostEstimate(session), 0
+def _add_screen(session: Session, plan: Compared, certain: CostEstimate) -> _Comparison:
+    one_of_each, movable, latencies = CostEstimate(session), {}, []
     for case in plan.cases:
         for answers in CaseComparison(session, plan.info.name, case).answers:
             first = answers.first_answers()
             similar = next((answer for _, answer in first if answer), None)
+            latencies += [similar.latency_ms] if similar else []
             for request, answer in first:
                 certain.add_sample(request, answer, similar)
             if not answers.requests.identical:
                 one_of_each.add_sample(answers.requests.head, None, similar)
-                movable += 1
-    if movable:
-        gated = sum(not case.held_out for case in plan.cases)
-        further.add(one_of_each.calls, one_of_each.cost, most_calls(gated, plan.rules) / movable)
+                movable[case.position] = case.position
+    sample = CostEstimate(session)
+    sample.add(one_of_each.calls, one_of_each.cost, 1 / max(len(movable), 1))
+    return _Comparison([rule.restricted_to(movable) for rule in plan.rules], sample, latencies)
+
+
+def _forecast(session: Session, certain: CostEstimate, comparisons: Sequence[_Comparison]) -> Forecast:
+    low, high = CostEstimate(session), CostEstimate(session)
+    for total, variance in ((low, 0.0), (high, FLAKY_VARIANCE)):
+        total.add(certain.calls, certain.cost)
+        for rules, sample, _ in comparisons:
+            total.add(sample.calls, sample.cost, likely_calls(rules, variance))
+    latencies = [latency for each in comparisons for latency in each.latencies_ms]
+    wait = fmean(latencies) / 1000 if latencies else _CALL_SECONDS
+    batches = [math.ceil(total.calls / session.options.concurrency) for total in (low, high)]
+    suites = [rule for each in comparisons for rule in each.rules if rule.is_suite_pass_rate]
+    return Forecast(
+        max((rule.resolution_in_force for rule in suites), default=None),
+        (round(low.calls), round(high.calls)),
+        None if low.cost is None or high.cost is None else (low.cost, high.cost),
+        (wait * batches[0], wait * (batches[1] + _FLAKY_ROUNDS)),
+    )

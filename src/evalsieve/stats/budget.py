@@ -1,24 +1,87 @@
-"""The most that the gate may spend."""
+"""What the gate may spend, and what it is likely to. It needs no numpy, so a dry run stays quick."""
 
+import math
 from collections.abc import Sequence
 
-from evalsieve.stats.model import Rule
+from msgspec.structs import replace
 
-CHASE_PAIRS = 6  # on one case that looks broken, whatever its slices need
-CRITICAL_PAIRS = 5  # one sample misses half of a drop from 100% to 50%
+from evalsieve.stats.constants import (
+    AIMED_PER_SWEPT,
+    CRITICAL_PAIRS,
+    FEWEST_SWEEPS,
+    MOST_PAIRS,
+    MOST_SWEEPS,
+    SHARD_EVIDENCE,
+    SLICE_PAIRS,
+)
+from evalsieve.stats.model import Rule, default_resolution
+from evalsieve.stats.ruling_out import expected_growth, steady_sweeps
+
 RESOURCE_PAIRS = 128  # for one cost or latency rule
-CASE_PAIRS = RESOURCE_PAIRS  # on one case, however many rules hold it
+FLAKY_VARIANCE = 0.2  # the share of pairs that flip in a very flaky suite
+_CALLS_PER_FLIP = 1.5  # as measured, with the probes of stored failures
+_PASS_EVIDENCE = 3.0  # the log e-value that the best bet needs, for the average of all to pass
 
 
-def quality_pairs(members: int) -> int:
-    """The pairs that one quality rule may ask for."""
-    return min(60 * members, max(200, 4 * members))
+def most_sweeps(rule: Rule) -> int:
+    """Returns a rule's budget. Half the default resolution takes four times the samples."""
+    usual = min(max(SLICE_PAIRS // max(rule.size, 1), FEWEST_SWEEPS), MOST_SWEEPS)
+    finer = default_resolution(rule.limit or 0.0, rule.size) / rule.resolution_in_force
+    return math.ceil(usual * max(finer, 1) ** 2)
+
+
+def most_aimed(members: int, sweeps: float) -> int:
+    """Returns the pairs that a rule may have spent on proving a drop, once it has made these sweeps."""
+    return int(AIMED_PER_SWEPT * (sweeps * members + MOST_PAIRS))
+
+
+def shard_sweeps(rule: Rule, variance: float) -> int:
+    """Returns the sweeps that each shard makes of a slice, as none can see when the whole has enough."""
+    growth = rule.size * expected_growth(rule.resolution_in_force, variance)
+    needed = SHARD_EVIDENCE / growth - 1 if variance else steady_sweeps(rule.resolution_in_force, rule.size)
+    return min(math.ceil(needed), most_sweeps(rule))
+
+
+def likely_calls(rules: Sequence[Rule], variance: float) -> float:
+    """Returns the usual calls after the screen for a harmless change, if this share of pairs flips by chance."""
+    sweeps: dict[int, float] = {}  # one sweep serves all the rules that hold a case
+    for rule in rules:
+        if rule.blocks and not rule.is_resource and rule.members:
+            needed = _usual_sweeps(rule, variance)
+            sweeps |= {case: needed for case in rule.cases if needed >= sweeps.get(case, 0)}
+    return 2 * sum(sweeps.values()) + _CALLS_PER_FLIP * variance * len(sweeps)
+
+
+def with_finer_resolution(rules: Sequence[Rule]) -> list[Rule]:
+    """Moves the resolution of a suite's pass rate halfway to its limit, to show what that would cost."""
+    return [
+        replace(rule, resolution=((rule.limit or 0) + rule.resolution_in_force) / 2)
+        if rule.is_suite_pass_rate
+        else rule
+        for rule in rules
+    ]
 
 
 def most_calls(cases: int, rules: Sequence[Rule]) -> int:
-    """An upper bound on the calls after the screen. A usual run makes a small share of them."""
-    pairs = cases * max(CHASE_PAIRS, CRITICAL_PAIRS)
+    """Returns an upper bound on the calls after the screen. A usual run makes a small share of them."""
+    pairs = cases * 2 * MOST_PAIRS  # on its flip; the last round of weighing may overshoot
     for rule in rules:
         if rule.blocks and rule.members:
-            pairs += RESOURCE_PAIRS if rule.is_resource else quality_pairs(len(rule.members))
-    return 2 * (cases + min(pairs, cases * CASE_PAIRS))  # a case may also get one call to each side alone
+            sweeps, members = most_sweeps(rule), len(rule.members)
+            pairs += RESOURCE_PAIRS if rule.is_resource else sweeps * members + most_aimed(members, sweeps)
+    return 2 * pairs
+
+
+def _usual_sweeps(rule: Rule, variance: float) -> float:
+    if rule.kind == "critical":
+        return CRITICAL_PAIRS + variance * most_sweeps(rule) / 2
+    if rule.share < 1:
+        return shard_sweeps(rule, variance)
+    steady = steady_sweeps(rule.resolution_in_force, rule.size)
+    if not variance:
+        return steady
+    # Noise makes the screen fall short in some runs, even where it is enough on average.
+    growth = rule.size * expected_growth(rule.resolution_in_force, variance)
+    needed = _PASS_EVIDENCE / growth
+    luck = min(variance * rule.size, 1) * min(needed, 1.5) ** 2 / 3
+    return min(max(needed - 1, steady) + luck, most_sweeps(rule))

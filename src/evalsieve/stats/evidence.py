@@ -5,14 +5,32 @@ from msgspec import Struct
 from evalsieve.stats.model import Status
 
 
+class Sweep(Struct, frozen=True):
+    """One pair from each of a rule's cases, or from a random share of them."""
+
+    share: float  # the chance that each case had to be drawn
+    logs: list[float]  # the log e-value against a drop of the resolution, for each of `ruling_out.bets`
+
+
 class QualityEvidence(Struct, frozen=True, tag="quality"):
+    """Sums over cases, so a drop of 1 is one case falling from 1 to 0."""
+
     measured: int  # members with the score on both sides
-    base: float  # the sum of those members' pass rates: counted, or estimated if `noisy`
-    head: float  # counted
-    noisy: bool  # some member both passed and failed on one side
-    proven: bool  # fresh pairs proved that something got worse
-    cut_short: bool  # sampling stopped while the rule was in doubt
-    sums: list[list[float]]  # see `Posterior.sums`
+    movable: int  # members that the change can have moved
+    base: float
+    head: float
+    variance: float  # of base minus head, as the samples show it
+    unseen_variance: float  # what flips that happened not to occur would add
+    noisy: bool  # some gated score of the run varied between the samples of one side
+    sweeps: list[Sweep]  # the screen first
+    drifted: bool  # base's stored samples proved stale
+    proven: bool  # fresh pairs proved that some case got worse
+    broken: int  # cases that broke outright
+    lost: float  # by those cases
+    gained: float  # by the cases that improved
+    gains_are_real: bool  # those gains are more than noise
+    weighed: bool  # all these cases have had the pairs that they need
+    cut_short: bool  # draws that were needed could not be made
 
 
 class ResourceEvidence(Struct, frozen=True, tag="resource"):

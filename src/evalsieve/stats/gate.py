@@ -1,13 +1,14 @@
 """The gate of one run: asks for draws, round by round, until every rule is decided."""
 
+import zlib
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from evalsieve.stats.budget import CASE_PAIRS
+from evalsieve.stats.arrays import Floats, Ints
 from evalsieve.stats.cases import case_findings
-from evalsieve.stats.counts import Counts, count_draw, screen_counts
+from evalsieve.stats.constants import FALSE_BLOCK_RISK, RISK_PER_CASE
 from evalsieve.stats.evidence import Evidence
 from evalsieve.stats.findings import conclude
 from evalsieve.stats.model import (
@@ -21,71 +22,66 @@ from evalsieve.stats.model import (
     ScoreKey,
     ScreenedCase,
 )
-from evalsieve.stats.quality import QualityTests
+from evalsieve.stats.quality import QualityTest
 from evalsieve.stats.resources import ResourceTest, ScreenMeans
-
-_MOST_MISSES = 3  # rounds in which a case was asked for and gave nothing
+from evalsieve.stats.scores import Scores
 
 
 class Gate:
-    """The same screen and the same draws always lead to the same asks and findings."""
+    """Decides all the rules of a run. The same screen and the same draws always give the same requests."""
 
     def __init__(self, cases: Sequence[ScreenedCase], rules: Sequence[Rule], risk_share: float = 1) -> None:
         """`risk_share` is this gate's part of the allowed false blocks, where several gates decide one change."""
-        self._cases, self._rules = cases, rules
-        self._quality = QualityTests(cases, [rule for rule in rules if not rule.is_resource], risk_share)
+        self._cases, self._rules, self._risk_share = cases, rules, risk_share
+        self._scores, self._quality = _quality_tests(
+            cases, [r for r in rules if not r.is_resource], risk_share
+        )
         means = ScreenMeans(cases)
         self._resources = [(rule.kind, ResourceTest(rule, means)) for rule in rules if rule.is_resource]
         self._rivals = Counter(kind for kind, resource in self._resources if resource.suspect)
-        self._risk_share = risk_share
+        self._random = np.random.default_rng(zlib.crc32(self._scores.screen_drop.tobytes()))
         self._reachable = np.ones(len(cases), dtype=bool)
-        self._draws: list[tuple[int, Draw]] = []
+        self._rounds: list[list[tuple[int, Draw]]] = []
         self._pairs: dict[int, list[tuple[Observation, Observation]]] = defaultdict(list)
-        self._awaited: Counter[int] = Counter()
-        self._misses: Counter[int] = Counter()
-        self._finished = False
+        self._requests: list[DrawRequest] = []
+        # Of this round, for each case: the sweeps that it is in, and the lot that decides on a part of one.
+        self._sweeps: Floats = np.zeros(len(cases))
+        self._lots: Floats = np.zeros(len(cases))
 
     def next_round(self) -> list[DrawRequest]:
-        """The draws to make next, in any order or all at once. Empty when the gate is done."""
-        self._misses.update((+self._awaited).keys())
-        self.abandon(case for case, misses in self._misses.items() if misses >= _MOST_MISSES)
-        room = np.full(len(self._cases), CASE_PAIRS)
-        room[list(self._pairs)] = [CASE_PAIRS - len(drawn) for drawn in self._pairs.values()]
-        pairs, bases, heads = self._quality.plan(self._reachable & (room > 0))
-        pairs = np.minimum(pairs, room)
-        for _, resource in self._resources:
-            wanted = {case: count - len(self._pairs[case]) for case, count in resource.wanted().items()}
-            if all(self._reachable[case] for case, count in wanted.items() if count > 0):
-                for case, count in wanted.items():
-                    pairs[case] = max(pairs[case], count)
-        asks = [DrawRequest(case) for case in np.repeat(np.arange(len(pairs)), pairs).tolist()]
-        asks += [DrawRequest(case, "base") for case in bases[pairs[bases] == 0].tolist()]
-        asks += [DrawRequest(case, "head") for case in heads[pairs[heads] == 0].tolist()]
-        self._awaited = Counter(ask.case for ask in asks)
-        self._finished = not asks
-        return asks
+        """Returns the draws to make next, in any order or all at once. It is empty when the gate is done."""
+        self._requests = self._plan()
+        while not self._requests and self._sweeps.any():  # a part of a sweep can happen to hold no case
+            self.record([])
+            self._requests = self._plan()
+        return self._requests
 
     def record(self, draws: Sequence[tuple[DrawRequest, Draw]]) -> None:
-        """The replies to the last round, in the order asked. Leave out those that could not be made."""
-        made = [(ask.case, draw) for ask, draw in draws]
-        self._draws += made
-        self._awaited.subtract(case for case, _ in made)
+        """Takes the replies to the last round, in the order asked. A case with a reply missing is abandoned."""
+        made = [(request.case, draw) for request, draw in draws]
+        self.abandon(Counter(request.case for request in self._requests) - Counter(case for case, _ in made))
+        self._rounds.append(made)
         for case, draw in made:
             if draw.base is not None and draw.head is not None:
                 self._pairs[case].append((draw.base, draw.head))
-        self._quality.record(made)
+        pairs, swept = self._scores.add(made), self._sweeps * self._reachable
+        for test in self._quality:
+            cases = self._scores.case[test.rows]
+            # A rule also gains from the sweeps of others, as far as those hold all its cases.
+            sweeps = swept[cases[self._scores.movable[test.rows]]]
+            test.record(pairs, float(sweeps.min()) if len(sweeps) else 0.0, self._lots[cases])
+        self._scores.assess()
         for kind, resource in self._resources:
             resource.update(self._pairs, self._rivals[kind] / self._risk_share)
 
     def abandon(self, case_indices: Iterable[int]) -> None:
-        """Never ask for these again. Rules that hold one and stay in doubt end undecided."""
+        """Stops asking for these cases. A rule that needs one of them ends undecided."""
         self._reachable[list(case_indices)] = False
+        self._scores.reachable = self._reachable[self._scores.case]
 
     def evidence(self) -> list[Evidence]:
-        """On each rule, in their order."""
-        cut_off = ~self._reachable if self._finished else np.ones_like(self._reachable)
-        cut_off[list(self._misses)] = True
-        quality = iter(self._quality.evidence(cut_off))
+        """What is known about each rule, in their order, once `next_round` has come back empty."""
+        quality = (test.evidence() for test in self._quality)
         resources = (resource.evidence() for _, resource in self._resources)
         return [next(resources) if rule.is_resource else next(quality) for rule in self._rules]
 
@@ -93,16 +89,63 @@ class Gate:
         return [conclude(rule, [found]) for rule, found in zip(self._rules, self.evidence(), strict=True)]
 
     def case_findings(self, score_per_case: Sequence[ScoreKey] | None = None) -> list[CaseFinding]:
-        scores = score_per_case or [PASSED] * len(self._cases)
-        rows = [screen_counts(case, score) for case, score in zip(self._cases, scores, strict=True)]
-        for case, draw in self._draws:
-            count_draw(rows[case], draw, scores[case])
-        suite, blamed = np.full(len(rows), -1), np.zeros(len(rows), dtype=bool)
-        rules = [rule for rule in self._rules if not rule.is_resource]
-        for position in sorted(range(len(rules)), key=lambda position: len(rules[position].members)):
-            suite[[case for case, _ in rules[position].members]] = position
-        for case, score in self._quality.proven_alone():
-            blamed[case] |= score == scores[case]
-        movable = np.array([not case.identical for case in self._cases], dtype=bool)
-        paired = np.array([bool(self._pairs.get(case)) for case in range(len(rows))], dtype=bool)
-        return case_findings(Counts(rows), movable, suite, paired, blamed)
+        """What happened to each case, by whether it passed or by the score given for it."""
+        rows = list(enumerate(score_per_case or [PASSED] * len(self._cases)))
+        scores = Scores(self._cases, rows, np.ones(len(rows), dtype=bool))
+        for made in self._rounds:
+            scores.add(made)
+        scores.drifted[self._scores.case[self._scores.drifted]] = True
+        scores.assess()
+        alone = {t.rule.members[0] for t in self._quality if len(t.rows) == 1 and t.evidence().proven}
+        return case_findings(scores, np.array([row in alone for row in rows], dtype=bool))
+
+    def _plan(self) -> list[DrawRequest]:
+        """Merges what the rules want, so that one draw serves all the rules that hold its case."""
+        size = len(self._cases)
+        self._lots, self._sweeps = self._random.random(size), np.zeros(size)
+        pairs, (base_alone, head_alone) = np.zeros(size, dtype=np.int64), np.zeros((2, size), dtype=bool)
+        for test in self._quality:
+            cases, movable = self._scores.case[test.rows], self._scores.movable[test.rows]
+            wanted = test.plan(self._lots[cases])
+            self._sweeps[cases] = np.maximum(self._sweeps[cases], wanted.sweeps * movable)
+            pairs[cases] = np.maximum(pairs[cases], wanted.pairs)
+            base_alone[cases] |= wanted.base_alone
+            head_alone[cases] |= wanted.head_alone
+        pairs = np.maximum(pairs, np.ceil(self._sweeps - self._lots).astype(np.int64))
+        for _, resource in self._resources:
+            owed = {case: count - len(self._pairs[case]) for case, count in resource.wanted().items()}
+            if all(self._reachable[case] for case, count in owed.items() if count > 0):
+                for case, count in owed.items():
+                    pairs[case] = max(pairs[case], count)
+        return [
+            *(DrawRequest(case) for case in np.repeat(np.arange(size), pairs).tolist()),
+            *(DrawRequest(case, "base") for case in np.flatnonzero(base_alone & (pairs == 0)).tolist()),
+            *(DrawRequest(case, "head") for case in np.flatnonzero(head_alone & (pairs == 0)).tolist()),
+        ]
+
+
+def _quality_tests(
+    cases: Sequence[ScreenedCase], rules: Sequence[Rule], risk_share: float
+) -> tuple[Scores, list[QualityTest]]:
+    """Builds one test for each rule, on a table of scores that they share."""
+    index: dict[tuple[int, ScoreKey], int] = {}
+    members = [np.array([index.setdefault(m, len(index)) for m in r.members], dtype=np.int64) for r in rules]
+    gated = np.zeros(len(index), dtype=bool)
+    for rule, rows in zip(rules, members, strict=True):
+        gated[rows] |= rule.limit is not None
+    scores = Scores(cases, list(index), gated)
+    # The screen is no part of a proof, so it may say which rules get most of the risk.
+    weights = np.array([_risk_weight(rule, rows, scores) for rule, rows in zip(rules, members, strict=True)])
+    shares = weights / weights.sum()
+    return scores, [
+        QualityTest(rule, rows, scores, FALSE_BLOCK_RISK * risk_share * share)
+        for rule, rows, share in zip(rules, members, shares.tolist(), strict=True)
+    ]
+
+
+def _risk_weight(rule: Rule, rows: Ints, scores: Scores) -> float:
+    """Returns a rule's claim on the allowed false blocks. A critical case always counts as having flipped."""
+    if not rule.blocks or not scores.movable[rows].any():
+        return 1e-9
+    drop = 1.0 if rule.kind == "critical" else max(float(scores.screen_drop[rows].sum()), 0)
+    return drop + RISK_PER_CASE * len(rows)

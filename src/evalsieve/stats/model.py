@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 Sides = Literal["pair", "base", "head"]
 Status = Literal["pass", "fail", "too_close", "undecided"]  # undecided: sampling stopped while in doubt
+CaseStatus = Literal["regressed", "fixed", "drifted", "flaky", "same"]
 
 
 def default_resolution(max_drop: float, cases: int) -> float:
@@ -33,7 +34,7 @@ class Rule(Struct, frozen=True, omit_defaults=True):
     """A metric, the cases that it is measured on, and how far it may move."""
 
     kind: Literal["drop", "metric", "critical", "crash", "holdout", "cost", "latency"]
-    members: Sequence[tuple[int, ScoreKey]]  # each sampled case's index, and the score that counts
+    members: Sequence[tuple[int, ScoreKey]]  # each sampled case, once, and the score that counts
     size: int  # all its cases; those that the change cannot reach count as unchanged
     limit: float | None  # a drop in points, or a relative rise in cost or latency; None only reports
     floor: float | None = None
@@ -54,6 +55,14 @@ class Rule(Struct, frozen=True, omit_defaults=True):
         return self.kind in ("cost", "latency")
 
     @property
+    def is_suite_pass_rate(self) -> bool:
+        return self.kind == "drop" and self.tag is None and self.blocks
+
+    @property
+    def resolution_in_force(self) -> float:
+        return self.resolution or default_resolution(self.limit or 0.0, self.size)
+
+    @property
     def cases(self) -> list[int]:
         return [case for case, _ in self.members]
 
@@ -72,7 +81,7 @@ class Observation(Struct, frozen=True):
 
 
 class ScreenedCase(Struct, frozen=True):
-    """A case's first samples. They say where to look, and never count as proof of a drop."""
+    """A case's first samples. They can rule a drop out, and never count as proof of one."""
 
     base: Sequence[Observation]  # at least one; several where calibration or earlier runs stored them
     head: Sequence[Observation]  # at least one
@@ -107,8 +116,9 @@ class Finding(Struct, frozen=True):
     in_tokens: bool = False  # cost was compared in tokens, since some price is unknown
     fresh: bool = False  # latency was compared on fresh pairs, not with a stored base
     resolution: float | None = None  # the one in force, for a quality rule that blocks
+    broken: int = 0  # cases that broke outright; they can block while noise keeps `change` within the limit
 
 
 class CaseFinding(Struct, frozen=True):
-    status: Literal["regressed", "fixed", "flaky", "drifted", "same"]
+    status: CaseStatus
     stale: bool = False  # fresh samples contradict base's stored ones, which the figures leave out

@@ -6,10 +6,10 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
+from evalsieve.stats.arrays import Floats
 from evalsieve.stats.budget import RESOURCE_PAIRS
 from evalsieve.stats.evidence import ResourceEvidence
 from evalsieve.stats.model import Observation, Rule, ScreenedCase, Status
-from evalsieve.stats.prior import Floats
 
 ALPHA = 0.005  # for cost, and again for latency
 LEAST_SLOWDOWN_MS = 200

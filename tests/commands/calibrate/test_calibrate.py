@@ -57,6 +57,18 @@ def test_a_steady_suite_costs_one_sample_a_run_and_its_figures_are_exact(repo, s
         assert repo.check().code == code
 
 
+def test_a_finer_resolution_costs_what_calibrate_says(repo, server):
+    names = [f"c{n}" for n in range(20)]
+    repo.commit(project(server, [case(name) for name in names]))
+    ran = calibrate(repo)
+    usual, finer = ran.suite()["check"], ran.suite()["finer_check"]
+    assert ran.suite()["overall"]["resolution"] == usual["resolution"] == pytest.approx(0.187, abs=0.001)
+    assert "a `resolution` of 0.11, in place of 0.19" in " ".join(ran.out.split())
+    repo.commit(project(server, [case(name) for name in names], gate={"resolution": finer["resolution"]}))
+    repo.write({"prompt.md": prompt(*reversed(names))})
+    assert usual["calls"] < repo.check().result["calls"]["made"] == pytest.approx(finer["calls"], rel=0.25)
+
+
 def test_the_gate_reuses_the_samples_as_bases_history(repo, server):
     repo.commit(project(server, [case("a"), case("b")]))
     calibrate(repo)

@@ -131,7 +131,7 @@ def test_a_bad_shard_is_refused_before_any_call(repo, server, shard):
 
 def test_a_shard_needs_a_result_file_unless_it_is_a_dry_run(repo):
     assert "--shard needs --json" in repo.cli(*CHECK, "--shard", "1/2").err
-    assert "about 4 calls" in repo.cli(*CHECK, "--shard", "1/2", "--dry-run").out
+    assert "takes 4 to " in repo.cli(*CHECK, "--shard", "1/2", "--dry-run").out
 
 
 @pytest.mark.parametrize("command", [CHECK, ("run",)])

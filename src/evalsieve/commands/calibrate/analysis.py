@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from evalsieve.commands.calibrate.brittle import brittle_assertions
-from evalsieve.commands.calibrate.costs import check_cost
+from evalsieve.commands.calibrate.costs import check_costs
 from evalsieve.commands.calibrate.rates import SAMPLE_COUNTS, Rates, settling_point, threshold
 from evalsieve.commands.calibrate.simulation import GateSimulation
 from evalsieve.plan.model import Uncompared
@@ -15,8 +15,8 @@ from evalsieve.result.calibration import FlakyCase, SliceCalibration, SuiteCalib
 from evalsieve.result.model import Sample
 from evalsieve.sampling.case_comparison import observe
 from evalsieve.sampling.session import Session
-from evalsieve.stats.model import PASSED
-from evalsieve.stats.prior import Flags, Ints
+from evalsieve.stats.arrays import Flags, Ints
+from evalsieve.stats.model import PASSED, default_resolution
 from evalsieve.verdict.majority import VOTES
 
 _RISK = 0.01  # that an unchanged project misses any of its floors in one `run`
@@ -37,6 +37,7 @@ def analyse(
     def calibrated(tag: str | None) -> SliceCalibration:
         members, limits = slices[tag], suite.thresholds(tag)
         floor, runs = rates.floor(members, VOTES, risk), passed[members].mean(0).tolist()
+        resolution = limits.resolution or default_resolution(limits.max_drop, len(members))
         return SliceCalibration(
             name=suite.name if tag is None else tag,
             cases=len(members),
@@ -46,7 +47,8 @@ def analyse(
             min_pass_rate=threshold(min(floor, *runs, _stored_vote(passed[members]))),
             configured=limits.min_pass_rate,
             max_drop=limits.max_drop,
-            detectable_drop=simulation.detectable_drop(members, limits.max_drop, len(slices)),
+            detectable_drop=simulation.detectable_drop(members, limits.max_drop, resolution, len(slices)),
+            resolution=resolution,
         )
 
     floors = {votes: rates.floor(slices[None], votes, risk) for votes in SAMPLE_COUNTS}
@@ -60,6 +62,7 @@ def analyse(
             f"{suite.name}: a critical case that fails its vote fails `run`, whatever the floor. "
             f"These do not always pass: {', '.join(critical)}."
         )
+    check, finer_check = check_costs(session, plan, samples, simulation)
     return SuiteCalibration(
         name=suite.name,
         overall=calibrated(None),
@@ -69,7 +72,8 @@ def analyse(
         flaky=sorted(flaky, key=lambda case: (not case.critical, abs(2 * case.passed - case.samples))),
         never_pass=[case.id for case, _, n in cases if not n],
         brittle=sorted(brittle, key=lambda found: (not found.near, -found.failed)),
-        check=check_cost(session, plan, samples, simulation),
+        check=check,
+        finer_check=finer_check,
     )
 
 

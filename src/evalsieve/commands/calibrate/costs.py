@@ -12,28 +12,32 @@ from evalsieve.result.calibration import CheckCost
 from evalsieve.result.model import Sample
 from evalsieve.sampling.estimate import CostEstimate
 from evalsieve.sampling.session import Session
+from evalsieve.stats.budget import with_finer_resolution
+from evalsieve.stats.model import Rule
 from evalsieve.verdict.rules import Definition, Member, suite_rules
 
 
-def check_cost(
+def check_costs(
     session: Session, plan: Uncompared, samples: Sequence[Sequence[Sample]], simulation: GateSimulation
-) -> CheckCost:
-    """A held-out case was not sampled, so it counts as one average sample a side."""
+) -> tuple[CheckCost, CheckCost]:
+    """Returns what a harmless change costs at the resolution in force, and at a finer one."""
     suite = plan.head.suite
     members = [Member(voted.position, voted.case) for voted in plan.cases]
-    rules = suite_rules(Definition(suite.cases, members, suite.thresholds))
-    drawn = simulation.samples_per_case([rule for rule in rules if rule.kind != "metric"]).tolist()
+    rules = [r for r in suite_rules(Definition(suite.cases, members, suite.thresholds)) if r.kind != "metric"]
     each = [
         _one_sample(session, voted.request, seen) for voted, seen in zip(plan.cases, samples, strict=True)
     ]
+    held_out = 2 * len(suite.holdout) / len(each)  # not sampled, so each counts as an average sample a side
 
-    def total(extra: int) -> tuple[float, float | None]:
-        expected = CostEstimate(session)
-        for count, (calls, cost) in zip(drawn, each, strict=True):
-            expected.add(calls, cost, count + extra + 2 * len(suite.holdout) / len(each))
-        return round(expected.calls, 1), expected.cost
+    def cost_of(rules: Sequence[Rule]) -> CheckCost:
+        warm, cold = CostEstimate(session), CostEstimate(session)
+        for count, (calls, cost) in zip(simulation.samples_per_case(rules).tolist(), each, strict=True):
+            warm.add(calls, cost, count + held_out)
+            cold.add(calls, cost, count + held_out + 1)
+        resolution = next((rule.resolution_in_force for rule in rules if rule.is_suite_pass_rate), None)
+        return CheckCost(round(warm.calls, 1), warm.cost, round(cold.calls, 1), cold.cost, resolution)
 
-    return CheckCost(*total(0), *total(1))
+    return cost_of(rules), cost_of(with_finer_resolution(rules))
 
 
 def _one_sample(session: Session, request: Request, seen: Sequence[Sample]) -> tuple[float, float | None]:

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from evalsieve.stats.prior import Floats, Ints
+from evalsieve.stats.arrays import Floats, Ints
 
 _GRID = np.array([0, 0.02, 0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.98, 1])
 _DOUBT = 0.2  # imagined cases at each rate, so that a small suite rules none out

@@ -9,14 +9,14 @@ from msgspec.structs import replace
 
 from evalsieve.commands.calibrate.rates import Rates
 from evalsieve.sampling.pairs import STORED_SAMPLES
+from evalsieve.stats.arrays import Floats, Ints
 from evalsieve.stats.gate import Gate
 from evalsieve.stats.model import PASSED, Draw, Observation, Rule, ScreenedCase
-from evalsieve.stats.prior import Floats, Ints
 
 _POWER = 0.8
 _TRIALS = 40
 _FEWEST_TRIALS = 5
-_OVERHEAD = 500  # one run of the gate takes as long as this many further cases do
+_OVERHEAD = 1000  # one run of the gate takes as long as this many further cases do
 _WORK = 150_000  # in cases, over the first gate run of every trial of one question; about a second
 
 
@@ -44,11 +44,10 @@ class GateSimulation:
             drawn += self._drive(everyone, rules, rates, rates)[1]
         return drawn / trials
 
-    def detectable_drop(self, members: Ints, max_drop: float, slices: int) -> float | None:
+    def detectable_drop(self, members: Ints, max_drop: float, resolution: float, slices: int) -> float | None:
         """The smallest drop, from cases that break outright, that blocks 4 times in 5."""
         size = len(members)
-        rules = [Rule("drop", [(at, PASSED) for at in range(size)], size, max_drop)]
-        rules += [Rule("drop", [], 0, max_drop)] * (slices - 1)  # they share its share of false blocks
+        rules = [Rule("drop", [(at, PASSED) for at in range(size)], size, max_drop, resolution=resolution)]
         trials = self._trials(size + _OVERHEAD, slices) if self._rates.noisy else 1
         drops = sorted(self._smallest_drop(members, rules) for _ in range(trials))
         drop = drops[min(math.ceil(_POWER * (trials + 1)), trials) - 1]  # few trials err on the high side

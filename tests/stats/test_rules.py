@@ -1,0 +1,88 @@
+"""Scripted draws, each of which needs one rule of the method."""
+
+from itertools import chain, repeat
+
+import numpy as np
+import pytest
+
+from benchmarks.gate.world import OBSERVATIONS, World, drive, evalsieve
+from evalsieve.stats.gate import Gate
+from evalsieve.stats.model import PASSED, Draw, Rule, ScreenedCase
+
+FAILED, OK = OBSERVATIONS
+
+
+def suite(size, limit=0.03):
+    return Rule("drop", [(case, PASSED) for case in range(size)], size, limit)
+
+
+def steady(stored, base, head, **more):
+    """Each side lists how many cases have which score, as (count, score, count, score, ...)."""
+    sides = [np.repeat(np.array(side[1::2], dtype=float), side[::2]) for side in (stored, base, head)]
+    return World(*sides, [np.arange(len(sides[0]))], **more)
+
+
+def outcome(world, shards=1):
+    return evalsieve(np.random.default_rng(0), world, shards)
+
+
+@pytest.mark.parametrize("resolution", [None, 0.05])
+def test_shards_of_an_unchanged_steady_suite_pass_cleanly(resolution):
+    run = outcome(steady((20, 1), (20, 1), (20, 1), resolution=resolution), shards=3)
+    assert run.findings[0].status == "pass"
+    assert resolution or run.calls == 20
+
+
+def test_a_large_steady_suite_in_shards_blocks_on_a_fraction_of_a_case():
+    """32 cases break and one is fixed, where 30.9 may go."""
+    before, after = (1, 0, 1029, 1), (1, 1, 32, 0, 997, 1)
+    assert outcome(steady(before, before, after), shards=2).blocked
+
+
+def test_a_case_whose_saved_answers_ran_out_counts_as_broken():
+    gate = Gate([ScreenedCase([OK], [FAILED if case < 8 else OK]) for case in range(40)], [suite(40)])
+    spare = [2] * 40
+    while requests := gate.next_round():
+        replies = []
+        for request in requests:
+            spare[request.case] -= request.sides == "pair"
+            if spare[request.case] >= 0:
+                head = FAILED if request.case < 8 else OK
+                replies.append((request, Draw(OK if request.sides == "pair" else None, head)))
+        gate.record(replies)
+    assert gate.findings()[0].status == "fail"
+
+
+def test_one_more_call_to_head_clears_a_lone_failure():
+    gate = Gate([ScreenedCase([OK], [OK if case else FAILED]) for case in range(200)], [suite(200)])
+    assert drive(gate, lambda _: OK, lambda _: OK) == (1, 1)
+    assert gate.case_findings()[0].status == "flaky"
+
+
+def test_a_rule_that_fell_at_the_screen_needs_no_longer_a_proof_among_a_hundred_others():
+    def calls(tags):
+        rules = [Rule("drop", [(case, PASSED)], 1, 0.03) for case in range(tags)]
+        gate = Gate([ScreenedCase([OK], [OK if case else FAILED]) for case in range(tags)], rules)
+        return drive(gate, lambda _: OK, lambda case: OK if case else FAILED)[0]
+
+    assert calls(101) <= calls(1) + 6
+
+
+def test_a_tiny_slice_keeps_looking_while_it_is_at_all_beyond_its_limit():
+    """Head fails every other time, starting with a pass after the screen."""
+    heads = chain.from_iterable(repeat([OK, OK, FAILED, FAILED]))
+    drive(gate := Gate([ScreenedCase([OK], [FAILED])], [suite(1)]), lambda _: OK, lambda _: next(heads))
+    assert gate.findings()[0].status == "fail"
+
+
+def test_a_drift_is_not_added_to_a_small_real_drop():
+    """Of 400 flaky cases, 8 broke; the provider took 40 more before."""
+    stored, base, head = (300, 1, 100, 0.7), (40, 0, 260, 1, 100, 0.7), (48, 0, 252, 1, 100, 0.7)
+    runs = [evalsieve(np.random.default_rng(seed), steady(stored, base, head)) for seed in range(10)]
+    assert sum(run.blocked for run in runs) <= 2
+    assert np.mean([run.findings[0].change for run in runs]) == pytest.approx(-0.02, abs=0.01)
+
+
+def test_a_proven_drop_just_within_the_limit_seldom_blocks():
+    world = steady((1000, 1), (1000, 1), (1000, 0.971), resolution=0.04)
+    assert sum(evalsieve(np.random.default_rng(seed), world).blocked for seed in range(20)) <= 5
