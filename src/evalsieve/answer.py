@@ -12,6 +12,7 @@ from msgspec import Struct, json
 from evalsieve.errors import CaseError
 
 REFUSALS = "refusals"  # the built-in metric
+NEEDS_FIELDS = {"evalsieve": "needs fields"}  # the worker's reply for a check whose answer has none on record
 
 Finish = Literal["stop", "length", "refusal", "tool_calls", "step_limit"]
 
@@ -49,6 +50,9 @@ class Answer(Struct, omit_defaults=True):
     steps: int | None = None  # model calls behind this answer, where known
     model: str = ""  # the model that really answered
     reads: dict[str, str | None] = {}  # files opened at run time: path to `Revision.digest`
+    # A code target's other keys beside `output`. None for a prompt, and for an answer stored by 0.1.0.
+    fields: dict[str, Any] | None = None
+    lost_fields: dict[str, str] = {}  # those that could not be kept, each with the reason
 
 
 class CheckResult(Struct, frozen=True, omit_defaults=True, gc=False):
@@ -56,8 +60,14 @@ class CheckResult(Struct, frozen=True, omit_defaults=True, gc=False):
     passed: bool | None  # None: a paid check that was skipped
     reason: str = ""
     metric: str | None = None
-    score: float | None = None
+    score: float | None = None  # of a graded check: from 0 to 1, before `not`
     judge: str | None = None  # the model that really graded it
+    free: bool = False  # no model gave the score
+    score_only: bool = False  # it passes whatever its score
+
+    @property
+    def is_paid_verdict(self) -> bool:
+        return self.score is not None and not self.free
 
 
 class PaidCaseError(CaseError):

@@ -41,6 +41,10 @@ class Ungradable(EvalsieveError):
     """A permanent failure of a check: its code crashed, or it needs a figure that is unknown."""
 
 
+class FieldsUnknown(Ungradable):
+    """A check reads the target's fields, and the answer was stored before those were kept."""
+
+
 class JudgeUnusable(Ungradable):
     """The judge model rejected this request, for example because the answer overflows its context."""
 

@@ -9,6 +9,7 @@ ALIAS_EXPANSION = 1_000_000  # values that YAML aliases may add, beyond 100 for 
 INCLUDE_DEPTH = 50
 INCLUDES = 10_000  # in one render
 ANSWER_BYTES = 16 * 2**20
+FIELD_BYTES = 2**20  # all the fields of one answer, as JSON
 REGEX_SECONDS = 2.0
 
 

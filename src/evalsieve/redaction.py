@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Mapping
+from typing import Any
 
 MARK = "[redacted "
 _SECRET_NAME = re.compile(r"(^|_)(API_?KEY|KEY|TOKEN|SECRET|PASSWORD)$", re.IGNORECASE)
@@ -36,3 +37,11 @@ class Redactor:
         for name, secret in self._values.items():
             text = text.replace(f"{MARK}{name}]", secret)
         return text
+
+    def restore_in(self, data: Any) -> Any:
+        """Like `restore`, for every string in parsed JSON."""
+        if isinstance(data, dict):
+            return {self.restore(key): self.restore_in(value) for key, value in data.items()}
+        if isinstance(data, list):
+            return list(map(self.restore_in, data))
+        return self.restore(data) if isinstance(data, str) else data

@@ -2,7 +2,7 @@
 
 A kind of check extends one of three classes, according to what it needs in order to score an answer:
 
-- `LocalCheck` needs only the answer.
+- `LocalCheck` needs only the answer. `GradedCheck` is one that gives a score, and not a yes or no.
 - `CodeCheck` runs the user's own code.
 - `ModelCheck` calls a model, and so costs money.
 """
@@ -13,8 +13,11 @@ from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Protocol, Self
 from msgspec import Struct
 
 from evalsieve.answer import Answer
+from evalsieve.checks.fields import FIELD_OPTIONS
+from evalsieve.checks.scale import UNIT, Scale, read_scale
+from evalsieve.errors import InputError
 from evalsieve.providers.config import Model
-from evalsieve.schema import Rate, Text
+from evalsieve.schema import Text
 
 if TYPE_CHECKING:  # commands that only read the config should not load the HTTP client
     from evalsieve.providers.client import ChatClient
@@ -24,12 +27,15 @@ CallFunction = Callable[[str, dict[str, Any]], Awaitable[object]]
 # Makes one model call, and counts its cost against the run's budget.
 Pay = Callable[[Callable[[], Awaitable[Answer]]], Awaitable[Answer]]
 
+_ROUNDING = 1e-12  # 0.7 + 0.1 reaches a `min_score` of 0.8
+
 
 class Score(NamedTuple):
     """How well an answer meets a check, before `not` is applied."""
 
     value: float  # from 0 to 1; a yes-or-no check gives True or False
-    reason: str = ""  # what the check saw, such as "has 212"; reports show it when the check fails
+    reason: str = ""  # what the check saw, such as "has 212"; reports show it for a failure or a low score
+    passed: bool | None = None  # the check's own verdict, if it gives one beside a number
 
 
 class Verdict(Struct, frozen=True):
@@ -70,6 +76,7 @@ class BuildContext(NamedTuple):
     """What `Check.build` may ask of the project."""
 
     render: Callable[[Any], Any]  # fills in the `{{ variables }}` of a string, list or mapping
+    render_data: Callable[[Any], Any]  # likewise, but a lone `{{ variable }}` keeps its type, such as a list
     read_document: Callable[[str], Any]  # parses a JSON or YAML file, given its path from the config
     find_model: Callable[[str | None, str], Model]  # by its name, or else the one that a config key names
 
@@ -87,16 +94,19 @@ class Check(Struct, frozen=True, omit_defaults=True, tag_field="kind"):
     value: Any
     negated: bool = False
     metric: str | None = None
-    min_score: float | None = None  # the lowest score that passes; None asks for a full score
+    min_score: float | None = None  # the lowest score that passes, from 0 to 1; None: a number fails nothing
     model: Model | None = None  # set for every check that costs money
     context: str | None = None  # the source text that a judge is shown
     file: str | None = None  # the file that `value` was read from, relative to the config
+    scale: Scale = UNIT  # on which the function or the judge gives its score
+    field: str | None = None  # the target's field that is checked in place of the answer's text
 
     value_type: ClassVar[Any]  # the type of what users write after the key
     options: ClassVar[
         Mapping[str, Any]
     ] = {}  # the further keys that apply, with their types; each is a field
     is_judge: ClassVar[bool] = False  # an LLM judge, which `--tier fast` skips
+    always_graded: ClassVar[bool] = False  # it gives a score, and not just a yes or no
 
     @classmethod
     def kind_name(cls) -> str:
@@ -123,11 +133,53 @@ class Check(Struct, frozen=True, omit_defaults=True, tag_field="kind"):
 
     def describe(self) -> str:
         """Returns the check's name in reports, such as `must not mention "14 days"`."""
-        return ("must not " if self.negated else "must ") + self.requirement()
+        subject = f"`{self.field}` " if self.field else ""
+        return subject + ("must not " if self.negated else "must ") + self.requirement()
 
-    def passes(self, score: float) -> bool:
-        """Returns whether a score passes, after `min_score` and `not` are applied."""
-        return (score >= (1 if self.min_score is None else self.min_score)) != self.negated
+    def at_least(self) -> str:
+        """Returns the words for `min_score` in a requirement, if it is set."""
+        if self.min_score is None:
+            return ""
+        return f" with a score of at least {self.scale.from_unit(self.min_score):g}"
+
+    def passes(self, score: float, verdict: bool | None = None) -> bool:
+        """Returns whether a score passes, after `min_score` and `not` are applied. `verdict` is the check's own."""
+        if isinstance(score, bool):
+            return score != self.negated
+        if self.min_score is None:
+            return verdict is None or verdict != self.negated
+        return (score >= self.min_score - _ROUNDING and verdict is not False) != self.negated
+
+    @property
+    def is_graded(self) -> bool:
+        """Whether it is known to give scores. Other checks of the user's code may turn out to."""
+        return self.always_graded or self.min_score is not None or self.scale != UNIT
+
+    @property
+    def may_be_graded(self) -> bool:
+        return self.always_graded or self.code is not None
+
+    @property
+    def metric_name(self) -> str | None:
+        """The metric that it may count towards. That of a graded check defaults to its kind."""
+        return self.metric or (self.kind_name() if self.may_be_graded else None)
+
+    @property
+    def field_read(self) -> str | None:
+        """The target's field that it reads if that is there."""
+        return self.field
+
+    def field_needed(self, case: CaseData) -> str | None:
+        """Returns the target's field that it cannot do without."""
+        return self.field
+
+    def validate_without_fields(self, case: CaseData) -> None:
+        """Raises InputError if it needs a field. It is called for a target that has none."""
+        if name := self.field_needed(case):
+            raise InputError(
+                f"`{self.kind_name()}` reads the field `{name}`, and a prompt has no fields. "
+                "Use a `python`, `command` or `http` target that returns it beside `output`."
+            )
 
     @property
     def code(self) -> str | None:
@@ -150,6 +202,13 @@ class LocalCheck(Check, frozen=True):
         raise NotImplementedError
 
 
+class GradedCheck(LocalCheck, frozen=True):
+    """A free check that scores from 0 to 1. It fails no sample unless it has `min_score`."""
+
+    options: ClassVar[Mapping[str, Any]] = {"min_score": float, **FIELD_OPTIONS}
+    always_graded = True
+
+
 class CodeCheck(Check, frozen=True):
     """A check whose `value` names a function in the user's code."""
 
@@ -165,7 +224,8 @@ class CodeCheck(Check, frozen=True):
 class ModelCheck(Check, frozen=True):
     """A check that calls a model. It runs only if the case's free checks have passed."""
 
-    options: ClassVar[Mapping[str, Any]] = {"min_score": Rate, "model": Text}
+    options: ClassVar[Mapping[str, Any]] = {"min_score": float, "model": Text}
+    always_graded = True
     default_min_score: ClassVar[float]
     default_model_key: ClassVar[str]  # the config's key that names the model, for a check that names none
     deterministic: ClassVar[bool] = False  # asking again gives the same score, so it is never asked twice
@@ -173,7 +233,8 @@ class ModelCheck(Check, frozen=True):
     @classmethod
     def build(cls, value: Any, options: dict[str, Any], context: BuildContext) -> list[Self]:
         model = context.find_model(options.get("model"), cls.default_model_key)
-        return super().build(value, {"min_score": cls.default_min_score, **options, "model": model}, context)
+        options = {"min_score": cls.default_min_score, **read_scale(options), "model": model}
+        return super().build(value, options, context)
 
     def request(self, case: CaseData, answer: Answer) -> object:
         """Returns everything that the model is shown. Stored verdicts are keyed by its digest."""

@@ -1,12 +1,12 @@
 """Applies a case's checks to an answer: the free ones first, and the paid ones only if those pass."""
 
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Collection, Sequence
 from contextlib import suppress
 from typing import Protocol
 
 from msgspec.structs import replace
 
-from evalsieve.answer import Answer, CheckResult
+from evalsieve.answer import Answer, CheckResult, as_text
 from evalsieve.checks.base import (
     CallFunction,
     CaseData,
@@ -15,8 +15,10 @@ from evalsieve.checks.base import (
     LocalCheck,
     ModelCheck,
     Pay,
+    Score,
     Verdict,
 )
+from evalsieve.checks.fields import read_field
 from evalsieve.digest import digest
 from evalsieve.errors import CaseError, JudgeRetired, JudgeUnusable, Ungradable, Unusable
 from evalsieve.providers.clients import Clients
@@ -35,24 +37,36 @@ class Verdicts(Protocol):
 class Grader:
     """Scores answers. It knows the three base classes of checks, and none of the kinds."""
 
-    def __init__(self, clients: Clients, verdicts: Verdicts, call: CallFunction, redact: Redactor) -> None:
-        """`call` runs the function of a `CodeCheck`, at the revision that defines the check."""
-        self._clients, self._verdicts, self._call, self._redact = clients, verdicts, call, redact
+    def __init__(
+        self, clients: Clients, verdicts: Verdicts, call: CallFunction, redact: Redactor, has_fields: bool
+    ) -> None:
+        """`call` runs the function of a `CodeCheck`, at the revision that defines the check.
 
-    async def grade(self, case: CaseData, answer: Answer, draw: object = None) -> list[CheckResult]:
+        `has_fields` is whether the target is of a kind that can return fields.
+        """
+        self._clients, self._verdicts, self._call, self._redact = clients, verdicts, call, redact
+        self._has_fields = has_fields
+
+    async def grade(
+        self, case: CaseData, answer: Answer, draw: object = None, excused: Collection[str] = ()
+    ) -> list[CheckResult]:
         """Returns one result for each of the case's checks. A skipped paid check has `passed=None`.
 
         `draw` identifies a confirmation sample. Each is judged afresh, even if its text was judged
-        before, so that one wrong verdict cannot block a change.
+        before, so that one wrong verdict cannot block a change. A failure in an `excused` metric blocks
+        nothing, so it must not keep the answer from the judge.
         """
         try:
+            for check in case.checks:
+                if name := check.field_needed(case):
+                    read_field(answer, name)  # before any call is paid for, and even if the judge is skipped
             results = [
-                CheckResult(check.describe(), None, metric=check.metric)
+                CheckResult(check.describe(), None, metric=check.metric_name)
                 if isinstance(check, ModelCheck)
                 else await self._grade_free(check, case, answer)
                 for check in case.checks
             ]
-            if all(result.passed is not False for result in results):
+            if all(result.passed is not False or result.metric in excused for result in results):
                 for index, check in enumerate(case.checks):
                     if isinstance(check, ModelCheck):
                         results[index] = await self._grade_paid(check, case, answer, draw)
@@ -66,9 +80,9 @@ class Grader:
         paid = [check for check in case.checks if isinstance(check, ModelCheck)]
         if paid and answer and _fails_a_local_check(case, answer):
             return 0
-        return sum(
-            answer is None or not self._verdicts.has(self.verdict_key(check, case, answer)) for check in paid
-        )
+        with suppress(Ungradable):  # grading reports it
+            return sum(not (answer and self._verdicts.has(self.verdict_key(c, case, answer))) for c in paid)
+        return len(paid)
 
     async def verdict(self, check: Check, case: CaseData, answer: Answer, draw: object = None) -> Verdict:
         """Returns a paid check's verdict, from the cache or the model. `check.passes` applies the threshold."""
@@ -89,32 +103,55 @@ class Grader:
 
     async def _grade_free(self, check: Check, case: CaseData, answer: Answer) -> CheckResult:
         # A check that looks for a leaked secret must see it, so secrets are put back for free checks only.
-        has_secret = MARK in answer.text
+        has_secret = MARK in answer.text or bool(answer.fields and MARK in as_text(answer.fields))
         if has_secret:
-            answer = replace(answer, text=self._redact.restore(answer.text))
-        assert isinstance(check, (LocalCheck, CodeCheck))
-        score = (
-            check.score(answer)
-            if isinstance(check, LocalCheck)
-            else await check.run(case, answer, self._call)
-        )
-        passed = check.passes(score.value)
-        if has_secret:  # the reason may quote a part of the secret, which redaction would not recognise
-            return CheckResult(self._redact(check.describe()), passed, "", check.metric)
-        return CheckResult(check.describe(), passed, "" if passed else score.reason, check.metric)
+            restore = self._redact.restore_in
+            answer = replace(answer, text=restore(answer.text), fields=restore(answer.fields))
+        if isinstance(check, LocalCheck):
+            score = check.score(_subject(check, answer))
+        else:
+            assert isinstance(check, CodeCheck)
+            score = await check.run(
+                case, answer if self._has_fields else replace(answer, fields={}), self._call
+            )
+        result = _free_result(check, score)
+        # The reason may quote a part of the secret, which redaction would not recognise.
+        return replace(result, name=self._redact(result.name), reason="") if has_secret else result
 
     async def _grade_paid(self, check: Check, case: CaseData, answer: Answer, draw: object) -> CheckResult:
         verdict = await self.verdict(check, case, answer, draw)
         passed = check.passes(verdict.score)
         return CheckResult(
-            check.describe(), passed, verdict.reason, check.metric, verdict.score, verdict.model or None
+            check.describe(), passed, verdict.reason, check.metric_name, verdict.score, verdict.model or None
         )
+
+
+def _subject(check: Check, answer: Answer) -> Answer:
+    """Returns the answer as the check reads it: with its `field` in place of the text."""
+    return replace(answer, text=as_text(read_field(answer, check.field))) if check.field else answer
+
+
+def _free_result(check: Check, score: Score) -> CheckResult:
+    passed = check.passes(score.value, score.passed)
+    if isinstance(score.value, bool):
+        metric = check.metric_name if check.is_graded else check.metric
+        return CheckResult(check.describe(), passed, "" if passed else score.reason, metric)
+    score_only = check.min_score is None and score.passed is None
+    return CheckResult(
+        check.describe(),
+        passed,
+        score.reason,
+        check.metric_name,
+        score.value,
+        free=True,
+        score_only=score_only,
+    )
 
 
 def _fails_a_local_check(case: CaseData, answer: Answer) -> bool:
     local = (check for check in case.checks if isinstance(check, LocalCheck))
     with suppress(Ungradable):  # grading reports it
-        return any(not check.passes(check.score(answer).value) for check in local)
+        return any(not check.passes(check.score(_subject(check, answer)).value) for check in local)
     return False
 
 

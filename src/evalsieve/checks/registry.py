@@ -8,7 +8,18 @@ the Python API and reports all take their kinds from this list.
 from typing import Any
 
 from evalsieve.checks.base import Check
-from evalsieve.checks.kinds import budgets, json_schema, judge, python, similar, status, text, tools
+from evalsieve.checks.kinds import (
+    budgets,
+    json_match,
+    json_schema,
+    judge,
+    python,
+    retrieval,
+    similar,
+    status,
+    text,
+    tools,
+)
 from evalsieve.schema import Text
 
 _CLASSES: list[type[Check]] = [
@@ -16,6 +27,8 @@ _CLASSES: list[type[Check]] = [
     text.Contains,
     text.Regex,
     json_schema.JsonSchema,
+    json_match.JsonMatch,
+    retrieval.Retrieval,
     budgets.MaxChars,
     budgets.MaxWords,
     status.Refusal,

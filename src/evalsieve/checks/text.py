@@ -25,6 +25,12 @@ def is_refusal(answer: Answer) -> bool:
     return answer.finish == "refusal" or bool(_REFUSAL.search(fold(answer.text[:200])))
 
 
+def why_not_json(text: str, error: Exception) -> str:
+    """Returns the reason to show for an answer that could not be parsed."""
+    fenced = text.lstrip().startswith("```")
+    return "the JSON is inside a code fence" if fenced else f"the answer is not JSON: {error}"
+
+
 def same_json(got: object, wanted: object, subset: bool = False) -> bool:
     """Compares parsed JSON, in which `true` is not 1. With `subset`, `got`'s objects may have extra keys."""
     if isinstance(got, dict) and isinstance(wanted, dict):

@@ -7,6 +7,7 @@ from pathlib import Path
 import click
 
 from evalsieve.answer import as_text
+from evalsieve.checks.judge import own_context
 from evalsieve.checks.rubrics import RUBRICS
 from evalsieve.cli.findings import json_option, present
 from evalsieve.cli.outputs import echo, width
@@ -93,7 +94,7 @@ def _question(item: JudgeItem, position: str) -> str:
     case, check = item.case, item.check
     variables = {name: value for name, value in case.vars.items() if name != "context"}
     parts = {
-        "Context": check.context or case.vars.get("context"),
+        "Context": own_context(check, item.answer) or case.vars.get("context"),
         "Variables": variables,
         "Input": [case.input, *case.turns] if case.turns else case.input,
         "Expected": case.expected,

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from evalsieve.answer import Answer
 from evalsieve.checks.base import Check
-from evalsieve.checks.judge import judge_messages
+from evalsieve.checks.judge import judge_messages, own_context
 from evalsieve.digest import digest
 from evalsieve.errors import InputError
 from evalsieve.labels.file import Label, PlacedLabel
@@ -39,7 +39,8 @@ class JudgeItem(Struct, frozen=True):
         case, check = self.case, self.check
         return Label(
             label=label, suite=self.suite, case=case.id, note=self.note,
-            criteria=check.value, negated=check.negated, metric=check.metric, context=check.context,
+            criteria=check.value, negated=check.negated, metric=check.metric,
+            context=own_context(check, self.answer),
             answer=self.answer.text, tool_calls=self.answer.tool_calls or [],
             input=case.input, turns=case.turns, vars=case.vars, expected=case.expected,
         )  # fmt: skip
@@ -92,6 +93,7 @@ class LabelMatcher:
         if label.context or not current:
             check = replace(check, context=label.context)
         check.validate(case)
+        check.validate_without_fields(case)  # the label holds all that the judge saw
         answer = Answer(label.answer, tool_calls=label.tool_calls)
         return JudgeItem(
             suite, case, check, answer, label.label, label.criteria not in ("", check.value), label.note
@@ -120,7 +122,7 @@ class LabelMatcher:
         if same := [check for check in own if check.value == label.criteria]:
             return min(same, key=lambda check: check.negated != label.negated)
         alike = [c for c in own if not label.criteria or c.negated == label.negated]
-        alike = [check for check in alike if label.metric in (None, check.metric)]
+        alike = [check for check in alike if label.metric in (None, check.metric_name)]
         known = self._by_criteria.get((label.criteria, label.negated))
         if len(alike) == 1 and not known:
             return alike[0]

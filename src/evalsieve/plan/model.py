@@ -39,9 +39,13 @@ class Request(Struct, frozen=True):
     key: bytes  # in the store; requests with equal keys share their answers
     error: str | None = None  # why it cannot be sent
     saved: Sequence[Answer] = ()  # a snapshot's answers, used in place of stored ones
+    needs_fields: bool = False  # even if the case's checks do not read them
 
     def can_reuse(self, answer: Answer) -> bool:
         """Whether a stored answer still holds. One that can never be drawn again is taken as it is."""
+        predates_fields = answer.fields is None and not self.variant.suite.config.prompt
+        if predates_fields and (self.needs_fields or self.case.may_read_fields):
+            return False
         return self.error is not None or self.variant.target.accepts(answer)
 
 

@@ -29,7 +29,7 @@ class SavedSample(Struct, omit_defaults=True):
     passed: bool
     answer: Answer
     checks: list[CheckResult]
-    verdicts: list[Hex] = []  # for each check with a score, a digest of its judge and of what that was asked
+    verdicts: list[Hex] = []  # for each paid verdict, a digest of its judge and of what that was asked
 
 
 class SavedCase(Struct, omit_defaults=True, kw_only=True):

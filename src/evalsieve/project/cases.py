@@ -34,6 +34,10 @@ class Case(msgspec.Struct, frozen=True):
         return self.input, self.vars, self.turns, self.tool_results
 
     @property
+    def may_read_fields(self) -> bool:
+        return any(check.field_read or check.code for check in self.checks)
+
+    @property
     def place(self) -> str:
         """The case's file, line and id, for error messages."""
         return place_of(self.file, self.line, self.id)

@@ -30,6 +30,9 @@ class CheckBuilder:
         def render(template: Any) -> Any:
             return template if variables is None else config_file.renderer.fill(template, path, variables)
 
+        def render_data(data: Any) -> Any:
+            return data if variables is None else config_file.renderer.fill_data(data, path, variables)
+
         def read(file: str) -> Any:
             if file not in self._documents:
                 self._documents[file] = read_document(config_file.revision, config_file.locate(file), name)
@@ -42,7 +45,7 @@ class CheckBuilder:
                 )
             return config_file.model(model, name)
 
-        return KINDS[name].build(value, options, BuildContext(render, read, find_model))
+        return KINDS[name].build(value, options, BuildContext(render, render_data, read, find_model))
 
 
 def _split_spec(spec: CheckSpec) -> tuple[str, Any, dict[str, Any]]:

@@ -166,6 +166,8 @@ class Suite:
             for check in case.checks:
                 try:
                     check.validate(case, tools)
+                    if self.config.prompt:
+                        check.validate_without_fields(case)
                 except InputError as error:
                     raise InputError(f"{case.place}: {error}") from None
 

@@ -1,5 +1,7 @@
 """Fills in the variables of prompts and checks. Jinja is imported only if some text needs it."""
 
+import json
+import re
 from collections.abc import Mapping
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -8,6 +10,8 @@ from evalsieve.project.revision import Revision
 
 if TYPE_CHECKING:
     from evalsieve.project.templates import Templates
+
+_LONE_EXPRESSION = re.compile(r"\s*\{\{-?((?:(?!\{\{|\}\}).)*?)-?\}\}\s*", re.DOTALL)
 
 
 def is_template(text: str) -> bool:
@@ -43,3 +47,14 @@ class Renderer:
         if isinstance(value, dict):
             return {key: self.fill(item, path, variables, used) for key, item in value.items()}
         return value
+
+    def fill_data(self, value: Any, path: str, variables: Mapping[str, Any]) -> Any:
+        """Like `fill`, but a string that is one `{{ expression }}` becomes its value, such as a list."""
+        if isinstance(value, list):
+            return [self.fill_data(item, path, variables) for item in value]
+        if isinstance(value, dict):
+            return {key: self.fill_data(item, path, variables) for key, item in value.items()}
+        text = self.fill(value, path, variables)  # so that an error quotes what the user wrote
+        if isinstance(value, str) and (lone := _LONE_EXPRESSION.fullmatch(value)):
+            return json.loads(self.fill("{{ (" + lone[1] + ") | tojson }}", path, variables))
+        return text

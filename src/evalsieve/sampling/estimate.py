@@ -5,6 +5,8 @@ from collections.abc import Iterable, Sequence
 from statistics import fmean
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from evalsieve.answer import Answer, Usage, as_text, total_cost
 from evalsieve.checks.judge import judge_messages
 from evalsieve.plan.model import Compared, Request, SuitePlan, Uncompared
@@ -39,9 +41,10 @@ class CostEstimate:
             if cost is None and suite.config.prompt:
                 cost = self._guess(suite.model, suite.prompt.messages(case))
             self.add(1 + len(case.turns), cost)
+        shown = replace(answer or similar or Answer(""), lost_fields={})
         paid = [(check.model, check) for check in case.checks if check.model]
         for model, check in paid[: self._session.runner.grader(suite).calls_needed(case, answer)]:
-            self.add(1, self._guess(model, judge_messages(check, case, answer or similar or Answer(""))))
+            self.add(1, self._guess(model, judge_messages(check, case, shown)))
 
     def add(self, calls: float, cost: float | None, times: float = 1) -> None:
         self.calls += times * calls

@@ -98,7 +98,8 @@ class Session:
             self._store.close()
 
     def _grader(self, suite: Suite) -> Grader:
-        return Grader(self.clients, self.verdicts, partial(self.targets.call, suite), self.redact)
+        call = partial(self.targets.call, suite)
+        return Grader(self.clients, self.verdicts, call, self.redact, has_fields=not suite.config.prompt)
 
 
 @asynccontextmanager

@@ -45,7 +45,7 @@ class StoredVerdicts:
         for sample in (
             sample for suite in snapshot.suites for case in suite.cases for sample in case.samples
         ):
-            scored = (check for check in sample.checks if check.score is not None)
+            scored = (check for check in sample.checks if check.is_paid_verdict)
             for key, check in zip(map(bytes.fromhex, sample.verdicts), scored, strict=False):
                 verdicts[key] = Verdict(check.score or 0.0, check.reason, check.judge or "")
         for key, verdict in verdicts.items():

@@ -2,6 +2,7 @@
 
 from evalsieve.answer import Answer
 from evalsieve.checks.base import LocalCheck, Score
+from evalsieve.checks.fields import FIELD_OPTIONS
 from evalsieve.errors import Ungradable
 from evalsieve.schema import Amount, Count, Positive
 
@@ -10,6 +11,7 @@ class MaxChars(LocalCheck, frozen=True, tag="max_chars"):
     """The answer has at most this many characters."""
 
     value_type = Count
+    options = FIELD_OPTIONS
 
     def score(self, answer: Answer) -> Score:
         return Score(len(answer.text) <= self.value, f"has {len(answer.text)}")
@@ -22,6 +24,7 @@ class MaxWords(LocalCheck, frozen=True, tag="max_words"):
     """The answer has at most this many words."""
 
     value_type = Count
+    options = FIELD_OPTIONS
 
     def score(self, answer: Answer) -> Score:
         words = len(answer.text.split())

@@ -8,6 +8,8 @@ import msgspec
 
 from evalsieve.answer import Answer
 from evalsieve.checks.base import BuildContext, CaseData, LocalCheck, Score
+from evalsieve.checks.fields import FIELD_OPTIONS
+from evalsieve.checks.text import why_not_json
 from evalsieve.errors import InputError
 from evalsieve.schema import Text
 
@@ -19,6 +21,7 @@ class JsonSchema(LocalCheck, frozen=True, tag="json_schema"):
     """The answer is JSON that fits a schema. Users write the schema itself, or the path of its file."""
 
     value_type = Text | dict[str, Any]
+    options = FIELD_OPTIONS
 
     @classmethod
     def build(cls, value: Any, options: dict[str, Any], context: BuildContext) -> list[Self]:
@@ -33,9 +36,7 @@ class JsonSchema(LocalCheck, frozen=True, tag="json_schema"):
         try:
             data = msgspec.json.decode(answer.text)
         except (msgspec.DecodeError, RecursionError) as error:
-            if answer.text.lstrip().startswith("```"):
-                return Score(False, "the JSON is inside a code fence")
-            return Score(False, f"the answer is not JSON: {error}")
+            return Score(False, why_not_json(answer.text, error))
         try:
             problem = next(compile_schema(msgspec.json.encode(self.value)).iter_errors(data), None)
         except ValueError as error:  # nested deeper than the validator goes

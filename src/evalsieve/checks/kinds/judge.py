@@ -5,8 +5,9 @@ from typing import TYPE_CHECKING, Any, Self
 
 from evalsieve.answer import Answer
 from evalsieve.checks.base import BuildContext, CaseData, ModelCheck, Pay, Verdict
-from evalsieve.checks.judge import VERDICT_SCHEMA, judge_messages, read_verdict
+from evalsieve.checks.judge import judge_messages, read_verdict, verdict_schema
 from evalsieve.checks.rubrics import RUBRICS
+from evalsieve.checks.scale import SCALE_OPTIONS
 from evalsieve.errors import InputError, Outage, Truncated
 from evalsieve.providers.names import moving_alias
 from evalsieve.schema import Text
@@ -22,7 +23,7 @@ class Judge(ModelCheck, frozen=True, tag="judge"):
     """An LLM scores the answer against criteria, which are written out or name a built-in rubric."""
 
     value_type = Text
-    options = {**ModelCheck.options, "context": Text}
+    options = {**ModelCheck.options, "context": Text, **SCALE_OPTIONS}
     is_judge = True
     default_min_score = 0.5
     default_model_key = "judge"
@@ -40,7 +41,16 @@ class Judge(ModelCheck, frozen=True, tag="judge"):
             raise InputError(f"there is no rubric `{criteria}`. Did you mean `{meant}`?")
         if criteria == "factuality" and not case.expected:
             raise InputError("the `factuality` rubric compares with `expected`. Add it to the case.")
-        if criteria == "faithfulness" and not (self.context or case.vars.get("context")):
+
+    @property
+    def field_read(self) -> str | None:
+        return None if self.context else "context"
+
+    def field_needed(self, case: CaseData) -> str | None:
+        return self.field_read if self.value == "faithfulness" and not case.vars.get("context") else None
+
+    def validate_without_fields(self, case: CaseData) -> None:
+        if self.field_needed(case):
             raise InputError(
                 "the `faithfulness` rubric needs a context. Set `context` in the check or in `vars`."
             )
@@ -50,9 +60,10 @@ class Judge(ModelCheck, frozen=True, tag="judge"):
 
     async def ask(self, client: "ChatClient", case: CaseData, answer: Answer, pay: Pay) -> Verdict:
         messages, problem = judge_messages(self, case, answer), ""
+        schema = verdict_schema(self.scale)
         for _ in range(_ATTEMPTS):
             try:
-                return read_verdict(await pay(lambda: client.complete_json(messages, VERDICT_SCHEMA)))
+                return read_verdict(await pay(lambda: client.complete_json(messages, schema)), self.scale)
             except (ValueError, Truncated) as error:  # the next reply may be shorter, or well formed
                 problem = str(error)
         raise Outage(

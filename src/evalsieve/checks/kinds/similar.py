@@ -37,7 +37,7 @@ class Similar(ModelCheck, frozen=True, tag="similar"):
 
         bill = await pay(embed)
         score = max(_cosine(vectors[0], other) for other in vectors[1:])
-        return Verdict(round(score, 9), f"cosine {score:.3f}", bill.model)
+        return Verdict(max(round(score, 9), 0.0), f"cosine {score:.3f}", bill.model)
 
     def requirement(self) -> str:
         return f"be similar to {msgspec.json.encode(self.value).decode()}"

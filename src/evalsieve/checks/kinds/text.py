@@ -10,6 +10,7 @@ from evalsieve import limits
 from evalsieve.answer import Answer
 from evalsieve.checks import near_misses
 from evalsieve.checks.base import BuildContext, CaseData, LocalCheck, NearMiss, Score
+from evalsieve.checks.fields import FIELD_OPTIONS
 from evalsieve.checks.text import fold, same_json
 from evalsieve.errors import InputError, Ungradable
 from evalsieve.schema import Phrases, Text, as_list
@@ -25,7 +26,7 @@ class Equals(LocalCheck, frozen=True, tag="equals"):
     trim: bool = True
 
     value_type = Any
-    options = {"ignore_case": bool, "trim": bool}
+    options = {"ignore_case": bool, "trim": bool, **FIELD_OPTIONS}
 
     def score(self, answer: Answer) -> Score:
         if not isinstance(self.value, str):
@@ -52,7 +53,7 @@ class Contains(LocalCheck, frozen=True, tag="contains"):
     ignore_case: bool = False
 
     value_type = Phrases
-    options = {"ignore_case": bool}
+    options = {"ignore_case": bool, **FIELD_OPTIONS}
 
     @classmethod
     def build(cls, value: Any, options: dict[str, Any], context: BuildContext) -> list[Self]:
@@ -94,7 +95,7 @@ class Regex(LocalCheck, frozen=True, tag="regex"):
     ignore_case: bool = False
 
     value_type = Text
-    options = {"ignore_case": bool}
+    options = {"ignore_case": bool, **FIELD_OPTIONS}
 
     def validate(self, case: CaseData, tools: Sequence[str] | None = None) -> None:
         compile_regex(self.value, self.ignore_case)

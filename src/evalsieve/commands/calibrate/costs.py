@@ -43,7 +43,7 @@ def check_costs(
 def _one_sample(session: Session, request: Request, seen: Sequence[Sample]) -> tuple[float, float | None]:
     """The calls and the cost of one more sample. The judge sees only those that pass the free checks."""
     answering = total_cost(sample.answer.cost for sample in seen if sample.answer)
-    grades = fmean(sum(check.score is not None for check in sample.checks) for sample in seen)
+    grades = fmean(sum(check.is_paid_verdict for check in sample.checks) for sample in seen)
     price = _grade_price(session, request, seen[0]) if grades else 0.0
     return 1 + grades, None if answering is None or price is None else answering / len(seen) + grades * price
 

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from evalsieve.checks.fields import read_field
 from evalsieve.errors import InputError
 from evalsieve.labels.file import (
     Label,
@@ -48,6 +49,8 @@ async def answers_to_label(
                         JudgeItem(each.request.variant.suite.name, case, c, sample.answer)
                         for c in judge_checks(case)
                     )
+                    for name in filter(None, (check.field_needed(case) for check in judge_checks(case))):
+                        read_field(sample.answer, name)  # a label without it could not be judged
                     picked |= {item.key: item for item in items if item.key not in labelled}
     return random.sample(list(picked.values()), min(count, len(picked)))
 
@@ -58,6 +61,7 @@ def _cheapest_first(session: Session, cases: Sequence[tuple[Suite, Case]]) -> li
     for suite, case in cases:
         unjudged = replace(case, checks=[check for check in case.checks if not check.model])
         request = session.planning.variant("head", suite).request(unjudged)
+        request = replace(request, needs_fields=case.may_read_fields)
         stored = len(session.sampler.reusable(request))
         jobs += [
             ((n >= stored, n), case, Wanted(request, range(n, n + 1)))

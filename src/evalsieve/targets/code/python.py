@@ -3,6 +3,7 @@
 from collections.abc import Awaitable, Callable, Collection
 from pathlib import PurePosixPath
 
+from evalsieve import limits
 from evalsieve.answer import Answer
 from evalsieve.digest import digest
 from evalsieve.errors import CaseError
@@ -45,7 +46,12 @@ class PythonTarget:
 
     async def answer(self, case: Case) -> Answer:
         pool, workspace = await self._open_pool()
-        question = {"input": case.input, "vars": case.vars, "turns": case.turns}
+        question = {
+            "input": case.input,
+            "vars": case.vars,
+            "turns": case.turns,
+            "field_bytes": limits.FIELD_BYTES,
+        }
         async with pool.worker() as worker:
             result = await worker.run("run_conversation", question, self._config.timeout)
         answer = build_answer(str(self._config.python), result.value, result.milliseconds, result.recorded)

@@ -1,10 +1,11 @@
-"""Reads what a target returned: text, or a mapping with output, tool calls, usage and cost."""
+"""Reads what a target returned: text, or a mapping with output, tool calls, usage, cost and fields."""
 
 from collections.abc import Sequence
 from typing import Any
 
 import msgspec
 
+from evalsieve import limits
 from evalsieve.answer import Answer, ToolCall, Usage, keep_cost_on_error, total_cost, total_usage
 from evalsieve.errors import CaseError
 from evalsieve.project.cases import Case
@@ -12,6 +13,7 @@ from evalsieve.providers.formats.anthropic_messages import AnthropicMessages
 from evalsieve.providers.formats.chat_completions import ChatCompletions
 from evalsieve.providers.reply import tool_call
 from evalsieve.schema import Amount
+from evalsieve.targets.code.scripts.evalsieve_worker import LOST_FIELDS, RESULT_KEYS, too_large
 
 
 class _Result(msgspec.Struct):
@@ -44,6 +46,7 @@ def build_answer(source: str, results: Sequence[object], milliseconds: float, re
         turns = [_read(source, result) for result in results]
     reported = [turn.tool_calls for turn in turns if turn.tool_calls is not None]
     cost = total_cost(turn.cost for turn in turns)
+    fields, lost_fields = _fields(results[-1])
     return msgspec.structs.replace(
         recorded,
         text=turns[-1].text,
@@ -52,7 +55,24 @@ def build_answer(source: str, results: Sequence[object], milliseconds: float, re
         tool_calls=[call for calls in reported for call in calls] if reported else recorded.tool_calls,
         usage=total_usage(turn.usage for turn in turns) or recorded.usage,
         cost=recorded.cost if cost is None else cost,
+        fields=fields,
+        lost_fields=lost_fields,
     )
+
+
+def _fields(result: object) -> tuple[dict[str, Any], dict[str, str]]:
+    """Returns the fields to keep, and why the others are lost. That is an error only if a check reads them."""
+    if not isinstance(result, dict):
+        return {}, {}
+    fields = {name: value for name, value in result.items() if name not in (*RESULT_KEYS, LOST_FIELDS)}
+    lost = msgspec.convert(result.get(LOST_FIELDS, {}), dict[str, str])
+    sizes = {name: len(msgspec.json.encode([name, value])) for name, value in fields.items()}
+    total = 0
+    for name in sorted(sizes, key=sizes.__getitem__):
+        if (total := total + sizes[name]) > limits.FIELD_BYTES:
+            del fields[name]
+            lost[name] = too_large(limits.FIELD_BYTES)
+    return fields, lost
 
 
 def _read(source: str, value: object) -> Answer:

@@ -110,7 +110,8 @@ class ServiceTarget:
                     value = value[int(step) if isinstance(value, list) else step]
             except (LookupError, TypeError, ValueError):
                 raise CaseError(f"{source} sent no `{path}`: {text[:200]}") from None
-            result = (whole if isinstance(whole, dict) else {}) | {"output": value}
+            others = whole if isinstance(whole, dict) else {}
+            result = {key: item for key, item in others.items() if key != path} | {"output": value}
         return build_answer(source, [result], milliseconds, Answer(""))
 
 

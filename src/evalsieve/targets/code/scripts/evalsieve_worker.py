@@ -16,7 +16,30 @@ from pathlib import Path
 from typing import Any
 
 REPLY = b"\x1eevalsieve "  # an interpreter's wrapper may print too
+RESULT_KEYS = ("output", "tool_calls", "usage", "cost")  # a target's other keys are its fields
+LOST_FIELDS = "\x1elost"  # the key under which a result says why some fields are not in it
+_NEEDS_FIELDS = {"evalsieve": "needs fields"}  # as in evalsieve.answer, which this script cannot import
 _FRAMES = 4
+
+
+class Fields(dict):  # type: ignore[type-arg]
+    """What a check gets. Reading a field that was lost is an error, even with `get`."""
+
+    def __init__(self, kept: dict[str, Any], lost: dict[str, str]) -> None:
+        super().__init__(kept)
+        self._lost = lost
+
+    def __contains__(self, name: object) -> bool:
+        if name in self._lost:
+            raise LookupError(f"the field `{name}` was not kept: {self._lost[str(name)]}")
+        return super().__contains__(name)
+
+    def __missing__(self, name: str) -> Any:
+        self.__contains__(name)
+        raise LookupError(f"the target returned no field `{name}`. Return it beside `output`.")
+
+    def get(self, name: str, default: Any = None) -> Any:
+        return self[name] if name in self else default  # noqa: SIM401
 
 
 class Function:
@@ -34,13 +57,23 @@ class Function:
 
     def call(self, arguments: dict[str, Any]) -> Any:
         """Calls it with the first argument by position, and the others by name if it declares them."""
+        if arguments.get("fields"):
+            arguments["fields"] = Fields(**arguments["fields"])
+        elif "fields" in arguments:  # the answer has none on record
+            if self._declares("fields"):
+                return _NEEDS_FIELDS
+            del arguments["fields"]
         (_, first), *others = arguments.items()
         takes_any = any(parameter.kind is parameter.VAR_KEYWORD for parameter in self._parameters)
         result = self._function(first, **{k: v for k, v in others if takes_any or self._declares(k)})
         return self._wait(result) if inspect.isawaitable(result) else result
 
     def run_conversation(self, case: dict[str, Any]) -> list[Any]:
-        """Returns the function's reply to each of the case's user turns."""
+        """Returns the function's reply to each of the case's user turns. Only the last has its fields."""
+        *earlier, last = self._converse(case)
+        return [*map(_result, earlier), _result(last, case["field_bytes"])]
+
+    def _converse(self, case: dict[str, Any]) -> list[Any]:
         first_turn, variables = case["input"], case["vars"]
         if self._declares("turns"):
             return [self._reply({"input": first_turn, "vars": variables, "turns": case["turns"]})]
@@ -64,7 +97,7 @@ class Function:
         if isinstance(reply, Iterator):
             return "".join(reply)
         if isinstance(reply, Mapping):
-            return {key: reply[key] for key in ("output", "tool_calls", "usage", "cost") if key in reply}
+            return dict(reply)
         if not isinstance(reply, str):
             found = "None" if reply is None else f"a value of type {type(reply).__name__}"
             raise TypeError(f"the target returned {found}. Return text, or a mapping with `output`.")
@@ -104,6 +137,46 @@ class Clock:
 
     def milliseconds(self) -> float:
         return (time.perf_counter() - self._paused) * 1000
+
+
+def too_large(field_bytes: int) -> str:
+    return f"an answer's fields are limited to {field_bytes >> 20} MB in all. Return less."
+
+
+def _result(reply: Any, field_bytes: int = 0) -> Any:
+    """Returns a reply as it is sent. A field that cannot be sent must not cost the case its answer."""
+    if not isinstance(reply, dict):
+        return reply
+    result, lost = {key: reply[key] for key in RESULT_KEYS if key in reply}, {}
+    for name, value in reply.items() if field_bytes else ():
+        if name not in RESULT_KEYS:
+            try:
+                text = json.dumps(value, default=_field_to_json, ensure_ascii=False)
+            except Exception as error:  # the user's objects can raise anything
+                lost[str(name)] = f"it is not JSON ({error}). Return text, numbers, lists and mappings."
+                continue
+            if len(text) > field_bytes:
+                lost[str(name)] = too_large(field_bytes)
+            else:
+                result[str(name)] = json.loads(text, parse_constant=lambda _: None)  # NaN becomes null
+    return {**result, LOST_FIELDS: lost}
+
+
+def _field_to_json(value: Any) -> Any:
+    """Also converts what retrievers return: sets, dates, UUIDs, paths, and plain objects with an `id`."""
+    if isinstance(value, (set, frozenset)):
+        return sorted(value)
+    if hasattr(value, "isoformat"):
+        return value.isoformat()
+    if isinstance(value, os.PathLike) or type(value).__name__ == "UUID":
+        return str(value)
+    try:
+        return _to_json(value)
+    except TypeError:
+        if not hasattr(value, "id"):
+            raise TypeError(f"it holds a value of type {type(value).__name__}") from None
+    public = {name: item for name, item in getattr(value, "__dict__", {}).items() if not name.startswith("_")}
+    return {"id": value.id, **public}
 
 
 async def _collect(pieces: Any) -> list[Any]:
@@ -152,7 +225,13 @@ def _describe(error: BaseException, copy: str) -> dict[str, str]:
 
 
 def _encode(reply: dict[str, Any]) -> bytes:
-    return json.dumps(reply, default=_to_json, allow_nan=False, ensure_ascii=False).encode(errors="replace")
+    try:
+        text = json.dumps(reply, default=_to_json, allow_nan=False, ensure_ascii=False)
+    except ValueError as error:
+        if "Out of range float" not in str(error):
+            raise
+        raise ValueError("it returned NaN or infinity. Return a finite number, such as 0.") from None
+    return text.encode(errors="replace")
 
 
 def main() -> None:
