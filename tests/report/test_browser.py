@@ -2,6 +2,7 @@
 
 import shutil
 
+import msgspec
 import pytest
 
 from evalsieve.answer import ToolCall
@@ -10,6 +11,7 @@ from evalsieve.report.markdown import Links, render_markdown
 from evalsieve.result.model import Result
 from tests.report.page import Page
 from tests.report.results import blocked, case, one_revision, result, sample, saying, side, suite
+from tests.support.scores import scored_project
 
 pytestmark = pytest.mark.live
 
@@ -158,3 +160,23 @@ def test_the_verdict_slices_and_graph_need_no_script(visit):
 def test_fits_a_phone(visit, found):
     page = visit(found, viewport={"width": 375, "height": 700})
     assert page.evaluate("document.documentElement.scrollWidth") == 375
+
+
+def test_a_lower_score_opens_first_with_both_sides_fields_as_text(visit, repo, server):
+    files = scored_project(server, {"retrieval": {"relevant": ["a", "b"]}}, cases=2)
+    suite = files["evalsieve.yaml"]["suites"]["bot"]
+    files["evalsieve.yaml"]["suites"]["bot"] = {
+        "python": "app:ask",
+        "cases": "cases.json",
+        "checks": suite["checks"],
+    }
+    app = "def ask(question):\n    return {{'output': 'Hi', 'retrieved': ['a', 'b' if question == 'Q0' else {!r}]}}\n"
+    repo.commit(files | {"app.py": app.format("b")})
+    repo.write({"app.py": app.format("<img src=x>")})
+    file = repo.path.parent / "result.json"
+    repo.spawn("check", "--base", "main", "--json", file).communicate()  # the browser holds this event loop
+    page = visit(msgspec.json.decode(file.read_bytes(), type=Result))
+    assert ids(page) == ["c1", "c0"]
+    assert "1.00 → 0.50" in page.locator(".case > summary").first.text_content()
+    assert page.locator(".field").all_text_contents() == ['["a","b"]', '["a","<img src=x>"]']
+    assert "bot, mean retrieval" in page.locator("#slices").text_content()

@@ -4,6 +4,8 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, Self
 
+from msgspec.structs import replace
+
 from evalsieve.answer import Answer
 from evalsieve.api.engine import Engine
 from evalsieve.api.samples import EvalFailed, Samples
@@ -112,6 +114,7 @@ class Target:
 
         async def draw() -> list[Answer]:
             request = engine.session.planning.variant("head", self._suite).request(case)
+            request = replace(request, needs_fields=True)  # for the assertions that are still to come
             if request.error:
                 raise InputError(request.error)
             (found,) = await engine.session.runner.collect("Asking", [Wanted(request, range(samples))])

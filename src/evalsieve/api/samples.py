@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from evalsieve.answer import Answer
 from evalsieve.api.engine import Engine
+from evalsieve.errors import InputError
 from evalsieve.project.cases import Case
 from evalsieve.project.checks import CheckBuilder
 from evalsieve.project.config import CheckSpec
@@ -16,7 +17,10 @@ from evalsieve.providers.config import Model
 from evalsieve.report.sanitize import for_terminal
 from evalsieve.result.model import CaseResult, Sample
 from evalsieve.sampling.jobs import settled
+from evalsieve.sampling.scoring import means_of, score_together
+from evalsieve.spelling import suggest
 from evalsieve.verdict.majority import majority_vote
+from evalsieve.verdict.means import with_means
 
 
 class EvalFailed(AssertionError):
@@ -64,10 +68,34 @@ class Samples:
     def takes_at_most(self, milliseconds: float) -> Self:
         return self.check({"max_latency_ms": milliseconds})
 
-    def satisfies(self, criteria: str, *, min_score: float = 0.5, judge: str | Model | None = None) -> Self:
-        """Asks the judge, about the samples that have passed so far."""
-        named = {"model": self._engine.project.name_of(judge)} if judge else {}
-        return self.check({"judge": criteria, "min_score": min_score, **named})
+    def satisfies(
+        self,
+        criteria: str,
+        *,
+        min_score: float | None = None,
+        judge: str | Model | None = None,
+        scale: tuple[float, float] | None = None,
+    ) -> Self:
+        """Asks the judge, about the samples that have passed so far. `min_score` defaults to mid-scale."""
+        model = self._engine.project.name_of(judge) if judge else None
+        options = {"min_score": min_score, "model": model, "scale": scale}
+        return self.check({"judge": criteria} | {k: v for k, v in options.items() if v is not None})
+
+    @property
+    def scores(self) -> dict[str, float]:
+        """The mean of each graded metric so far, from 0 to 1."""
+        return {name: own.head for name, own in self.result().scores.items() if own.head is not None}
+
+    def mean_at_least(self, metric: str, floor: float) -> Self:
+        __tracebackhide__ = True
+        if not 0 < floor <= 1:
+            raise InputError(f"mean_at_least: a mean is from 0 to 1 on any scale, so {floor:g} is no floor.")
+        if (mean := self.scores.get(metric)) is None:
+            advice = suggest(metric, self.scores) if self.scores else "Add a graded check first."
+            raise InputError(f"mean_at_least: no check has given a score for `{metric}`. {advice}")
+        if mean < floor - 1e-9:
+            raise EvalFailed(for_terminal(_explain_mean(self._graded, metric, mean, floor)))
+        return self
 
     def check(self, spec: Mapping[str, Any]) -> Self:
         """Any check, as a case file spells it. Its text is not a template here."""
@@ -77,6 +105,8 @@ class Samples:
         )
         for check in checks:
             check.validate(self._case)
+            if self._suite.config.prompt:
+                check.validate_without_fields(self._case)
         case = replace(self._case, checks=self._case.checks + checks)
 
         async def grade() -> list[Sample]:
@@ -84,12 +114,25 @@ class Samples:
             return await settled(*(runner.grade(self._suite, case, answer) for answer in self.answers))
 
         self._graded, self._case = self._engine.wait(grade()), case
+        score_together(case, self._graded)
         if self.result().status == "failed":
             raise EvalFailed(for_terminal(_explain(self._graded)))
         return self
 
     def result(self) -> CaseResult:
-        return majority_vote(self._case, self._graded, len(self.answers))
+        voted = majority_vote(self._case, self._graded, len(self.answers))
+        return with_means(voted, means_of(self._case, self._graded))
+
+
+def _explain_mean(samples: Sequence[Sample], metric: str, mean: float, floor: float) -> str:
+    lines = [f"the mean of {metric} is {mean:.4g}, below {floor:g}"]
+    for sample in samples:
+        if sample.answer and metric in sample.scores:
+            lines.append(f"answer, scoring {sample.scores[metric]:.4g}: {sample.answer.text[:500]!r}")
+            lines += [
+                f"  {check.reason}" for check in sample.checks if check.metric == metric and check.reason
+            ]
+    return "\n".join(lines)
 
 
 def _explain(samples: Sequence[Sample]) -> str:

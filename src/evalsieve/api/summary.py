@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from evalsieve.api.evals import Evals
 from evalsieve.result.model import Breach, CaseResult, Result, Side, SliceResult, SuiteResult, add_up_runs
+from evalsieve.verdict.means import slice_means
 from evalsieve.verdict.statuses import overall_verdict, slice_status, suite_status
 
 Ending = Literal["passed", "failed", "error"]
@@ -59,5 +60,6 @@ def _suite(name: str, cases: list[CaseResult]) -> SuiteResult:
         name, None, rate, slice_status(breaches, "error" in statuses), size, size, floor=1.0
     )
     overall.breaches, overall.below_floor = breaches, bool(breaches)
+    overall.metrics = slice_means(cases)
     error = next((f"`{case.id}`: {case.note}" for case in cases if case.status == "error"), None)
     return SuiteResult(name, True, suite_status([overall], error), overall, cases=cases, error=error)

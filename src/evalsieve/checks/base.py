@@ -156,6 +156,11 @@ class Check(Struct, frozen=True, omit_defaults=True, tag_field="kind"):
         return self.always_graded or self.min_score is not None or self.scale != UNIT
 
     @property
+    def is_score_only(self) -> bool:
+        """Whether it is known to pass every answer, whatever the score."""
+        return self.always_graded and self.min_score is None
+
+    @property
     def may_be_graded(self) -> bool:
         return self.always_graded or self.code is not None
 

@@ -40,6 +40,6 @@ async def sample_in_full(session: Session, plans: Sequence[SuitePlan], consequen
     suites: list[SuiteResult] = []
     for plan in plans:
         suites += map(decide, await gather_evidence(session, [plan]))
-        if error := suites[-1].error:
+        if (error := suites[-1].error) and not suites[-1].needs_floor:
             raise EvalsieveError(f"{consequence}, since {plan.info.name} could not run. {error}")
     return suites

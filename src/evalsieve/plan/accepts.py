@@ -60,7 +60,7 @@ def _validate(entry: Accepted, matches: dict[str, SuiteMatch], path: str) -> Non
     require("suite", entry.suite, list(matches))
     match = matches[entry.suite]
     cases = valid_cases(match.earlier) + ([] if match.removed else match.head.cases)
-    metrics = [check.metric for case in cases for check in case.checks if check.metric]
+    metrics = [name for case in cases for name in sorted(case.metrics)]
     require("slice", entry.slice, [tag for case in cases for tag in case.tags])
     require("case", entry.case, [case.id for case in cases])
     require("metric", entry.metric, ["cost", "latency", REFUSALS, *metrics])

@@ -26,6 +26,6 @@ class PlanContext(Struct, frozen=True):
         if not self.skip_judge or not any(check.is_judge for check in case.checks):
             return case
         if checks := [check for check in case.checks if not check.is_judge]:
-            return replace(case, checks=checks)
+            return replace(case, checks=checks, trimmed=True)
         self.note("Cases that only a judge can check did not run.")
         return None

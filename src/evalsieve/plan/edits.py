@@ -12,6 +12,7 @@ from evalsieve.plan.snapshot import SavedCase, question_digest, scoring_digest
 from evalsieve.project.cases import Case, judge_models, without_models
 from evalsieve.project.config import ThresholdsConfig
 from evalsieve.project.project import Suite
+from evalsieve.project.thresholds import Thresholds
 from evalsieve.result.model import Edit
 from evalsieve.stats.model import default_resolution
 from evalsieve.verdict.evidence import SuiteInfo
@@ -99,3 +100,16 @@ def _config_edits(new: Suite, old: Suite) -> Iterator[Edit]:
             if getattr(in_force, key) != getattr(now, key):
                 detail = f"{as_text(getattr(before, key))} to {as_text(getattr(now, key))}, from the next change on"
                 yield Edit("loosened", "threshold", f"{scope} {key}" if scope else key, detail)
+        for name, looser in _loosened_means(now, before):
+            detail = f"{looser}, from the next change on"
+            yield Edit("loosened", "threshold", f"{scope} {name}" if scope else name, detail)
+
+
+def _loosened_means(now: Thresholds, before: Thresholds) -> Iterator[tuple[str, str]]:
+    """The default limits of means that the change raises, and the floors that it lowers."""
+    for name, limit in before.means.items():
+        if name not in before.metrics and now.means.get(name, 0) > limit:
+            yield f"{name} max_drop", f"{limit:g} to {as_text(now.means[name])}"
+    for name, floor in before.min_means.items():
+        if now.min_means.get(name, 0) < floor:
+            yield f"{name} min_mean", f"{floor:g} to {as_text(now.min_means.get(name))}"

@@ -81,8 +81,8 @@ class SuiteMatch(Struct, frozen=True, dict=True):
 
     def old_thresholds(self, tag: str | None) -> Thresholds:
         """For the cases as base defined them, which keep base's floor."""
-        floor = (self.earlier or self.head).thresholds(tag).min_pass_rate
-        return replace(self.thresholds(tag), min_pass_rate=floor)
+        old = (self.earlier or self.head).thresholds(tag)
+        return replace(self.thresholds(tag), min_pass_rate=old.min_pass_rate, min_means=old.min_means)
 
 
 def match_suites(head: Project, baseline: Baseline, note: Callable[[str], None]) -> list[SuiteMatch]:

@@ -14,7 +14,7 @@ from evalsieve.plan.requests import CommitRequests, SnapshotRequests
 from evalsieve.project.cases import Case, with_default_vars, without_models
 from evalsieve.project.project import Suite
 from evalsieve.stats.model import Rule
-from evalsieve.verdict.rules import Definition, Member, holdout_rule, suite_rules
+from evalsieve.verdict.rules import Definition, Member, holdout_rules, suite_rules
 
 Difference = Literal["yes", "no", "maybe"]  # maybe: some of the code cannot be traced
 
@@ -33,7 +33,7 @@ class CaseSelector:
         """The cases that can have moved or were edited, then the held-out set. With `everything`, all of them."""
         match = self._match
         cases = [self._plan_case(position, *pair, everything) for position, pair in enumerate(match.pairs)]
-        if any(cases) and any(match.thresholds(tag).min_pass_rate for tag in (None, *match.configured_tags)):
+        if any(cases) and any(match.thresholds(tag).has_floor for tag in (None, *match.configured_tags)):
             # A floor is on the whole slice, so the cases that cannot have moved need a figure too.
             cases = [
                 case or self._plan_case(at, *match.pairs[at], force=True) for at, case in enumerate(cases)
@@ -56,7 +56,8 @@ class CaseSelector:
         head = Definition(match.new_cases, now, match.thresholds, match.resolutions)
         old_cases = [member.case for member in before] if match.saved else match.old_cases
         base = Definition(old_cases, before, match.old_thresholds, match.resolutions)
-        return [*suite_rules(head, base), holdout_rule([case.position for case in cases if case.held_out])]
+        held_out = [Member(case.position, case.new.case) for case in cases if case.held_out and case.new]
+        return [*suite_rules(head, base), *holdout_rules(held_out)]
 
     def _held_out(self, everything: bool) -> list[ComparedCase]:
         """All of it if the change reaches any of it, since it is reported as one rate."""

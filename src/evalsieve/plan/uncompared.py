@@ -1,6 +1,6 @@
 """Plans that sample head alone: for `run`, and for a suite of `check` whose base cannot run."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 from msgspec.structs import replace
 
@@ -11,7 +11,8 @@ from evalsieve.plan.model import Uncompared, VotedCase
 from evalsieve.project.cases import Case, with_default_vars
 from evalsieve.project.config import DEFAULT_FLOOR
 from evalsieve.project.project import Suite
-from evalsieve.verdict.evidence import Floors, SuiteInfo
+from evalsieve.project.thresholds import Thresholds
+from evalsieve.verdict.evidence import Floors, MeanFloor, SuiteInfo
 from evalsieve.verdict.majority import VOTES
 from evalsieve.verdict.reasons import Cause, Reason
 
@@ -34,7 +35,8 @@ def plan_run(
     ]
     floor = floor or suite.thresholds().min_pass_rate or DEFAULT_FLOOR
     tag_floors = {tag: suite.thresholds(tag).min_pass_rate for tag in suite.config.slices}
-    floors = Floors(floor, tag_floors, len(main), len(held_out))
+    means = _mean_floors(suite.thresholds, suite.config.slices, main)
+    floors = Floors(floor, tag_floors, len(main), len(held_out), means)
     return Uncompared(SuiteInfo(name=suite.name, size=len(main)), None, head, voted, floors)
 
 
@@ -58,4 +60,26 @@ def plan_without_base(context: PlanContext, match: SuiteMatch, reason: Reason) -
     )
     voted = [replace(each, waiver=waiver_for(match.accepted, each.case)) for each in plan.cases]
     tag_floors = {tag: match.thresholds(tag).min_pass_rate for tag in match.configured_tags}
-    return replace(plan, cases=voted, floors=replace(plan.floors, tags=tag_floors))
+    main = [each for each in voted if not each.held_out]
+    means = [
+        replace(each, accepted=_is_accepted(each, main))
+        for each in _mean_floors(match.thresholds, match.configured_tags, [each.case for each in main])
+    ]
+    return replace(plan, cases=voted, floors=replace(plan.floors, tags=tag_floors, means=means))
+
+
+def _mean_floors(
+    thresholds: Callable[[str | None], Thresholds], tags: Iterable[str], cases: Sequence[Case]
+) -> list[MeanFloor]:
+    """A floor applies only where some case has its metric: one under `gate` may be meant for another suite."""
+    return [
+        MeanFloor(tag, metric, floor)
+        for tag in (None, *dict.fromkeys(tags))
+        for metric, floor in thresholds(tag).min_means.items()
+        if any(metric in case.metrics and tag in (None, *case.tags) for case in cases)
+    ]
+
+
+def _is_accepted(floor: MeanFloor, cases: Sequence[VotedCase]) -> bool:
+    waivers = (each.waiver for each in cases if floor.tag in (None, *each.case.tags))
+    return all(waiver.everything or floor.metric in waiver.metrics for waiver in waivers)

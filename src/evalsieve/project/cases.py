@@ -11,6 +11,10 @@ from evalsieve.providers.config import Model
 
 Message = dict[str, Any]  # a chat message, with a `role` and a `content`
 
+CRITICAL_CANNOT_FAIL = (
+    "it is critical, but its checks only give scores, so it cannot fail. Give one a `min_score`."
+)
+
 
 class Case(msgspec.Struct, frozen=True):
     """One input for the target, and the checks on its answer. `CaseSpec` is the form that users write."""
@@ -27,11 +31,17 @@ class Case(msgspec.Struct, frozen=True):
     file: str = ""
     line: int | None = None
     inherited: int = 0  # how many of `checks` are the suite's
+    trimmed: bool = False  # this run leaves out its judge
 
     @property
     def question(self) -> tuple[Any, ...]:
         """The fields that the target is given. The checks and the expected answer are not among them."""
         return self.input, self.vars, self.turns, self.tool_results
+
+    @property
+    def metrics(self) -> set[str]:
+        """The metrics that its checks may count towards."""
+        return {name for check in self.checks if (name := check.metric_name)}
 
     @property
     def may_read_fields(self) -> bool:

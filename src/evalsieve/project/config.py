@@ -9,6 +9,7 @@ from evalsieve.providers.config import Model
 from evalsieve.schema import Amount, Floor, Paths, Phrase, Phrases, Positive, Rate, Strict, Text
 
 DEFAULT_FLOOR = 0.9
+DEFAULT_MEAN_DROP = 0.05
 
 
 class Judge(Strict, frozen=True):
@@ -37,9 +38,10 @@ class CheckSpec(_CheckKeys):  # type: ignore[misc]
 
 
 class MetricGate(Strict, frozen=True):
-    """How far a metric may fall. `refusals` takes `max_increase` instead."""
+    """How far a metric may fall, and its floor; null turns either off. `refusals` takes `max_increase` instead."""
 
-    max_drop: Rate | UnsetType = UNSET
+    max_drop: Rate | UnsetType | None = UNSET
+    min_mean: Floor | UnsetType | None = UNSET
     max_increase: Rate | UnsetType = UNSET
     resolution: Floor | UnsetType = UNSET
 

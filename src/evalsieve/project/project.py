@@ -7,7 +7,7 @@ import msgspec
 
 from evalsieve.errors import InputError
 from evalsieve.project.case_loader import CaseLoader
-from evalsieve.project.cases import Case, question_key
+from evalsieve.project.cases import CRITICAL_CANNOT_FAIL, Case, question_key
 from evalsieve.project.config import Config, SuiteConfig
 from evalsieve.project.config_file import ConfigFile
 from evalsieve.project.documents import read_document
@@ -123,18 +123,27 @@ class Suite:
 
     @cached_property
     def metrics(self) -> list[str]:
-        """The `metric:` names that the cases' checks use."""
-        return sorted({check.metric for case in self.cases for check in case.checks if check.metric})
+        """The names of the metrics that the cases' checks may count towards."""
+        return sorted({name for case in self.cases for name in case.metrics})
+
+    @cached_property
+    def _possible_means(self) -> list[str]:
+        try:
+            checks = (check for case in self.cases for check in case.checks)
+        except InputError:  # base's limits still apply if its cases cannot be read
+            return []
+        return sorted({str(check.metric_name) for check in checks if check.may_be_graded})
 
     def thresholds(self, tag: str | None = None) -> Thresholds:
-        """Returns the thresholds of a tag's slice, or of the whole suite. Slices inherit all but the floor."""
-        whole = Thresholds()
+        """Returns the thresholds of a tag's slice, or of the whole suite. Slices inherit all but the floors."""
+        limits = Thresholds()
         for layer in (self.project.config.gate, self.config, self.config.gate):
-            whole = whole.overridden_by(layer)
-        if tag is None:
-            return whole
-        inherited = msgspec.structs.replace(whole, min_pass_rate=None)
-        return inherited.overridden_by(self.config.slices[tag]) if tag in self.config.slices else inherited
+            limits = limits.overridden_by(layer)
+        if tag is not None:
+            limits = msgspec.structs.replace(limits, min_pass_rate=None, min_means={})
+        if tag in self.config.slices:
+            limits = limits.overridden_by(self.config.slices[tag])
+        return limits.with_means(self._possible_means)
 
     def validate(self) -> None:
         """Loads the suite's files and renders its prompts. Raises InputError at the first problem."""
@@ -163,6 +172,8 @@ class Suite:
         if self.config.prompt and "tools" not in self.model.params:
             tools = [tool["name"] for tool in self.prompt.tools]
         for case in self.cases + self.holdout:
+            if case.critical and all(check.is_score_only for check in case.checks):
+                raise InputError(f"{case.place}: {CRITICAL_CANNOT_FAIL}")
             for check in case.checks:
                 try:
                     check.validate(case, tools)

@@ -1,5 +1,7 @@
 """The gate's thresholds for a suite or a slice, after inheritance."""
 
+import math
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from msgspec import UNSET, Struct
@@ -7,8 +9,10 @@ from msgspec.structs import replace
 
 from evalsieve.answer import REFUSALS
 from evalsieve.errors import InputError
-from evalsieve.project.config import MetricGate, ThresholdsConfig
+from evalsieve.project.config import DEFAULT_MEAN_DROP, MetricGate, ThresholdsConfig
 from evalsieve.spelling import suggest
+
+OFF = math.inf  # a metric's limit where `max_drop` is null
 
 
 class Thresholds(Struct, frozen=True):
@@ -21,6 +25,23 @@ class Thresholds(Struct, frozen=True):
     metrics: dict[str, float] = {}  # how far each gated metric may move the wrong way
     resolution: float | None = None  # the drop that a pass must rule out; None: the default for the size
     metric_resolutions: dict[str, float] = {}
+    means: dict[str, float] = {}  # how far each metric that may be graded may fall, if it is
+    min_means: dict[str, float] = {}  # the floors of metrics
+
+    @property
+    def has_floor(self) -> bool:
+        return bool(self.min_pass_rate or self.min_means)
+
+    def limit_of(self, metric: str, as_mean: bool) -> float | None:
+        """Returns how far a metric may move the wrong way, as a mean score or as a pass rate."""
+        limit = min(self.metrics.get(metric, OFF), self.means[metric] if as_mean else OFF)
+        if limit == OFF:
+            return 1.0 if metric in self.min_means else None  # only its floor is left to gate it
+        return limit
+
+    def with_means(self, metrics: Iterable[str]) -> "Thresholds":
+        """Returns these thresholds, with a limit for each of the metrics that may be graded."""
+        return replace(self, means={name: self.metrics.get(name, DEFAULT_MEAN_DROP) for name in metrics})
 
     def resolution_of(self, metric: str | None) -> float | None:
         """Returns the resolution that is asked for a metric, or for the pass rate."""
@@ -28,7 +49,7 @@ class Thresholds(Struct, frozen=True):
 
     def validate(self, where: str) -> None:
         """Raises InputError if a resolution lies within the drop that is allowed."""
-        for metric, limit in ((None, self.max_drop), *self.metrics.items()):
+        for metric, limit in ((None, self.max_drop), *(self.means | self.metrics).items()):
             if (resolution := self.resolution_of(metric)) and limit is not None and resolution <= limit:
                 of = f" of `{metric}`" if metric else ""
                 raise InputError(
@@ -39,10 +60,13 @@ class Thresholds(Struct, frozen=True):
     def overridden_by(self, layer: ThresholdsConfig) -> "Thresholds":
         """Returns these thresholds, with those that one level of the config sets replacing them."""
         values: dict[str, Any] = {name: getattr(layer, name) for name in ThresholdsConfig.__struct_fields__}
+        gates = layer.metrics.items()
+        limits = {name: gate.max_increase if name == REFUSALS else gate.max_drop for name, gate in gates}
         values["metrics"] = self.metrics | {
-            name: gate.max_increase if name == REFUSALS else gate.max_drop
-            for name, gate in layer.metrics.items()
+            name: OFF if limit is None else limit for name, limit in limits.items() if limit is not UNSET
         }
+        floors = self.min_means | {name: gate.min_mean for name, gate in gates if gate.min_mean is not UNSET}
+        values["min_means"] = {name: floor for name, floor in floors.items() if floor}
         values["metric_resolutions"] = self.metric_resolutions | {
             name: gate.resolution for name, gate in layer.metrics.items() if gate.resolution is not UNSET
         }
@@ -55,10 +79,9 @@ class Thresholds(Struct, frozen=True):
             min(_not_none(self.max_cost_increase, other.max_cost_increase), default=None),
             min(_not_none(self.max_latency_increase, other.max_latency_increase), default=None),
             max(_not_none(self.min_pass_rate, other.min_pass_rate), default=None),
-            {
-                name: min(_not_none(self.metrics.get(name), other.metrics.get(name)))
-                for name in self.metrics | other.metrics
-            },
+            _combined(min, self.metrics, other.metrics),
+            means=_combined(min, self.means, other.means),
+            min_means=_combined(max, self.min_means, other.min_means),
         )
 
 
@@ -67,9 +90,19 @@ def validate_metric_gates(gates: dict[str, MetricGate], metrics: list[str], wher
     for name, gate in gates.items():
         if name != REFUSALS and name not in metrics:
             raise InputError(f"{where}: no check has `metric: {name}`. {suggest(name, [*metrics, REFUSALS])}")
-        wanted, other = ("max_increase", "max_drop") if name == REFUSALS else ("max_drop", "max_increase")
-        if getattr(gate, wanted) is UNSET or getattr(gate, other) is not UNSET:
-            raise InputError(f"{where}: the metric `{name}` is gated by `{wanted}`. Set just that.")
+        given = {key for key in gate.__struct_fields__ if getattr(gate, key) is not UNSET}
+        if name == REFUSALS and given - {"resolution"} != {"max_increase"}:
+            raise InputError(f"{where}: the metric `{name}` is gated by `max_increase`. Set just that.")
+        if name != REFUSALS and (not given - {"resolution"} or "max_increase" in given):
+            raise InputError(
+                f"{where}: the metric `{name}` is gated by `max_drop` or `min_mean`. Set just those."
+            )
+
+
+def _combined(
+    pick: Callable[[list[float]], float], first: dict[str, float], second: dict[str, float]
+) -> dict[str, float]:
+    return {name: pick(_not_none(first.get(name), second.get(name))) for name in first | second}
 
 
 def _not_none(*values: float | None) -> list[float]:

@@ -4,7 +4,8 @@ import hashlib
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from evalsieve.answer import CheckResult, ToolCall, as_text
+from evalsieve.answer import Answer, CheckResult, ToolCall, as_text
+from evalsieve.report import figures
 from evalsieve.report.formatter import Formatter
 from evalsieve.result.model import CaseResult, Sample, Side, SuiteResult
 
@@ -15,6 +16,7 @@ ENDINGS = {
 }
 _STATUS_TEXT = {"regressed": "now fails", "fixed": "is fixed"}
 _MAX_CHECKS = 3
+_MAX_FIELDS = 3
 
 
 class ExampleLine(NamedTuple):
@@ -33,21 +35,49 @@ def anchor(suite: SuiteResult, case: CaseResult) -> str:
 
 
 def title(case: CaseResult, fmt: Formatter) -> str:
+    if _is_about_scores(case):
+        return f"{fmt.name(case.id)} {'scores lower' if case.base else 'scores low'}"
     return f"{fmt.name(case.id)} {_STATUS_TEXT.get(case.status, 'fails')}"
+
+
+def case_scores(case: CaseResult, fmt: Formatter) -> str:
+    """Returns a case's means, as in "recall 1.00 → 0.50", starting with the one that it pulls down."""
+    means = sorted(case.scores.items(), key=lambda pair: pair[0] != case.pulls_down)[:_MAX_CHECKS]
+    return ", ".join(
+        f"{fmt.name(name)} {figures.scores(own.base, own.head) if case.base else figures.score(own.head)}"
+        for name, own in means
+    )
+
+
+def _is_about_scores(case: CaseResult) -> bool:
+    """Whether the case is an example for its score alone, and not because it fails."""
+    fails = case.status in ("regressed", "failed") and case.head.passed < case.head.samples
+    return bool(case.pulls_down) and not fails
 
 
 def subtitle(suite: SuiteResult, case: CaseResult, fmt: Formatter, head: str) -> str:
     """Returns the text after the title: pass counts, suite and flags. `head` is the label for head."""
     score = f"{case.head.passed}/{case.head.samples}"
     score = f"base {case.base.passed}/{case.base.samples}, {head} {score}" if case.base else f"passed {score}"
+    if scores := case_scores(case, fmt):
+        score = scores if _is_about_scores(case) else f"{score}; {scores}"
     marks = (("critical", case.critical), ("as base defined it", case.old_form), ("accepted", case.accepted))
     return " · ".join([f"({score}) in {fmt.name(suite.name)}", *(mark for mark, holds in marks if holds)])
 
 
 def representative_samples(case: CaseResult) -> tuple[Sample | None, Sample | None]:
     """Returns the base sample and the head sample that best show how the case changed."""
+    if case.pulls_down and _is_about_scores(case):
+        own = case.scores[case.pulls_down]
+        return _typical(case.base, case.pulls_down, own.base), _typical(case.head, case.pulls_down, own.head)
     fixed = case.status == "fixed"
     return _pick(case.base, passed=not fixed), _pick(case.head, passed=fixed or case.status == "passed")
+
+
+def _typical(side: Side | None, metric: str, mean: float | None) -> Sample | None:
+    """Returns the sample whose score is nearest to the side's mean."""
+    scored = [sample for sample in side.records if metric in sample.scores] if side else []
+    return min(scored, key=lambda sample: abs(sample.scores[metric] - (mean or 0)), default=None)
 
 
 def _pick(side: Side | None, *, passed: bool) -> Sample | None:
@@ -63,13 +93,18 @@ def example_lines(case: CaseResult, width: int) -> list[ExampleLine]:
         lines.append(ExampleLine("Variables", as_text(case.vars)))
     if case.expected is not None:
         lines.append(ExampleLine("Expected", case.expected))
-    start = _first_difference(before, now, width)
+    old, new = (sample.answer if sample else None for sample in (before, now))
+    start = _first_difference(old.text, new.text, width) if old and new else 0
+    metric = case.pulls_down if _is_about_scores(case) else None
     with_tools = any(sample and sample.answer and sample.answer.tool_calls for sample in (before, now))
     for label, sample in (("Before", before), ("Now" if before else "Answer", now)):
         if sample:
-            lines.append(_answer(label, sample, start))
+            lines.append(_answer(label, sample, start, metric))
         if sample and sample.answer and with_tools:
             lines.append(_tools(f"Tools {label.lower()}" if before else "Tools", sample.answer.tool_calls))
+    lines += _fields(old, new, width)
+    if metric and now:
+        return lines + list(_scoring_checks(now.checks, metric))
     failing = before if case.status == "fixed" else now
     return lines + list(_failed_checks(failing.checks if failing else [], case.status == "fixed"))
 
@@ -81,11 +116,10 @@ def _last_turn(given: str | list[dict[str, Any]]) -> str:
     return last if len(given) <= 1 else f"[message {len(given)} of {len(given)}] {last}"
 
 
-def _first_difference(before: Sample | None, now: Sample | None, width: int) -> int:
-    """Returns the offset from which to show two long answers, so that their difference is in view."""
-    if not (before and now and before.answer and now.answer) or before.answer.text == now.answer.text:
+def _first_difference(old: str, new: str, width: int) -> int:
+    """Returns the offset from which to show two long texts, so that their difference is in view."""
+    if old == new:
         return 0
-    old, new = before.answer.text, now.answer.text
     at = next((i for i, (a, b) in enumerate(zip(old, new, strict=False)) if a != b), min(len(old), len(new)))
     if at < width * 2 // 3 or max(len(old), len(new)) <= width:
         return 0
@@ -93,13 +127,39 @@ def _first_difference(before: Sample | None, now: Sample | None, width: int) -> 
     return old.find(" ", start, at) + 1 or start
 
 
-def _answer(label: str, sample: Sample, start: int) -> ExampleLine:
+def _answer(label: str, sample: Sample, start: int, metric: str | None) -> ExampleLine:
+    """With a `metric`, the line has the answer's score for it, in place of its pass or fail."""
     if sample.answer is None:
         return ExampleLine(label, sample.error or "", sample.passed, "an error")
-    text = sample.answer.text
-    return ExampleLine(
-        label, "…" + text[start:] if start else text, sample.passed, ENDINGS.get(sample.answer.finish, "")
-    )
+    text, ending = _from(start, sample.answer.text), ENDINGS.get(sample.answer.finish, "")
+    if metric is None:
+        return ExampleLine(label, text, sample.passed, ending)
+    score = f"score {figures.score(sample.scores[metric])}"
+    return ExampleLine(label, text, annotation=", ".join(filter(None, [score, ending])))
+
+
+def _from(start: int, text: str) -> str:
+    return "…" + text[start:] if start else text
+
+
+def _fields(before: Answer | None, now: Answer | None, width: int) -> Iterator[ExampleLine]:
+    """Yields the target's fields, those that changed first. A name is untrusted, so it is part of the text."""
+    old, new = ({name: as_text(v) for name, v in ((a and a.fields) or {}).items()} for a in (before, now))
+    for name in sorted(new | old, key=lambda name: old.get(name) == new.get(name))[:_MAX_FIELDS]:
+        if not before or old.get(name) == new.get(name):
+            yield ExampleLine("Field", f"{name}: {new[name]}", annotation="unchanged" if before else "")
+            continue
+        start = _first_difference(old.get(name, ""), new.get(name, ""), width)
+        for label, side in (("Field before", old), ("Field now", new)):
+            text = f"{name}: {_from(start, side.get(name, ''))}"
+            yield ExampleLine(label, text, annotation="" if name in side else "missing")
+
+
+def _scoring_checks(checks: list[CheckResult], metric: str) -> Iterator[ExampleLine]:
+    for check in [check for check in checks if check.metric == metric][:_MAX_CHECKS]:
+        yield ExampleLine("Check", check.name)
+        if check.reason:
+            yield ExampleLine("Judge" if check.judge else "Reason", check.reason)
 
 
 def _tools(label: str, calls: list[ToolCall] | None) -> ExampleLine:

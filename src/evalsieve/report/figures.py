@@ -46,6 +46,25 @@ def relative(change: float) -> str:
     return _signed(change, f"{abs(change) * 100:,.0f}", zero="+") + "%"
 
 
+def score(value: float | None, beside: float | None = None) -> str:
+    """Formats a score as "0.60", with more digits where it would look the same as the one `beside` it, or as 0."""
+    if value is None:
+        return MISSING
+    other = beside or 0.0
+    digits = next((d for d in (2, 3, 4) if f"{value:.{d}f}" != f"{other:.{d}f}"), 2)
+    return f"{value:.{digits}f}"
+
+
+def score_change(change: float | None) -> str:
+    """Formats a change in a mean score: -0.4 is "−0.40"."""
+    return MISSING if change is None else _signed(change, score(abs(change)))
+
+
+def scores(base: float | None, head: float | None) -> str:
+    """Formats a score on both sides: "1.00 → 0.60"."""
+    return f"{score(base, head)} → {score(head, base)}"
+
+
 def difference(change: float) -> str:
     """Formats a change in a score: 0.05 is "+0.05"."""
     return _signed(change, f"{abs(change):.2f}", zero="+")

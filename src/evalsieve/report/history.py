@@ -16,7 +16,7 @@ LEGEND = "! a drop beyond noise, M a model change, J a judge change, E edited ev
 
 
 class Plot(NamedTuple):
-    """The quality, cost or latency of one slice, with a value for each run."""
+    """The quality, cost, latency or a mean score of one slice, with a value for each run."""
 
     title: str
     heights: list[float | None]  # from 0 to 1
@@ -40,6 +40,20 @@ def plots(series: Series) -> list[Plot]:
         Plot("Quality", quality, [figures.percent(rate) for rate in quality]),
         Plot("Cost", _scaled(cost), labels(cost, "tokens" if in_tokens else None)),
         Plot("Latency", _scaled(latency), labels(latency, "ms")),
+    ]
+
+
+def mean_names(suite: SuiteHistory) -> list[str]:
+    return sorted(
+        {name for series in suite.series for point in series.points if point for name in point.means}
+    )
+
+
+def mean_plots(suite: SuiteHistory, series: Series) -> list[Plot]:
+    """Returns a slice's plot of each of the suite's means, scaled from 0 to 1."""
+    means = {name: [p.means.get(name) if p else None for p in series.points] for name in mean_names(suite)}
+    return [
+        Plot(one_line(name, 30), values, list(map(figures.score, values))) for name, values in means.items()
     ]
 
 
@@ -87,9 +101,12 @@ def _change(change: Change, fmt: Formatter) -> str:
 def describe_drop(history: History, suite: SuiteHistory, drop: Drop, fmt: Formatter) -> str:
     """Describes which slices fell, and the likely cause: provider drift, the judge, or certain commits."""
     worst = sorted(drop.slices, key=lambda tag_and_change: tag_and_change[1])
+    places = [(fmt.name(suite.name if tag is None else f"{suite.name} / {tag}"), by) for tag, by in worst[:4]]
     falls = [
-        f"{fmt.name(suite.name if tag is None else f'{suite.name} / {tag}')} fell {figures.in_points(change)}"
-        for tag, change in worst[:4]
+        f"{fmt.name(drop.metric)} fell {figures.score(-change)} in {where}"
+        if drop.metric
+        else f"{where} fell {figures.in_points(change)}"
+        for where, change in places
     ]
     fell = listed(falls, len(worst))
     if drop.cause == "provider":
@@ -122,18 +139,20 @@ def render_history(history: History, by_slice: bool = False) -> str:
 def _sections(history: History, suite: SuiteHistory, by_slice: bool) -> Iterator[list[str]]:
     marked = marks(suite, len(history.runs))
     for series in suite.series if by_slice else suite.series[:1]:
-        drawn = plots(series)
+        drawn = plots(series) + mean_plots(suite, series)
         rows = [
             [run_label(run), *(plot.labels[at] for plot in drawn), marked[at]]
             for at, run in enumerate(history.runs)
             if series.points[at]
         ]
         yield _grid([[series_label(suite, series), *(plot.title for plot in drawn), ""], *rows])
-    summary = [["", "Quality", "", "Cost", "", "Latency", ""]]
+    titles = ["Quality", "Cost", "Latency", *(one_line(name, 30) for name in mean_names(suite))]
+    summary = [["", *(cell for title in titles for cell in (title, ""))]]
     for series in suite.series:
-        cells = (cell for plot in plots(series) for cell in (_bars(plot.heights), plot.labels[-1]))
+        drawn = plots(series) + mean_plots(suite, series)
+        cells = (cell for plot in drawn for cell in (_bars(plot.heights), plot.labels[-1]))
         summary.append([series_label(suite, series), *cells])
-    yield _grid([*summary, ["", "".join(mark[:1] or " " for mark in marked), *[""] * 5]])
+    yield _grid([*summary, ["", "".join(mark[:1] or " " for mark in marked), *[""] * (2 * len(titles) - 1)]])
     yield [f"{moment}  {text}" for moment, text in events(history, suite, PLAIN)]
 
 

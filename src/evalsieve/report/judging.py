@@ -37,7 +37,8 @@ def render_judge_calibration(calibration: JudgeCalibration, width: int) -> str:
 def _disagreement(row: Judgement, judge: str, width: int) -> list[str]:
     verdicts = " and ".join(PLAIN.name(verdict or "nothing") for verdict in (row.verdict, *row.repeats))
     what = _MISTAKES.get((row.label, row.verdict or ""), "disagreement")
-    score = "" if row.score is None else f" (score {row.score:g})"
+    low, high = row.scale
+    score = "" if row.score is None else f" (score {low + row.score * (high - low):g})"
     who = PLAIN.name(judge) or "the judge"
     lines = [
         f"{PLAIN.name(row.id) or 'Unnamed'}: {what}. Labelled {PLAIN.name(row.label)}; {who} said {verdicts}{score}."

@@ -4,7 +4,7 @@ A failure is something that blocks, and an error is something that could not run
 gate tolerates is skipped, as an expected failure is in other test tools.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Literal, NamedTuple
 from xml.etree import ElementTree
 
@@ -13,7 +13,7 @@ from evalsieve.report.formatter import PLAIN
 from evalsieve.report.notes import footer, notes
 from evalsieve.report.sanitize import one_line, printable
 from evalsieve.report.summary import headline
-from evalsieve.result.model import CaseResult, Result, SuiteResult
+from evalsieve.result.model import CaseResult, Movement, Result, SuiteResult
 
 JUnitStatus = Literal["failure", "error", "skipped"] | None
 
@@ -29,6 +29,7 @@ class Test(NamedTuple):
     message: str = ""
     detail: str = ""
     case: CaseResult | None = None
+    scores: Mapping[str, Movement] = {}  # a slice's means
 
 
 def render_junit(result: Result) -> str:
@@ -88,7 +89,8 @@ def _slice(row: slices.Row) -> Test:
     )
     message = {"error": "Could not run", "accepted": f"Accepted: {reasons}"}.get(row.state, reasons)
     name = f"slice {row.slice.name}" if row.kind == "tag" else "all cases"
-    return Test(name, statuses.get(row.state), message)
+    means = {metric: mean for metric, mean in row.slice.metrics.items() if mean.mean}
+    return Test(name, statuses.get(row.state), message, scores=means)
 
 
 def _case(suite: SuiteResult, case: CaseResult, blocks: bool) -> Test:
@@ -98,7 +100,7 @@ def _case(suite: SuiteResult, case: CaseResult, blocks: bool) -> Test:
         return Test(name, status, "Could not run", case.note or "", case)
     if case.status == "drifted":
         return Test(name, "skipped", "Drifted: it now fails on base too", case=case)
-    if case.status not in ("regressed", "failed"):
+    if case.status not in ("regressed", "failed") and not case.pulls_down:
         never_passes = case.head.samples > 0 and not case.head.passed
         return (
             Test(name, "skipped", "Fails, but no worse than on base", case=case)
@@ -127,6 +129,12 @@ def _element(suite: str, test: Test) -> ElementTree.Element:
         element.set("file", printable(test.case.file))
         if test.case.line:
             element.set("line", str(test.case.line))
+    if scores := test.case.scores if test.case else test.scores:
+        properties = ElementTree.SubElement(element, "properties")
+        for metric, mean in scores.items():
+            for name, value in ((metric, mean.head), (f"{metric} on base", mean.base)):
+                if value is not None:
+                    ElementTree.SubElement(properties, "property", name=printable(name), value=f"{value:.6g}")
     if test.status:
         child = ElementTree.SubElement(element, test.status, message=printable(test.message))
         child.text = printable(test.detail)

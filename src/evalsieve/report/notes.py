@@ -6,6 +6,7 @@ from typing import NamedTuple
 from evalsieve.report import figures
 from evalsieve.report.formatter import Formatter, listed, sentence
 from evalsieve.report.history import describe_drop
+from evalsieve.report.means import with_means
 from evalsieve.report.slices import Row, breaches, describe_breach, describe_breach_with_limit
 from evalsieve.result.model import Accepted, Edit, JudgeInfo, Result, SuiteResult
 
@@ -66,7 +67,11 @@ def _accepted(entry: Accepted, fmt: Formatter) -> Note:
 
 def _about_slice(row: Row, fmt: Formatter) -> Iterator[Note]:
     slice_ = row.slice
-    if row.state == "close":
+    means = [mean for mean in with_means([row]) if mean.metric and mean.state == "close"]
+    for mean in means:
+        moved = f"between {mean.amount(mean.slice.low)} and {mean.amount(mean.slice.high)}"
+        yield Note("Too close to call", f"{mean.label(fmt)} probably moved {moved}, so it passes.")
+    if row.state == "close" and not means:
         known = slice_.low is not None and slice_.high is not None
         moved = f"between {figures.points(slice_.low)} and {figures.points(slice_.high)} points"
         what = f"probably moved {moved}" if known else "may have got worse"
@@ -143,7 +148,7 @@ def _judge_change(suite: str, judge: JudgeInfo, fmt: Formatter) -> Note:
 def _about_run(result: Result, fmt: Formatter) -> Iterator[Note]:
     if result.against:
         yield Note("Snapshot", f"Base is the snapshot {fmt.name(result.against)}.")
-    if (history := result.history) and result.verdict != "error":
+    if (history := result.history) and result.is_complete:
         for suite in history.suites:
             latest = (drop for drop in suite.drops if drop.run == len(history.runs) - 1)
             yield from (Note("Since the last run", describe_drop(history, suite, d, fmt)) for d in latest)

@@ -1,16 +1,18 @@
 """Builds the rows of the slice table, and describes the limits that a slice breached."""
 
+from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
 from evalsieve.report import figures
 from evalsieve.report.formatter import NAME_WIDTH, PLAIN, Formatter
 from evalsieve.report.sanitize import one_line
-from evalsieve.result.model import Breach, Result, SliceResult, SuiteResult
+from evalsieve.result.model import Breach, Movement, Result, SliceResult, SuiteResult
 
 # "close": too close to call. "low": below its floor, but no worse than base. "ungated": no base or floor.
 State = Literal["fail", "error", "accepted", "close", "low", "pass", "ungated", "holdout"]
 _STATE_ORDER: list[State] = ["fail", "error", "accepted", "close", "low", "pass", "ungated", "holdout"]
 _BREACH_ORDER = ["crash", "critical", "drop", "metric", "floor", "cost", "latency"]
+_UNMEASURED = Movement(None, None)
 
 
 class Row(NamedTuple):
@@ -19,6 +21,7 @@ class Row(NamedTuple):
     suite: SuiteResult
     slice: SliceResult
     kind: Literal["suite", "tag", "holdout"]
+    metric: str | None = None  # set if `slice` holds this mean score, and not a pass rate
 
     @property
     def name(self) -> str:
@@ -32,6 +35,8 @@ class Row(NamedTuple):
         if self.slice.status != "pass":
             return self.slice.status
         if self.kind == "tag" and self.slice.base is None and self.slice.floor is None:
+            return "ungated"
+        if self.metric and self.slice.max_drop is None and self.slice.floor is None:
             return "ungated"
         return "close" if self.slice.too_close else "low" if self.slice.below_floor else "pass"
 
@@ -50,15 +55,24 @@ class Row(NamedTuple):
         return self.slice.resolution if self.state in ("pass", "low") else None
 
     def label(self, fmt: Formatter = PLAIN) -> str:
+        mean = f", mean {fmt.name(self.metric)}" if self.metric else ""
         if self.kind == "holdout":
-            return f"{fmt.name(self.name)}, held out (never blocks)"
-        return fmt.name(self.name) + (", all cases" if self.kind == "suite" and self.suite.slices else "")
+            return f"{fmt.name(self.name)}{mean}, held out (never blocks)"
+        return fmt.name(self.name) + (
+            mean or (", all cases" if self.kind == "suite" and self.suite.slices else "")
+        )
+
+    def amount(self, change: float | None) -> str:
+        """Formats a change in the row's figure."""
+        return figures.score_change(change) if self.metric else figures.points(change)
 
     def cells(self, compared: bool) -> list[str]:
         """Returns the row's figures, in the order of `columns`. `compared` is False for `run`."""
         slice_ = self.slice
         partly = 0 < slice_.measured < slice_.cases
         cases = f"{slice_.measured:,} of {slice_.cases:,}" if partly else f"{slice_.cases:,}"
+        if self.metric:
+            return [cases, *self._mean_cells(compared)]
         head, floor = figures.percent(slice_.head), ""
         if slice_.floor is not None and self.kind != "holdout":
             head, floor = figures.rate_and_floor(slice_.head, slice_.floor)
@@ -79,13 +93,22 @@ class Row(NamedTuple):
         ruled_out = figures.points(-self.ruled_out) if self.ruled_out else ""
         return [cases, figures.percent(slice_.base), head, change, ", ".join(filter(None, limits)), ruled_out]
 
+    def _mean_cells(self, compared: bool) -> list[str]:
+        mean = self.slice
+        head = figures.score(mean.head, mean.floor if mean.base is None else mean.base)
+        floor = f"{mean.floor:g}" if mean.floor else ""
+        if not compared:
+            return [head, floor]
+        limits = ["" if mean.max_drop is None else self.amount(-mean.max_drop), floor and f"≥ {floor}"]
+        ruled_out = self.amount(-self.ruled_out) if self.ruled_out else ""
+        allowed = ", ".join(filter(None, limits))
+        return [figures.score(mean.base, mean.head), head, self.amount(mean.change), allowed, ruled_out]
 
-def columns(compared: bool, head: str) -> list[str]:
-    return (
-        ["Cases", "Base", head, "Change", "Allowed", "Ruled out"]
-        if compared
-        else ["Cases", "Pass rate", "Floor"]
-    )
+
+def columns(compared: bool, head: str, rows: Sequence[Row] = ()) -> list[str]:
+    if compared:
+        return ["Cases", "Base", head, "Change", "Allowed", "Ruled out"]
+    return ["Cases", "Score" if any(row.metric for row in rows) else "Pass rate", "Floor"]
 
 
 def suite_rows(suite: SuiteResult) -> list[Row]:
@@ -121,7 +144,16 @@ def describe_breach(row: Row, breach: Breach, fmt: Formatter) -> str:
     where, name, change = fmt.name(row.name), fmt.name(breach.name or ""), breach.change
     by_points = f" {figures.in_points(change)}" if change is not None else ""
     by_share = f" {figures.amount(change)}%" if change is not None else ""
+    metric = row.slice.metrics.get(breach.name or "", _UNMEASURED)
     match breach.kind:
+        case "floor" if breach.name:
+            reached = "not scored" if metric.head is None else figures.score(metric.head, breach.limit)
+            text = f"{name} in {where} is {reached}, below its floor of {breach.limit:g}"
+        case "metric" if metric.mean and metric.change == change:
+            before, now = figures.score(metric.base, metric.head), figures.score(metric.head, metric.base)
+            text = f"{name} fell from {before} to {now} in {where}"
+        case "metric" if metric.mean:  # on the cases that are not accepted
+            text = f"{name} fell {figures.score(abs(change or 0))} in {where}"
         case "drop":
             text = f"{where} fell{by_points}"
         case "floor":
@@ -153,6 +185,8 @@ def describe_breach_with_limit(row: Row, breach: Breach, fmt: Formatter) -> str:
     text = describe_breach(row, breach, fmt)
     if breach.limit is None or breach.kind in ("floor", "critical", "crash"):
         return text
+    if breach.kind == "metric" and row.slice.metrics.get(breach.name or "", _UNMEASURED).mean:
+        return f"{text} (a drop of {breach.limit:g} allowed)"
     is_share = breach.kind in ("cost", "latency")
     allowed = f"{figures.amount(breach.limit)}%" if is_share else figures.in_points(breach.limit)
     return f"{text} ({allowed} allowed)"

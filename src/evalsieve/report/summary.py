@@ -6,6 +6,7 @@ from typing import Literal
 
 from evalsieve.report import figures
 from evalsieve.report.formatter import PLAIN, Formatter
+from evalsieve.report.means import coarsest_drop, fallen_in_tags
 from evalsieve.report.sanitize import one_line
 from evalsieve.report.slices import Row, breaches, describe_breach, rows, suite_rows
 from evalsieve.result.model import (
@@ -67,9 +68,13 @@ def _ranked(result: Result, statuses: tuple[str, ...]) -> list[SuiteCase]:
         failing = {slice_.name for slice_ in suite.slices if slice_.status == "fail"}
         for case in suite.cases:
             # Editing or removing a case is never an improvement.
-            if case.status in statuses and not (case.old_form and case.status == "fixed"):
+            if (case.status in statuses or case.pulls_down) and not (
+                case.old_form and case.status == "fixed"
+            ):
                 before = case.base.passed / max(case.base.samples, 1) if case.base else 1.0
                 move = abs(case.head.passed / max(case.head.samples, 1) - before)
+                if own := case.scores.get(case.pulls_down or ""):
+                    move = max(move * (case.status == "regressed"), -(own.change or (own.head or 0) - 1))
                 blocks = (case.accepted, suite.status != "fail", failing.isdisjoint(case.tags))
                 ranked.append(((case.status == "fixed", not case.critical, *blocks, -move), (suite, case)))
     return [found for _, found in sorted(ranked, key=lambda pair: pair[0])]
@@ -120,6 +125,8 @@ def _passed(result: Result, table: list[Row], fmt: Formatter) -> str:
     if accepted := [suite.name for suite in result.suites if suite.status == "accepted"]:
         return f"Passed with an accepted regression in {fmt.names(accepted, 2)}"
     cases = [case for suite in result.suites for case in suite.cases]
+    if result.command == "run" and all(suite.scores_only for suite in result.suites):
+        return f"Passed: the mean scores of {figures.count(len(cases), 'case')} reach their floors"
     if result.command == "run":
         passed = sum(case.status == "passed" for case in cases)
         return f"Passed: {passed:,} of {figures.count(len(cases), 'case')}"
@@ -141,7 +148,7 @@ def _passed(result: Result, table: list[Row], fmt: Formatter) -> str:
 
 def _ruled_out(table: list[Row], fmt: Formatter) -> str:
     """Says what a clean pass rules out in each suite as a whole. The table has each slice's figure."""
-    suites = sorted((row.ruled_out, row.name) for row in table if row.kind == "suite" and row.ruled_out)
+    suites = sorted((coarsest_drop(row), row.name) for row in table if row.kind == "suite" and row.ruled_out)
     sized = [(drop, name) for drop, name in suites if drop < 1]
     if not sized:
         return " (too few cases to rule out a partial drop)" if suites else ""
@@ -175,7 +182,7 @@ def summary_line(result: Result, fmt: Formatter) -> str:
         if row.kind == ("tag" if suite.slices else "suite")
     ]
     overalls = [(suite.name, suite.overall) for suite in result.suites if suite.overall]
-    parts = list(_movements(overalls, fmt))
+    parts = list(_movements(overalls + fallen_in_tags(rows(result)), fmt))
     if result.command == "check" and any(slice_.head is not None for _, slice_ in overalls):
         reached = sum(row.reached for row in counted)
         parts.insert(0, f"{reached:,} of {figures.count(len(counted), 'slice')} affected")
@@ -216,6 +223,10 @@ def describe_movement(kind: str, name: str, movement: Movement) -> str:
         return f"latency {figures.milliseconds(head - base)}" + (
             " (recorded base)" if movement.recorded else ""
         )
+    if movement.mean:
+        if base is None:
+            return f"{name} {figures.score(head)}"
+        return f"{name} {figures.scores(base, head)} ({figures.score_change(change)})"
     if kind == "metric":
         if base is None:
             return f"{name} {figures.percent(head)}"

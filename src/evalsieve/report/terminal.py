@@ -8,6 +8,7 @@ from evalsieve.report import examples, slices
 from evalsieve.report.blast_radius import describe_blast_radius
 from evalsieve.report.figures import count
 from evalsieve.report.formatter import PLAIN
+from evalsieve.report.means import with_means
 from evalsieve.report.notes import footer, notes, run_errors
 from evalsieve.report.plain import wrapped
 from evalsieve.report.sanitize import for_terminal, one_line
@@ -39,7 +40,7 @@ def render_terminal(result: Result, *, color: bool, width: int) -> str:
     sections = [
         *_examples(result, width),
         *(_case_lists(result) if result.command == "run" else ()),
-        list(_table(table, result.command == "check")),
+        list(_table(with_means(table), result.command == "check")),
         list(_notes(result, table, width)),
         list(_errors(result)),
         list(_verdict(result)),
@@ -92,9 +93,8 @@ def _case_lists(result: Result) -> Iterator[list[StyledLine]]:
             longest = max(case.head.samples for case in suite.cases)
             for case in sorted(suite.cases, key=lambda case: case.status not in _CASE_STYLES):
                 word, style = _CASE_STYLES.get(case.status, ("ok", None))
-                lines.append(
-                    (f"  {word:<5} {_sample_marks(case.head):<{longest}}  {PLAIN.name(case.id)}", style)
-                )
+                marks, scores = _sample_marks(case.head), examples.case_scores(case, PLAIN)
+                lines.append((f"  {word:<5} {marks:<{longest}}  {PLAIN.name(case.id)}  {scores}", style))
             yield lines
 
 
@@ -109,7 +109,7 @@ def _table(rows: list[slices.Row], compared: bool) -> Iterator[StyledLine]:
     if not rows:
         return
     shown = rows[: max(_MAX_ROWS, sum(row.state == "fail" for row in rows))]
-    grid = [["", "Slice", *slices.columns(compared, "Now")]]
+    grid = [["", "Slice", *slices.columns(compared, "Now", rows)]]
     grid += [[_ROW_STYLES[row.state][0], row.label(), *row.cells(compared)] for row in shown]
     widths = [max(map(len, column)) for column in zip(*grid, strict=True)]
     for cells, style in zip(grid, ["dim", *(_ROW_STYLES[row.state][1] for row in shown)], strict=True):

@@ -11,13 +11,14 @@ class Run(Struct):
     edited: bool  # the working tree differed from the commit
 
 
-class Point(Struct):
+class Point(Struct, omit_defaults=True):
     """One slice in one run."""
 
     quality: float  # the share of its cases that passed
     cost: float | None  # the mean per answer
     in_tokens: bool
     latency_ms: float | None  # the median
+    means: dict[str, float] = {}  # of each graded metric
 
 
 class Series(Struct):
@@ -49,6 +50,7 @@ class Drop(Struct):
     cause: Literal["provider", "repository", "judge"]
     slices: list[tuple[str | None, float]]  # each tag, or None for the suite, and its change
     commits: list[Suspect] | None = None  # None: this clone cannot list the commits in between
+    metric: str | None = None  # the mean that fell; None for the pass rate
 
 
 class SuiteHistory(Struct):

@@ -15,6 +15,7 @@ class Judgement(Struct, kw_only=True):
     repeats: list[str | None] = []  # further verdicts on the same item, as with its answers swapped
     score: float | None = None
     min_score: float | None = None
+    scale: tuple[float, float] = (0, 1)  # the check's; the two figures above are from 0 to 1 even so
     negated: bool = False
     slice: str | None = None
     criteria: str = ""
@@ -30,7 +31,7 @@ class Measurement(Struct, kw_only=True):
     kappa: float | None
     false_pass: Share | None  # of the answers labelled fail; None if there are none
     false_fail: Share | None  # of those labelled pass
-    min_score: float | None  # None: there are no scores, or several cutoffs
+    min_score: float | None  # None: there are no scores, or several cutoffs. Both are on the checks' scale.
     best_min_score: float | None
     best_agreement: float | None
 

@@ -56,6 +56,8 @@ class CaseResult(Struct, omit_defaults=True):
     old_form: bool = False  # scored as base defined it; the new form, if any, has its own entry
     accepted: bool = False
     note: str | None = None  # why it was not compared, or could not run
+    scores: "dict[str, Movement]" = {}  # its own mean of each graded metric
+    pulls_down: str | None = None  # a mean that breaches its limit or is in doubt, and that this case lowers
 
 
 class Movement(Struct, omit_defaults=True):
@@ -73,13 +75,22 @@ class Movement(Struct, omit_defaults=True):
     resolution: float | None = None  # of a gated metric, as in `SliceResult`
     in_tokens: bool = False  # cost is in tokens, since a price is unknown
     recorded: bool = False  # base's latency comes from an earlier run
+    mean: bool = (
+        False  # the metric is a mean of graded scores. Only then are the keys below set, but `floor`.
+    )
+    floor: float | None = None
+    measured: int = 0  # cases that have the score
+    low: float | None = None  # as in `SliceResult`
+    high: float | None = None
+    too_close: bool = False
+    old_form: bool = False  # as base defined the cases, since that is what fell
 
 
 class Breach(Struct, omit_defaults=True):
     """One reason why a slice blocks, or would without an `accept` entry."""
 
     kind: Literal["drop", "floor", "critical", "crash", "metric", "cost", "latency"]
-    name: str | None = None  # the case for critical and crash; the metric for metric
+    name: str | None = None  # the case for critical and crash; the metric for metric, and for a floor of one
     change: float | None = None  # as in `Movement`
     limit: float | None = None  # for floor, the floor
     old_form: bool = False  # found by scoring the cases as base defined them
@@ -152,6 +163,8 @@ class SuiteResult(Struct):
     judges: list[JudgeInfo] = []
     since_release: SinceRelease | None = None
     waits_for: str | None = None  # the suite whose error kept this one from starting
+    scores_only: bool = False  # no check could fail a sample, so its pass rates say nothing
+    needs_floor: bool = False  # it ran in full, and its only error is that nothing could have failed it
 
 
 class Consumer(Struct):
@@ -238,6 +251,15 @@ class Result(Struct, kw_only=True):
     consumers: list[Consumer] = []
     suites: list[SuiteResult] = []
     history: History | None = None  # set by --record
+
+    @property
+    def is_complete(self) -> bool:
+        """Whether every suite has its figures, even if one has no verdict for want of a floor."""
+        return self.verdict != "error" or (
+            bool(self.suites)
+            and not self.errors
+            and all(s.status != "error" or s.needs_floor for s in self.suites)
+        )
 
 
 def add_up_runs(results: Sequence[Result]) -> Result:

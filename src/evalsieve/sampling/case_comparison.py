@@ -4,19 +4,24 @@ from collections.abc import Iterator, Sequence
 
 from msgspec.structs import replace
 
-from evalsieve.answer import REFUSALS
-from evalsieve.errors import CaseError, JudgeRetired, JudgeUnusable, Ungradable
+from evalsieve.answer import REFUSALS, Answer
+from evalsieve.checks.fields import STORED_WITHOUT_FIELDS, has_field
+from evalsieve.errors import CaseError, FieldsUnknown, JudgeRetired, JudgeUnusable, Ungradable
 from evalsieve.plan.model import CaseVersion, ComparedCase
 from evalsieve.plan.snapshot import scoring_digest
-from evalsieve.project.cases import without_models
+from evalsieve.project.cases import Case, without_models
 from evalsieve.result.model import CaseResult, CaseStatus, Sample, Side
 from evalsieve.sampling.jobs import settled
 from evalsieve.sampling.pairs import AnswerPairs
 from evalsieve.sampling.runner import Attempt
+from evalsieve.sampling.scoring import means_of, score_together
 from evalsieve.sampling.session import Session
 from evalsieve.stats.model import PASSED, RAN, CaseFinding, Draw, Observation, ScoreKey, ScreenedCase, Sides
 from evalsieve.stats.noise import PassCounts
 from evalsieve.verdict.evidence import CaseEvidence, case_result
+from evalsieve.verdict.means import mean_score
+
+_ROUNDING = 1e-9
 
 SamplePair = tuple[Sample | None, Sample | None]  # base's and head's
 
@@ -29,6 +34,15 @@ class VersionSamples:
         self.identical = version.requests.identical
         self.base: list[Sample] = []
         self.head: list[Sample] = []
+
+    @property
+    def means(self) -> set[str]:
+        return means_of(self.case, self.base + self.head)
+
+    def change_in(self, metric: str) -> float:
+        """Head's mean score minus base's; 0 if either has none."""
+        base, head = (mean_score(Side.of(side), metric) for side in (self.base, self.head))
+        return 0.0 if base is None or head is None else head - base
 
 
 class CaseComparison:
@@ -73,7 +87,7 @@ class CaseComparison:
         if versions := self.versions:
             self.screened = ScreenedCase(
                 [self._observe(samples) for samples in zip(*(v.base for v in versions), strict=True)],
-                [self._observe([version.head[0] for version in versions], self._is_superseded())],
+                [self._observe_head([version.head[0] for version in versions])],
                 base_is_old=any(version.answers.base_is_old for version in versions),
                 identical=all(version.identical for version in versions),
             )
@@ -103,10 +117,11 @@ class CaseComparison:
             if not version.identical:
                 version.base += [base] if base else []
                 version.head += [head] if head else []
+                score_together(version.case, version.base + version.head)
         bases, heads = ([sample for sample in side if sample] for side in zip(*pairs, strict=True))
         return Draw(
             self._observe(bases) if bases else None,
-            self._observe(heads, self._is_superseded()) if heads else None,
+            self._observe_head(heads) if heads else None,
         )
 
     def forget_draws(self) -> None:
@@ -121,6 +136,15 @@ class CaseComparison:
             if fresh and all(s.error for s in fresh) and not all(s.passed for s in version.head):
                 return f"`{version.case.id}` cannot be confirmed, as base no longer runs it. {fresh[0].error}"
         return None
+
+    def unscored(self) -> set[ScoreKey]:
+        """The metrics that one side's screen has no score for, as where a judge was skipped."""
+        assert self.screened
+        base, head = (
+            {key for seen in side for key in seen.scores} for side in (self.screened.base, self.screened.head)
+        )
+        names = {name for version in self.planned.versions for name in version.case.metrics}
+        return {ScoreKey("metric", name, old) for name in names for old in (False, True)} - (base & head)
 
     def screen_counts(self) -> PassCounts:
         base, head = self.versions[0].base[: self._screen_size], self.versions[0].head[0]
@@ -137,19 +161,24 @@ class CaseComparison:
             # Deleting a case is never an improvement.
             status = "same" if on_old.status == "fixed" else on_old.status
             yield CaseEvidence(position, replace(self._result(old, status, on_old.stale), old_form=True))
+        elif old and new and any(old.change_in(m) < min(new.change_in(m), 0) for m in old.means):
+            result = replace(self._result(old, "same", on_old.stale), old_form=True)
+            yield CaseEvidence(position, result, only_if_blamed=True)
 
     async def _grade(
         self, version: VersionSamples, answer: Attempt, on_base: bool, draw: object = None
     ) -> Sample:
         """A check that cannot be applied stops the run only where head's version grades head's answer."""
+        excused = self.planned.waiver.metrics
         try:
-            return await self._session.runner.grade(version.suite, version.case, answer, draw)
+            return await self._session.runner.grade(version.suite, version.case, answer, draw, excused)
         except Ungradable as error:
-            if isinstance(error, JudgeUnusable) or not (on_base or version is self.old):
+            if isinstance(error, JudgeUnusable | FieldsUnknown) or not (on_base or version is self.old):
                 raise
             return await self._session.runner.grade(version.suite, version.case, CaseError(str(error)))
 
     async def _grade_screen(self, version: VersionSamples, base: Sequence[Attempt], head: Attempt) -> None:
+        _require_same_fields(version.case, base[0], head)
         version.head = [await self._grade(version, head, on_base=False)]
         if version.identical:
             version.base = list(version.head)
@@ -157,6 +186,7 @@ class CaseComparison:
             version.base = [
                 await self._grade(version, answer, on_base=True) for answer in base[: self._screen_size]
             ]
+        score_together(version.case, version.base + version.head)
 
     async def _screen_old_version(self, old: VersionSamples, base: Sequence[Attempt], head: Attempt) -> bool:
         """Returns whether it can be compared. A change that mends or removes a case is not held up by its past."""
@@ -169,7 +199,8 @@ class CaseComparison:
             self._session.note(
                 "Base's judge can no longer answer, so the cases' old forms were scored without it."
             )
-            old.case = replace(old.case, checks=[check for check in old.case.checks if not check.model])
+            free = [check for check in old.case.checks if not check.model]
+            old.case = replace(old.case, checks=free, trimmed=True)
             if not old.case.checks:
                 return False
             await self._grade_screen(old, base, head)
@@ -189,14 +220,24 @@ class CaseComparison:
         mostly = head.passed * 2 >= head.samples and base.passed * 2 < base.samples
         return mostly or (head.records[-1].passed and not base.records[-1].passed)
 
-    def _observe(self, samples: Sequence[Sample], superseded: bool = False) -> Observation:
+    def _observe_head(self, samples: Sequence[Sample]) -> Observation:
+        """Like `_observe`, but without what head loses on an old version that the new one supersedes."""
+        seen, old, new = self._observe(samples), self.old, self.new
+        if not (old and new):
+            return seen
+        scores, superseded, means = dict(seen.scores), self._is_superseded(), old.means
+        for key in (key for key in seen.scores if key.old_version):
+            if key.metric not in means:
+                scores[key] = 1.0 if superseded else scores[key]
+            elif superseded or 0 < -old.change_in(key.metric) <= new.change_in(key.metric) + _ROUNDING:
+                del scores[key]  # a full score would be a gain that could offset another case's loss
+        return replace(seen, scores=scores)
+
+    def _observe(self, samples: Sequence[Sample]) -> Observation:
         """`samples` has one for each version. Where the old version was dropped, the new one stands in for it."""
         scores = self._scores(samples[0])
         if self.planned.old:
-            old_scores = self._scores(samples[-1]).items()
-            scores |= {
-                replace(key, old_version=True): 1.0 if superseded else score for key, score in old_scores
-            }
+            scores |= {replace(key, old_version=True): s for key, s in self._scores(samples[-1]).items()}
         return observe(samples[0], scores)
 
     def _scores(self, sample: Sample) -> dict[ScoreKey, float]:
@@ -227,6 +268,14 @@ class CaseComparison:
         ):
             return new.base[0].passed - old.base[0].passed
         return None
+
+
+def _require_same_fields(case: Case, base: Attempt, head: Attempt) -> None:
+    """A judge must not see head's context while it grades a snapshot's answer without its own."""
+    if isinstance(base, Answer) and isinstance(head, Answer) and base.fields is None:
+        for name in (check.field_read for check in case.checks):
+            if name and has_field(head, name):
+                raise FieldsUnknown(f"{case.place} needs the field `{name}`, but {STORED_WITHOUT_FIELDS}")
 
 
 def observe(sample: Sample, scores: dict[ScoreKey, float]) -> Observation:

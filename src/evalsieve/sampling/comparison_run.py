@@ -13,6 +13,7 @@ from evalsieve.sampling.suite_run import SuiteRun
 from evalsieve.stats.model import Rule
 from evalsieve.verdict.evidence import CaseEvidence, RuleEvidence, SuiteEvidence
 from evalsieve.verdict.majority import VOTES, majority_vote
+from evalsieve.verdict.means import rules_in_force, without_unscored
 from evalsieve.verdict.reasons import Cause, Reason, most_cases_crash
 from evalsieve.verdict.rules import Member, crash_rules
 
@@ -30,6 +31,7 @@ class ComparisonRun(SuiteRun):
         self.case_evidence: list[CaseEvidence] = []
         self._uncompared: list[CaseComparison] = []  # base cannot run these
         self._no_base: Reason | None = None
+        self._means: set[str] = set()  # the metrics that the screen showed to be graded
 
     async def preflight(self) -> None:
         plan, answers = self.plan, [answers for case in self.cases for answers in case.answers]
@@ -55,6 +57,7 @@ class ComparisonRun(SuiteRun):
         self.is_screened = True
         if self.jobs.error:
             return
+        self._means = {name for case in self._screened() for v in case.versions for name in v.means}
         self._uncompared = [case for case in self._screened() if case.base_error]
         if both := [case.new for case in self._uncompared if case.new and case.new.head[0].error]:
             count, example = f"{len(both)} of {len(self._screened())}", both[0]
@@ -79,8 +82,14 @@ class ComparisonRun(SuiteRun):
         return [case for case in self._screened() if not case.base_error] + self._held_out()
 
     def rules(self) -> list[Rule]:
-        """The plan's, and one for each case that has crashed on head."""
-        rules = list(self.plan.rules)
+        """Those of the plan's that apply after the screen, and one for each case that has crashed on head."""
+        rules = rules_in_force(self.plan.rules, self._means)
+        # Another shard may see the number that makes a metric a mean, so a shard gathers evidence for both.
+        rules += [
+            rule for rule in self.plan.rules if rule.mean and rule.share < 1 and rule.name not in self._means
+        ]
+        unscored = {(case.planned.position, key) for case in self.gated_cases() for key in case.unscored()}
+        rules = [without_unscored(rule, unscored) if rule.mean else rule for rule in rules]
         for case in self._screened():
             if case.new and case.new.head[0].error:
                 rules += crash_rules(Member(case.planned.position, case.new.case, waiver=case.planned.waiver))
@@ -98,6 +107,7 @@ class ComparisonRun(SuiteRun):
             held_out=[case.screen_counts() for case in self._held_out()],
             base_is_saved=self.plan.saved_stands_in,
             judges=judges_of(self.session, judged),
+            means=sorted(self._means),
         )
 
     def _screened(self) -> list[CaseComparison]:

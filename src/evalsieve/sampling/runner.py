@@ -1,19 +1,19 @@
 """The runner, through which every command draws and grades its samples, of any number of variants."""
 
-from collections.abc import Awaitable, Callable, Iterable, Sequence
+from collections.abc import Awaitable, Callable, Collection, Iterable, Sequence
 from functools import cache
 from typing import NamedTuple, TypeVar
 
-from evalsieve.answer import REFUSALS, Answer, CheckResult
+from evalsieve.answer import Answer
 from evalsieve.checks.grader import Grader, all_passed
-from evalsieve.checks.text import is_refusal
-from evalsieve.errors import BaseUnusable, CaseError, EvalsieveError
+from evalsieve.errors import BaseUnusable, CaseError, EvalsieveError, Ungradable
 from evalsieve.plan.model import Request
-from evalsieve.project.cases import Case
+from evalsieve.project.cases import CRITICAL_CANNOT_FAIL, Case
 from evalsieve.project.project import Suite
 from evalsieve.result.model import Sample
 from evalsieve.sampling.jobs import for_each
 from evalsieve.sampling.sampler import Sampler
+from evalsieve.sampling.scoring import score_together, scored
 
 T = TypeVar("T")
 Attempt = Answer | CaseError
@@ -70,7 +70,10 @@ class Runner:
 
         jobs = ((group, (i, n)) for i, (_, numbers, group) in enumerate(wanted) for n in numbers)
         await self.run_jobs(stage, jobs, sum(len(each.numbers) for each in wanted), take)
-        return [[samples[number] for number in sorted(samples)] for samples in found]
+        collected = [[samples[number] for number in sorted(samples)] for samples in found]
+        for each, samples in zip(wanted, collected, strict=True):
+            score_together(each.request.case, samples)
+        return collected
 
     async def run_jobs(
         self,
@@ -95,12 +98,16 @@ class Runner:
         self._progress.begin(stage, total)
         await for_each(jobs, guarded, min(self._concurrency, total))
 
-    async def grade(self, suite: Suite, case: Case, answer: Attempt, draw: object = None) -> Sample:
-        """`draw` names a confirming sample, which the judge grades afresh."""
+    async def grade(
+        self, suite: Suite, case: Case, answer: Attempt, draw: object = None, excused: Collection[str] = ()
+    ) -> Sample:
+        """`draw` names a confirming sample, which the judge grades afresh. `excused` are accepted metrics."""
         if isinstance(answer, CaseError):
-            return Sample(False, error=str(answer), scores={c.metric: 0.0 for c in case.checks if c.metric})
-        checks = await self.grader(suite).grade(case, answer, draw)
-        return Sample(all_passed(checks), checks, answer, scores=_metric_scores(checks, answer))
+            return scored(case, Sample(False, error=str(answer)))
+        checks = await self.grader(suite).grade(case, answer, draw, excused)
+        if case.critical and not case.trimmed and checks and all(check.score_only for check in checks):
+            raise Ungradable(f"{case.place}: {CRITICAL_CANNOT_FAIL}")
+        return scored(case, Sample(all_passed(checks), checks, answer))
 
 
 async def attempt(answering: Awaitable[Answer]) -> Attempt:
@@ -109,13 +116,3 @@ async def attempt(answering: Awaitable[Answer]) -> Attempt:
         return await answering
     except CaseError as error:
         return error
-
-
-def _metric_scores(checks: Sequence[CheckResult], answer: Answer) -> dict[str, float]:
-    """1 for a metric whose checks all passed, and 0 if any failed. One whose judge was skipped has no score."""
-    results: dict[str, list[bool | None]] = {}
-    for check in checks:
-        if check.metric:
-            results.setdefault(check.metric, []).append(check.passed)
-    scores = {name: float(all(seen)) for name, seen in results.items() if False in seen or None not in seen}
-    return scores | {REFUSALS: float(is_refusal(answer))}

@@ -10,6 +10,7 @@ from evalsieve.plan.model import Compared, Failed, Skipped, SuitePlan, Uncompare
 from evalsieve.result.model import CaseResult, Sample, Side
 from evalsieve.sampling.judges import judges_of
 from evalsieve.sampling.runner import JobGroup, Wanted
+from evalsieve.sampling.scoring import means_of
 from evalsieve.sampling.session import Session
 from evalsieve.verdict.evidence import CaseEvidence, SuiteEvidence
 from evalsieve.verdict.majority import majority_vote
@@ -86,7 +87,8 @@ class VoteRun(SuiteRun):
             if not (c.held_out and self.held_out_jobs.error)
         ]
         judges = judges_of(self.session, [(c.case, result) for c, result in results if not c.held_out])
-        return replace(self._evidence(), floors=plan.floors, votes=votes, judges=judges)
+        means = {name for c, result in results for name in means_of(c.case, result.head.records)}
+        return replace(self._evidence(), floors=plan.floors, votes=votes, judges=judges, means=sorted(means))
 
 
 def _figures_only(result: CaseResult) -> CaseResult:

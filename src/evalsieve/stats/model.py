@@ -45,6 +45,7 @@ class Rule(Struct, frozen=True, omit_defaults=True):
     remainder: bool = False  # it blocks on the cases of an accepted rule that are not accepted
     share: float = 1.0  # of the rule's members, where other machines sample the rest
     resolution: float | None = None  # the drop that a clean pass rules out; None: `default_resolution`
+    mean: bool = False  # its metric is a mean of graded scores, and not a pass rate
 
     @property
     def blocks(self) -> bool:

@@ -12,6 +12,7 @@ from evalsieve.result.model import Breach, Movement, SinceRelease, SliceResult, 
 from evalsieve.stats.model import Finding, Rule
 from evalsieve.stats.noise import PassCounts, fell_beyond_noise
 from evalsieve.verdict.evidence import RuleEvidence, SuiteEvidence
+from evalsieve.verdict.means import blame_cases, rules_in_force, with_means
 from evalsieve.verdict.reasons import Cause
 from evalsieve.verdict.statuses import critical_breaches, slice_status, suite_status
 
@@ -31,14 +32,16 @@ class _Measured(NamedTuple):
 def decide_by_comparison(evidence: SuiteEvidence) -> SuiteResult:
     info, error = evidence.info, next(iter(evidence.errors), None)
     ordered = sorted(evidence.cases, key=lambda case: (case.base_error is not None, case.position))
-    cases = [case.result for case in ordered]
+    cases = [with_means(case.result, set(evidence.means)) for case in ordered]
     by_tag: dict[str | None, list[_Measured]] = defaultdict(list)
-    holdout = None
-    for measured in _measure(evidence.rules):
+    held_out: list[_Measured] = []
+    for measured in _measure(evidence.rules, evidence.means):
         if measured.rule.kind == "holdout":
-            holdout = _slice("held out", 0, [measured]) if measured.sampled == measured.rule.size else None
+            held_out.append(measured)
         else:
             by_tag[measured.rule.tag].append(measured)
+    is_whole = any(each.sampled == each.rule.size for each in held_out if not each.rule.mean)
+    holdout = _slice("held out", 0, held_out) if is_whole else None
     others = critical_breaches(cases)
     if evidence.not_compared and evidence.not_compared.cause is Cause.TARGET_REMOVED:
         others.append(Breach("crash", old_form=True))
@@ -46,6 +49,10 @@ def decide_by_comparison(evidence: SuiteEvidence) -> SuiteResult:
     slices = [
         _slice(tag, info.tag_sizes.get(tag, 0), by_tag[tag], (), bool(error))
         for tag in sorted({*info.tag_sizes, *filter(None, by_tag)})
+    ]
+    blame_cases(cases, overall, slices)
+    cases = [
+        case for case, each in zip(cases, ordered, strict=True) if case.pulls_down or not each.only_if_blamed
     ]
     status = suite_status([overall, *slices], error)
     return SuiteResult(
@@ -62,12 +69,15 @@ def decide_by_comparison(evidence: SuiteEvidence) -> SuiteResult:
     )
 
 
-def _measure(rules: Sequence[RuleEvidence]) -> Iterator[_Measured]:
+def _measure(rules: Sequence[RuleEvidence], means: Sequence[str]) -> Iterator[_Measured]:
     """One finding for each rule, however many parts its evidence comes in."""
     by_rule: dict[Rule, list[RuleEvidence]] = defaultdict(list)
     for part in rules:
-        by_rule[replace(part.rule, members=(), share=1.0)].append(part)
-    for rule, parts in by_rule.items():
+        size = 0 if part.rule.mean else part.rule.size  # each shard has left out its own unscored cases
+        by_rule[replace(part.rule, members=(), share=1.0, size=size)].append(part)
+    for planned in rules_in_force(list(by_rule), means):
+        parts = by_rule[planned]
+        rule = replace(planned, size=planned.size or round(sum(p.rule.size * p.rule.share for p in parts)))
         from evalsieve.stats.findings import conclude  # loads numpy, which an unaffected suite never needs
 
         finding = conclude(rule, [part.found for part in parts])
@@ -106,7 +116,9 @@ def _add_figures(piece: SliceResult, rule: Rule, found: Finding, sampled: int, s
     base, head, change = found.base, found.head, _change(rule, found)
     if rule.remainder or base is None or head is None:
         return
-    if rule.kind in ("drop", "holdout") and not piece.measured:  # base's version only where head has none
+    if rule.mean:
+        _add_mean(piece, rule, found, sampled)
+    elif rule.kind in ("drop", "holdout") and not piece.measured:  # base's version only where head has none
         piece.base, piece.head, piece.change, piece.low, piece.high = (
             base,
             head,
@@ -118,11 +130,33 @@ def _add_figures(piece: SliceResult, rule: Rule, found: Finding, sampled: int, s
         piece.max_drop, piece.floor, piece.below_floor = rule.limit, rule.floor, found.below_floor
     elif rule.kind == "metric" and rule.name and not rule.old_version:
         base, head = (1 - base, 1 - head) if rule.name == REFUSALS else (base, head)
-        piece.metrics[rule.name] = Movement(base, head, change, rule.limit)
+        piece.metrics[rule.name] = Movement(base, head, change, rule.limit, floor=rule.floor)
     elif rule.kind == "cost":
         piece.cost = Movement(base, head, change, rule.limit, in_tokens=found.in_tokens)
     elif rule.kind == "latency":
         piece.latency = Movement(base, head, change, rule.limit, recorded=stored_base and not found.fresh)
+
+
+def _add_mean(piece: SliceResult, rule: Rule, found: Finding, sampled: int) -> None:
+    """Shows head's version of a mean, unless base's has worse news: an edited check must not hide the fall."""
+    name = str(rule.name)
+    breached = {b.old_form for b in piece.breaches if b.kind in ("metric", "floor") and b.name == name}
+    shown, too_close = piece.metrics.get(name), found.status == "too_close"
+    only_doubt = too_close and not breached and not (shown and shown.too_close)
+    if not rule.old_version or breached == {True} or only_doubt:
+        piece.metrics[name] = Movement(
+            found.base,
+            found.head,
+            found.change,
+            None if rule.limit == 1 else rule.limit,
+            mean=True,
+            floor=rule.floor,
+            measured=sampled,
+            low=found.low,
+            high=found.high,
+            too_close=too_close,
+            old_form=rule.old_version,
+        )
 
 
 def _change(rule: Rule, finding: Finding) -> float:
@@ -133,8 +167,8 @@ def _change(rule: Rule, finding: Finding) -> float:
 def _breach(rule: Rule, finding: Finding) -> Breach | None:
     if rule.limit is None or rule.kind == "holdout" or finding.status != "fail":
         return None
-    if rule.kind == "drop" and finding.below_floor and finding.change >= -rule.limit - 1e-9:
-        return Breach("floor", None, finding.change, rule.floor, rule.old_version, rule.accepted)
+    if finding.below_floor and finding.change >= -rule.limit - 1e-9:
+        return Breach("floor", rule.name, finding.change, rule.floor, rule.old_version, rule.accepted)
     return Breach(rule.kind, rule.name, _change(rule, finding), rule.limit, rule.old_version, rule.accepted)
 
 

@@ -9,6 +9,7 @@ from evalsieve.result.model import JudgeInfo, SuiteResult
 from evalsieve.verdict.comparison import decide_by_comparison
 from evalsieve.verdict.evidence import SuiteEvidence, SuiteInfo
 from evalsieve.verdict.majority import decide_by_majority
+from evalsieve.verdict.means import only_gives_scores
 from evalsieve.verdict.reasons import Cause, most_cases_crash
 
 
@@ -25,6 +26,7 @@ def decide(evidence: SuiteEvidence) -> SuiteResult:
         result = decide_by_comparison(SuiteEvidence(info=info, affected=False, errors=evidence.errors))
     else:
         result = decide_by_comparison(evidence)
+    result.scores_only = only_gives_scores(result.cases)
     if result.status == "error" and info.may_go_unchecked:
         result.status = "unchecked"
     return replace(with_info(result, info), judges=_judges(evidence), waits_for=evidence.waits_for)

@@ -28,6 +28,13 @@ class SuiteInfo(Struct, frozen=True, kw_only=True):
     replaced_judges: dict[str, str] = {}  # each new judge, and the one that base had
 
 
+class MeanFloor(Struct, frozen=True):
+    tag: str | None  # None: the whole suite
+    metric: str
+    floor: float
+    accepted: bool = False
+
+
 class Floors(Struct, frozen=True):
     """The pass rates to reach by majority vote, and how many cases must have voted."""
 
@@ -35,6 +42,7 @@ class Floors(Struct, frozen=True):
     tags: dict[str, float | None]
     cases: int
     held_out_cases: int
+    means: list[MeanFloor] = []
 
 
 class RuleEvidence(Struct, frozen=True):
@@ -51,6 +59,7 @@ class CaseEvidence(Struct, frozen=True, omit_defaults=True):
     base_error: str | None = None  # why it was not compared
     judge_effect: int | None = None  # the new judge's grade of base's answer, minus the old judge's
     since_release: PassCounts | None = None  # a snapshot's answers, then head's first
+    only_if_blamed: bool = False  # it is shown only if it pulls down a mean
 
 
 class SuiteEvidence(Struct, frozen=True, kw_only=True):
@@ -60,6 +69,7 @@ class SuiteEvidence(Struct, frozen=True, kw_only=True):
     waits_for: str | None = None  # the suite whose error kept this one from starting
     not_compared: Reason | None = None
     judges: list[JudgeInfo] = []
+    means: list[str] = []  # the metrics that turned out to be graded
     # From comparing base with head.
     rules: list[RuleEvidence] = []
     cases: list[CaseEvidence] = []

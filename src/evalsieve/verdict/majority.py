@@ -9,10 +9,15 @@ from msgspec.structs import replace
 from evalsieve.answer import total_cost
 from evalsieve.project.cases import Case
 from evalsieve.result.model import Breach, CaseResult, Movement, Sample, SliceResult, SuiteResult
-from evalsieve.verdict.evidence import Floors, SuiteEvidence, case_result
+from evalsieve.verdict.evidence import Floors, MeanFloor, SuiteEvidence, case_result
+from evalsieve.verdict.means import blame_cases, only_gives_scores, slice_means, with_means
 from evalsieve.verdict.statuses import critical_breaches, slice_status, suite_status
 
 VOTES = 3  # samples of a case, unless a command is told otherwise
+_NEEDS_FLOOR = (
+    "Its checks only give scores, so with no base to compare with, nothing could fail. "
+    "Set a floor, as in `metrics: {{{}: {{min_mean: 0.8}}}}`, or give a check a `min_score`."
+)
 
 
 def majority_vote(case: Case, samples: Sequence[Sample], wanted: int, accepted: bool = False) -> CaseResult:
@@ -26,15 +31,23 @@ def majority_vote(case: Case, samples: Sequence[Sample], wanted: int, accepted: 
 
 def decide_by_majority(evidence: SuiteEvidence, floors: Floors) -> SuiteResult:
     votes = sorted(evidence.votes, key=lambda vote: vote.position)
-    cases = [vote.result for vote in votes if not vote.held_out]
-    held_out = [vote.result for vote in votes if vote.held_out]
+    cases = [with_means(vote.result, set(evidence.means)) for vote in votes if not vote.held_out]
+    held_out = [with_means(vote.result, set(evidence.means)) for vote in votes if vote.held_out]
     by_tag: dict[str, list[CaseResult]] = defaultdict(list)
     for case in cases:
         for tag in case.tags:
             by_tag[tag].append(case)
     overall = vote_slice(evidence.info.name, cases, floors.suite, critical_breaches(cases))
     slices = [vote_slice(tag, by_tag[tag], floors.tags.get(tag)) for tag in sorted(by_tag)]
+    by_name: dict[str | None, SliceResult] = {piece.name: piece for piece in slices}
+    by_name[None] = overall
+    for floor in floors.means:
+        if floor.tag in by_name:
+            _apply_floor(by_name[floor.tag], floor)
+    blame_cases(cases, overall, slices)
     error = evidence.errors[0] if evidence.errors else _why_incomplete(cases, floors)
+    if needs_floor := not error and not floors.means and only_gives_scores(cases):
+        error, overall.status = _NEEDS_FLOOR.format(min(evidence.means)), "error"
     whole_holdout = held_out and len(held_out) == floors.held_out_cases and not evidence.errors
     return SuiteResult(
         evidence.info.name,
@@ -45,6 +58,7 @@ def decide_by_majority(evidence: SuiteEvidence, floors: Floors) -> SuiteResult:
         cases=[case for case in cases if case.head.samples],
         holdout=vote_slice("held out", held_out, None) if whole_holdout else None,
         error=error,
+        needs_floor=needs_floor,
     )
 
 
@@ -65,7 +79,17 @@ def vote_slice(
     piece = SliceResult(name, None, rate, slice_status(breaches, not complete), len(cases), len(cases))
     piece.floor, piece.below_floor, piece.breaches = floor, below, breaches
     _add_figures(piece, samples)
+    piece.metrics |= slice_means(cases)
     return piece
+
+
+def _apply_floor(piece: SliceResult, floor: MeanFloor) -> None:
+    """Holds a metric to its floor. One with no score at all has not reached it."""
+    metric = piece.metrics.setdefault(floor.metric, Movement(None, None, mean=True))
+    metric.floor = floor.floor
+    if piece.status != "error" and (metric.head or 0.0) < floor.floor - 1e-9:
+        piece.breaches.append(Breach("floor", floor.metric, limit=floor.floor, accepted=floor.accepted))
+        piece.status = slice_status(piece.breaches, undecided=False)
 
 
 def _why_incomplete(cases: Sequence[CaseResult], floors: Floors) -> str | None:

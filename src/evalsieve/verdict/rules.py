@@ -77,8 +77,12 @@ def crash_rules(member: Member) -> Iterator[Rule]:
     return _case_rules(Rule("crash", (), 1, 0.0), member, RAN)
 
 
-def holdout_rule(positions: Sequence[int]) -> Rule:
-    return Rule("holdout", [(position, PASSED) for position in positions], len(positions), None)
+def holdout_rules(members: Sequence[Member]) -> Iterator[Rule]:
+    """The held-out set's pass rate and means, which only report."""
+    yield Rule("holdout", [(member.position, PASSED) for member in members], len(members), None)
+    for metric in sorted({name for member in members for name in member.case.metrics}):
+        scored = [(member.position, ScoreKey("metric", metric)) for member in _measuring(metric, members)]
+        yield Rule("holdout", scored, len(scored), None, name=metric, mean=True)
 
 
 def _by_tag(members: Sequence[Member]) -> dict[str | None, list[Member]]:
@@ -108,12 +112,11 @@ def _slice_rules(
         rule = Rule("drop", (), len(everyone[tag]), None, tag=tag, old_version=old_version)
         pass_rate = replace(rule, limit=limits.max_drop, floor=limits.min_pass_rate)
         yield from _with_waivers(suite.with_resolution(pass_rate), members)
-        metrics = {check.metric for member in members for check in member.case.checks if check.metric}
-        for metric in sorted({REFUSALS, *metrics}):
-            if (limit := limits.metrics.get(metric)) is not None or not old_version:
-                size = len(_measuring(metric, everyone[tag]))
+        for metric, mean in _metrics(members, limits):
+            if (limit := limits.limit_of(metric, mean)) is not None or not old_version:
+                size, floor = len(_measuring(metric, everyone[tag])), limits.min_means.get(metric)
                 named = suite.with_resolution(
-                    replace(rule, kind="metric", name=metric, limit=limit, size=size)
+                    replace(rule, kind="metric", name=metric, limit=limit, floor=floor, size=size, mean=mean)
                 )
                 yield from _with_waivers(named, _measuring(metric, members), ScoreKey("metric", metric))
         if not old_version:
@@ -123,8 +126,15 @@ def _slice_rules(
             )
 
 
+def _metrics(members: Sequence[Member], limits: Thresholds) -> list[tuple[str, bool]]:
+    """Each metric as a pass rate, and as a mean if it may be graded. See `means.rules_in_force`."""
+    rates = {check.metric for member in members for check in member.case.checks if check.metric}
+    means = {name for member in members for name in member.case.metrics if name in limits.means}
+    return sorted([*((name, False) for name in {REFUSALS, *rates}), *((name, True) for name in means)])
+
+
 def _measuring(metric: str, members: Sequence[Member]) -> list[Member]:
-    return [m for m in members if metric == REFUSALS or any(c.metric == metric for c in m.case.checks)]
+    return [m for m in members if metric == REFUSALS or metric in m.case.metrics]
 
 
 def _case_rules(rule: Rule, member: Member, score: ScoreKey = PASSED) -> Iterator[Rule]:

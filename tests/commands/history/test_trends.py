@@ -84,7 +84,8 @@ def test_a_new_judge_is_marked_and_suspected(repo, server):
     for judge in ("mild", "harsh"):
         repo.commit(judged_by(judge))
         repo.run("--record")
-    assert [drop["cause"] for drop in bot(repo)["drops"]] == ["judge"]
+    drops = [(drop["metric"], drop["cause"]) for drop in bot(repo)["drops"]]
+    assert drops == [(None, "judge"), ("judge", "judge")]
     assert "The judge changed from mild to harsh." in repo.cli("history").out
 
 

@@ -46,10 +46,14 @@ class PythonFunction(CodeCheck, frozen=True, tag="python"):
                 return *self._parts(first)[:2], reason
             case dict():
                 verdict, score, why = (returned.get(key) for key in ("pass", "score", "reason"))
-                if isinstance(verdict, bool | None) and isinstance(score, int | float | None):
-                    number_or_none = None if score is None else float(score)
-                    if verdict is not None or score is not None:
-                        return verdict, number_or_none, why if isinstance(why, str) else ""
+                typed = isinstance(verdict, bool | None) and isinstance(score, int | float | None)
+                # A verdict under the wrong key would be ignored, and so would pass.
+                if typed and (verdict is not None or (score is not None and "passed" not in returned)):
+                    return (
+                        verdict,
+                        None if score is None else float(score),
+                        why if isinstance(why, str) else "",
+                    )
         raise Ungradable(
             f"{self.code} returned {returned!r:.100}. Return a bool, a number {self.scale}, "
             "either with a reason, or a mapping of `score`, `pass` and `reason`."

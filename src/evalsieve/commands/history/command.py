@@ -46,7 +46,7 @@ async def record_merged(project: Project, result: Result, shard: Result) -> None
 async def _record(project: Project, result: Result) -> None:
     """Adds the run to the history. A failure is exit 2, but leaves the rest of the result to be read."""
     try:
-        if result.verdict == "error":
+        if not result.is_complete:
             result.notes.append("This run could not finish, so it was not recorded.")
         else:
             async with open_session(project, Options()) as session:

@@ -27,6 +27,7 @@ class CaseRecord(Struct, array_like=True):
     scoring: str  # a digest of what was asked and how it was graded, whichever model judged
     judged: bool
     tags: list[str]
+    scores: dict[str, list[float]] = {}  # each sample's, by graded metric
 
 
 class SuiteRecord(Struct):
@@ -90,6 +91,7 @@ def _suite(session: Session, suite: Suite, result: SuiteResult) -> SuiteRecord:
             _short_digest(question_key(case), without_models(case.checks), case.expected, own_code),
             any(check.model for check in case.checks),
             case.tags,
+            {name: _scores(voted, name) for name in voted.scores},
         )
     answered_as = [s.answer.model for voted in result.cases for s in voted.head.records if s.answer]
     record = SuiteRecord(
@@ -105,6 +107,10 @@ def _suite(session: Session, suite: Suite, result: SuiteResult) -> SuiteRecord:
     if result.holdout and result.holdout.head is not None:
         record.slices.append(("holdout", result.holdout.name, _point(result.holdout)))
     return record
+
+
+def _scores(voted: CaseResult, metric: str) -> list[float]:
+    return [round(sample.scores[metric], 4) for sample in voted.head.records if metric in sample.scores]
 
 
 def _files_read(voted: CaseResult) -> list[tuple[str, str | None]]:
@@ -124,6 +130,11 @@ def _point(piece: SliceResult) -> Point:
         cost.head if cost else None,
         bool(cost and cost.in_tokens),
         latency.head if latency else None,
+        {
+            name: metric.head
+            for name, metric in piece.metrics.items()
+            if metric.mean and metric.head is not None
+        },
     )
 
 

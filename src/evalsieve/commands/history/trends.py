@@ -40,7 +40,9 @@ def _suite(name: str, records: Sequence[Record], suspects: Suspects) -> SuiteHis
             commits = suspects.between(earlier.commit, later.commit, name)
             untouched = earlier.commit == later.commit or (after.service and commits == [])
             found = find_drops(before, after, same_files=untouched and not (earlier.edited or later.edited))
-            history.drops += [Drop(at, since, cause, slices, commits) for cause, slices in found.items()]
+            history.drops += [
+                Drop(at, since, cause, slices, commits, metric) for (metric, cause), slices in found.items()
+            ]
     return history
 
 

@@ -6,6 +6,7 @@ from statistics import fmean
 
 from msgspec.structs import asdict
 
+from evalsieve.checks.scale import Scale
 from evalsieve.result.judging import JudgeCalibration, JudgeMeasurement, Judgement, Measurement
 from evalsieve.stats.agreement import Scored, Share, best_cutoff, kappa, share
 
@@ -53,7 +54,8 @@ def _measure(name: str, rows: Sequence[Judgement]) -> Measurement:
     scored = [Scored(r.score, (r.label == "pass") != r.negated) for r in rows if r.score is not None]
     cutoffs = {row.min_score for row in rows if row.score is not None}
     current = cutoffs.pop() if len(cutoffs) == 1 else None
-    best = best_cutoff(scored, current)
+    scale, *other_scales = {Scale(*row.scale) for row in rows}
+    best = None if other_scales else best_cutoff(scored, current)  # no one cutoff suits several scales
     return Measurement(
         name=name,
         labels=len(rows),
@@ -61,8 +63,8 @@ def _measure(name: str, rows: Sequence[Judgement]) -> Measurement:
         kappa=kappa([(row.label, row.verdict) for row in rows]),
         false_pass=wrong["fail"],
         false_fail=wrong["pass"],
-        min_score=current,
-        best_min_score=best[0] if best else None,
+        min_score=None if current is None or other_scales else scale.from_unit(current),
+        best_min_score=scale.from_unit(best[0]) if best else None,
         best_agreement=best[1] * len(scored) / len(rows) if best else None,
     )
 

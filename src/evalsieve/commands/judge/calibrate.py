@@ -69,6 +69,7 @@ def _judgement(item: JudgeItem, verdict: Verdict) -> Judgement:
         verdict="pass" if check.passes(verdict.score) else "fail",
         score=verdict.score,
         min_score=check.min_score,
+        scale=check.scale,
         negated=check.negated,
         slice=check.metric or check.value,
         criteria=check.value,

@@ -16,15 +16,25 @@ def cases_json(result: Result) -> str:
     """Returns the cases as JSON, with "<" escaped so that no text can close the <script> element."""
     rank = {id(case): place for place, (_, case) in enumerate(failures_and_fixes(result))}
     found = [(suite, case) for suite in result.suites for case in suite.cases]
-    found.sort(key=lambda pair: (_STATUSES.index(pair[1].status), rank.get(id(pair[1]), 0)))
+    found.sort(
+        key=lambda pair: (
+            _urgency(pair[1]),
+            rank.get(id(pair[1]), 0),
+        )
+    )
     data = {"endings": ENDINGS, "cases": [msgspec.Raw(msgspec.json.encode(_entry(*pair))) for pair in found]}
     return msgspec.json.encode(data).decode().replace("<", "\\u003c")
+
+
+def _urgency(case: CaseResult) -> int:
+    return 0 if case.pulls_down and case.status != "failed" else _STATUSES.index(case.status)
 
 
 def _entry(suite: SuiteResult, case: CaseResult) -> dict[str, Any]:
     """Returns one case's data. The user's values become strings, since JavaScript rounds long integers."""
     entry: dict[str, Any] = msgspec.to_builtins(case)
     entry.update(suite=suite.name, anchor=anchor(suite, case))
+    entry["scores"] = [(name, own.base, own.head) for name, own in case.scores.items()]
     entry["vars"] = [(name, as_text(value)) for name, value in case.vars.items()]
     entry["input"] = [("", case.input)] if isinstance(case.input, str) else list(map(_turn, case.input))
     for key, side, sample in zip(
@@ -33,8 +43,13 @@ def _entry(suite: SuiteResult, case: CaseResult) -> dict[str, Any]:
         if side and sample:
             entry[key]["representative"] = side.records.index(sample)
             for record in entry[key]["records"]:
-                for call in record.get("answer", {}).get("tool_calls", ()):
+                answer = record.get("answer", {})
+                for call in answer.get("tool_calls", ()):
                     call["arguments"] = as_text(call.get("arguments", ""))
+                if answer:
+                    lost = [(name, f"Not kept: {why}") for name, why in answer.pop("lost_fields", {}).items()]
+                    kept = (answer.get("fields") or {}).items()
+                    answer["fields"] = [(name, as_text(value)) for name, value in kept] + lost
     return entry
 
 

@@ -8,13 +8,14 @@ from importlib.resources import files
 import jinja2
 
 from evalsieve import __version__
-from evalsieve.report import figures, slices
+from evalsieve.report import slices
 from evalsieve.report.blast_radius import describe_blast_radius
 from evalsieve.report.formatter import PLAIN, Formatter
 from evalsieve.report.html.cases import cases_json
 from evalsieve.report.html.graph import graph
 from evalsieve.report.html.history import panels
 from evalsieve.report.html.intervals import Scale
+from evalsieve.report.means import with_means
 from evalsieve.report.notes import all_edits, footer, notes, run_errors
 from evalsieve.report.sanitize import printable
 from evalsieve.report.summary import describe_movement, display_status, headline, slice_figures, summary_line
@@ -31,6 +32,7 @@ def render_html(result: Result) -> str:
     style = "".join(map(_asset, _STYLES))
     script = '"use strict";\n' + "".join(map(_asset, _SCRIPTS))
     table = slices.rows(result)
+    shown = with_means(table)
     compared = result.command == "check"
     environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True)
     page = environment.from_string(_asset("page.html")).render(
@@ -43,11 +45,10 @@ def render_html(result: Result) -> str:
         display_status=display_status(result),
         title=headline(result),
         run_errors=run_errors(result),
-        rows=table,
+        rows=shown,
         compared=compared,
-        columns=slices.columns(compared, "Now"),
-        scale=Scale.of(table),
-        points=figures.points,
+        columns=slices.columns(compared, "Now", shown),
+        scale=Scale.of(shown),
         graph=graph(result),
         history=panels(result.history, _HTML) if result.history else [],
         # These are HTML already: the formatter has escaped what is untrusted in them.
@@ -57,7 +58,7 @@ def render_html(result: Result) -> str:
             "footer": footer(result, _HTML),
             "notes": notes(result, table, _HTML),
             "radius": " ".join(describe_blast_radius(result, _HTML, most=20)),
-            "figures": [_figures(row) for row in table],
+            "figures": [_figures(row) for row in shown],
             "edits": all_edits(result, _HTML),
         },
         cases=cases_json(result),

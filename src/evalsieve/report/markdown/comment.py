@@ -145,7 +145,12 @@ class _Comment:
         if not cases:
             return ""
         fixed = sum(case.status == "fixed" for _, case in cases)
-        tally = ((len(cases) - fixed, "failing case"), (fixed, "fixed case"))
+        lower = sum(bool(case.pulls_down) and case.status != "fixed" for _, case in cases)
+        tally = (
+            (len(cases) - fixed - lower, "failing case"),
+            (lower, "lower-scoring case"),
+            (fixed, "fixed case"),
+        )
         label = " and ".join(count(n, f"more {noun}" if more else noun) for n, noun in tally if n)
         shown = [example(*found, self.links, budget.width) for found in cases[: budget.folded_examples]]
         if not shown:

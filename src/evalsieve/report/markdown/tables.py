@@ -3,6 +3,7 @@
 from evalsieve.report import examples
 from evalsieve.report.markdown.links import Links
 from evalsieve.report.markdown.syntax import MARKDOWN, code, table
+from evalsieve.report.means import with_means
 from evalsieve.report.slices import Row, columns
 from evalsieve.result.model import CaseResult, SuiteResult
 
@@ -22,7 +23,8 @@ MARKS = {
 def slice_table(rows: list[Row], compared: bool) -> str:
     if not rows:
         return ""
-    header = columns(compared, "This PR")
+    rows = with_means(rows)
+    header = columns(compared, "This PR", rows)
     body = [[MARKS[row.state], row.label(MARKDOWN), *_figures(row, compared)] for row in rows]
     return table(["", "Slice", *header], "|---|:--|" + "--:|" * len(header), body)
 
@@ -30,7 +32,8 @@ def slice_table(rows: list[Row], compared: bool) -> str:
 def _figures(row: Row, compared: bool) -> list[str]:
     """Returns the row's figures, with the one that blocks in bold."""
     cells = row.cells(compared)
-    kinds = {breach.kind for breach in row.slice.breaches if not breach.accepted and not breach.old_form}
+    own = (b for b in row.slice.breaches if row.metric or not (b.name or b.old_form))
+    kinds = {"drop" if breach.kind == "metric" else breach.kind for breach in own if not breach.accepted}
     for kind, column in (("drop", 3), ("floor", 2)) if compared else (("floor", 1),):
         if kind in kinds:
             cells[column] = f"**{cells[column]}**"

@@ -30,8 +30,8 @@ def _verdict(
             score, reason = fields.get("score", float(held)), str(fields.get("reason", reason))
             held = held is True and (threshold is None or score >= threshold)
     except Exception as error:
-        return {"pass": False, "score": 0, "reason": f"{type(error).__name__}: {error}"}
-    return {"pass": bool(held) != negated, "score": score, "reason": reason}
+        return {"pass": False, "points": 0, "reason": f"{type(error).__name__}: {error}"}
+    return {"pass": bool(held) != negated, "points": score, "reason": reason}
 
 
 @functools.cache
@@ -107,6 +107,6 @@ def _weighted(threshold: float, parts: list[tuple[float, float]]) -> dict[str, A
     score = sum(weight * part for weight, part in parts) / sum(weight for weight, _ in parts)
     return {
         "pass": score >= threshold,
-        "score": score,
+        "points": score,
         "reason": f"scored {score:.2f}, and needs {threshold}",
     }

@@ -66,8 +66,9 @@ class Module:
         if "not" in check:
             return f"not ({self.score(check['not'])})"
         if "python" in check:
+            # Not `score`, whose mean would be gated: promptfoo's have no range, and `not-` does not invert them.
             name = check["python"].rpartition(":")[2]
-            return f"{name}(output, vars)" + ("['score']" if name.startswith(("python", "weighted")) else "")
+            return f"{name}(output, vars)" + ("['points']" if name.startswith(("python", "weighted")) else "")
         if "contains" in check:
             text, fold = ("output.lower()", str.lower) if check.get("ignore_case") else ("output", str)
             groups = check["contains"] if isinstance(check["contains"], list) else [check["contains"]]

@@ -7,7 +7,7 @@ let drawn = 0;
 function searchText(item) {
   const samples = [item.base, item.head].flatMap((side) => side?.records ?? []);
   const texts = samples.map(({ answer, error, checks = [] }) => [
-    answer?.text, error, answer?.tool_calls?.map(callText), checks.map((check) => [check.name, check.reason]),
+    answer?.text, error, answer?.fields, answer?.tool_calls?.map(callText), checks.map((check) => [check.name, check.reason]),
   ]);
   const all = [item.id, item.suite, item.tags, item.input, item.vars, item.expected, item.note, texts];
   return [...new Set(all.flat(Infinity))].join("\n").toLowerCase();
@@ -23,12 +23,14 @@ function matches(item) {
 
 function rowOf(item) {
   const score = (side) => `${side.passed}/${side.samples}`;
+  const lowered = item.scores.find(([name]) => name === item.pulls_down);
+  const figures = lowered ? meanText(item, lowered) : [item.base && `${score(item.base)} → `, score(item.head)];
   const row = el("details", { class: "case", id: item.anchor }, el("summary", {},
     el("span", {}, el("span", { class: `badge ${item.status}` }, item.status)),
     el("span", {}, el("code", {}, item.id), item.critical && " · critical", item.old_form && " · old form"),
     el("span", { class: "quiet" }, item.input.at(-1)?.[1].slice(0, 200)),
     el("span", { class: "quiet" }, item.suite),
-    el("span", { class: "number" }, item.base && `${score(item.base)} → `, score(item.head))));
+    el("span", { class: "number" }, figures)));
   row.fill = () => row.children.length === 1 && row.append(recordOf(item));
   row.ontoggle = row.fill;
   return row;
@@ -137,6 +139,6 @@ if (DATA.cases.length) {
   addFilters();
   resetFilter([]);
   listen();
-  const [first] = drawList();
-  if (!openLinkedCase() && ["regressed", "failed"].includes(DATA.cases[0].status)) openRow(first);
+  const [first] = drawList(), [worst] = DATA.cases;
+  if (!openLinkedCase() && (worst.pulls_down || ["regressed", "failed"].includes(worst.status))) openRow(first);
 }

@@ -10,9 +10,15 @@ function recordOf(item) {
   const given = [
     ...item.input.map(([role, text]) => [role || "Input", text]),
     ...item.vars.map(([name, text]) => [el("code", {}, name), text]),
+    ...item.scores.map((mean) => [el("code", {}, mean[0]), meanText(item, mean)]),
     ...[["Expected", item.expected], ["Note", item.note]].filter(([, text]) => text !== undefined),
   ].map(([label, text]) => [el("dt", {}, label), el("dd", { class: "text" }, text)]);
   return el("div", { class: "record" }, facts, el("dl", { class: "given" }, given), sidesOf(item));
+}
+
+function meanText(item, [, base, head]) {
+  const shown = (score) => score?.toFixed(2) ?? "–";
+  return item.base ? `${shown(base)} → ${shown(head)}` : shown(head);
 }
 
 function sidesOf(item) {
@@ -60,6 +66,7 @@ function sampleOf(sample, text, calls) {
     ending && el("p", {}, el("span", { class: "badge error" }, ending)),
     error && part("Error", el("pre", { class: "text" }, error)),
     calls && part("Tool calls", calls),
+    answer?.fields.map(([name, value]) => part(["Field ", el("code", {}, name)], el("div", { class: "text field" }, value))),
     checks.length > 0 && part("Checks", el("ul", { class: "checks" }, checks.map(checkOf))),
     answer?.reasoning && folded("Reasoning", answer.reasoning),
     answer?.reads && folded("Files read", Object.keys(answer.reads).join("\n")),
@@ -84,7 +91,7 @@ function checkOf(check) {
   const [outcome, mark] = check.passed === null ? ["skipped", "–"] : check.passed ? ["passed", "✓"] : ["failed", "✕"];
   const about = [
     check.passed === null && "skipped",
-    check.score !== undefined && `score ${check.score}`,
+    check.score !== undefined && `score ${+check.score.toFixed(3)}`,
     check.metric && `metric ${check.metric}`,
     check.judge && `judged by ${check.judge}`,
   ].filter(Boolean).join(" · ");

@@ -36,7 +36,7 @@ class Fields(dict):  # type: ignore[type-arg]
 
     def __missing__(self, name: str) -> Any:
         self.__contains__(name)
-        raise LookupError(f"the target returned no field `{name}`. Return it beside `output`.")
+        raise KeyError(f"the target returned no field `{name}`. Return it beside `output`.")
 
     def get(self, name: str, default: Any = None) -> Any:
         return self[name] if name in self else default  # noqa: SIM401

@@ -1,0 +1,65 @@
+"""Gives mean scores rows of their own in the slice table."""
+
+from collections.abc import Iterable, Iterator
+
+from evalsieve.report.slices import Row
+from evalsieve.result.model import Breach, Movement, SliceResult
+
+
+def with_means(rows: Iterable[Row]) -> list[Row]:
+    """Returns each row followed by those of its means. A pass rate that could only be 100% is left out."""
+    table = []
+    for row in rows:
+        means = sorted(_mean_rows(row), key=lambda mean: not mean.needs_attention)
+        other_breaches = len(row.slice.breaches) - sum(len(mean.slice.breaches) for mean in means)
+        says_nothing = row.suite.scores_only and means and not other_breaches and row.state != "error"
+        table += means if says_nothing else [row, *means]
+    return table
+
+
+def coarsest_drop(row: Row) -> float:
+    """Returns the drop that a clean pass rules out in the pass rate, and in each mean over most of the cases."""
+    broad = (each for each in with_means([row]) if each.slice.measured * 2 >= row.slice.measured)
+    return max(filter(None, (each.ruled_out for each in broad)), default=1.0)
+
+
+def fallen_in_tags(rows: Iterable[Row]) -> list[tuple[str, SliceResult]]:
+    """Returns each tag with just the means that breach a limit there and not in its suite, whose figure hides it."""
+    found = []
+    for row in (row for row in rows if row.kind == "tag"):
+        names = {breach.name for breach in row.slice.breaches}
+        names -= {breach.name for breach in row.suite.overall.breaches} if row.suite.overall else set()
+        means = {name: mean for name, mean in row.slice.metrics.items() if mean.mean and name in names}
+        found.append((row.name, SliceResult(row.name, None, None, row.slice.status, metrics=means)))
+    return found
+
+
+def _mean_rows(row: Row) -> Iterator[Row]:
+    """Yields all of a suite's means, but of a tag's only those that matter: there can be many tags."""
+    for name, mean in row.slice.metrics.items():
+        if mean.mean:
+            own = [b for b in row.slice.breaches if b.kind in ("metric", "floor") and b.name == name]
+            found = Row(row.suite, _as_slice(row.slice, mean, own), row.kind, name)
+            if row.kind != "tag" or row.suite.scores_only or found.needs_attention:
+                yield found
+
+
+def _as_slice(whole: SliceResult, mean: Movement, breaches: list[Breach]) -> SliceResult:
+    blocks = any(not breach.accepted for breach in breaches)
+    return SliceResult(
+        whole.name,
+        mean.base,
+        mean.head,
+        "fail" if blocks else "error" if whole.status == "error" else "accepted" if breaches else "pass",
+        cases=whole.cases,
+        measured=mean.measured,
+        change=mean.change,
+        low=mean.low,
+        high=mean.high,
+        max_drop=mean.limit,
+        resolution=mean.resolution,
+        floor=mean.floor,
+        too_close=mean.too_close,
+        below_floor=mean.head is not None and mean.head < (mean.floor or 0) - 1e-9,
+        breaches=breaches,
+    )

@@ -1,0 +1,35 @@
+"""Gives samples their scores by metric."""
+
+from collections.abc import Collection, Sequence
+
+from evalsieve.answer import REFUSALS
+from evalsieve.checks.metrics import graded_checks, metric_scores
+from evalsieve.checks.text import is_refusal
+from evalsieve.project.cases import Case
+from evalsieve.result.model import Sample
+
+
+def scored(case: Case, sample: Sample) -> Sample:
+    """Returns the sample with its scores, as far as it shows alone which checks are graded."""
+    _set_scores(case, sample, graded_checks(case.checks, [sample.checks]))
+    return sample
+
+
+def score_together(case: Case, samples: Sequence[Sample]) -> None:
+    """Rescores a case's samples: where a function gave one a number, its bools and crashes count as 1 or 0."""
+    if any(check.code and not check.is_graded for check in case.checks):
+        graded = graded_checks(case.checks, [sample.checks for sample in samples])
+        for sample in samples:
+            _set_scores(case, sample, graded)
+
+
+def means_of(case: Case, samples: Sequence[Sample]) -> set[str]:
+    """Returns the case's metrics that are mean scores, and not pass rates."""
+    graded = graded_checks(case.checks, [sample.checks for sample in samples])
+    return {str(case.checks[at].metric_name) for at in graded}
+
+
+def _set_scores(case: Case, sample: Sample, graded: Collection[int]) -> None:
+    sample.scores = metric_scores(case.checks, sample.checks, graded)
+    if sample.answer:
+        sample.scores[REFUSALS] = float(is_refusal(sample.answer))

@@ -1,0 +1,100 @@
+"""Metrics that are mean scores: which of the planned rules apply, and which cases pull a mean down."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Sequence
+from statistics import fmean
+
+from msgspec.structs import replace
+
+from evalsieve.result.model import CaseResult, Movement, Side, SliceResult
+from evalsieve.stats.model import Rule, ScoreKey
+
+_ROUNDING = 1e-9
+
+
+def rules_in_force(rules: Sequence[Rule], means: Collection[str]) -> list[Rule]:
+    """A metric that may be graded is planned both as a pass rate and as a mean. This keeps one of the two.
+
+    `means` are the metrics that turned out to be graded.
+    """
+    kept = [rule for rule in rules if not rule.mean or rule.name in means]
+    graded = {(rule.kind, rule.name, rule.old_version) for rule in kept if rule.mean}
+    return [rule for rule in kept if rule.mean or (rule.kind, rule.name, rule.old_version) not in graded]
+
+
+def without_unscored(rule: Rule, unscored: Collection[tuple[int, ScoreKey]]) -> Rule:
+    """Takes the cases with no score out of a mean's rule. Counted as unchanged, they would dilute a drop."""
+    kept = [member for member in rule.members if member not in unscored]
+    return replace(rule, members=kept, size=round(rule.size * len(kept) / max(len(rule.members), 1)))
+
+
+def only_gives_scores(cases: Sequence[CaseResult]) -> bool:
+    """Whether no check could have failed any of these cases' samples."""
+    checks = (check.score_only for case in cases for sample in case.head.records for check in sample.checks)
+    return next(checks, False) and all(checks)
+
+
+def mean_score(side: Side | None, metric: str) -> float | None:
+    """The mean of the samples that have the score; None if none has."""
+    scores = [sample.scores[metric] for sample in side.records if metric in sample.scores] if side else []
+    return fmean(scores) if scores else None
+
+
+def with_means(case: CaseResult, means: Iterable[str]) -> CaseResult:
+    """The case with its own mean of each graded metric, on each side."""
+    both = {name: (mean_score(case.base, name), mean_score(case.head, name)) for name in sorted(means)}
+    scores = {
+        name: Movement(base, head, None if base is None or head is None else head - base)
+        for name, (base, head) in both.items()
+        if (base, head) != (None, None)
+    }
+    return replace(case, scores=scores) if scores else case
+
+
+def slice_means(cases: Sequence[CaseResult]) -> dict[str, Movement]:
+    """Head's mean of each graded metric. Every case weighs the same, however many samples it has."""
+    scores: dict[str, list[float]] = defaultdict(list)
+    for case in cases:
+        for name, own in case.scores.items():
+            scores[name] += [] if own.head is None else [own.head]
+    return {
+        name: Movement(None, fmean(seen), mean=True, measured=len(seen))
+        for name, seen in scores.items()
+        if seen
+    }
+
+
+def blame_cases(cases: Sequence[CaseResult], overall: SliceResult, tags: Sequence[SliceResult]) -> None:
+    """Marks each case that pulls down a mean which breaches its limit, or is in doubt, in a slice of the case."""
+    worrying = {piece.name: _worrying_means(piece) for piece in tags}
+    everywhere = _worrying_means(overall)
+    for case in cases:
+        concerned = [*everywhere, *(mean for tag in case.tags for mean in worrying.get(tag, ()))]
+        shortfalls = [
+            (_shortfall(case.scores[name], mean), name, mean.limit or 0.0)
+            for name, mean in concerned
+            if name in case.scores and (mean.old_form or not case.old_form)
+        ]
+        shortfall, name, limit = max(shortfalls, default=(0.0, "", 0.0))
+        if shortfall > _ROUNDING:
+            case.pulls_down = name
+            # Like any other, this claim needs more than one sample a side.
+            if case.base and case.head.samples > 1 and _always_lower(case.base, case.head, name, limit):
+                case.status = "regressed"
+
+
+def _worrying_means(piece: SliceResult) -> list[tuple[str, Movement]]:
+    breached = {breach.name for breach in piece.breaches if breach.kind in ("metric", "floor")}
+    return [(name, m) for name, m in piece.metrics.items() if m.mean and (name in breached or m.too_close)]
+
+
+def _shortfall(own: Movement, mean: Movement) -> float:
+    """How far a case fell; with no base to compare with, how far it is below the floor."""
+    if mean.base is not None:
+        return -(own.change or 0.0)
+    return 0.0 if own.head is None else (mean.floor or 0.0) - own.head
+
+
+def _always_lower(base: Side, head: Side, metric: str, margin: float) -> bool:
+    before, now = ([s.scores[metric] for s in side.records if metric in s.scores] for side in (base, head))
+    return min(before) - max(now) > margin + _ROUNDING
