@@ -1,0 +1,1 @@
+"""A help centre that answers from its articles."""
