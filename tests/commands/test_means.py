@@ -232,6 +232,15 @@ def test_a_snapshot_gates_means_and_keeps_only_paid_verdicts(repo, server):
     assert (ran.code, breaches(ran)) == (1, [("metric", "quality")])
 
 
+def test_a_providers_drift_in_a_mean_is_reported_since_the_release(repo, server):
+    repo.commit(scored_project(server, cases=12))
+    assert repo.cli("snapshot", "v1", "--samples", 1).code == 0
+    server.script = lambda call: scores(0.6)["prompt.md"]
+    ran = repo.with_outputs("check", "--against", "v1")
+    assert ran.code == 0, ran.text
+    assert "Passed, but quality in bot has fallen from 1.00 to 0.60 since v1" in ran.out
+
+
 def test_history_shows_a_mean_and_its_drop(repo, server):
     repo.commit(scored_project(server, cases=2))
     assert repo.cli("snapshot", "v1").code == 0

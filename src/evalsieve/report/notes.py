@@ -97,7 +97,11 @@ def _about_suite(suite: SuiteResult, fmt: Formatter) -> Iterator[Note]:
         then, now = figures.percent(since.then), figures.percent(since.now)
         drift = any(case.status == "drifted" for case in suite.cases)
         hidden = " The table leaves out the provider's drift: its base is the release as it runs today."
-        yield Note("Since the release", f"{name} passed {then} then, and {now} now.{hidden if drift else ''}")
+        means = "".join(
+            f" Mean {fmt.name(m)}: {figures.scores(s.then, s.now)}." for m, s in since.means.items()
+        )
+        text = f"{name} passed {then} then, and {now} now.{means}"
+        yield Note("Since the release", text + (hidden if drift else ""))
     if suite.overfitting:
         yield Note("Possible overfitting", f"{name} rose on its own cases while its held-out set fell.")
     if drifted := [case.id for case in suite.cases if case.status == "drifted"]:

@@ -170,6 +170,10 @@ def _decline(result: Result, cases: list[CaseResult], fmt: Formatter) -> str | N
         if (since := suite.since_release) and since.fell:
             then, now = figures.percent(since.then), figures.percent(since.now)
             return f"{fmt.name(suite.name)} has fallen from {then} to {now}"
+        for metric, mean in since.means.items() if since else ():
+            if mean.fell:
+                then, now = figures.score(mean.then, mean.now), figures.score(mean.now, mean.then)
+                return f"{fmt.name(metric)} in {fmt.name(suite.name)} has fallen from {then} to {now}"
     return None
 
 

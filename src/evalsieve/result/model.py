@@ -137,12 +137,13 @@ class JudgeInfo(Struct, omit_defaults=True):
     effect: float | None = None  # change in base's pass rate that the new judge alone causes
 
 
-class SinceRelease(Struct):
+class SinceRelease(Struct, omit_defaults=True):
     """The snapshot's answers beside head's first ones, on the same checks, whoever caused the difference."""
 
     then: float
     now: float
     fell: bool  # beyond noise
+    means: "dict[str, SinceRelease]" = {}  # the same for each graded metric
 
 
 class SuiteResult(Struct):

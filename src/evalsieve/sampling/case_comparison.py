@@ -18,6 +18,7 @@ from evalsieve.sampling.scoring import means_of, score_together
 from evalsieve.sampling.session import Session
 from evalsieve.stats.model import PASSED, RAN, CaseFinding, Draw, Observation, ScoreKey, ScreenedCase, Sides
 from evalsieve.stats.noise import PassCounts
+from evalsieve.stats.score_noise import CaseScores
 from evalsieve.verdict.evidence import CaseEvidence, case_result
 from evalsieve.verdict.means import mean_score
 
@@ -156,7 +157,13 @@ class CaseComparison:
         if new:
             since = self.screen_counts() if new.answers.requests.saved else None
             result = self._result(new, on_new.status, on_new.stale)
-            yield CaseEvidence(position, result, judge_effect=self._judge_effect(new), since_release=since)
+            yield CaseEvidence(
+                position,
+                result,
+                judge_effect=self._judge_effect(new),
+                since_release=since,
+                scores_since_release=self._screen_scores(new) if since else {},
+            )
         if old and (not new or (on_old.status == "regressed" and on_new.status != "regressed")):
             # Deleting a case is never an improvement.
             status = "same" if on_old.status == "fixed" else on_old.status
@@ -255,6 +262,13 @@ class CaseComparison:
             base = base[self._screen_size :]
         accepted = self.planned.waiver.excuses(version.head)
         return replace(case_result(version.case, status, version.head, base), accepted=accepted)
+
+    def _screen_scores(self, version: VersionSamples) -> dict[str, CaseScores]:
+        sides = (version.base[: self._screen_size], version.head[:1])
+        both = {
+            m: [[s.scores[m] for s in side if m in s.scores] for side in sides] for m in sorted(version.means)
+        }
+        return {metric: CaseScores(*scores) for metric, scores in both.items() if all(scores)}
 
     def _judge_effect(self, new: VersionSamples) -> int | None:
         """How the grade of one answer of base moved, where nothing but the judge can have moved it."""

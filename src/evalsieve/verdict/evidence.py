@@ -11,6 +11,7 @@ from evalsieve.result.model import CaseResult, CaseStatus, Edit, JudgeInfo, Samp
 from evalsieve.stats.evidence import Evidence
 from evalsieve.stats.model import Rule
 from evalsieve.stats.noise import PassCounts
+from evalsieve.stats.score_noise import CaseScores
 from evalsieve.verdict.reasons import Reason
 
 
@@ -59,6 +60,7 @@ class CaseEvidence(Struct, frozen=True, omit_defaults=True):
     base_error: str | None = None  # why it was not compared
     judge_effect: int | None = None  # the new judge's grade of base's answer, minus the old judge's
     since_release: PassCounts | None = None  # a snapshot's answers, then head's first
+    scores_since_release: dict[str, CaseScores] = {}  # the same for each graded metric
     only_if_blamed: bool = False  # it is shown only if it pulls down a mean
 
 

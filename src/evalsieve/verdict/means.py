@@ -6,8 +6,10 @@ from statistics import fmean
 
 from msgspec.structs import replace
 
-from evalsieve.result.model import CaseResult, Movement, Side, SliceResult
+from evalsieve.result.model import CaseResult, Movement, Side, SinceRelease, SliceResult
 from evalsieve.stats.model import Rule, ScoreKey
+from evalsieve.stats.score_noise import CaseScores, scores_fell_beyond_noise
+from evalsieve.verdict.evidence import CaseEvidence
 
 _ROUNDING = 1e-9
 
@@ -61,6 +63,22 @@ def slice_means(cases: Sequence[CaseResult]) -> dict[str, Movement]:
         name: Movement(None, fmean(seen), mean=True, measured=len(seen))
         for name, seen in scores.items()
         if seen
+    }
+
+
+def means_since_release(cases: Sequence[CaseEvidence]) -> dict[str, SinceRelease]:
+    """Each mean in a snapshot beside head's. It shows a provider's drift, which the gate leaves out."""
+    by_metric: dict[str, list[CaseScores]] = defaultdict(list)
+    for case in cases:
+        for metric, scores in case.scores_since_release.items():
+            by_metric[metric].append(scores)
+    return {
+        metric: SinceRelease(
+            fmean(fmean(case.before) for case in own),
+            fmean(fmean(case.after) for case in own),
+            scores_fell_beyond_noise(own),
+        )
+        for metric, own in by_metric.items()
     }
 
 
