@@ -17,8 +17,7 @@ from evalsieve.sampling.runner import Attempt
 from evalsieve.sampling.scoring import means_of, score_together
 from evalsieve.sampling.session import Session
 from evalsieve.stats.model import PASSED, RAN, CaseFinding, Draw, Observation, ScoreKey, ScreenedCase, Sides
-from evalsieve.stats.noise import PassCounts
-from evalsieve.stats.score_noise import CaseScores
+from evalsieve.stats.noise import CaseScores
 from evalsieve.verdict.evidence import CaseEvidence, case_result
 from evalsieve.verdict.means import mean_score
 
@@ -147,15 +146,15 @@ class CaseComparison:
         names = {name for version in self.planned.versions for name in version.case.metrics}
         return {ScoreKey("metric", name, old) for name in names for old in (False, True)} - (base & head)
 
-    def screen_counts(self) -> PassCounts:
+    def screen_passes(self) -> CaseScores:
         base, head = self.versions[0].base[: self._screen_size], self.versions[0].head[0]
-        return PassCounts(sum(sample.passed for sample in base), len(base), int(head.passed), 1)
+        return CaseScores([float(sample.passed) for sample in base], [float(head.passed)])
 
     def evidence(self, on_new: CaseFinding, on_old: CaseFinding) -> Iterator[CaseEvidence]:
         """Head's version of the case, and base's where only that shows a regression."""
         position, new, old = self.planned.position, self.new, self.old
         if new:
-            since = self.screen_counts() if new.answers.requests.saved else None
+            since = self.screen_passes() if new.answers.requests.saved else None
             result = self._result(new, on_new.status, on_new.stale)
             yield CaseEvidence(
                 position,

@@ -104,7 +104,7 @@ class ComparisonRun(SuiteRun):
             self._evidence(),
             rules=self.rule_evidence,
             cases=cases,
-            held_out=[case.screen_counts() for case in self._held_out()],
+            held_out=[case.screen_passes() for case in self._held_out()],
             base_is_saved=self.plan.saved_stands_in,
             judges=judges_of(self.session, judged),
             means=sorted(self._means),

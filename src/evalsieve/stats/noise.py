@@ -1,8 +1,9 @@
-"""Whether pass rates fell between two fixed sets of samples of the same cases. It informs, and never blocks."""
+"""Whether scores fell between two fixed sets of samples of the same cases. It informs, and never blocks."""
 
 import math
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Sequence
+from statistics import fmean
 from typing import NamedTuple
 
 _RISK = 0.01  # of a false alarm
@@ -10,52 +11,50 @@ _STEADY_SAMPLES = 3
 _TILTS = [0.005 * 1.3**step for step in range(32)]  # at which the Chernoff bound is tried
 
 
-class PassCounts(NamedTuple):
-    """One case, before and after."""
+class CaseScores(NamedTuple):
+    """One case's scores, before and after. Neither is empty. A pass is 1 and a failure 0."""
 
-    passed_before: int
-    samples_before: int
-    passed_after: int
-    samples_after: int
+    before: Sequence[float]
+    after: Sequence[float]
 
     @property
     def change(self) -> float:
-        return self.passed_after / self.samples_after - self.passed_before / self.samples_before
+        return fmean(self.after) - fmean(self.before)
 
     @property
     def is_steady(self) -> bool:
         """Several samples each time, and they all agree."""
-        sides = ((self.passed_before, self.samples_before), (self.passed_after, self.samples_after))
-        return all(samples >= _STEADY_SAMPLES and passed in (0, samples) for passed, samples in sides)
+        return all(len(side) >= _STEADY_SAMPLES and min(side) == max(side) for side in self)
 
 
-def fell_beyond_noise(cases: Iterable[PassCounts], steady: bool = False) -> bool:
+def fell_beyond_noise(cases: Sequence[CaseScores], steady: bool = False) -> bool:
     """A permutation test within each case, whose p-value is bounded from above by Chernoff's inequality.
 
     In a `steady` suite there is no noise to allow for, so any fall counts.
     """
-    kinds = Counter(cases)
+    if sum(case.change for case in cases) > -1e-9:
+        return False
     if steady:
-        return sum(case.change * count for case, count in kinds.items()) < -1e-9
-    shuffled = [(_reshuffled(case), count) for case, count in kinds.items()]
-    return any(
-        sum(
-            count * math.log(sum(p * math.exp(min(-tilt * gain, 700)) for gain, p in ways))
-            for ways, count in shuffled
-        )
-        < math.log(_RISK)
-        for tilt in _TILTS
-    )
+        return True
+    kinds = Counter(CaseScores(tuple(sorted(case.before)), tuple(sorted(case.after))) for case in cases)
+    widest = max(max(*case.before, *case.after) - min(*case.before, *case.after) for case in kinds)
+    best = 0.0
+    for tilt in _TILTS:
+        bound = sum(count * _log_moment(case, tilt / widest) for case, count in kinds.items())
+        if bound > best:  # it is convex in the tilt, so its minimum is behind us
+            break
+        best = bound
+    return best < math.log(_RISK)
 
 
-def _reshuffled(case: PassCounts) -> list[tuple[int, float]]:
-    """If the case's samples were dealt anew: how many more of the later ones might pass, with each chance."""
-    samples, passed = case.samples_before + case.samples_after, case.passed_before + case.passed_after
-    deals = math.comb(samples, case.samples_after)
-    return [
-        (
-            later - case.passed_after,
-            math.comb(passed, later) * math.comb(samples - passed, case.samples_after - later) / deals,
-        )
-        for later in range(max(0, passed - case.samples_before), min(passed, case.samples_after) + 1)
-    ]
+def _log_moment(case: CaseScores, tilt: float) -> float:
+    """log E[exp(tilt × (the later samples' sum − that sum if the case's samples were dealt anew))]."""
+    scores, later = (*case.before, *case.after), len(case.after)
+    lowest = min(scores)
+    sums = [1.0] + [0.0] * later  # over all ways to pick 0, 1, 2… of the scores, of their weights' product
+    for score in scores:
+        weight = math.exp(-tilt * (score - lowest))
+        for picked in range(later, 0, -1):
+            sums[picked] += sums[picked - 1] * weight
+    mean = max(sums[later], 1e-250) / math.comb(len(scores), later)
+    return math.log(mean) + tilt * sum(score - lowest for score in case.after)

@@ -2,17 +2,16 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from statistics import fmean
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from evalsieve.answer import REFUSALS
-from evalsieve.result.model import Breach, Movement, SinceRelease, SliceResult, SuiteResult
+from evalsieve.result.model import Breach, Movement, SliceResult, SuiteResult
 from evalsieve.stats.model import Finding, Rule
 from evalsieve.stats.noise import fell_beyond_noise
-from evalsieve.verdict.evidence import CaseEvidence, RuleEvidence, SuiteEvidence
-from evalsieve.verdict.means import blame_cases, means_since_release, rules_in_force, with_means
+from evalsieve.verdict.evidence import RuleEvidence, SuiteEvidence
+from evalsieve.verdict.means import blame_cases, rules_in_force, since_release, with_means
 from evalsieve.verdict.reasons import Cause
 from evalsieve.verdict.statuses import critical_breaches, slice_status, suite_status
 
@@ -65,7 +64,7 @@ def decide_by_comparison(evidence: SuiteEvidence) -> SuiteResult:
         holdout,
         overfitting=bool(holdout) and (overall.change or 0) > 0 and fell_beyond_noise(evidence.held_out),
         error=error or (_TOO_FEW_SAVED if status == "error" and evidence.base_is_saved else None),
-        since_release=_since_release(ordered),
+        since_release=since_release(ordered),
     )
 
 
@@ -170,11 +169,3 @@ def _breach(rule: Rule, finding: Finding) -> Breach | None:
     if finding.below_floor and finding.change >= -rule.limit - 1e-9:
         return Breach("floor", rule.name, finding.change, rule.floor, rule.old_version, rule.accepted)
     return Breach(rule.kind, rule.name, _change(rule, finding), rule.limit, rule.old_version, rule.accepted)
-
-
-def _since_release(evidence: Sequence[CaseEvidence]) -> SinceRelease | None:
-    if not (cases := [case.since_release for case in evidence if case.since_release]):
-        return None
-    then = fmean(case.passed_before / case.samples_before for case in cases)
-    now = fmean(case.passed_after / case.samples_after for case in cases)
-    return SinceRelease(then, now, fell_beyond_noise(cases), means_since_release(evidence))

@@ -10,8 +10,7 @@ from evalsieve.project.cases import Case
 from evalsieve.result.model import CaseResult, CaseStatus, Edit, JudgeInfo, Sample, Side
 from evalsieve.stats.evidence import Evidence
 from evalsieve.stats.model import Rule
-from evalsieve.stats.noise import PassCounts
-from evalsieve.stats.score_noise import CaseScores
+from evalsieve.stats.noise import CaseScores
 from evalsieve.verdict.reasons import Reason
 
 
@@ -59,7 +58,7 @@ class CaseEvidence(Struct, frozen=True, omit_defaults=True):
     held_out: bool = False
     base_error: str | None = None  # why it was not compared
     judge_effect: int | None = None  # the new judge's grade of base's answer, minus the old judge's
-    since_release: PassCounts | None = None  # a snapshot's answers, then head's first
+    since_release: CaseScores | None = None  # the passes of a snapshot's answers, then of head's first
     scores_since_release: dict[str, CaseScores] = {}  # the same for each graded metric
     only_if_blamed: bool = False  # it is shown only if it pulls down a mean
 
@@ -75,7 +74,7 @@ class SuiteEvidence(Struct, frozen=True, kw_only=True):
     # From comparing base with head.
     rules: list[RuleEvidence] = []
     cases: list[CaseEvidence] = []
-    held_out: list[PassCounts] = []
+    held_out: list[CaseScores] = []
     base_is_saved: bool = False  # a snapshot's answers stood in for base, and can run out
     # From sampling head alone.
     floors: Floors | None = None  # set whenever votes were taken

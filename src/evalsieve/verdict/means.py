@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from evalsieve.result.model import CaseResult, Movement, Side, SinceRelease, SliceResult
 from evalsieve.stats.model import Rule, ScoreKey
-from evalsieve.stats.score_noise import CaseScores, scores_fell_beyond_noise
+from evalsieve.stats.noise import CaseScores, fell_beyond_noise
 from evalsieve.verdict.evidence import CaseEvidence
 
 _ROUNDING = 1e-9
@@ -66,20 +66,20 @@ def slice_means(cases: Sequence[CaseResult]) -> dict[str, Movement]:
     }
 
 
-def means_since_release(cases: Sequence[CaseEvidence]) -> dict[str, SinceRelease]:
-    """Each mean in a snapshot beside head's. It shows a provider's drift, which the gate leaves out."""
+def since_release(cases: Sequence[CaseEvidence]) -> SinceRelease | None:
+    """A snapshot's pass rate and means beside head's. They show a provider's drift, which the gate leaves out."""
+
+    def movement(own: Sequence[CaseScores]) -> SinceRelease:
+        then, now = fmean(fmean(case.before) for case in own), fmean(fmean(case.after) for case in own)
+        return SinceRelease(then, now, fell_beyond_noise(own))
+
+    if not (passes := [case.since_release for case in cases if case.since_release]):
+        return None
     by_metric: dict[str, list[CaseScores]] = defaultdict(list)
     for case in cases:
         for metric, scores in case.scores_since_release.items():
             by_metric[metric].append(scores)
-    return {
-        metric: SinceRelease(
-            fmean(fmean(case.before) for case in own),
-            fmean(fmean(case.after) for case in own),
-            scores_fell_beyond_noise(own),
-        )
-        for metric, own in by_metric.items()
-    }
+    return replace(movement(passes), means={metric: movement(own) for metric, own in by_metric.items()})
 
 
 def blame_cases(cases: Sequence[CaseResult], overall: SliceResult, tags: Sequence[SliceResult]) -> None:

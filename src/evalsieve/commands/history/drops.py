@@ -1,16 +1,14 @@
 """Which slices fell beyond noise between two runs, and what lies behind that."""
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
-from typing import Literal, TypeVar
+from collections.abc import Sequence
+from typing import Literal
 
 from evalsieve.commands.history.record import CaseRecord, SuiteRecord
-from evalsieve.stats.noise import PassCounts, fell_beyond_noise
-from evalsieve.stats.score_noise import CaseScores, scores_fell_beyond_noise
+from evalsieve.stats.noise import CaseScores, fell_beyond_noise
 
 Cause = Literal["provider", "repository", "judge"]
 Falls = dict[Cause, list[tuple[str | None, float]]]  # each tag, or None for the suite, and its change
-Figures = TypeVar("Figures", PassCounts, CaseScores)
 
 
 def find_drops(
@@ -23,33 +21,32 @@ def find_drops(
         if (before := earlier.cases.get(name)) and before.scoring == now.scoring:
             cause: Cause = "provider" if same_files or before.request == now.request else "repository"
             cases.append((before, now, "judge" if judge_changed and now.judged else cause))
-    counts = [(PassCounts(a.passed, a.samples, b.passed, b.samples), b.tags, why) for a, b, why in cases]
-    found: dict[str | None, Falls] = {None: _falls(counts, fell_beyond_noise)}
-    for metric in sorted({metric for _, case, _ in cases for metric in case.scores}):
-        scores = [
-            (CaseScores(a.scores[metric], b.scores[metric]), b.tags, why)
-            for a, b, why in cases
-            if a.scores.get(metric) and b.scores.get(metric)
-        ]
-        found[metric] = _falls(scores, scores_fell_beyond_noise)
-    return {(metric, why): slices for metric, falls in found.items() for why, slices in falls.items()}
+    found: dict[tuple[str | None, Cause], list[tuple[str | None, float]]] = {}
+    for metric in (None, *sorted({metric for _, case, _ in cases for metric in case.scores})):
+        scores = [(CaseScores(_scores(a, metric), _scores(b, metric)), b.tags, why) for a, b, why in cases]
+        falls = _falls([case for case in scores if all(case[0])])
+        found |= {(metric, why): slices for why, slices in falls.items()}
+    return found
 
 
-def _falls(
-    cases: Sequence[tuple[Figures, list[str], Cause]], fell: Callable[[Sequence[Figures], bool], bool]
-) -> Falls:
-    slices: dict[str | None, dict[Cause, list[Figures]]] = defaultdict(lambda: defaultdict(list))
-    tags: list[str]
-    for figures, tags, cause in cases:
+def _scores(case: CaseRecord, metric: str | None) -> list[float]:
+    if metric is None:
+        return [1.0] * case.passed + [0.0] * (case.samples - case.passed)
+    return case.scores.get(metric, [])
+
+
+def _falls(cases: Sequence[tuple[CaseScores, list[str], Cause]]) -> Falls:
+    slices: dict[str | None, dict[Cause, list[CaseScores]]] = defaultdict(lambda: defaultdict(list))
+    for scores, tags, cause in cases:
         for tag in (None, *tags):
-            slices[tag][cause].append(figures)
-    steady = all(figures.is_steady for figures, _, _ in cases)
+            slices[tag][cause].append(scores)
+    steady = all(scores.is_steady for scores, _, _ in cases)
     found: Falls = defaultdict(list)
     for tag, by_cause in slices.items():
         everyone = [case for own in by_cause.values() for case in own]
-        if fell(everyone, steady):
+        if fell_beyond_noise(everyone, steady):
             changes = {cause: sum(c.change for c in own) / len(everyone) for cause, own in by_cause.items()}
-            causes = [cause for cause, own in by_cause.items() if fell(own, steady)]
+            causes = [cause for cause, own in by_cause.items() if fell_beyond_noise(own, steady)]
             for cause in causes or [min(changes, key=changes.__getitem__)]:
                 found[cause].append((tag, changes[cause]))
     return found
