@@ -44,13 +44,24 @@ class Thresholds(Struct, frozen=True):
         return replace(self, means={name: self.metrics.get(name, DEFAULT_MEAN_DROP) for name in metrics})
 
     def resolution_of(self, metric: str | None) -> float | None:
-        """Returns the resolution that is asked for a metric, or for the pass rate."""
-        return self.resolution if metric is None else self.metric_resolutions.get(metric)
+        """Returns the resolution that is asked for a metric, or for the pass rate.
+
+        A mean without its own inherits the pass rate's, or else its margin if the mean's limit is too wide for it.
+        """
+        if metric is None:
+            return self.resolution
+        if metric in self.metric_resolutions or metric not in self.means or self.resolution is None:
+            return self.metric_resolutions.get(metric)
+        limit = self.means[metric]
+        return (
+            self.resolution if self.resolution > limit else min(limit + self.resolution - self.max_drop, 1.0)
+        )
 
     def validate(self, where: str) -> None:
         """Raises InputError if a resolution lies within the drop that is allowed."""
         for metric, limit in ((None, self.max_drop), *(self.means | self.metrics).items()):
-            if (resolution := self.resolution_of(metric)) and limit is not None and resolution <= limit:
+            resolution = self.resolution if metric is None else self.metric_resolutions.get(metric)
+            if resolution and resolution <= limit:
                 of = f" of `{metric}`" if metric else ""
                 raise InputError(
                     f"{where}: the `resolution`{of}, {resolution:g}, must be above the allowed drop, {limit:g}. "
@@ -91,9 +102,9 @@ def validate_metric_gates(gates: dict[str, MetricGate], metrics: list[str], wher
         if name != REFUSALS and name not in metrics:
             raise InputError(f"{where}: no check has `metric: {name}`. {suggest(name, [*metrics, REFUSALS])}")
         given = {key for key in gate.__struct_fields__ if getattr(gate, key) is not UNSET}
-        if name == REFUSALS and given - {"resolution"} != {"max_increase"}:
+        if name == REFUSALS and (not given or given - {"max_increase", "resolution"}):
             raise InputError(f"{where}: the metric `{name}` is gated by `max_increase`. Set just that.")
-        if name != REFUSALS and (not given - {"resolution"} or "max_increase" in given):
+        if name != REFUSALS and (not given or "max_increase" in given):
             raise InputError(
                 f"{where}: the metric `{name}` is gated by `max_drop` or `min_mean`. Set just those."
             )
