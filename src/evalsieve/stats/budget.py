@@ -46,17 +46,17 @@ def likely_calls(rules: Sequence[Rule], variance: float) -> float:
     """Returns the usual calls after the screen for a harmless change, if this share of pairs flips by chance."""
     sweeps: dict[int, float] = {}  # one sweep serves all the rules that hold a case
     for rule in rules:
-        if rule.blocks and not rule.is_resource and rule.members:
+        if (rule.limits_drop or (rule.blocks and rule.floor)) and rule.members:
             needed = _usual_sweeps(rule, variance)
             sweeps |= {case: needed for case in rule.cases if needed >= sweeps.get(case, 0)}
     return 2 * sum(sweeps.values()) + _CALLS_PER_FLIP * variance * len(sweeps)
 
 
 def with_finer_resolution(rules: Sequence[Rule]) -> list[Rule]:
-    """Moves the resolution of a suite's pass rate halfway to its limit, to show what that would cost."""
+    """Moves the resolution of a suite's pass rate and metrics halfway to each limit, to show the cost."""
     return [
         replace(rule, resolution=((rule.limit or 0) + rule.resolution_in_force) / 2)
-        if rule.is_suite_pass_rate
+        if rule.is_suite_quality
         else rule
         for rule in rules
     ]

@@ -23,7 +23,7 @@ def conclude(rule: Rule, parts: Sequence[Evidence]) -> Finding:
 def _quality(rule: Rule, parts: Sequence[QualityEvidence]) -> Finding:
     standing = Standing(rule, parts)
     status = _quality_status(rule, standing, parts)
-    resolution = rule.resolution_in_force if rule.blocks else None
+    resolution = rule.resolution_in_force if rule.limits_drop else None
     if not standing.measured:
         return Finding(status, None, None, resolution=resolution)
     base, head, size = standing.base / standing.measured, standing.head / standing.measured, standing.size
@@ -50,9 +50,8 @@ def _quality_status(rule: Rule, standing: Standing, parts: Sequence[QualityEvide
         return "fail"
     if any(part.cut_short for part in parts):
         return "undecided"
-    if standing.in_doubt or missing_evidence(rule.resolution_in_force, standing.size, parts) > 0:
-        return "too_close"
-    return "pass"
+    unproven = rule.limits_drop and missing_evidence(rule.resolution_in_force, standing.size, parts) > 0
+    return "too_close" if standing.in_doubt or unproven else "pass"
 
 
 def _resource(rule: Rule, parts: Sequence[ResourceEvidence]) -> Finding:

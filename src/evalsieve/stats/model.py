@@ -60,6 +60,16 @@ class Rule(Struct, frozen=True, omit_defaults=True):
         return self.kind == "drop" and self.tag is None and self.blocks
 
     @property
+    def limits_drop(self) -> bool:
+        """Whether a pass has a drop to rule out. No score can fall by more than a limit of 1."""
+        return self.blocks and not self.is_resource and (self.limit or 0.0) < 1
+
+    @property
+    def is_suite_quality(self) -> bool:
+        """Whether it limits the drop in a whole suite's pass rate, or in one of its metrics."""
+        return self.kind in ("drop", "metric") and self.tag is None and self.limits_drop
+
+    @property
     def resolution_in_force(self) -> float:
         return self.resolution or default_resolution(self.limit or 0.0, self.size)
 
@@ -116,7 +126,7 @@ class Finding(Struct, frozen=True):
     below_floor: bool = False  # head is; with "pass", that is not this change's doing
     in_tokens: bool = False  # cost was compared in tokens, since some price is unknown
     fresh: bool = False  # latency was compared on fresh pairs, not with a stored base
-    resolution: float | None = None  # the one in force, for a quality rule that blocks
+    resolution: float | None = None  # the one in force, for a rule that limits a drop
     broken: int = 0  # cases that broke outright; they can block while noise keeps `change` within the limit
 
 

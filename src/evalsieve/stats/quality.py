@@ -132,6 +132,8 @@ class QualityTest:
         return Wanted()
 
     def _sweeps_needed(self, standing: Standing, evidence: QualityEvidence) -> float:
+        if not (self.rule.limits_drop or self.rule.floor):
+            return 0
         scores, rows, resolution = self._scores, self.rows, self.rule.resolution_in_force
         whole = max(1, self._swept // 3)  # a long doubt should not take a round for each sweep
         # The less that a pass would rule out, the less it takes to keep looking.
