@@ -81,7 +81,7 @@ HEADLINES = {
     "Could not run support: HTTP 503": result(suite(status="error", error="HTTP 503"), verdict="error"),
     "Dry run, nothing checked: about 40 calls (cost unknown)": result(estimate=Estimate(40, 90, None, None)),
     "Dry run, nothing checked: a harmless change takes 40 to 90 calls ($0.02 to $0.05, 10 s to 30 s) "
-    "at a resolution of 10 points, or 60 to 1,200 at 6.5 points": result(
+    "at a resolution of 10 points, or 60 to 1,200 at 7 points": result(
         estimate=Estimate(
             40,
             9000,

@@ -50,9 +50,10 @@ def case_scores(case: CaseResult, fmt: Formatter) -> str:
 
 
 def _is_about_scores(case: CaseResult) -> bool:
-    """Whether the case is an example for its score alone, and not because it fails."""
-    fails = case.status in ("regressed", "failed") and case.head.passed < case.head.samples
-    return bool(case.pulls_down) and not fails
+    """Whether the case is an example for its score, and not because it went from mostly passing to failing."""
+    passed_before = not case.base or case.base.passed * 2 > case.base.samples
+    broke = case.status == "regressed" and passed_before and case.head.passed * 2 < case.head.samples
+    return bool(case.pulls_down) and not (broke or case.status == "failed")
 
 
 def subtitle(suite: SuiteResult, case: CaseResult, fmt: Formatter, head: str) -> str:

@@ -1,5 +1,7 @@
 """Formats numbers. Rounding never turns a real difference, or an unknown value, into zero."""
 
+import math
+
 MISSING = "–"
 
 
@@ -39,6 +41,11 @@ def points(change: float | None) -> str:
 def in_points(change: float) -> str:
     """Formats the size of a change with its unit: -0.12 is "12 points"."""
     return f"{amount(change)} {'point' if amount(change) == '1' else 'points'}"
+
+
+def resolution(drop: float) -> str:
+    """Formats a drop that is ruled out, in whole points. It rounds up, so as never to claim more than was shown."""
+    return in_points(math.ceil(drop * 100 - 1e-6) / 100)
 
 
 def relative(change: float) -> str:

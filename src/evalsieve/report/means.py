@@ -1,6 +1,9 @@
 """Gives mean scores rows of their own in the slice table."""
 
 from collections.abc import Iterable, Iterator
+from typing import Literal
+
+from msgspec.structs import replace
 
 from evalsieve.report.slices import Row
 from evalsieve.result.model import Breach, Movement, SliceResult
@@ -11,16 +14,29 @@ def with_means(rows: Iterable[Row]) -> list[Row]:
     table = []
     for row in rows:
         means = sorted(_mean_rows(row), key=lambda mean: not mean.needs_attention)
-        other_breaches = len(row.slice.breaches) - sum(len(mean.slice.breaches) for mean in means)
-        says_nothing = row.suite.scores_only and means and not other_breaches and row.state != "error"
-        table += means if says_nothing else [row, *means]
+        pass_rate = _without_means(row)
+        says_nothing = (
+            row.suite.scores_only and means and not pass_rate.slice.breaches and row.state != "error"
+        )
+        table += means if says_nothing else [pass_rate, *means]
     return table
 
 
-def coarsest_drop(row: Row) -> float:
-    """Returns the drop that a clean pass rules out in the pass rate, and in each mean over most of the cases."""
-    broad = (each for each in with_means([row]) if each.slice.measured * 2 >= row.slice.measured)
-    return max(filter(None, (each.ruled_out for each in broad)), default=1.0)
+def _without_means(row: Row) -> Row:
+    """Returns the row without the breaches that its means' rows show, so that the mark is on what blocks."""
+    means = {name for name, metric in row.slice.metrics.items() if metric.mean}
+    own = [b for b in row.slice.breaches if not (b.kind in ("metric", "floor") and b.name in means)]
+    if own == row.slice.breaches:
+        return row
+    return row._replace(
+        slice=replace(row.slice, breaches=own, status=_status(own, row.suite.status == "error"))
+    )
+
+
+def _status(breaches: list[Breach], undecided: bool) -> Literal["pass", "fail", "accepted", "error"]:
+    if any(not breach.accepted for breach in breaches):
+        return "fail"
+    return "error" if undecided else "accepted" if breaches else "pass"
 
 
 def fallen_in_tags(rows: Iterable[Row]) -> list[tuple[str, SliceResult]]:
@@ -45,12 +61,11 @@ def _mean_rows(row: Row) -> Iterator[Row]:
 
 
 def _as_slice(whole: SliceResult, mean: Movement, breaches: list[Breach]) -> SliceResult:
-    blocks = any(not breach.accepted for breach in breaches)
     return SliceResult(
         whole.name,
         mean.base,
         mean.head,
-        "fail" if blocks else "error" if whole.status == "error" else "accepted" if breaches else "pass",
+        _status(breaches, whole.status == "error"),
         cases=whole.cases,
         measured=mean.measured,
         change=mean.change,

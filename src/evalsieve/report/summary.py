@@ -1,17 +1,18 @@
 """Summarizes a result: its headline, the line of figures below it, and the cases to read first."""
 
-import math
 from collections.abc import Callable, Iterator
 from typing import Literal
 
 from evalsieve.report import figures
 from evalsieve.report.formatter import PLAIN, Formatter
-from evalsieve.report.means import coarsest_drop, fallen_in_tags
+from evalsieve.report.limits import past_limit, ruled_out
+from evalsieve.report.means import fallen_in_tags
 from evalsieve.report.sanitize import one_line
 from evalsieve.report.slices import Row, breaches, describe_breach, rows, suite_rows
 from evalsieve.result.model import (
     CaseResult,
     Estimate,
+    Forecast,
     Movement,
     Result,
     SliceResult,
@@ -100,8 +101,13 @@ def _dry_run(estimate: Estimate) -> str:
     text = f"Dry run, nothing checked: a harmless change takes {calls} calls ({cost}, {time})"
     if not (likely.resolution and likely.resolution < 1 and finer and finer.resolution):
         return text
-    now, then = figures.in_points(likely.resolution), figures.in_points(finer.resolution)
+    now, then = _resolution(likely), _resolution(finer)
     return f"{text} at a resolution of {now}, or {_span(finer.calls, '{:,}'.format)} at {then}"
+
+
+def _resolution(forecast: Forecast) -> str:
+    coarsest = forecast.resolution or 1.0
+    return _span((forecast.finest or coarsest, coarsest), figures.resolution).replace(" points to", " to")
 
 
 def _span(ends: tuple[float, float], show: Callable[[float], str]) -> str:
@@ -135,31 +141,20 @@ def _passed(result: Result, table: list[Row], fmt: Formatter) -> str:
     if not_compared := [suite.name for suite in result.suites if suite.not_compared]:
         were = "was" if len(not_compared) == 1 else "were"
         return f"Passed, but {fmt.names(not_compared, 2)} {were} not compared with base"
-    if any(row.slice.too_close for row in table):
-        return ""  # the doubt is the headline
+    in_doubt, drop = any(row.slice.too_close for row in table), past_limit(table, fmt)
+    if in_doubt:  # which the headline goes on to name
+        return f"Passed, but {drop}" if drop else ""
+    if drop:
+        return f"Passed, but {drop}{ruled_out(table, fmt)}"
     if worse := sum(case.status == "regressed" for case in cases):
-        return f"Passed: {figures.count(worse, 'case')} got worse, within what is allowed{_ruled_out(table, fmt)}"
+        return (
+            f"Passed: {figures.count(worse, 'case')} got worse, within what is allowed{ruled_out(table, fmt)}"
+        )
     if not table and not cases:
         return "Passed: this change affects no eval"
     fixed = sum(case.status == "fixed" and not case.old_form for case in cases)
     mended = f", {figures.count(fixed, 'case')} fixed" if fixed else ""
-    return f"Passed: no regression found{mended}{_ruled_out(table, fmt)}"
-
-
-def _ruled_out(table: list[Row], fmt: Formatter) -> str:
-    """Says what a clean pass rules out in each suite as a whole. The table has each slice's figure."""
-    suites = sorted((coarsest_drop(row), row.name) for row in table if row.kind == "suite" and row.ruled_out)
-    sized = [(drop, name) for drop, name in suites if drop < 1]
-    if not sized:
-        return " (too few cases to rule out a partial drop)" if suites else ""
-    # Rounded up, so as never to claim more than was shown.
-    drops = [figures.in_points(math.ceil(drop * 100 - 1e-6) / 100) for drop, _ in sized]
-    if len(suites) == 1:
-        return f" (no drop over {drops[0]})"
-    if len(sized) == len(suites) and (len(sized) > 2 or drops[0] == drops[-1]):
-        return f" (no drop over {drops[-1]} in any suite)"
-    named = [f"{drop} in {fmt.name(name)}" for drop, (_, name) in zip(drops, sized, strict=True)]
-    return f" (no drop over {', or '.join(named[:2])})"
+    return f"Passed: no regression found{mended}{ruled_out(table, fmt)}"
 
 
 def _decline(result: Result, cases: list[CaseResult], fmt: Formatter) -> str | None:

@@ -108,7 +108,7 @@ def _sample_marks(side: Side) -> str:
 def _table(rows: list[slices.Row], compared: bool) -> Iterator[StyledLine]:
     if not rows:
         return
-    shown = rows[: max(_MAX_ROWS, sum(row.state == "fail" for row in rows))]
+    shown = [row for at, row in enumerate(rows) if at < _MAX_ROWS or row.state == "fail"]
     grid = [["", "Slice", *slices.columns(compared, "Now", rows)]]
     grid += [[_ROW_STYLES[row.state][0], row.label(), *row.cells(compared)] for row in shown]
     widths = [max(map(len, column)) for column in zip(*grid, strict=True)]

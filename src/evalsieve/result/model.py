@@ -206,6 +206,7 @@ class Forecast(Struct):
     calls: tuple[int, int]
     cost: tuple[float, float] | None
     seconds: tuple[float, float]
+    finest: float | None = None  # `resolution` at best, where it turns on what a `python` check returns
 
 
 class Estimate(Struct):
@@ -216,7 +217,7 @@ class Estimate(Struct):
     cost: float | None
     most_cost: float | None
     likely: Forecast | None = None  # set where a change is compared with base
-    finer: Forecast | None = None  # the same, with each suite's resolution halfway to its `max_drop`
+    finer: Forecast | None = None  # the same, with each suite's resolutions halfway to their limits
 
 
 class Part(Struct):

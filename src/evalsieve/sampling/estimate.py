@@ -8,6 +8,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from evalsieve.answer import Answer, Usage, as_text, total_cost
+from evalsieve.checks.base import Check
 from evalsieve.checks.judge import judge_messages
 from evalsieve.plan.model import Compared, Request, SuitePlan, Uncompared
 from evalsieve.providers.config import Model
@@ -16,6 +17,7 @@ from evalsieve.sampling.case_comparison import CaseComparison
 from evalsieve.sampling.session import Session
 from evalsieve.stats.budget import FLAKY_VARIANCE, likely_calls, most_calls, with_finer_resolution
 from evalsieve.stats.model import Rule
+from evalsieve.verdict.means import rules_in_force
 
 _CHARS_PER_TOKEN = 4
 _ANSWER_TOKENS = 300  # where no earlier answer and no lower cap says otherwise
@@ -62,6 +64,19 @@ class _Comparison(NamedTuple):
     rules: Sequence[Rule]  # on the cases that can move
     sample: CostEstimate  # one more sample of an average such case
     latencies_ms: list[float]  # of its stored answers
+    checks: Sequence[Check]
+
+    def resolution(self, functions_score: bool) -> float:
+        """The drop that a pass will rule out, if the `python` checks that may return scores do, or do not."""
+        graded = [c for c in self.checks if (c.may_be_graded if functions_score else c.is_graded)]
+        scores_only = len(graded) == len(self.checks) and all(check.min_score is None for check in graded)
+        rules = rules_in_force(self.rules, {str(check.metric_name) for check in graded})
+        shown = {  # head's rules come first, and are the ones that a report shows
+            rule.name: rule.resolution_in_force
+            for rule in reversed(rules)
+            if rule.is_suite_quality and not (scores_only and rule.kind == "drop")
+        }
+        return max(shown.values(), default=0.0)
 
 
 def estimate(session: Session, plans: Sequence[SuitePlan]) -> Estimate:
@@ -77,7 +92,7 @@ def estimate(session: Session, plans: Sequence[SuitePlan]) -> Estimate:
                 )
     most.add(certain.calls, certain.cost)
     comparisons = [each for each in comparisons if each.sample.calls]
-    for rules, sample, _ in comparisons:
+    for rules, sample, *_ in comparisons:
         most.add(sample.calls, sample.cost, most_calls(len({c for rule in rules for c in rule.cases}), rules))
     result = Estimate(round(certain.calls), round(most.calls), certain.cost, most.cost)
     if comparisons:
@@ -101,22 +116,27 @@ def _add_screen(session: Session, plan: Compared, certain: CostEstimate) -> _Com
                 movable[case.position] = case.position
     sample = CostEstimate(session)
     sample.add(one_of_each.calls, one_of_each.cost, 1 / max(len(movable), 1))
-    return _Comparison([rule.restricted_to(movable) for rule in plan.rules], sample, latencies)
+    versions = (version for case in plan.cases if not case.held_out for version in case.versions)
+    checks = [check for version in versions for check in version.case.checks]
+    return _Comparison([rule.restricted_to(movable) for rule in plan.rules], sample, latencies, checks)
 
 
 def _forecast(session: Session, certain: CostEstimate, comparisons: Sequence[_Comparison]) -> Forecast:
     low, high = CostEstimate(session), CostEstimate(session)
     for total, variance in ((low, 0.0), (high, FLAKY_VARIANCE)):
         total.add(certain.calls, certain.cost)
-        for rules, sample, _ in comparisons:
+        for rules, sample, *_ in comparisons:
             total.add(sample.calls, sample.cost, likely_calls(rules, variance))
     latencies = [latency for each in comparisons for latency in each.latencies_ms]
     wait = fmean(latencies) / 1000 if latencies else _CALL_SECONDS
     batches = [math.ceil(total.calls / session.options.concurrency) for total in (low, high)]
-    suites = [rule for each in comparisons for rule in each.rules if rule.is_suite_pass_rate]
+    drops = [
+        max(each.resolution(functions_score) for each in comparisons) for functions_score in (False, True)
+    ]
     return Forecast(
-        max((rule.resolution_in_force for rule in suites), default=None),
+        max(drops) or None,
         (round(low.calls), round(high.calls)),
         None if low.cost is None or high.cost is None else (low.cost, high.cost),
         (wait * batches[0], wait * (batches[1] + _FLAKY_ROUNDS)),
+        min(drops) if 0 < min(drops) < max(drops) else None,
     )
