@@ -2,6 +2,7 @@
 
 import json
 import random
+from collections import Counter
 from xml.etree import ElementTree
 
 import pytest
@@ -9,6 +10,7 @@ from pytest import approx
 
 from tests.support.judges import answer_in, judge_config, judged, script, verdict
 from tests.support.model_server import Raw
+from tests.support.projects import case, project
 from tests.support.scores import (
     QUALITY,
     SCORE,
@@ -194,6 +196,25 @@ def test_a_judge_that_was_skipped_on_one_side_invents_no_fall(repo, server):
     repo.write(scores(1, c0=0.5, c1=0.5, bad=["c2"]))
     ran = repo.check()
     assert (ran.code, mean(ran)["change"]) == (0, 0), ran.text
+
+
+def test_mending_a_flaky_free_check_on_low_scoring_answers_is_no_fall(repo, server):
+    listed = [case(f"c{n}", mustMention=["OK"], checks=[{"judge": "Is it good?"}]) for n in range(30)]
+    repo.commit(project(server, listed, judge="chat") | {"prompt.md": "Before"})
+    repo.write({"prompt.md": "After"})
+    asked = Counter()
+
+    def reply(call):
+        if "Criteria" in call.user:
+            return json.dumps({"reason": "", "score": 1 if "great" in call.user else 0.6})
+        asked[call.system, call.user] += 1
+        # Each side gives a case both kinds of answer in turn, but base leaves OK out of the poor one.
+        great = (asked[call.system, call.user] + (call.system == "After")) % 2
+        return f"{call.user} " + ("OK great" if great else "OK poor" if call.system == "After" else "poor")
+
+    server.script = reply
+    ran = repo.check()
+    assert ran.code == 0, ran.text
 
 
 def test_an_accepted_failure_does_not_keep_a_fall_from_the_judge(repo, server):

@@ -1,6 +1,6 @@
 """Applies a case's checks to an answer: the free ones first, and the paid ones only if those pass."""
 
-from collections.abc import Awaitable, Callable, Collection, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
 from typing import Protocol
 
@@ -48,13 +48,13 @@ class Grader:
         self._has_fields = has_fields
 
     async def grade(
-        self, case: CaseData, answer: Answer, draw: object = None, excused: Collection[str] = ()
+        self, case: CaseData, answer: Answer, draw: object = None, in_full: bool = False
     ) -> list[CheckResult]:
         """Returns one result for each of the case's checks. A skipped paid check has `passed=None`.
 
         `draw` identifies a confirmation sample. Each is judged afresh, even if its text was judged
-        before, so that one wrong verdict cannot block a change. A failure in an `excused` metric blocks
-        nothing, so it must not keep the answer from the judge.
+        before, so that one wrong verdict cannot block a change. With `in_full`, the paid checks run
+        even after a free one has failed.
         """
         try:
             for check in case.checks:
@@ -66,7 +66,7 @@ class Grader:
                 else await self._grade_free(check, case, answer)
                 for check in case.checks
             ]
-            if all(result.passed is not False or result.metric in excused for result in results):
+            if in_full or all(result.passed is not False for result in results):
                 for index, check in enumerate(case.checks):
                     if isinstance(check, ModelCheck):
                         results[index] = await self._grade_paid(check, case, answer, draw)

@@ -175,13 +175,20 @@ class CaseComparison:
         self, version: VersionSamples, answer: Attempt, on_base: bool, draw: object = None
     ) -> Sample:
         """A check that cannot be applied stops the run only where head's version grades head's answer."""
-        excused = self.planned.waiver.metrics
+        # A case that counts in a judge's mean has all its fresh answers judged: if only those that pass the free
+        # checks were, mending such a check could look like a fall. An accepted failure must not skip it either.
+        in_full = bool(self.planned.waiver.metrics) or (draw is not None and self._was_judged(version))
         try:
-            return await self._session.runner.grade(version.suite, version.case, answer, draw, excused)
+            return await self._session.runner.grade(version.suite, version.case, answer, draw, in_full)
         except Ungradable as error:
             if isinstance(error, JudgeUnusable | FieldsUnknown) or not (on_base or version is self.old):
                 raise
             return await self._session.runner.grade(version.suite, version.case, CaseError(str(error)))
+
+    def _was_judged(self, version: VersionSamples) -> bool:
+        """Whether the screen has a sample of each side for which no paid check was skipped."""
+        sides = (version.base[: self._screen_size], version.head[:1])
+        return all(any(all(c.passed is not None for c in s.checks) for s in side) for side in sides)
 
     async def _grade_screen(self, version: VersionSamples, base: Sequence[Attempt], head: Attempt) -> None:
         _require_same_fields(version.case, base[0], head)

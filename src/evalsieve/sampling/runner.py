@@ -1,6 +1,6 @@
 """The runner, through which every command draws and grades its samples, of any number of variants."""
 
-from collections.abc import Awaitable, Callable, Collection, Iterable, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Sequence
 from functools import cache
 from typing import NamedTuple, TypeVar
 
@@ -99,12 +99,12 @@ class Runner:
         await for_each(jobs, guarded, min(self._concurrency, total))
 
     async def grade(
-        self, suite: Suite, case: Case, answer: Attempt, draw: object = None, excused: Collection[str] = ()
+        self, suite: Suite, case: Case, answer: Attempt, draw: object = None, in_full: bool = False
     ) -> Sample:
-        """`draw` names a confirming sample, which the judge grades afresh. `excused` are accepted metrics."""
+        """`draw` names a confirming sample, which the judge grades afresh. `in_full` skips no paid check."""
         if isinstance(answer, CaseError):
             return scored(case, Sample(False, error=str(answer)))
-        checks = await self.grader(suite).grade(case, answer, draw, excused)
+        checks = await self.grader(suite).grade(case, answer, draw, in_full)
         if case.critical and not case.trimmed and checks and all(check.score_only for check in checks):
             raise Ungradable(f"{case.place}: {CRITICAL_CANNOT_FAIL}")
         return scored(case, Sample(all_passed(checks), checks, answer))

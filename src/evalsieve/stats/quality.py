@@ -89,7 +89,8 @@ class QualityTest:
             chosen = (lots < share) & self._movable
             on_base, on_head = np.where(chosen, base[:, column], np.nan), head[:, column]
             self._means.add_sweep(on_base, on_head)
-            self._sweeps.append(self._sweep(share, np.nan_to_num(on_base - on_head)[chosen]))
+            drops = (on_base - on_head)[chosen]
+            self._sweeps.append(self._sweep(share, drops[~np.isnan(drops)]))  # a missing score is no evidence
         self._swept += sweeps
         if sweeps and self.rule.limit is not None and self._means.has_drifted():
             self._drifted = self._scores.drifted[self.rows] = True

@@ -27,7 +27,10 @@ def rules_in_force(rules: Sequence[Rule], means: Collection[str]) -> list[Rule]:
 def without_unscored(rule: Rule, unscored: Collection[tuple[int, ScoreKey]]) -> Rule:
     """Takes the cases with no score out of a mean's rule. Counted as unchanged, they would dilute a drop."""
     kept = [member for member in rule.members if member not in unscored]
-    return replace(rule, members=kept, size=round(rule.size * len(kept) / max(len(rule.members), 1)))
+    size = round(rule.size * len(kept) / max(len(rule.members), 1))
+    # Every shard must test the same resolution, whichever cases it leaves out.
+    resolution = rule.resolution_in_force if rule.blocks else None
+    return replace(rule, members=kept, size=size, resolution=resolution)
 
 
 def only_gives_scores(cases: Sequence[CaseResult]) -> bool:
