@@ -7,7 +7,7 @@ import pytest
 
 from benchmarks.gate.world import OBSERVATIONS, World, drive, evalsieve
 from evalsieve.stats.gate import Gate
-from evalsieve.stats.model import PASSED, Draw, Rule, ScreenedCase
+from evalsieve.stats.model import PASSED, Draw, Observation, Rule, ScreenedCase
 
 FAILED, OK = OBSERVATIONS
 
@@ -86,3 +86,20 @@ def test_a_drift_is_not_added_to_a_small_real_drop():
 def test_a_proven_drop_just_within_the_limit_seldom_blocks():
     world = steady((1000, 1), (1000, 1), (1000, 0.971), resolution=0.04)
     assert sum(evalsieve(np.random.default_rng(seed), world).blocked for seed in range(20)) <= 5
+
+
+def test_a_drift_is_ruled_out_before_the_mean_may_block():
+    """Ten cases broke, where twelve may. The provider took 40 more, and base is flaky on four of the ten."""
+    world = steady((400, 1), (40, 0, 6, 1, 4, 0.5, 350, 1), (50, 0, 350, 1))
+    assert not any(evalsieve(np.random.default_rng(seed), world).blocked for seed in range(10))
+
+
+def test_a_drift_seen_in_a_part_of_a_large_slice_is_left_out_of_all_its_figures():
+    (found,) = outcome(steady((2000, 0.6), (2000, 0.9), (2000, 0.9))).findings
+    assert (found.base, found.change) == pytest.approx((0.9, 0), abs=0.02)
+
+
+def test_a_proof_that_gets_no_more_scores_ends_in_doubt():
+    heads = chain(repeat(FAILED, 4), repeat(Observation({})))
+    drive(gate := Gate([ScreenedCase([OK], [FAILED])], [suite(1)]), lambda _: OK, lambda _: next(heads))
+    assert gate.findings()[0].status == "too_close"

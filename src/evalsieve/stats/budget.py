@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from evalsieve.stats.constants import (
-    AIMED_PER_SWEPT,
     CRITICAL_PAIRS,
     FEWEST_SWEEPS,
     MOST_PAIRS,
@@ -24,15 +23,13 @@ _PASS_EVIDENCE = 3.0  # the log e-value that the best bet needs, for the average
 
 
 def most_sweeps(rule: Rule) -> int:
-    """Returns a rule's budget. Half the default resolution takes four times the samples."""
+    """Returns a rule's budget. It may aim as many pairs again at a proof.
+
+    Half the default resolution takes four times the samples.
+    """
     usual = min(max(SLICE_PAIRS // max(rule.size, 1), FEWEST_SWEEPS), MOST_SWEEPS)
     finer = default_resolution(rule.limit or 0.0, rule.size) / rule.resolution_in_force
     return math.ceil(usual * max(finer, 1) ** 2)
-
-
-def most_aimed(members: int, sweeps: float) -> int:
-    """Returns the pairs that a rule may have spent on proving a drop, once it has made these sweeps."""
-    return int(AIMED_PER_SWEPT * (sweeps * members + MOST_PAIRS))
 
 
 def shard_sweeps(rule: Rule, variance: float) -> int:
@@ -67,8 +64,7 @@ def most_calls(cases: int, rules: Sequence[Rule]) -> int:
     pairs = cases * 2 * MOST_PAIRS  # on its flip; the last round of weighing may overshoot
     for rule in rules:
         if rule.blocks and rule.members:
-            sweeps, members = most_sweeps(rule), len(rule.members)
-            pairs += RESOURCE_PAIRS if rule.is_resource else sweeps * members + most_aimed(members, sweeps)
+            pairs += RESOURCE_PAIRS if rule.is_resource else 2 * most_sweeps(rule) * len(rule.members)
     return 2 * pairs
 
 

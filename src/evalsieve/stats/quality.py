@@ -6,14 +6,13 @@ from typing import NamedTuple
 import numpy as np
 
 from evalsieve.stats.arrays import Flags, Floats, Ints
-from evalsieve.stats.budget import most_aimed, most_sweeps, shard_sweeps
+from evalsieve.stats.budget import most_sweeps, shard_sweeps
 from evalsieve.stats.constants import (
     BEYOND_Z,
     CRITICAL_PAIRS,
     DRIFT_CASES,
     DRIFT_Z,
     FEW_FLIPS,
-    SEARCH_SWEEPS,
     SIZE_PAIRS,
     SMALLEST_SWEEP,
     STEP,
@@ -120,7 +119,7 @@ class QualityTest:
         if 0 < follow.sum() <= FEW_FLIPS * members and not self._scores.noisy:
             return Wanted()  # following them may settle the rule
         if (standing.cases_broke or standing.mean_fell) and not standing.proven:
-            most = min(most_aimed(members, self._swept) - self._aimed, max(members // 2, SIZE_PAIRS))
+            most = min(most_sweeps(self.rule) * members - self._aimed, max(members // 2, SIZE_PAIRS))
             if (pairs := self._harm.best_pairs(standing.cases_broke, most)).any():
                 self._aimed += int(pairs.sum())
                 return Wanted(pairs=pairs)
@@ -139,7 +138,7 @@ class QualityTest:
         whole = max(1, self._swept // 3)  # a long doubt should not take a round for each sweep
         # The less that a pass would rule out, the less it takes to keep looking.
         looks_worse = standing.cases_broke or standing.is_beyond(BEYOND_Z * (1 - resolution))
-        if (looks_worse and not standing.fails) or (self._drifted and self._swept < 1):
+        if looks_worse and not standing.fails:
             return whole
         # A rise over stored samples may be the provider's doing, and may hide a drop.
         rose = standing.drop < -DRIFT_Z * standing.error and scores.is_old[rows].any()
@@ -147,8 +146,7 @@ class QualityTest:
         if scores.noisy and (rose or self._probes.mostly_pass) and drift_check > 0:
             return drift_check
         if self._sharded:
-            search = SEARCH_SWEEPS * (standing.cases_broke and scores.noisy)
-            return max(shard_sweeps(self.rule, scores.screen_noise), search) - self._swept
+            return shard_sweeps(self.rule, scores.screen_noise) - self._swept
         variance = scores.drop_squares[rows].sum() / max(scores.pairs[rows].sum(), 1)
         missing = missing_evidence(resolution, standing.size, [evidence])
         return min(STEP * missing / (standing.size * expected_growth(resolution, variance)), whole)

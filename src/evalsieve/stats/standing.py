@@ -52,8 +52,8 @@ class Standing:
 
     @property
     def cases_broke(self) -> bool:
-        """Whether cases that broke outright outweigh the limit and the gains, and the mean does not deny it."""
-        return self._excess > 0 and self.is_beyond(-SIGNIFICANT_Z)
+        """Whether cases that broke outright outweigh the limit and the cases that improved."""
+        return self._excess > 0
 
     @property
     def in_doubt(self) -> bool:
