@@ -139,7 +139,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("tables", nargs="*", metavar="TABLE", help=f"any of: {', '.join(TABLES)}")
     parser.add_argument("--trials", type=int, default=1000, help="for each cell of the main table")
-    parser.add_argument("--seed", type=int, default=7, help="the constants were tuned on seed 1")
+    parser.add_argument("--seed", type=int, default=7, help="the constants were tuned on seeds 1 and 2")
     parser.add_argument("--plot", type=Path, help="where to save the main table's figure")
     arguments = parser.parse_args()
     if unknown := set(arguments.tables) - set(TABLES):
