@@ -3,9 +3,18 @@ import pytest
 from msgspec.structs import replace
 
 from evalsieve.project.cases import Case
-from evalsieve.result.model import Sample
+from evalsieve.report.summary import headline
+from evalsieve.result.model import Result, Sample
+from evalsieve.stats.model import Finding, Rule
 from evalsieve.verdict.decide import decide
-from evalsieve.verdict.evidence import CaseEvidence, Floors, SuiteEvidence, SuiteInfo, merge_evidence
+from evalsieve.verdict.evidence import (
+    CaseEvidence,
+    Floors,
+    RuleEvidence,
+    SuiteEvidence,
+    SuiteInfo,
+    merge_evidence,
+)
 from evalsieve.verdict.majority import majority_vote
 from evalsieve.verdict.reasons import Cause, Reason
 from evalsieve.verdict.statuses import overall_verdict
@@ -86,3 +95,11 @@ def test_an_error_outranks_a_failure_and_no_suite_is_no_pass():
     passed, failed, broken = (decide(evidence(vote(0, marks))) for marks in ("+++", "---", "!!!"))
     verdicts = [overall_verdict(suites) for suites in ([passed], [passed, failed], [failed, broken], [])]
     assert verdicts == ["pass", "fail", "error", "error"]
+
+
+def test_a_block_by_broken_cases_says_so_when_noise_keeps_the_mean_within_the_limit(monkeypatch):
+    finding = Finding("fail", 0.8, 0.79, -0.01, broken=4)
+    monkeypatch.setattr("evalsieve.stats.findings.conclude", lambda rule, parts: finding)
+    rules = [RuleEvidence(Rule("drop", (), 100, 0.03), 100, False, None)]
+    suite = decide(SuiteEvidence(info=SuiteInfo(name="bot", size=100), affected=True, rules=rules))
+    assert headline(Result(verdict="fail", suites=[suite])) == "Blocked: 4 cases broke outright in bot"

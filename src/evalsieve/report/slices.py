@@ -146,6 +146,9 @@ def describe_breach(row: Row, breach: Breach, fmt: Formatter) -> str:
     by_share = f" {figures.amount(change)}%" if change is not None else ""
     metric = row.slice.metrics.get(breach.name or "", _UNMEASURED)
     match breach.kind:
+        case "drop" | "metric" if breach.broken:
+            on_metric = f" on {name}" if breach.name else ""
+            text = f"{figures.count(breach.broken, 'case')} broke outright{on_metric} in {where}"
         case "floor" if breach.name:
             reached = "not scored" if metric.head is None else figures.score(metric.head, breach.limit)
             text = f"{name} in {where} is {reached}, below its floor of {breach.limit:g}"

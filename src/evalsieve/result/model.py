@@ -95,6 +95,9 @@ class Breach(Struct, omit_defaults=True):
     limit: float | None = None  # for floor, the floor
     old_form: bool = False  # found by scoring the cases as base defined them
     accepted: bool = False
+    broken: int = (
+        0  # cases that broke outright, where they block though noise keeps `change` within the limit
+    )
 
 
 class SliceResult(Struct, omit_defaults=True):

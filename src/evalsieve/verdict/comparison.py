@@ -166,6 +166,8 @@ def _change(rule: Rule, finding: Finding) -> float:
 def _breach(rule: Rule, finding: Finding) -> Breach | None:
     if rule.limit is None or rule.kind == "holdout" or finding.status != "fail":
         return None
-    if finding.below_floor and finding.change >= -rule.limit - 1e-9:
+    within_limit = finding.change >= -rule.limit - 1e-9
+    if finding.below_floor and within_limit:
         return Breach("floor", rule.name, finding.change, rule.floor, rule.old_version, rule.accepted)
-    return Breach(rule.kind, rule.name, _change(rule, finding), rule.limit, rule.old_version, rule.accepted)
+    breach = Breach(rule.kind, rule.name, _change(rule, finding), rule.limit, rule.old_version, rule.accepted)
+    return replace(breach, broken=finding.broken) if within_limit else breach
