@@ -22,8 +22,8 @@ async def evaluate(
     **fields: Any,
 ) -> Result:
     """`fields` go into the result. `same_on_all` has the command's arguments that its shards must agree on."""
-    own = shard.select(plans) if shard else plans
     if session.options.dry_run:  # it decides nothing, and exits 0
+        own = shard.select(plans) if shard else plans
         suites = [
             with_info(SuiteResult(p.info.name, not isinstance(p, Skipped), "skipped"), p.info) for p in own
         ]
