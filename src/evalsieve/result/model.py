@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from evalsieve.answer import Answer, CheckResult, total_cost
 from evalsieve.attachment import FileInfo
+from evalsieve.result.blame import BlameSearch, Culprit
 from evalsieve.result.history import History
 
 FORMAT = 1
@@ -278,6 +279,8 @@ class Result(Struct, kw_only=True):
     consumers: list[Consumer] = []
     unchecked_configs: list[UncheckedConfig] = []
     suites: list[SuiteResult] = []
+    blame: list[Culprit] = []  # only confirmed ones
+    blame_searches: list[BlameSearch] = []  # one for each blocked suite, where blame ran
     history: History | None = None  # set by --record
     files: dict[str, bytes] = {}  # the content of some of the cases' files, by digest, for the HTML report
 
