@@ -30,6 +30,12 @@ def is_env_file(path: str | Path) -> bool:
     return bool(_NAME.fullmatch(PurePosixPath(path).name))
 
 
+def is_env_example(path: str) -> bool:
+    """Whether a file shows what an env file should hold, as `.env.example` and `env.sample` do."""
+    name = PurePosixPath(path).name
+    return bool(_EXAMPLE.search(name)) and is_env_file(f".{name}" if name.startswith("env") else name)
+
+
 def is_settings_file(path: str) -> bool:
     """Whether a file is named like one that may hold keys among other things, such as `config.yaml`."""
     return bool(_SETTINGS.fullmatch(path))

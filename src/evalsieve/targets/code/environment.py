@@ -13,7 +13,7 @@ from evalsieve.redaction import Redactor
 from evalsieve.targets.code.env_files import find_env_files, parse_env_file, parse_settings
 from evalsieve.targets.recording.upstreams import find_upstreams
 
-_SELECTS_ENDPOINT = re.compile(r"(^|_)(BASE_URL|API_BASE|ENDPOINT|DEPLOYMENT|MODEL|MODEL_NAME|MODEL_ID)$")
+SELECTS_ENDPOINT = re.compile(r"(^|_)(BASE_URL|API_BASE|ENDPOINT|DEPLOYMENT|MODEL|MODEL_NAME|MODEL_ID)$")
 
 _PER_JOB = re.compile(r"(GITHUB|GITEA|RUNNER|CI|BUILDKITE|CIRCLE)_|(PATH|PWD|HOME|TMPDIR)$")
 
@@ -44,7 +44,7 @@ class TargetEnvironment:
         self.variables = dotenv | self._given
         upstreams = find_upstreams(suite.config.record, self.variables, suite.where)
         self.upstreams = {name: url for name, url in upstreams.items() if name not in left_to_loader}
-        endpoints = {k: v for k, v in (optional | self.variables).items() if _SELECTS_ENDPOINT.search(k)}
+        endpoints = {k: v for k, v in (optional | self.variables).items() if SELECTS_ENDPOINT.search(k)}
         self.endpoints = sorted((endpoints | self.upstreams).items())
 
     def load_env_file(self, file: Path) -> None:

@@ -21,7 +21,7 @@ NODE_MANIFEST = re.compile(
     r"|(yarn|bun)\.lock|bun\.lockb|\.yarnrc(\.yml)?|[^/]+\.patch)"
 )
 INSTALL_SCRIPTS = ("preinstall", "install", "postinstall")
-_LOCKS = {
+LOCKS = {
     "pnpm-lock.yaml": "pnpm",
     "npm-shrinkwrap.json": "npm",
     "package-lock.json": "npm",
@@ -57,7 +57,7 @@ async def node_packages(
 
 def project_of(side: Side, path: str) -> str:
     """Returns the folder in which the package manager runs for a path: the nearest one with a lock file."""
-    for marks in ((*_LOCKS, "pnpm-workspace.yaml"), _RECORDS.values(), ["package.json"]):
+    for marks in ((*LOCKS, "pnpm-workspace.yaml"), _RECORDS.values(), ["package.json"]):
         for folder in ancestors(path):
             paths = [posixpath.join(folder, mark) for mark in marks]
             if any(
@@ -106,7 +106,7 @@ async def installed_by(side: Side, project: str, command: Sequence[str], seed: s
 async def _install(side: Side, project: str, touched: set[str]) -> NodeModules:
     """Installs with the package manager that head was installed with, and with dev packages if head has them."""
     checkout = side.revision.root / project
-    locked = [tool for lock, tool in _LOCKS.items() if side.revision.exists(posixpath.join(project, lock))]
+    locked = [tool for lock, tool in LOCKS.items() if side.revision.exists(posixpath.join(project, lock))]
     in_use = [tool for tool, record in _RECORDS.items() if (checkout / record).exists()]
     tool = next((each for each in in_use if each in locked), None) or next(iter(locked + in_use), "npm")
     record = read_record(checkout / _RECORDS[tool]) if tool in _RECORDS else {}
@@ -132,7 +132,7 @@ async def _install(side: Side, project: str, touched: set[str]) -> NodeModules:
 
 
 def _is_lock(path: str) -> bool:
-    return posixpath.basename(path) in _LOCKS
+    return posixpath.basename(path) in LOCKS
 
 
 def _is_installed(side: Side, project: str, edited: Sequence[str]) -> bool:

@@ -21,7 +21,7 @@ from evalsieve.targets.code.recipe import PackageChange
 from evalsieve.targets.code.setup_command import SetupCommand, may_run_pip
 
 _RUNTIMES = (".python-version", ".nvmrc", ".node-version")  # both sides run on head's
-_SETUP_FOR = {
+INSTALL_COMMANDS = {
     "uv.lock": "uv sync --frozen",
     "poetry.lock": "poetry install",
     "pdm.lock": "pdm sync",
@@ -117,7 +117,7 @@ def suggested_setup(change: PackageChange, cwd: str) -> str:
     beside = [path for path in change.manifests if posixpath.dirname(path) in map(posixpath.dirname, edited)]
     is_node = node_install.NODE_MANIFEST.fullmatch
     locks = [path for path in beside if "lock" in path and bool(is_node(path)) == bool(is_node(edited[0]))]
-    for name, command in _SETUP_FOR.items():
+    for name, command in INSTALL_COMMANDS.items():
         for path in (*edited, *locks):
             if posixpath.basename(path) == name:
                 folder = posixpath.relpath(posixpath.dirname(path) or ".", cwd or ".")
