@@ -139,7 +139,7 @@ def generated(act, product, tmp_path):
         commit(shop, project(MODEL))
         git(tmp_path, "init", "--quiet", "--bare", "origin.git")
         git(shop, "remote", "add", "origin", tmp_path / "origin.git")
-        assert evalsieve(shop, "init", "--source", product).code == 0
+        assert evalsieve(shop, "init", "--source", product, "--nightly").code == 0
         for action, pin in re.findall(
             r"uses: actions/((?!checkout)\S+)@(\w+)", (shop / workflow).read_text()
         ):
@@ -180,7 +180,7 @@ def every_option(tmp_path):
 @pytest.mark.parametrize("forge", ["github", "gitea"])
 @pytest.mark.parametrize("source", [f"acme/e@{'1' * 40}", f"https://example.invalid/e.whl#sha256={'2' * 64}"])
 def test_generated_workflows_pass_actionlint_and_zizmor(tools, every_option, forge, source):
-    options = ["--source", source, "--forge", forge, *["--forks"] * (forge == "github")]
+    options = ["--source", source, "--forge", forge, "--nightly", *["--forks"] * (forge == "github")]
     for folder in (every_option, every_option / "my app"):
         assert evalsieve(folder, "init", *options).code == 0
         write(every_option, {".gitmodules": ""})
@@ -194,7 +194,15 @@ def test_generated_workflows_pass_actionlint_and_zizmor(tools, every_option, for
 
 def test_the_gitlab_scripts_pass_shellcheck(tools, every_option):
     assert (
-        evalsieve(every_option / "my app", "init", "--source", f"acme/e@{'1' * 40}", "--forge", "gitlab").code
+        evalsieve(
+            every_option / "my app",
+            "init",
+            "--source",
+            f"acme/e@{'1' * 40}",
+            "--forge",
+            "gitlab",
+            "--nightly",
+        ).code
         == 0
     )
     jobs = parse_yaml((every_option / ".gitlab/evalsieve-my-app.yml").read_text(), "pipeline")

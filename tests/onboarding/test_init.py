@@ -78,7 +78,7 @@ def test_nothing_is_overwritten_and_a_second_run_changes_nothing(repository):
     theirs = {"evals/support.yaml": "mine", ".github/workflows/evalsieve-nightly.yml": "mine too"}
     write(repository, theirs)
     before = contents(repository)
-    init(repository, "--owner", "@acme/ai")
+    init(repository, "--owner", "@acme/ai", "--nightly")
     after = contents(repository)
     assert before.items() < after.items()
     validate_project(open_project(repository))
@@ -125,6 +125,20 @@ def test_optional_workflows_are_added_later_and_check_out_nothing(repository):
         assert "secrets." not in text
 
 
+@pytest.mark.parametrize("forge", ["github", "gitea", "gitlab"])
+def test_nothing_is_scheduled_unless_asked_for(repository, forge):
+    def schedules():
+        return any(b"schedule" in text for text in contents(repository).values())
+
+    init(repository, "--forge", forge)
+    assert not schedules()
+    if forge == "gitlab":  # its jobs share one file
+        assert "Delete that file" in init(repository, "--forge", forge, "--nightly")
+        (repository / ".gitlab/evalsieve.yml").unlink()
+    init(repository, "--forge", forge, "--nightly")
+    assert schedules()
+
+
 def test_a_subproject_has_its_own_workflow_and_check(tmp_path):
     commit(tmp_path, {"apps/shop/prompts/main.md": "Sell.", "apps/help/prompts/main.md": "Help."})
     for name in ("shop", "help"):
@@ -142,7 +156,7 @@ def test_gitlab_is_found_from_the_remote(repository):
     init(repository)
     assert read(repository, ".gitlab-ci.yml") == {"include": [{"local": ".gitlab/evalsieve.yml"}]}
     job = read(repository, ".gitlab/evalsieve.yml")["evalsieve-check"]
-    assert job["cache"]["when"] == job["artifacts"]["when"] == "always"
+    assert job["cache"][0]["when"] == job["artifacts"]["when"] == "always"
 
 
 def test_an_existing_gitlab_pipeline_is_left_alone(repository):

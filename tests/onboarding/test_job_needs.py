@@ -1,4 +1,4 @@
-"""`init` and `doctor` agree with what a CI job needs for each cloud, and for the user's own code."""
+"""`init` and `doctor` agree with what a CI job needs for each cloud."""
 
 import pytest
 
@@ -75,15 +75,3 @@ def test_a_job_that_cannot_is_reported(examine, model, edits, said):
 
 def test_an_address_that_only_this_machine_has_is_missing_in_ci(examine):
     assert "has no address" in examine(AZURE, files={".env": "AZURE_OPENAI_ENDPOINT=http://127.0.0.1:9\n"})
-
-
-def test_the_users_code_gets_its_key_and_needs_its_packages(examine, repo):
-    files = {"app.py": "import anthropic\n\ndef ask(text): ...\n", "requirements.txt": "anthropic\n"}
-    said = examine({}, files=files, suite={"prompt": None, "model": None, "python": "app:ask"})
-    assert "secrets.ANTHROPIC_API_KEY" in (repo.path / WORKFLOW).read_text()
-    assert "installs what requirements.txt lists" in said and "passes no key" not in said
-    installs = CHECK, f"      - run: pip install -r requirements.txt\n{CHECK}"
-    said = examine(
-        {}, installs, without("ANTHROPIC_API_KEY"), suite={"prompt": None, "model": None, "python": "app:ask"}
-    )
-    assert "installs nothing" not in said and "seems to need ANTHROPIC_API_KEY" in said

@@ -29,6 +29,9 @@ from evalsieve.report.sanitize import for_terminal
     "--owner", metavar="@TEAM", help="The code owner of the evals. Default: your git email address."
 )
 @click.option("--forks", is_flag=True, help="Add a workflow that comments on pull requests from forks.")
+@click.option(
+    "--nightly", is_flag=True, help="Add a workflow that runs every suite each night. It spends money."
+)
 def command(
     provider: str | None,
     model: str | None,
@@ -37,13 +40,14 @@ def command(
     source: str | None,
     owner: str | None,
     forks: bool,
+    nightly: bool,
 ) -> None:
     """Write a config, starter cases, CI workflows and CODEOWNERS lines for the prompts in this folder.
 
     No file is overwritten, so running it again adds only what is missing.
     """
     pinned = parse_source(source) if source else installed_source()
-    choices = Choices(ModelOptions(provider, model, base_url), pinned, forge, owner, forks)
+    choices = Choices(ModelOptions(provider, model, base_url), pinned, forge, owner, forks, nightly)
     steps = set_up(Path.cwd(), choices, lambda line: click.echo(for_terminal(line)))
     click.echo("\nNext:")
     for number, step in enumerate(steps, 1):

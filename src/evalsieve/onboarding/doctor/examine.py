@@ -9,6 +9,7 @@ from evalsieve.onboarding.doctor.models import check_models
 from evalsieve.onboarding.doctor.settings import check_settings
 from evalsieve.onboarding.doctor.workflows import check_workflows, find_gate_jobs
 from evalsieve.onboarding.init.starter import STARTER_TAG
+from evalsieve.onboarding.needs.job import JobNeeds
 from evalsieve.onboarding.repository import detect_forge
 from evalsieve.project.project import Project
 from evalsieve.project.project_validation import validate_project
@@ -25,10 +26,11 @@ async def examine(
     forge = forge or forge_name(environ) or detect_forge(project.revision.root)
     jobs, unreadable = find_gate_jobs(project, forge)
     job_names = [name for job in jobs for name in job.check_names]
+    needs = JobNeeds(project)
     return {
-        "Config": list(_config(project)),
+        "Config": list(_config(project, needs)),
         "Models": await check_models(project, environ),
-        "CI": [*unreadable, *check_workflows(project, forge, jobs)],
+        "CI": [*unreadable, *check_workflows(project, needs, forge, jobs)],
         "Review": [
             _owners(project, forge, [job.path for job in jobs]),
             *await check_settings(project, forge, server, job_names, environ),
@@ -36,11 +38,14 @@ async def examine(
     }
 
 
-def _config(project: Project) -> Iterator[Finding]:
+def _config(project: Project, needs: JobNeeds) -> Iterator[Finding]:
     cases = sum(len(suite.cases) for suite in project.suites.values())
     yield Finding(
         "ok", f"{project.path} is valid: {count(len(project.suites), 'suite')}, {count(cases, 'case')}"
     )
+    for name, line in needs.missing_setups.items():
+        text = f"Suite `{name}` loads code that is not in git, so base must build its own"
+        yield Finding("problem", text, f"Give the suite `setup: {line}`.")
     for suite in project.suites.values():
         if all(STARTER_TAG in case.tags for case in suite.cases):
             text = f"Suite `{suite.name}` has only starter cases, which catch almost nothing"

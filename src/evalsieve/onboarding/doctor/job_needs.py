@@ -5,8 +5,10 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from evalsieve.errors import InputError
-from evalsieve.onboarding.doctor.finding import Finding
-from evalsieve.onboarding.keys import application_key, secret_variables, sign_ins
+from evalsieve.onboarding.doctor.finding import Finding, Level
+from evalsieve.onboarding.doctor.job_packages import actions_job, check_packages
+from evalsieve.onboarding.keys import secret_variables, sign_ins
+from evalsieve.onboarding.needs.job import JobNeeds
 from evalsieve.project.project import Project
 from evalsieve.providers.credentials import Credentials
 from evalsieve.providers.registry import PROVIDERS
@@ -27,14 +29,17 @@ _HOSTED_RUNNER = re.compile(r"(ubuntu|windows|macos)-(latest|slim|[\d.]+)(-arm)?
 _OWN_ENVIRONMENT = re.compile(
     r"source/requirements\.lock|'uses': '[^']*evalsieve"
 )  # `init`'s, and the action's
-_MANIFEST = re.compile(r"(^|/)(requirements\.txt|pyproject\.toml|Pipfile|package\.json)$")
+_PASSES_A_SECRET = re.compile(r"secrets\.(?!GITHUB_TOKEN)")
+_LOADS_VARIABLES = re.compile(r"toJSON\(|\.env\b|vault|doppler|1password|secrets?-?manager", re.IGNORECASE)
 
 
 def check_needs(
-    project: Project, path: str, workflow: dict[str, Any], job: dict[str, Any]
+    project: Project, needs: JobNeeds, path: str, workflow: dict[str, Any], job: dict[str, Any]
 ) -> Iterator[Finding]:
     """A variable counts as set if the job or the workflow's `env` names it, or a committed `.env` has it."""
-    text = str([workflow.get("env"), job])
+    text = re.sub(
+        r'\[ -n "\$\w+" \] \|\| unset \w+', "", str([workflow.get("env"), job])
+    )  # this passes nothing
     exported = (name for action, names in _EXPORTED_BY_ACTION.items() if action in text for name in names)
     environ = dotenv_variables(project, {}, in_git=True)
     environ |= dict.fromkeys((*re.findall(r"\w+", text), *exported), _ANY_VALUE)
@@ -45,7 +50,8 @@ def check_needs(
     is_hosted = bool(_HOSTED_RUNNER.fullmatch(str(next(iter(as_list(job.get("runs-on"))), ""))))
     for cloud in sign_ins(project, environ):
         yield from _sign_in(cloud, path, text, is_hosted, environ)
-    yield from _application(project, path, job, environ)
+    yield from _variables(needs, path, text, environ)
+    yield from check_packages(needs, path, actions_job(workflow, job, is_hosted))
 
 
 def _addresses(project: Project, path: str, environ: Mapping[str, str]) -> Iterator[Finding]:
@@ -83,27 +89,17 @@ def _sign_in(
             )
 
 
-def _application(
-    project: Project, path: str, job: dict[str, Any], environ: Mapping[str, str]
-) -> Iterator[Finding]:
-    """What the user's code needs can only be guessed, so these are warnings."""
-    key = application_key(project)
-    if key and not any(name.endswith("_API_KEY") for name in environ):
-        yield Finding("warning", f"{path} passes no key to your code, which seems to need {key}", _pass(key))
-    if any((suite.python or suite.command) and not suite.setup for suite in project.config.suites.values()):
-        steps = [
-            step for step in as_list(job.get("steps")) if not re.search("evalsieve|/checkout@", str(step))
-        ]
-        installs = (
-            steps or "container" in job or re.search(r"install -[re] (?!\"\$home)|sync|install \.", str(job))
-        )
-        if not installs and (manifest := next(filter(_MANIFEST.search, project.revision.files), None)):
-            yield Finding(
-                "warning",
-                f"{path} installs nothing for your code",
-                f"Add a step before the gate that installs what {manifest} lists.",
-            )
+def _variables(needs: JobNeeds, path: str, text: str, environ: Mapping[str, str]) -> Iterator[Finding]:
+    """A variable is a problem only if the code surely fails without it. A step may set it in ways not seen here."""
+    keys = [each.name for each in needs.variables if each.is_model_key]
+    has_no_key = not any(name in environ for name in keys) and not _PASSES_A_SECRET.search(text)
+    for variable in needs.variables:
+        is_fatal = variable.is_required or (variable.is_model_key and has_no_key)
+        if variable.name not in environ and (is_fatal or (variable.is_secret and not variable.is_optional)):
+            level: Level = "problem" if is_fatal and not _LOADS_VARIABLES.search(text) else "warning"
+            found = f"{path} does not pass {variable.name} to your code, and {variable.why}"
+            yield Finding(level, found, _pass(variable.name, "secrets" if variable.is_secret else "vars"))
 
 
-def _pass(variable: str) -> str:
-    return f"Add `{variable}: ${{{{ secrets.{variable} }}}}` to the step's `env`."
+def _pass(variable: str, context: str = "secrets") -> str:
+    return f"Add `{variable}: ${{{{ {context}.{variable} }}}}` to the step's `env`."

@@ -20,13 +20,13 @@ def gate_steps(job: dict[str, Any]) -> list[dict[str, Any]]:
     return [
         step
         for step in map(as_dict, (job, *as_list(job.get("steps"))))
-        if _CHECK.search(_script(step)) or "evalsieve" in str(step.get("uses"))
+        if _CHECK.search(script_of(step)) or "evalsieve" in str(step.get("uses"))
     ]
 
 
 def check_arguments(step: dict[str, Any]) -> str:
     """Returns the arguments that a step passes to `check`, with the rest of that shell line."""
-    return " ".join([*_CHECK.findall(_script(step)), str(as_dict(step.get("with")).get("args", ""))])
+    return " ".join([*_CHECK.findall(script_of(step)), str(as_dict(step.get("with")).get("args", ""))])
 
 
 def hides_exit_code(step: dict[str, Any]) -> bool:
@@ -34,7 +34,7 @@ def hides_exit_code(step: dict[str, Any]) -> bool:
 
     A pipe is safe under `pipefail`, which GitLab sets, and an Actions runner sets only with `shell: bash`.
     """
-    pipefail = "script" in step or step.get("shell") == "bash" or "pipefail" in _script(step)
+    pipefail = "script" in step or step.get("shell") == "bash" or "pipefail" in script_of(step)
     return bool(
         _SWALLOWED.search(check_arguments(step)) or (_PIPE.search(check_arguments(step)) and not pipefail)
     )
@@ -48,7 +48,7 @@ def checks_project(step: dict[str, Any], project: Project, *enclosing: dict[str,
     defaults = (as_dict(as_dict(outer.get("defaults")).get("run")) for outer in enclosing)
     folders = (part.get("working-directory") for part in (step, *defaults) if "run" in step)
     folder = str(next(filter(None, folders), "."))
-    before = re.sub(r"\([^()]*\)", "", _CHECK.split(_script(step))[0])  # a subshell's `cd` ends with it
+    before = re.sub(r"\([^()]*\)", "", _CHECK.split(script_of(step))[0])  # a subshell's `cd` ends with it
     named = [*_CONFIG.findall(check_arguments(step)), *as_list(as_dict(step.get("with")).get("config") or [])]
     parts = [folder, *(str(word).strip("\"'") for word in (*_CD.findall(before), *named[:1]))]
     if any("$" in part for part in parts):
@@ -68,7 +68,7 @@ def _has_config(project: Project, folder: str) -> bool:
     return any(project.revision.exists(join(folder, name)) for name in CONFIG_NAMES)
 
 
-def _script(step: dict[str, Any]) -> str:
+def script_of(step: dict[str, Any]) -> str:
     """Returns a step's shell script without comments, and with continued lines joined."""
     lines = (str(line) for key in ("before_script", "run", "script") for line in as_list(step.get(key, [])))
     return re.sub(r"(?m)(^|\s)#.*", "", "\n".join(lines)).replace("\\\n", " ")

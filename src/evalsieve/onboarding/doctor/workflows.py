@@ -8,6 +8,7 @@ from evalsieve.errors import InputError
 from evalsieve.forges.event import ForgeName
 from evalsieve.onboarding.doctor.finding import Finding
 from evalsieve.onboarding.doctor.job_needs import check_needs
+from evalsieve.onboarding.doctor.job_packages import check_packages, gitlab_job
 from evalsieve.onboarding.doctor.steps import (
     as_dict,
     check_arguments,
@@ -16,6 +17,7 @@ from evalsieve.onboarding.doctor.steps import (
     hides_exit_code,
 )
 from evalsieve.onboarding.gitlab_stages import gate_stage, undeclared_stage
+from evalsieve.onboarding.needs.job import JobNeeds
 from evalsieve.onboarding.repository import GITLAB_PIPELINE, workflow_folder
 from evalsieve.project.documents import parse_document, read_text
 from evalsieve.project.encoding import decode
@@ -59,17 +61,20 @@ def find_gate_jobs(project: Project, forge: ForgeName) -> tuple[list[GateJob], l
     return jobs, findings
 
 
-def check_workflows(project: Project, forge: ForgeName, jobs: list[GateJob]) -> Iterator[Finding]:
+def check_workflows(
+    project: Project, needs: JobNeeds, forge: ForgeName, jobs: list[GateJob]
+) -> Iterator[Finding]:
     if not jobs:
         yield Finding(
             "problem", f"No CI job runs `evalsieve check` for {project.path}", "Run `evalsieve init`."
         )
     for gate in jobs:
-        found = (
-            [*_gitlab(gate, project)]
-            if forge == "gitlab"
-            else [*_triggers(gate, forge), *_job(gate, project)]
-        )
+        if forge == "gitlab":
+            job = gitlab_job(project.revision, gate.path, gate.key)
+            found = [*_gitlab(gate, project), *check_packages(needs, gate.path, job)]
+        else:
+            found = [*_triggers(gate, forge), *_job(gate)]
+            found += check_needs(project, needs, gate.path, gate.workflow, gate.job)
         found += [*_commands(gate), *(_gitea_permissions(gate) if forge == "gitea" else ())]
         yield from found or [Finding("ok", f"{gate.path} runs the gate on every change, with no path filter")]
     if project.config.gate.review == "required":
@@ -102,7 +107,7 @@ def _triggers(gate: GateJob, forge: ForgeName) -> Iterator[Finding]:
         yield Finding("warning", f"{path} never reports in a merge queue", "Add `merge_group:` under `on:`.")
 
 
-def _job(gate: GateJob, project: Project) -> Iterator[Finding]:
+def _job(gate: GateJob) -> Iterator[Finding]:
     path, job = gate.path, gate.job
     parts = (job, *gate_steps(job))
     if any(part.keys() & {"if", "needs"} and not _ALWAYS.fullmatch(str(part.get("if"))) for part in parts):
@@ -112,7 +117,6 @@ def _job(gate: GateJob, project: Project) -> Iterator[Finding]:
         yield Finding(
             "problem", f"The gate in {path} passes even when it fails", "Remove `continue-on-error`."
         )
-    yield from check_needs(project, path, gate.workflow, job)
 
 
 def _gitea_permissions(gate: GateJob) -> Iterator[Finding]:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from evalsieve.errors import InputError
 from evalsieve.onboarding.fallback_models import FALLBACK_MODELS, FALLBACK_OLLAMA_MODEL
-from evalsieve.onboarding.init.stack import SERVICES, Stack
+from evalsieve.onboarding.stack import SERVICES, Stack
 from evalsieve.project.prompt_file import PromptFile
 from evalsieve.project.validation import convert
 from evalsieve.providers.config import Model

@@ -6,16 +6,18 @@ from evalsieve.forges.event import ForgeName
 from evalsieve.forges.sticky import status_name
 from evalsieve.onboarding.codeowners import labels_file
 from evalsieve.onboarding.gitlab_stages import declared_stages, gate_stage
-from evalsieve.onboarding.init.render import render
 from evalsieve.onboarding.init.source import Source
-from evalsieve.onboarding.keys import sign_ins, workflow_secrets
+from evalsieve.onboarding.keys import sign_ins
+from evalsieve.onboarding.needs.job import JobNeeds
+from evalsieve.onboarding.needs.versions import allows
+from evalsieve.onboarding.render import render
 from evalsieve.onboarding.repository import GITLAB_PIPELINE, default_branch, workflow_folder
 from evalsieve.project.project import Project
 from evalsieve.project.revision import STATE_FOLDER, join
 
 
 def pipeline_files(
-    project: Project, forge: ForgeName, source: Source, forks: bool
+    project: Project, needs: JobNeeds, forge: ForgeName, source: Source, *, forks: bool, nightly: bool
 ) -> tuple[dict[str, str], list[str]]:
     """Returns each file's text by its path, and notes for the user."""
     revision, name = project.revision, status_name(project.path)
@@ -29,20 +31,19 @@ def pipeline_files(
         "config": project.path,
         "store": join(project.folder, STATE_FOLDER),
         "branch": default_branch(revision.root),
-        "secrets": workflow_secrets(project),
+        "needs": needs,
+        "python": "python3",  # which installs evalsieve
         "extras": [credentials.extra for credentials in sign_ins(project)],
-        "runs_code": any(
-            not suite.config.prompt or suite.prompt.is_computed for suite in project.suites.values()
-        ),
         "submodules": revision.exists(".gitmodules"),
         "calibrates": labels_file(project) is not None,
         "review": review,
     }
     if forge == "gitlab":
-        return _gitlab(
-            project, f"{folder}/{slug}.yml", render("gitlab.yml", stage=gate_stage(revision), **variables)
-        )
-    wanted = {slug: "check.yml", f"{slug}-nightly": "nightly.yml"}
+        variables |= _image(needs) | {"stage": gate_stage(revision), "nightly": nightly}
+        return _gitlab(project, f"{folder}/{slug}.yml", render("gitlab.yml", **variables), nightly)
+    wanted = {slug: "check.yml"}
+    if nightly:
+        wanted[f"{slug}-nightly"] = "nightly.yml"
     if review:  # all of a repository's projects share this workflow
         wanted["evalsieve-review"] = "review.yml"
     if forks:
@@ -50,8 +51,19 @@ def pipeline_files(
     return {f"{folder}/{stem}.yml": render(template, **variables) for stem, template in wanted.items()}, []
 
 
-def _gitlab(project: Project, path: str, text: str) -> tuple[dict[str, str], list[str]]:
-    notes = ["Add a pipeline schedule, if you want the nightly run."]
+def _image(needs: JobNeeds) -> dict[str, str]:
+    """Returns a GitLab job's image. If its Python is missing or too old, Debian's installs evalsieve."""
+    if not needs.toolchains:
+        return {"image": "python:3.12"}
+    runtime, version = needs.toolchains[0].runtime, needs.toolchains[0].version.number
+    is_recent = runtime == "python" and allows(">=3.11", version)
+    return {"image": f"{runtime}:{version}", "python": "python3" if is_recent else "/usr/bin/python3"}
+
+
+def _gitlab(project: Project, path: str, text: str, nightly: bool) -> tuple[dict[str, str], list[str]]:
+    notes = ["Add a pipeline schedule for the nightly run."] if nightly else []
+    if nightly and project.revision.exists(path) and "-nightly:" not in project.revision.source(path):
+        notes = [f"{path} has no nightly job. Delete that file, and run `evalsieve init --nightly` again."]
     existing = project.revision.read(GITLAB_PIPELINE)
     if existing is None:
         return {path: text, GITLAB_PIPELINE: f"include:\n  - local: {path}\n"}, notes

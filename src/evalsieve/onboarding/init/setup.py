@@ -14,7 +14,8 @@ from evalsieve.onboarding.init.models import ModelOptions
 from evalsieve.onboarding.init.pipelines import pipeline_files
 from evalsieve.onboarding.init.source import Source
 from evalsieve.onboarding.init.starter import starter_files
-from evalsieve.onboarding.keys import sign_ins, workflow_secrets
+from evalsieve.onboarding.keys import sign_ins
+from evalsieve.onboarding.needs.job import JobNeeds
 from evalsieve.onboarding.repository import detect_forge, origin
 from evalsieve.project.git import git_or_none
 from evalsieve.project.project import CONFIG_NAMES, Project, open_project
@@ -29,6 +30,7 @@ class Choices(NamedTuple):
     forge: ForgeName | None
     owner: str | None
     forks: bool
+    nightly: bool
 
 
 def set_up(folder: Path, choices: Choices, echo: Callable[[str], None]) -> list[str]:
@@ -51,11 +53,20 @@ def set_up(folder: Path, choices: Choices, echo: Callable[[str], None]) -> list[
             "No workflow was written, because this copy of evalsieve does not record where it came from. "
             "Run `evalsieve init --source OWNER/REPO@COMMIT` to add it."
         )
-    pipelines, notes = pipeline_files(project, forge, choices.source, choices.forks)
+    needs = JobNeeds(project)
+    pipelines, notes = pipeline_files(
+        project, needs, forge, choices.source, forks=choices.forks, nightly=choices.nightly
+    )
     _write(tree.root, pipelines, echo)
+    notes += _left_to_install(project, needs)
     notes += _obstacles(project, choices.source, None if choices.forge else forge)
     notes += _add_owners(project, forge, list(pipelines), choices.owner, echo)
-    return [*steps, *notes, *_forge_steps(project, forge), "Run `evalsieve doctor` to check all of this."]
+    return [
+        *steps,
+        *notes,
+        *_forge_steps(project, needs, forge),
+        "Run `evalsieve doctor` to check all of this.",
+    ]
 
 
 def _obstacles(project: Project, source: Source, detected: ForgeName | None) -> Iterator[str]:
@@ -76,6 +87,16 @@ def _obstacles(project: Project, source: Source, detected: ForgeName | None) -> 
     for name, model in project.config.models.items():
         if urlsplit(model.base_url or "").hostname in ("localhost", "127.0.0.1", "::1"):
             yield f"Model `{name}` is on this machine. Start it in the CI job too, or use your own runner."
+
+
+def _left_to_install(project: Project, needs: JobNeeds) -> Iterator[str]:
+    for suite, line in needs.missing_setups.items():
+        yield f"Suite `{suite}` loads code that must be built. Give it `setup: {line}` in {project.path}."
+    for program in needs.other_runtimes:
+        yield f"A suite runs `{program}`. Add a step that installs it and its packages, before the check."
+    for toolchain in needs.toolchains:
+        if not toolchain.manifests and (packages := toolchain.third_party_imports):
+            yield f"No manifest lists {', '.join(packages)}. Add a step that installs them, before the check."
 
 
 def _validate(choices: Choices, forge: ForgeName) -> None:
@@ -126,13 +147,18 @@ def _add_owners(
     )
 
 
-def _forge_steps(project: Project, forge: ForgeName) -> list[str]:
+def _forge_steps(project: Project, needs: JobNeeds, forge: ForgeName) -> list[str]:
     """Returns what the user must set up on the forge: secrets and branch protection."""
-    secrets = workflow_secrets(project)
+    optional = [each.name for each in needs.variables if each.is_optional and each.is_secret]
+    secrets = [name for name in needs.secrets if name not in optional]
+    unset = [each.name for each in needs.settings if not (each.example or each.is_optional)]
+    others = [f"Add the CI variable {', '.join(unset)}, unless the code can do without."] if unset else []
+    others += [f"The code can also use the secret {', '.join(optional)}."] if optional else []
     if forge == "gitlab":
         variables = ", ".join([*secrets, "GITLAB_TOKEN (scopes api and write_repository)"])
         return [
             f"Add masked, unprotected CI/CD variables: {variables}.",
+            *others,
             'Switch on "Pipelines must succeed".',
         ]
     required = [status_name(project.path)]
@@ -140,5 +166,6 @@ def _forge_steps(project: Project, forge: ForgeName) -> list[str]:
         required.append(review_status_name(project.path))
     return [
         *([f"Add the repository secret {', '.join(secrets)}."] if secrets else []),
+        *others,
         f"Protect the default branch: require `{'` and `'.join(required)}`, and a code owner's review.",
     ]

@@ -6,8 +6,8 @@ from collections.abc import Mapping
 
 from evalsieve.onboarding.init.models import ModelChooser, ModelOptions
 from evalsieve.onboarding.init.prompts import FoundPrompt, find_prompts
-from evalsieve.onboarding.init.render import render
-from evalsieve.onboarding.init.stack import find_stack
+from evalsieve.onboarding.render import render
+from evalsieve.onboarding.stack import find_stack
 from evalsieve.project.revision import Revision, join
 from evalsieve.providers.config import Model
 

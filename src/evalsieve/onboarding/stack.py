@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from evalsieve.onboarding.product_files import product_files
 from evalsieve.project.revision import Revision
 
 
@@ -36,9 +37,6 @@ _CODE = re.compile(r"\.(py|[cm]?[jt]sx?|go|rb|java|kt|cs|rs)$")
 _SETTINGS = re.compile(
     r"(^|/)(pyproject\.toml|requirements[\w.-]*\.(txt|in)|Pipfile|package\.json|go\.mod|prompty\.json"
     r"|[\w.]*env[._-](example|sample|template|dist)|(example|sample)\.env|(config|settings)\.(ya?ml|toml|json))$"
-)
-_NOT_PRODUCT = re.compile(
-    r"(^|/)(tests?|docs?|node_modules|vendor|site-packages|dist|\.\w+)/|(^|/)test_|\.test\."
 )
 _MODEL = re.compile(
     r"""(?i:model(?:_?(?:name|id))?|deployment(?:_?name)?)["']?(?: *: *str)?[ \t]*[=:,(][ \t]*"""
@@ -104,13 +102,9 @@ def _is_chat_model(name: str, is_near_a_client: bool) -> bool:
 
 def _texts(revision: Revision, folder: str) -> Iterator[tuple[str, str]]:
     """Yields the files of the project's folder, and the settings above it, without their comment lines."""
-    prefix = f"{folder}/" if folder else ""
-    paths = [
-        path
-        for path in revision.files
-        if (_SETTINGS.search(path) or _CODE.search(path))
-        and (path.startswith(prefix) or ("/" not in path and _SETTINGS.search(path)))
-        and not _NOT_PRODUCT.search(path.removeprefix(prefix))
+    above = [path for path in revision.files if folder and "/" not in path and _SETTINGS.search(path)]
+    paths = above + [
+        path for path in product_files(revision, folder) if _SETTINGS.search(path) or _CODE.search(path)
     ]
     for path in sorted(paths, key=lambda path: path.count("/"))[:_MAX_FILES]:
         text = (revision.read(path) or b"")[:_MAX_BYTES].decode(errors="replace")

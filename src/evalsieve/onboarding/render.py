@@ -12,7 +12,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 def render(name: str, /, **variables: Any) -> str:
     templates = Environment(
-        loader=PackageLoader("evalsieve.onboarding.init"),
+        loader=PackageLoader("evalsieve.onboarding"),
         variable_start_string="<<",
         variable_end_string=">>",
         block_start_string="<%",
@@ -24,8 +24,13 @@ def render(name: str, /, **variables: Any) -> str:
         keep_trailing_newline=True,
         undefined=StrictUndefined,
     )
-    templates.filters |= {"yaml": _yaml, "shell": shlex.quote}
+    templates.filters |= {"yaml": _yaml, "shell": shlex.quote, "expression": _expression}
     return templates.get_template(f"{name}.j2").render(variables)
+
+
+def _expression(text: str) -> str:
+    """Formats text as a literal inside `${{ }}`."""
+    return "'" + text.replace("'", "''") + "'"
 
 
 def _yaml(value: Any) -> str:
