@@ -39,11 +39,29 @@ def as_list(value: Any) -> list[Any]:
     return value if isinstance(value, list) else [value]
 
 
+def is_javascript(path: str) -> bool:
+    """Returns whether a file is JavaScript or TypeScript, by its name."""
+    return path.endswith((".js", ".mjs", ".cjs", ".jsx", ".ts", ".mts", ".cts", ".tsx"))
+
+
 def split_function(reference: str) -> tuple[str, str]:
-    """Splits `module:function` or `file.py:function` into its two parts."""
+    """Splits `module:function` or `file:function` into its two parts. `file.ts` alone is its default export."""
+    if is_javascript(reference) and ":" not in reference[2:]:
+        return reference, "default"
     module, _, function = reference.rpartition(":")  # the last colon, since a Windows drive has one too
     if not module or not re.fullmatch(r"\w+(\.\w+)*", function):
         raise InputError(
-            f"{reference!r} does not name a function. Write `module:function` or `file.py:function`."
+            f"{reference!r} does not name a function. "
+            "Write `module:function`, `file.py:function` or `file.ts:function`."
         )
     return module, function
+
+
+def require_javascript(reference: str) -> None:
+    """Raises InputError unless the reference is to an export of a JavaScript or TypeScript file."""
+    if not is_javascript(reference) and not is_javascript(reference.rpartition(":")[0]):
+        raise InputError(
+            f"`javascript: {reference:.60}` names no JavaScript or TypeScript file. "
+            "Write the file and its export, as in `javascript: src/app.ts:answer`."
+        )
+    split_function(reference)

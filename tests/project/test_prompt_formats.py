@@ -10,9 +10,9 @@ from tests.project.test_prompts import TOOL, sent
 from tests.support.projects import case, config, project
 
 FOREIGN = {
-    "prompts.ts:system": None,
+    "prompts.go:System": None,
     "prompts.TS": 'export const system = "Help."',
-    "prompts.mjs": 'export default "Help."',
+    "prompts.rb": 'export default "Help."',
     "chain.json": {"_type": "prompt", "template": "Help {input}"},
     "dumped.json": {"lc": 1, "type": "constructor", "kwargs": {}},
     "chain.yaml": "input_variables: [input]\ntemplate: Help {input}",
@@ -43,7 +43,7 @@ def test_another_tools_format_is_refused(repo, server, name):
     ran = repo.run()
     assert (ran.code, server.calls) == (2, [])
     assert f"{name} is " in ran.text
-    assert "`python` or `command` target" in ran.text
+    assert "`javascript` or `command` target" in ran.text
 
 
 @pytest.mark.parametrize(

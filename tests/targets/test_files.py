@@ -83,7 +83,7 @@ def test_a_function_that_would_ignore_the_files_is_exit_2(repo, parameters):
     repo.commit(code_project({"python": "app:run"}, APP, picture_case("cat"), TEXT_CASE))
     repo.write({"app.py": f"def run({parameters}):\n    return 'cat nothing'\n"})
     for ran in (repo.run(), repo.check()):
-        assert ran.code == 2 and "def run(input, files)" in " ".join(ran.text.split())
+        assert ran.code == 2 and "run(input, files)" in " ".join(ran.text.split())
         assert ran.result["calls"]["made"] == 0
 
 

@@ -51,6 +51,10 @@ class Evals:
         """`module:function`, run in a worker behind the recording proxy."""
         return self._target({"python": function, **keys})
 
+    def javascript(self, function: str, **keys: Any) -> "Target":
+        """`file.ts:export`, run in a worker on the project's Node."""
+        return self._target({"javascript": function, **keys})
+
     def assert_live(self, model: str | Model) -> None:
         """Fails if the provider no longer lists the model. It costs nothing."""
         __tracebackhide__ = True

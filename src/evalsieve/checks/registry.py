@@ -10,10 +10,10 @@ from typing import Any
 from evalsieve.checks.base import Check
 from evalsieve.checks.kinds import (
     budgets,
+    function,
     json_match,
     json_schema,
     judge,
-    python,
     retrieval,
     similar,
     status,
@@ -34,7 +34,8 @@ _CLASSES: list[type[Check]] = [
     status.Refusal,
     budgets.MaxCost,
     budgets.MaxLatency,
-    python.PythonFunction,
+    function.PythonFunction,
+    function.JavaScriptFunction,
     tools.ToolCalled,
     tools.ToolNotCalled,
     tools.ToolOrder,

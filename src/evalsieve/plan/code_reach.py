@@ -21,7 +21,7 @@ from evalsieve.targets.code.rehearsal import Loaded
 from evalsieve.targets.code.runtimes import is_traceable, starts_a_runtime
 from evalsieve.targets.code.target import CodeTarget
 
-_HOW_CODE_RUNS = ("python", "command", "http", "setup", "interpreter", "env", "record")
+_HOW_CODE_RUNS = ("function", "command", "http", "setup", "interpreter", "env", "record")
 
 
 class CodeReachFinder:

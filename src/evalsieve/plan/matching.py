@@ -12,7 +12,7 @@ from evalsieve.errors import InputError
 from evalsieve.plan.baseline import Baseline, most_alike, valid_cases
 from evalsieve.plan.snapshot import SavedCase, SavedSuite, Snapshot, question_digest
 from evalsieve.project.cases import Case
-from evalsieve.project.config import Service
+from evalsieve.project.config import TARGET_KINDS, Service
 from evalsieve.project.project import Project, Suite
 from evalsieve.project.prompt_formats import prompt_path
 from evalsieve.project.thresholds import Thresholds
@@ -154,9 +154,8 @@ def _likeness(suite: Suite, other: Suite | SavedSuite) -> tuple[int, bool]:
     """How many questions the two share, and whether they have the same target."""
     cases = valid_cases(other) if isinstance(other, Suite) else other.cases
     shared = set(map(question_digest, suite.cases)).intersection(map(question_digest, cases))
-    keys = ("prompt", "python", "command", "http")
     same = isinstance(other, Suite) and all(
-        getattr(suite.config, k) == getattr(other.config, k) for k in keys
+        getattr(suite.config, k) == getattr(other.config, k) for k in TARGET_KINDS
     )
     return len(shared), same
 
@@ -184,7 +183,7 @@ def _with_release(
 def _runnable(base: Suite, head: Suite) -> Suite:
     """A change that adds a `setup` command or base's URL says how to run base too."""
     config, service = base.config, head.config.http
-    if head.config.setup and not config.setup and (config.python or config.command):
+    if head.config.setup and not config.setup and (config.function or config.command):
         config = replace(config, setup=head.config.setup)
     if config.http and isinstance(service, Service) and service.base:
         has_own = isinstance(config.http, Service) and config.http.base

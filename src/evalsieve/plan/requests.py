@@ -35,7 +35,7 @@ class CommitRequests:
         self.base, self.head = context.variant("base", match.base), context.variant("head", match.head)
         refuse_unseen_settings(match.base, match.head)
         config = match.head.config
-        self.always_runs = not (config.prompt or config.python or config.uses or reach.unreached)
+        self.always_runs = not (config.prompt or config.function or config.uses or reach.unreached)
         self._reach, self._may_differ = reach, bool(reach.because or (everything and not config.prompt))
 
     def pair(self, on_base: Case, on_head: Case) -> RequestPair:

@@ -19,6 +19,7 @@ from evalsieve.schema import (
     or_placeholder,
 )
 
+TARGET_KINDS = ("prompt", "python", "javascript", "command", "http")
 DEFAULT_FLOOR = 0.9
 DEFAULT_MEAN_DROP = 0.05
 
@@ -94,7 +95,7 @@ class Service(Strict, frozen=True):
 
 
 class SuiteConfig(ThresholdsConfig, frozen=True, kw_only=True):
-    """One target (`prompt`, `python`, `command` or `http`) and its cases."""
+    """One target (`prompt`, `python`, `javascript`, `command` or `http`) and its cases."""
 
     prompt: Text | None = None
     model: Text | None = None
@@ -104,6 +105,7 @@ class SuiteConfig(ThresholdsConfig, frozen=True, kw_only=True):
     max_steps: Annotated[int, Meta(ge=1)] = 8
 
     python: Text | None = None
+    javascript: Text | None = None
     command: Text | Annotated[list[Text], Meta(min_length=1)] | None = None
     http: Text | Service | None = None
     setup: Text | None = None
@@ -121,16 +123,21 @@ class SuiteConfig(ThresholdsConfig, frozen=True, kw_only=True):
     gate: ThresholdsConfig = ThresholdsConfig()
 
     def __post_init__(self) -> None:
-        kinds = [kind for kind in ("prompt", "python", "command", "http") if getattr(self, kind)]
+        kinds = [kind for kind in TARGET_KINDS if getattr(self, kind)]
         if len(kinds) != 1:
             found = f"this has {' and '.join(kinds)}" if kinds else "this has none"
             raise ValueError(
-                f"a suite needs exactly one of `prompt`, `python`, `command` and `http`; {found}."
+                f"a suite needs exactly one of `prompt`, `python`, `javascript`, `command` and `http`; {found}."
             )
         if not self.prompt and (self.model or self.tools or self.tool_results):
             raise ValueError(
                 f"`model`, `tools` and `tool_results` belong to `prompt` suites, not `{kinds[0]}`."
             )
+
+    @property
+    def function(self) -> str | None:
+        """The reference to the target, if it is a function in either language."""
+        return self.python or self.javascript
 
 
 class Accept(Strict, frozen=True):

@@ -9,7 +9,7 @@ from evalsieve.project.held_out import hiding_cases
 from evalsieve.project.project import Project, Suite
 from evalsieve.project.thresholds import validate_metric_gates
 from evalsieve.providers.file_limits import refuse_oversized
-from evalsieve.schema import split_function
+from evalsieve.schema import require_javascript, split_function
 from evalsieve.spelling import suggest
 
 _HELD_OUT_TEMPLATE = "a template cannot be rendered for a held-out case"
@@ -39,12 +39,13 @@ def _validate_suite(suite: Suite) -> None:
         validate_metric_gates(layer.metrics, suite.metrics, suite.where)
     for scope in (None, *suite.config.slices):
         suite.thresholds(scope).validate(suite.where if scope is None else f"{suite.where}.slices.{scope}")
-    for reference in (suite.config.python, suite.config.tool_results):
-        if isinstance(reference, str):
-            try:
-                split_function(reference)
-            except InputError as error:
-                raise InputError(f"{suite.where}: {error}") from None
+    try:
+        if suite.config.javascript:
+            require_javascript(suite.config.javascript)
+        elif isinstance(reference := suite.config.python or suite.config.tool_results, str):
+            split_function(reference)
+    except InputError as error:
+        raise InputError(f"{suite.where}: {error}") from None
     if suite.config.prompt:
         _ = suite.model
         _for_each_case(suite, suite.prompt.tool_results, _HELD_OUT_TEMPLATE)

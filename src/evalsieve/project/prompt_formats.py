@@ -11,6 +11,7 @@ from evalsieve.project.documents import parse_document, read_text
 from evalsieve.project.messages import check_messages
 from evalsieve.project.prompt_file import PromptFile, Source
 from evalsieve.project.revision import Revision
+from evalsieve.schema import is_javascript
 
 
 class Format(NamedTuple):
@@ -74,7 +75,7 @@ FORMATS = (
 def read_prompt(revision: Revision, path: str, named_by: str) -> PromptFile:
     """Reads a prompt file by its format. Raises InputError for a format that would not be sent as it should."""
     named = [each for each in FORMATS if re.search(f"(?:{each.file_name})$", path, re.IGNORECASE)]
-    by_name_alone = not (named[0].content or named[0].read)  # `prompts.ts:system` is no file to read
+    by_name_alone = not (named[0].content or named[0].read)  # `prompts.go:System` is no file to read
     text = "" if by_name_alone else read_text(revision, path, named_by)
     found = next(each for each in named if re.search(each.content, text, re.MULTILINE))
     if path.endswith(".py"):
@@ -82,27 +83,37 @@ def read_prompt(revision: Revision, path: str, named_by: str) -> PromptFile:
     if not found.read:
         raise InputError(
             f"{path} is {found.description}, which evalsieve cannot render as your application does. "
-            "Gate the code that loads it with a `python` or `command` target, or move the prompt to a text "
-            "file or a YAML list of messages."
+            "Gate the code that loads it with a `python`, `javascript` or `command` target, or move the prompt "
+            "to a text file or a YAML list of messages."
         )
     return found.read(Source(revision, path, text))
 
 
-def python_reference(prompt: str) -> tuple[str, str] | None:
-    """Returns the module or file and the name, if `prompt` is like `prompts.py:SYSTEM` or `app.prompts:build`."""
-    match = re.fullmatch(r"(.+\.py|\w+(?:\.\w+)*):(\w+(?:\.\w+)*)", prompt)
-    if not match or (not match[1].endswith(".py") and re.search(f"{_CODE}$", match[1])):
-        return None
-    return match[1], match[2]
+def code_reference(prompt: str) -> tuple[str, str] | None:
+    """Returns the module or file and the name, if `prompt` is like `prompts.ts:system` or `app.prompts:build`."""
+    if is_javascript(prompt):
+        return prompt, "default"
+    module, _, name = prompt.rpartition(":")
+    is_module = re.fullmatch(r"\w+(\.\w+)*", module) and not re.search(f"{_CODE}$", module)
+    return (module, name) if (is_module or _is_file(module)) and re.fullmatch(r"\w+(\.\w+)*", name) else None
 
 
 def prompt_path(config_file: ConfigFile, prompt: str) -> str | None:
     """Returns the file that a suite's `prompt` names, or None for a module that only an import could find."""
-    module, _ = python_reference(prompt) or (None, None)
-    if module is None or module.endswith(".py"):
+    module, _ = code_reference(prompt) or (None, None)
+    if module is None or _is_file(module):
         return config_file.locate(module or prompt)
+    return python_module_path(config_file, module)
+
+
+def python_module_path(config_file: ConfigFile, module: str) -> str | None:
+    """Returns the file of a module in the config's folder or its `src/`."""
     stem = module.replace(".", "/")
     paths = (
         config_file.locate(f"{root}{stem}{end}") for root in ("", "src/") for end in ("/__init__.py", ".py")
     )
     return next(filter(config_file.revision.exists, paths), None)
+
+
+def _is_file(module: str) -> bool:
+    return module.endswith(".py") or is_javascript(module)

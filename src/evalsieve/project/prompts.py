@@ -11,9 +11,10 @@ from evalsieve.project.cases import Case, Message
 from evalsieve.project.cells import as_data
 from evalsieve.project.config import SuiteConfig
 from evalsieve.project.config_file import ConfigFile
+from evalsieve.project.documents import read_text
 from evalsieve.project.formats.github import fill_plain
 from evalsieve.project.prompt_file import PromptFile, Rendered
-from evalsieve.project.prompt_formats import prompt_path, python_reference, read_prompt
+from evalsieve.project.prompt_formats import code_reference, prompt_path, read_prompt
 from evalsieve.project.prompt_params import with_file_params
 from evalsieve.project.renderer import Usage, map_strings, strings
 from evalsieve.project.revision import Commit
@@ -27,9 +28,10 @@ from evalsieve.project.templating.placeholders import (
 from evalsieve.project.tools import read_tools
 from evalsieve.project.variables import find_variable
 from evalsieve.providers.config import Model
+from evalsieve.schema import is_javascript
 
 if TYPE_CHECKING:
-    from evalsieve.project.formats.python_prompt import Evaluate
+    from evalsieve.project.formats.code_prompt import Evaluate
 
 Variables = Mapping[str, Any]
 _NOT_EVALUATED = PromptFile([], is_chat=True)
@@ -41,7 +43,7 @@ class Prompt:
     def __init__(self, config_file: ConfigFile, config: SuiteConfig, where: str) -> None:
         assert config.prompt
         self.path = prompt_path(config_file, config.prompt) or config.prompt
-        self.reference = python_reference(config.prompt)  # the module and the name, for a Python prompt
+        self.reference = code_reference(config.prompt)  # the module and the name, for a prompt in code
         self._config_file, self._template = config_file, config.template
         self._results = config.tool_results if isinstance(config.tool_results, dict) else {}
         self._use(self._read(config.prompt, f"{where}.prompt"))
@@ -50,11 +52,11 @@ class Prompt:
 
     @property
     def needs_worker(self) -> bool:
-        """Whether it is Python that has to run. It gives no messages until `evaluate_with` is called."""
+        """Whether it is code that has to run. It gives no messages until `evaluate_with` is called."""
         return self.file is _NOT_EVALUATED
 
     def evaluate_with(self, evaluate: "Evaluate") -> None:
-        from evalsieve.project.formats.python_prompt import from_worker
+        from evalsieve.project.formats.code_prompt import from_worker
 
         self._use(from_worker(evaluate, ":".join(self.reference or ())))
 
@@ -94,7 +96,10 @@ class Prompt:
     def _read(self, written: str, where: str) -> PromptFile:
         if not self.reference:
             return read_prompt(self._config_file.revision, self.path, where)
-        from evalsieve.project.formats.python_prompt import from_constant
+        if is_javascript(self.path):
+            read_text(self._config_file.revision, self.path, where)  # raises if it is missing
+            return _NOT_EVALUATED
+        from evalsieve.project.formats.code_prompt import from_constant
         from evalsieve.project.formats.python_source import read_literal
 
         value = (
@@ -143,7 +148,7 @@ class Prompt:
         raise InputError(unfilled_message(*next(iter(unfilled.items())), self._syntax))
 
     def _inferred_syntax(self, unfilled: Iterable[Placeholder], variables: Variables) -> Syntax | None:
-        """A Python constant does not say how it is filled, so its placeholders decide, `{name}` first."""
+        """A constant in code does not say how it is filled, so its placeholders decide, `{name}` first."""
         fitting = sorted({each.filled_by for each in unfilled if each.filled_by})
         return next((each for each in fitting if not _supplied(self._foreign_in_file(each), variables)), None)
 

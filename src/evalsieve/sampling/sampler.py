@@ -131,4 +131,4 @@ def most_at_once(suite: Suite) -> int:
     """Returns how far the concurrency may grow in a run that samples this suite."""
     if any(isinstance(check, MaxLatency) for case in own_cases(suite) for check in case.checks):
         return START  # trying more could make a provider queue, and so fail the check
-    return room_for_processes() if suite.config.python or suite.config.command else MOST
+    return room_for_processes() if suite.config.function or suite.config.command else MOST

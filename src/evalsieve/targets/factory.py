@@ -21,11 +21,11 @@ if TYPE_CHECKING:
     from evalsieve.impact.analysis import Analysis, Dependencies
     from evalsieve.targets.code.rehearsal import Loaded
     from evalsieve.targets.code.runner import CodeRunner
-    from evalsieve.targets.python_prompts import PythonPrompts
+    from evalsieve.targets.code_prompts import CodePrompts
 
 
 class TargetFactory:
-    """Building a target makes no call. It starts no process, but for a prompt that Python computes."""
+    """Building a target makes no call. It starts no process, but for a prompt that code computes."""
 
     def __init__(
         self,
@@ -47,7 +47,7 @@ class TargetFactory:
             compared,
         )
         self._redact = redact
-        self._python_prompts: PythonPrompts | None = None
+        self._code_prompts: CodePrompts | None = None
         self._analyses: dict[Project, Analysis] = {}
         self._runners: dict[Project, CodeRunner] = {}
         self._targets: dict[Suite, Target] = {}
@@ -110,8 +110,8 @@ class TargetFactory:
     async def close(self) -> None:
         for runner in self._runners.values():
             await runner.close()
-        if self._python_prompts:
-            await self._python_prompts.close()
+        if self._code_prompts:
+            await self._code_prompts.close()
 
     def _prompt_target(self, suite: Suite) -> Target:
         if suite.prompt.needs_worker:
@@ -125,21 +125,21 @@ class TargetFactory:
 
     def _evaluate_prompt(self, suite: Suite) -> None:
         """Head's is rendered for every case now, as validation does for any other prompt."""
-        from evalsieve.targets.python_prompts import PythonPrompts
+        from evalsieve.targets.code_prompts import CodePrompts
 
         def new_runner(project: Project) -> "CodeRunner":
             runner = self._new_runner(project)
             runner.counterparts = self._runner(project).counterparts
             return runner
 
-        self._python_prompts = self._python_prompts or PythonPrompts(new_runner, self._environ, self._redact)
-        suite.prompt.evaluate_with(partial(self._python_prompts.evaluate, suite))
+        self._code_prompts = self._code_prompts or CodePrompts(new_runner, self._environ, self._redact)
+        suite.prompt.evaluate_with(partial(self._code_prompts.evaluate, suite))
         if self._head.suites.get(suite.name) is suite:
             validate_messages(suite)
 
     def _code_target(self, suite: Suite) -> Target:
         found = self.analysis(suite.project).target_dependencies(suite)
-        files = _possible_files(suite.project, found) if suite.config.python else found.files
+        files = _possible_files(suite.project, found) if suite.config.function else found.files
         return self._runner(suite.project).target(suite, files, found.unknown is not None)
 
     def _runner(self, project: Project) -> "CodeRunner":

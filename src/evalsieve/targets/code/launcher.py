@@ -28,13 +28,14 @@ _MAX_MESSAGE_LENGTH = 2000
 
 
 class Launcher(Struct, frozen=True, eq=False):
-    """All that is needed to start a suite's processes, for its target and for its Python checks."""
+    """All that is needed to start a suite's processes, for its target and for its checks and tools."""
 
     config: SuiteConfig
     environment: TargetEnvironment
     workspace: Workspace
     recorder: Recorder
     trace: Trace
+    is_head: bool
     rehearsal: bool = False  # each process is ended at its first model call, which is not sent
 
     async def start_recording(self, record: bool = True, proxied: bool = False) -> Recording:

@@ -1,4 +1,4 @@
-"""A pool of worker processes for one Python function."""
+"""A pool of worker processes for one function."""
 
 import asyncio
 import os

@@ -12,7 +12,12 @@ from evalsieve.project.cases import Case
 from evalsieve.providers.formats.sdk_usage import read_sdk_usage
 from evalsieve.providers.reply import tool_call
 from evalsieve.schema import Amount
-from evalsieve.targets.code.scripts.evalsieve_worker import LOST_FIELDS, RESULT_KEYS, too_large
+from evalsieve.targets.code.scripts.evalsieve_worker.protocol import (
+    IF_UNRECORDED,
+    LOST_FIELDS,
+    RESULT_KEYS,
+    too_large,
+)
 
 
 class _Result(msgspec.Struct):
@@ -43,7 +48,7 @@ def parse_output(text: str) -> object:
 def build_answer(source: str, results: Sequence[object], milliseconds: float, recorded: Answer) -> Answer:
     """Combines the result of each turn into one answer. What the target reports overrides `recorded`."""
     with keep_cost_on_error([recorded]):
-        turns = [_read(source, result) for result in results]
+        turns = [_read(source, _with_sdk_figures(result, recorded)) for result in results]
     reported = [turn.tool_calls for turn in turns if turn.tool_calls is not None]
     cost = total_cost(turn.cost for turn in turns)
     fields, lost_fields = _fields(results[-1])
@@ -60,11 +65,23 @@ def build_answer(source: str, results: Sequence[object], milliseconds: float, re
     )
 
 
+def _with_sdk_figures(result: object, recorded: Answer) -> object:
+    """An SDK's result knows only its own calls, so it stands in only for what was not recorded."""
+    if not isinstance(result, dict) or IF_UNRECORDED not in result:
+        return result
+    figures = {key: value for key, value in result[IF_UNRECORDED].items() if getattr(recorded, key) is None}
+    return figures | result
+
+
 def _fields(result: object) -> tuple[dict[str, Any], dict[str, str]]:
     """Returns the fields to keep, and why the others are lost. That is an error only if a check reads them."""
     if not isinstance(result, dict):
         return {}, {}
-    fields = {name: value for name, value in result.items() if name not in (*RESULT_KEYS, LOST_FIELDS)}
+    fields = {
+        name: value
+        for name, value in result.items()
+        if name not in (*RESULT_KEYS, LOST_FIELDS, IF_UNRECORDED)
+    }
     lost = msgspec.convert(result.get(LOST_FIELDS, {}), dict[str, str])
     sizes = {name: len(msgspec.json.encode([name, value])) for name, value in fields.items()}
     total = 0

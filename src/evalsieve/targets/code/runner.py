@@ -14,26 +14,23 @@ from evalsieve.project.project import Project, Suite
 from evalsieve.providers.http import Http
 from evalsieve.providers.prices import Prices
 from evalsieve.redaction import Redactor
-from evalsieve.schema import as_list, split_function
+from evalsieve.schema import as_list
 from evalsieve.targets.code.command import CommandTarget
 from evalsieve.targets.code.digests import EVERYTHING, DependencyDigests
 from evalsieve.targets.code.environment import TargetEnvironment
+from evalsieve.targets.code.function import FunctionTarget
 from evalsieve.targets.code.ignored import IgnoredFiles
 from evalsieve.targets.code.launcher import Launcher
-from evalsieve.targets.code.pool import Pool
 from evalsieve.targets.code.processes import Processes
-from evalsieve.targets.code.python import PythonTarget
 from evalsieve.targets.code.recipe import PackageChange, Recipe
 from evalsieve.targets.code.rehearsal import Loaded, rehearse
 from evalsieve.targets.code.service import ServiceTarget
 from evalsieve.targets.code.target import CodeTarget
 from evalsieve.targets.code.trace import Trace
-from evalsieve.targets.code.worker import Worker
+from evalsieve.targets.code.workers import Workers
 from evalsieve.targets.code.workspace import Workspace
 from evalsieve.targets.recording.recorder import Recorder
 from evalsieve.targets.target import Target
-
-_WORKERS_PER_CALL = 3  # idle workers are ended beyond this many for each call that may run at once
 
 
 class CodeRunner:
@@ -59,7 +56,7 @@ class CodeRunner:
         self._environments: dict[Suite, TargetEnvironment] = {}
         self._workspaces: dict[tuple[Recipe, bytes], asyncio.Task[Workspace]] = {}
         self._launchers: dict[tuple[Workspace, bytes], Launcher] = {}
-        self._pools: dict[Launcher, Pool] = {}
+        self._workers = Workers(project, concurrency)
         self.counterparts: dict[Suite, Suite] = {}  # head's version of each of base's suites
         self.package_changes: dict[Suite, PackageChange] = {}  # of the suites that need their own packages
 
@@ -96,20 +93,28 @@ class CodeRunner:
             ):  # such as an index that was left half built
                 del self._workspaces[self._workspace_key(suite)]
 
-    async def call(self, suite: Suite, reference: str, arguments: dict[str, Any]) -> object:
+    async def call(
+        self,
+        suite: Suite,
+        reference: str,
+        arguments: dict[str, Any],
+        method: str = "call",
+        environ: Mapping[str, str] | None = None,
+    ) -> object:
         """Calls the user's function `reference`, such as a check or a tool, and returns its result.
 
         The first argument goes by position, and the others by name if the function declares them.
+        Another `method` of the worker's calls it in another way. `environ` is added for a worker that starts.
         """
-        pool = self._pool(await self._launcher(suite, reference), reference, False)
+        launcher = await self._launcher(suite, reference)
+        launcher.trace.environ |= environ or {}
         files = arguments.get("files", ())  # the worker passes their paths
         arguments = self._redact.restore_in({name: v for name, v in arguments.items() if name != "files"})
-        async with pool.worker() as worker:
-            return (await worker.run("call", arguments, suite.config.timeout, files)).value
+        async with self._workers.lend(launcher, reference, record=False) as worker:
+            return (await worker.run(method, arguments, suite.config.timeout, files)).value
 
     async def close(self) -> None:
-        for pool in self._pools.values():
-            await pool.close()
+        await self._workers.close()
         for building in self._workspaces.values():
             building.cancel()
         await asyncio.gather(*self._workspaces.values(), return_exceptions=True)
@@ -136,23 +141,21 @@ class CodeRunner:
         config, known, environment = suite.config, {*files, *suite.used_files}, self._environment_of(suite)
         shared = self._shared(suite)
         identity = digest(
-            (config.python, config.command, *_runtime_config(config)),
+            (config.function, config.command, *_runtime_config(config)),
             environment.endpoints,
             self._digests.below(self._project.folder, known),
             self._digests.of(EVERYTHING) if unknown and config.command else None,
             *(IgnoredFiles(self._project.revision, shared).shared_digests() if shared else ()),
         )
-        kind = CommandTarget if config.command else PythonTarget
-        return kind(
-            suite, identity, known, self._digests, environment, self._compared, open_launcher, self._pool
-        )
+        kind = CommandTarget if config.command else partial(FunctionTarget, self._workers)
+        return kind(suite, identity, known, self._digests, environment, self._compared, open_launcher)
 
     async def _launcher(self, suite: Suite, function: str | None = None) -> Launcher:
         """Returns the launcher of the suite's target, or of another function. Each has a trace of its own."""
         config, workspace = suite.config, await self._workspace(suite)
         key = (
             workspace,
-            digest(function or (config.python, config.command), _runtime_config(config), config.timeout),
+            digest(function or (config.function, config.command), _runtime_config(config), config.timeout),
         )
         if key not in self._launchers:
             self._launchers[key] = self._new_launcher(suite, workspace, is_target=not function)
@@ -168,7 +171,9 @@ class CodeRunner:
     ) -> Launcher:
         environment, compared = self._environment_of(suite), self._compared and is_target
         trace = Trace(workspace, environment, self._digests, suite, compared, watch_variables)
-        return Launcher(suite.config, environment, workspace, self._recorder, trace, rehearsal)
+        return Launcher(
+            suite.config, environment, workspace, self._recorder, trace, self._side == "head", rehearsal
+        )
 
     async def _workspace(self, suite: Suite) -> Workspace:
         if (key := self._workspace_key(suite)) not in self._workspaces:
@@ -190,24 +195,6 @@ class CodeRunner:
         workspace = Workspace(self._project, self._environ, self._processes, recipe)
         await workspace.build(config)
         return workspace
-
-    def _pool(self, launcher: Launcher, reference: str, record: bool) -> Pool:
-        if launcher not in self._pools:
-            self._pools[launcher] = Pool(
-                lambda: self._start_worker(launcher, reference, record), self._concurrency
-            )
-        return self._pools[launcher]
-
-    async def _start_worker(self, launcher: Launcher, reference: str, record: bool) -> Worker:
-        pools = sorted(self._pools.values(), key=lambda pool: -pool.alive)
-        if sum(pool.alive for pool in pools) >= _WORKERS_PER_CALL * self._concurrency:
-            any(pool.stop_idle_worker() for pool in pools)
-        module, name = split_function(reference)
-        if module.endswith(".py"):
-            path = self._project.locate(module)
-            root = self._project.revision.root if path.startswith("../") else launcher.workspace.copy
-            module = str(root / path)
-        return await Worker.start(launcher, reference, module, name, record)
 
 
 async def _ready(launcher: Launcher) -> Launcher:

@@ -23,7 +23,7 @@ def is_traceable(config: SuiteConfig, files: Iterable[str]) -> bool:
     """Whether a trace is worth trying: in another language it could cost a model call. `files` are the target's."""
     line = _from_the_program(config)
     if not line or _OTHER_RUNTIME.match(line):
-        return bool(config.python)
+        return bool(config.function)
     return bool(re.search(rf"(^|\s){_RUNTIME}", line)) or any(path.endswith(SOURCE) for path in files)
 
 

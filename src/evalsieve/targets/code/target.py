@@ -1,4 +1,4 @@
-"""What Python functions and commands have in common: their answers are keyed by what they loaded."""
+"""What functions and commands have in common: their answers are keyed by what they loaded."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable, Collection, Mapping
@@ -16,7 +16,6 @@ from evalsieve.targets.code.digests import (
 )
 from evalsieve.targets.code.environment import TargetEnvironment
 from evalsieve.targets.code.launcher import Launcher
-from evalsieve.targets.code.pool import Pool
 from evalsieve.targets.code.trace import Trace
 
 _MAX_READS = 1000  # each is stored with every answer
@@ -32,12 +31,11 @@ class CodeTarget(ABC):
         environment: TargetEnvironment,
         compared: bool,
         open_launcher: Callable[[], Awaitable[Launcher]],
-        pool_of: Callable[[Launcher, str, bool], Pool],
     ) -> None:
         """`identity` covers `files`, the dependencies that are known before anything runs."""
         self._identity, self._files, self._digests = identity, files, digests
         self._environment, self._compared, self.open_launcher = environment, compared, open_launcher
-        self._suite, self._config, self._pool_of = suite, suite.config, pool_of
+        self._suite, self._config = suite, suite.config
         self._reads: dict[str, str | None] = {}
         self._seen: set[str] = set()
 

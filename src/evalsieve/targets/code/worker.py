@@ -8,10 +8,11 @@ import msgspec
 
 from evalsieve.answer import Answer
 from evalsieve.attachment import Attachment
+from evalsieve.errors import EvalsieveError, InputError
 from evalsieve.targets.code.attached import as_paths
 from evalsieve.targets.code.launcher import Launcher
-from evalsieve.targets.code.processes import SCRIPTS, Process
-from evalsieve.targets.code.scripts.evalsieve_worker import REPLY
+from evalsieve.targets.code.processes import Process
+from evalsieve.targets.code.scripts.evalsieve_worker.protocol import REPLY
 from evalsieve.targets.recording.transient import Transient, timed_out
 
 _START_SECONDS = 60.0  # at least this, however short the suite's timeout: imports are slow on a busy machine
@@ -24,20 +25,15 @@ class CallResult(msgspec.Struct):
 
 
 class Worker:
-    """Our side of a process that runs scripts/evalsieve_worker.py."""
+    """Our side of a process that speaks scripts/evalsieve_worker/protocol.py, in either language."""
 
     def __init__(self, launcher: Launcher, reference: str, command: list[str], record: bool) -> None:
         self._launcher, self._reference, self._command, self._record = launcher, reference, command, record
         self._killed = True
 
     @classmethod
-    async def start(
-        cls, launcher: Launcher, reference: str, module: str, name: str, record: bool
-    ) -> "Worker":
-        python = launcher.workspace.python(launcher.config)
-        worker = cls(
-            launcher, reference, [python, str(SCRIPTS / "evalsieve_worker.py"), module, name], record
-        )
+    async def start(cls, launcher: Launcher, reference: str, command: list[str], record: bool) -> "Worker":
+        worker = cls(launcher, reference, command, record)
         await launcher.with_retries(reference, worker._load, max(launcher.config.timeout, _START_SECONDS))
         return worker
 
@@ -46,7 +42,7 @@ class Worker:
         launcher = self._launcher
         self._recording = await launcher.start_recording(self._record)
         self._process: Process = await launcher.start(self._command, self._recording)
-        self._killed = False
+        self._killed, self._calls = False, 0
         try:
             loaded = await self._ask({}, max(launcher.config.timeout, _START_SECONDS), "could not be loaded")
         except BaseException:
@@ -66,11 +62,12 @@ class Worker:
     async def run(
         self, method: str, argument: object, timeout: float, files: Sequence[Attachment] = ()
     ) -> CallResult:
-        """Calls a method of the script's `Function`, such as "call", with a case's `files` on offer."""
+        """Calls one of the worker's methods, such as "call", with a case's `files` on offer."""
 
         async def attempt() -> CallResult:
             if self._killed:
                 await self._load()
+            self._calls += method != "declares"
             try:
                 with as_paths(files, self._launcher.workspace.processes.scratch) as paths:
                     request = {"method": method, "argument": argument, "files": paths}
@@ -100,9 +97,18 @@ class Worker:
                 raise launcher.failure(f"{self._reference} {self._process.exit_description}")
             reply = redact.within(msgspec.json.decode(line))
             if "error" in reply:
-                message = f"{self._reference} {on_error}: {reply['error']}"
-                raise launcher.failure(message, reply["trace"], reply["causes"])
+                raise self._failure(f"{self._reference} {on_error}: {reply['error']}", reply)
         return CallResult(reply["value"], reply["ms"], recorded)
+
+    def _failure(self, message: str, reply: dict[str, str]) -> EvalsieveError:
+        error = self._launcher.failure(message, reply["trace"], reply["causes"])
+        if reply.get("kind") == "stray":
+            self.kill()
+            if self._calls > 1:  # it may be an earlier sample's; in a new process it can only be this one's
+                return Transient(str(error))
+        if reply.get("kind") == "setup" and self._launcher.is_head:  # on base, the change may be the repair
+            return InputError(str(error))
+        return error
 
     async def _reply(self) -> str | None:
         """Returns the next reply line, or None if the process ends first."""

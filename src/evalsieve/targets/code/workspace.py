@@ -123,9 +123,20 @@ class Workspace:
     def python(self, config: SuiteConfig) -> str:
         """Returns the interpreter to run, which is in the side's own environment if it has one."""
         if not (self._has_own_venv and self._venv):
-            return self._users_python(config, config.interpreter)
-        made = _is_local(config.interpreter) and shutil.which(self.folder / str(config.interpreter))
+            return self._users_python(config, _python_of(config))
+        made = _is_local(_python_of(config)) and shutil.which(self.folder / str(config.interpreter))
         return str(made or self._venv / BIN / PYTHON)
+
+    def node(self, config: SuiteConfig, needed_by: str) -> str:
+        """Returns the Node to run: the suite's `interpreter` if that is one, or else the one on PATH."""
+        if config.interpreter and not _python_of(config):
+            return self._interpreter(config, config.interpreter)
+        if found := shutil.which("node", path=self.environ(config).get("PATH")):
+            return found
+        raise InputError(
+            f"{self._project.path}: {needed_by} needs Node.js, and there is no `node` on PATH. Install it "
+            "(in GitHub Actions, `uses: actions/setup-node@v4`), or add `interpreter: path/to/node` to the suite."
+        )
 
     def is_ignored(self, path: str) -> bool:
         """Whether the checkout has this file, git ignores it, and it is no part of this side's revision."""
@@ -153,8 +164,12 @@ class Workspace:
 
     def _users_python(self, config: SuiteConfig, name: str | None) -> str:
         find = partial(shutil.which, path=self.environ(config).get("PATH"))
-        if not name:
-            return find("python") or find("python3") or sys.executable
+        return (
+            self._interpreter(config, name) if name else find("python") or find("python3") or sys.executable
+        )
+
+    def _interpreter(self, config: SuiteConfig, name: str) -> str:
+        find = partial(shutil.which, path=self.environ(config).get("PATH"))
         is_bare = Path(name).name == name
         if found := find(
             name if is_bare else str(self._root / self._project.folder / Path(name).expanduser())
@@ -200,7 +215,7 @@ class Workspace:
         is_unmade = (
             _is_local(config.interpreter) and not (self._root / folder / str(config.interpreter)).exists()
         )
-        python = self._users_python(config, None if setup and is_unmade else config.interpreter)
+        python = self._users_python(config, None if setup and is_unmade else _python_of(config))
         try:
             if change and not setup:
                 return await provision.without_setup(side, change, python, node_modules)
@@ -250,6 +265,11 @@ class Workspace:
             if target and not os.path.lexists(link):
                 link.parent.mkdir(parents=True, exist_ok=True)
                 link.symlink_to(target)
+
+
+def _python_of(config: SuiteConfig) -> str | None:
+    """Returns the suite's `interpreter`, unless it is a Node. A suite may have code in both languages."""
+    return None if Path(config.interpreter or "").name.startswith("node") else config.interpreter
 
 
 def _is_local(interpreter: str | None) -> bool:

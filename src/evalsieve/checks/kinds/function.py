@@ -1,4 +1,4 @@
-"""The `python` check."""
+"""The `python` and `javascript` checks."""
 
 from typing import Any, Self
 
@@ -7,13 +7,13 @@ from evalsieve.checks.base import BuildContext, CallFunction, CaseData, CodeChec
 from evalsieve.checks.fields import STORED_WITHOUT_FIELDS
 from evalsieve.checks.scale import SCALE_OPTIONS, read_scale
 from evalsieve.errors import FieldsUnknown, Ungradable
-from evalsieve.schema import Text, split_function
+from evalsieve.schema import Text, require_javascript, split_function
 
 _ROUNDING = 1e-6  # the cosine of two equal vectors can come out this far above 1
 
 
-class PythonFunction(CodeCheck, frozen=True, tag="python"):
-    """The user's function, named as `module:function` or `file.py:function`, accepts or scores the answer."""
+class FunctionCheck(CodeCheck, frozen=True):
+    """The user's function accepts or scores the answer."""
 
     value_type = Text
     options = {"min_score": float, **SCALE_OPTIONS}
@@ -67,6 +67,19 @@ class PythonFunction(CodeCheck, frozen=True, tag="python"):
                 "Return a score in that range, or give the check its range, as in `scale: [1, 5]`."
             )
         return min(max(score, 0.0), 1.0)
+
+
+class PythonFunction(FunctionCheck, frozen=True, tag="python"):
+    """The user's function, named as `module:function` or `file.py:function`, accepts or scores the answer."""
+
+
+class JavaScriptFunction(FunctionCheck, frozen=True, tag="javascript"):
+    """The user's function, named as `file.ts:export` or `file.js:export`, accepts or scores the answer."""
+
+    @classmethod
+    def build(cls, value: Any, options: dict[str, Any], context: BuildContext) -> list[Self]:
+        require_javascript(value)
+        return super().build(value, options, context)
 
 
 def _arguments(case: CaseData, answer: Answer) -> dict[str, Any]:

@@ -1,7 +1,6 @@
-"""Evaluates the prompts that Python modules hold, each in a worker of its own revision."""
+"""Evaluates the prompts that modules hold, each in a worker of its own revision."""
 
 import asyncio
-import posixpath
 import re
 import threading
 from collections.abc import Callable, Coroutine, Mapping
@@ -23,7 +22,7 @@ _MARK = re.compile(r"\[redacted (?!secret \w{6}\])(\w+)[^\[\]\n]*\]")  # of a va
 _POLL_SECONDS = 0.1
 
 
-class PythonPrompts:
+class CodePrompts:
     """Building a request is synchronous wherever it is done, so these workers have an event loop of their own."""
 
     def __init__(
@@ -37,27 +36,19 @@ class PythonPrompts:
         self._thread.start()
 
     def evaluate(self, suite: Suite, variables: dict[str, Any] | None) -> dict[str, Any]:
-        """Returns what scripts/evalsieve_prompt.py does. Raises InputError if the code fails or shows a secret."""
-        assert suite.prompt.reference
-        module, name = suite.prompt.reference
-        if module.endswith(".py") and not suite.prompt.path.startswith("../"):
-            # The worker must find it in its copy, and not in the checkout.
-            module = posixpath.relpath(suite.prompt.path, suite.project.folder or ".")
+        """Returns what the worker's prompt.py does. Raises InputError if the code fails or shows a secret."""
         if suite.project not in self._runners:
             self._runners[suite.project] = self._new_runner(suite.project)
         if suite not in self._stand_ins:
             self._stand_ins[suite] = self._without_secrets(suite)
-        request = {
-            "module": module,
-            "name": name,
-            "variables": variables,
-            "stand_ins": self._stand_ins[suite],
-        }
+        runner, reference = self._runners[suite.project], ":".join(suite.prompt.reference or ())
         try:
-            call = self._runners[suite.project].call(suite, "__main__:evaluate_prompt", {"request": request})
+            call = runner.call(
+                suite, reference, {"variables": variables}, "evaluate_prompt", self._stand_ins[suite]
+            )
             result = self._wait(call)
         except CaseError as error:
-            raise InputError(str(error).replace("__main__:evaluate_prompt", f"{module}:{name}")) from None
+            raise InputError(str(error)) from None
         self._refuse_secrets(suite, result, variables)
         return dict(self._redact.restore_in(result))
 

@@ -1,6 +1,7 @@
-"""A Python function as a target."""
+"""A Python or JavaScript function as a target."""
 
 from contextlib import suppress
+from typing import Any
 
 from evalsieve import limits
 from evalsieve.answer import Answer
@@ -10,23 +11,29 @@ from evalsieve.errors import CaseError, InputError
 from evalsieve.project.cases import Case
 from evalsieve.targets.code.launcher import Launcher
 from evalsieve.targets.code.results import build_answer
-from evalsieve.targets.code.scripts.evalsieve_worker import NO_FILES
+from evalsieve.targets.code.scripts.evalsieve_worker.function import NO_FILES
 from evalsieve.targets.code.target import CodeTarget
+from evalsieve.targets.code.workers import Workers
 
 
-class PythonTarget(CodeTarget):
+class FunctionTarget(CodeTarget):
+    def __init__(self, workers: Workers, *arguments: Any) -> None:
+        """The other arguments are `CodeTarget`'s."""
+        super().__init__(*arguments)
+        self._workers, self._reference = workers, str(self._config.function)
+
     def key(self, case: Case) -> bytes:
         return digest(self._identity, case.input, case.vars, case.turns, *key_parts(case.files))
 
     async def prepare(self) -> None:
-        pool = self._pool_of(await self.open_launcher(), str(self._config.python), True)
+        launcher = await self.open_launcher()
         with suppress(CaseError):  # each case reports it, so that broken code counts against its side
-            async with pool.worker() as worker:
+            async with self._workers.lend(launcher, self._reference, record=True) as worker:
                 if (
                     self._attaches_files()
                     and not (await worker.run("declares", "files", self._config.timeout)).value
                 ):
-                    raise InputError(f"{self._suite.where}: {self._config.python} cannot run, as {NO_FILES}")
+                    raise InputError(f"{self._suite.where}: {self._reference} cannot run, as {NO_FILES}")
 
     def _attaches_files(self) -> bool:
         try:
@@ -41,6 +48,6 @@ class PythonTarget(CodeTarget):
             "turns": case.turns,
             "field_bytes": limits.FIELD_BYTES,
         }
-        async with self._pool_of(launcher, str(self._config.python), True).worker() as worker:
+        async with self._workers.lend(launcher, self._reference, record=True) as worker:
             result = await worker.run("run_conversation", question, self._config.timeout, case.files)
-        return build_answer(str(self._config.python), result.value, result.milliseconds, result.recorded)
+        return build_answer(self._reference, result.value, result.milliseconds, result.recorded)

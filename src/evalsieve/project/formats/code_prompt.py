@@ -1,4 +1,4 @@
-"""A prompt that a Python module holds: a constant, a function of the variables, or a LangChain template."""
+"""A prompt that a module holds: a constant, a function of the variables, or a LangChain template."""
 
 from collections.abc import Callable
 from typing import Any
@@ -12,7 +12,7 @@ from evalsieve.project.prompt_file import PromptFile, Rendered
 from evalsieve.project.renderer import strings
 from evalsieve.project.variables import find_variable
 
-# Runs the module in a worker; see targets/code/scripts/evalsieve_prompt.py for what it returns.
+# Runs the module in a worker; see targets/code/scripts/evalsieve_worker/prompt.py for what it returns.
 Evaluate = Callable[[dict[str, Any] | None], dict[str, Any]]
 _ROLES = {"human": "user", "ai": "assistant"}
 

@@ -1,15 +1,12 @@
-"""Evaluates a prompt that a Python module holds. It runs in the worker, on the project's own interpreter."""
+"""Evaluates a prompt that a Python module holds."""
 
 from __future__ import annotations
 
 import inspect
-import os
-from collections.abc import Callable, Mapping
-from functools import reduce
+from collections.abc import Mapping
 from typing import Any
 
 _ROLES = {"human": "user", "ai": "assistant"}
-_modules: dict[str, Any] = {}
 
 
 class Variables(dict):  # type: ignore[type-arg]
@@ -39,37 +36,28 @@ class Variables(dict):  # type: ignore[type-arg]
         raise _no_value(self._parameter)
 
 
-def evaluate(request: dict[str, Any], import_module: Callable[[str], Any]) -> dict[str, Any]:
+def evaluate(prompt: Any, variables: dict[str, Any] | None) -> dict[str, Any]:
     """Without `variables`, returns a `constant` or the names of the `parameters`.
 
     With them, returns the `value` for them, and which were `read` other than by a parameter's name.
     """
-    os.environ.update(request["stand_ins"])
-    if request["module"] not in _modules:
-        _modules[request["module"]] = import_module(request["module"])
-    prompt = reduce(_member, request["name"].split("."), _modules[request["module"]])
     is_template = bool(_formatter(prompt))
-    if request["variables"] is None:
+    if variables is None:
         if is_template:
             return {"parameters": [*prompt.input_variables, *getattr(prompt, "optional_variables", ())]}
         if callable(prompt):
             return {"parameters": list(inspect.signature(prompt).parameters)}
         return {"constant": _plain(prompt)}
-    named, read = request["variables"]["named"], set[str]()
+    named, read = variables["named"], set[str]()
     if not is_template:
-        value = _call(prompt, named, request["variables"]["all"], read)
+        value = _call(prompt, named, variables["all"], read)
     elif missing := [name for name in prompt.input_variables if name not in named]:
         raise _no_value(missing[0])
     else:
         value = _formatter(prompt)(**named)
     if _formatter(value):  # a function that builds a template
-        value = _formatter(value)(**_arguments(value.input_variables, request["variables"]["all"], read))
+        value = _formatter(value)(**_arguments(value.input_variables, variables["all"], read))
     return {"value": _plain(value), "read": sorted(read)}
-
-
-def _member(owner: Any, name: str) -> Any:
-    """Returns a dictionary's entry, or else an attribute."""
-    return owner[name] if isinstance(owner, Mapping) else getattr(owner, name)
 
 
 def _formatter(prompt: Any) -> Any:
