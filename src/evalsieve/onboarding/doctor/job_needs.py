@@ -89,7 +89,6 @@ def _sign_in(
             )
 
 
-<<<<<<< HEAD
 def _variables(needs: JobNeeds, path: str, text: str, environ: Mapping[str, str]) -> Iterator[Finding]:
     """A variable is a problem only if the code surely fails without it. A step may set it in ways not seen here."""
     keys = [each.name for each in needs.variables if each.is_model_key]
@@ -100,28 +99,6 @@ def _variables(needs: JobNeeds, path: str, text: str, environ: Mapping[str, str]
             level: Level = "problem" if is_fatal and not _LOADS_VARIABLES.search(text) else "warning"
             found = f"{path} does not pass {variable.name} to your code, and {variable.why}"
             yield Finding(level, found, _pass(variable.name, "secrets" if variable.is_secret else "vars"))
-=======
-def _application(
-    project: Project, path: str, job: dict[str, Any], environ: Mapping[str, str]
-) -> Iterator[Finding]:
-    """What the user's code needs can only be guessed, so these are warnings."""
-    key = application_key(project)
-    if key and not any(name.endswith("_API_KEY") for name in environ):
-        yield Finding("warning", f"{path} passes no key to your code, which seems to need {key}", _pass(key))
-    if any((suite.function or suite.command) and not suite.setup for suite in project.config.suites.values()):
-        steps = [
-            step for step in as_list(job.get("steps")) if not re.search("evalsieve|/checkout@", str(step))
-        ]
-        installs = (
-            steps or "container" in job or re.search(r"install -[re] (?!\"\$home)|sync|install \.", str(job))
-        )
-        if not installs and (manifest := next(filter(_MANIFEST.search, project.revision.files), None)):
-            yield Finding(
-                "warning",
-                f"{path} installs nothing for your code",
-                f"Add a step before the gate that installs what {manifest} lists.",
-            )
->>>>>>> 0b945f0 (Run JavaScript and TypeScript functions in a long-lived Node worker)
 
 
 def _pass(variable: str, context: str = "secrets") -> str:

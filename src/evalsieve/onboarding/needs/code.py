@@ -74,7 +74,7 @@ def imports_of(revision: Revision, code: Code) -> set[str]:
 
 def _of_suite(analysis: Analysis, suite: Suite) -> Iterator[Code]:
     config = suite.config
-    if reference := config.python or getattr(config, "javascript", None):
+    if reference := config.function:
         walk = analysis.target_walk(suite)
         yield _code(suite, runtime_of(split_function(reference)[0]), list(walk.came_from), True)
     if config.command or config.setup:
