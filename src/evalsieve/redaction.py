@@ -1,5 +1,6 @@
 """Removes secrets from text before it is shown or stored, and puts them back for checks."""
 
+import base64
 import json
 import os
 import re
@@ -31,6 +32,7 @@ _JSON_STRING = re.compile(r'"[^"\\\n]*(?:\\.[^"\\\n]*)*"')
 _URL_LOGIN = re.compile(
     r"""(?P<before>://(?P<user>[^\s/:@"\\\[]*:(?!\d+[?#,;)\]]))?)(?P<value>[^\s/"\\\[]{1,2000})(?=@[\w\[])"""
 )
+_BASIC_LOGIN = re.compile(r"(?<=[Bb]asic )[A-Za-z0-9+/]{6,2000}={0,2}")
 _UNESCAPED_PASSWORD = re.compile(r"://[^\s/:@]*:(?!\d+[/?#,])(\S{1,300})@[\w\[]")  # which may hold `/` or `[`
 _PARAMETER = re.compile(r"""(?P<before>[?&; ](?P<name>[\w.-]{1,40})=)(?P<value>[^\s&;"'\\<>()\[\]]+)""")
 _LABELLED = re.compile(
@@ -61,7 +63,8 @@ class Redactor:
         for name in sorted(environ, key=lambda name: (name not in keys, name)):
             label = re.sub(r"[^\w ./-]", "_", f"{name} in {file}" if file else name, flags=re.ASCII)[:150]
             for secret in secrets_in(name, environ[name].strip(), file is not None, name in keys):
-                for encoding, form in _forms(secret.value):
+                encoded = _encodings(secret.value) if secret.distinctive else ()
+                for encoding, form in (*_forms(secret.value), *encoded):
                     self._mark(form, f"{label}{encoding}")
                     (distinctive if secret.distinctive else self._wordlike).add(form)
         self._distinctive = sorted(distinctive, key=lambda text: (-len(text), text))
@@ -73,6 +76,8 @@ class Redactor:
                 text = self._replace(text, re.escape(secret), secret)
         if "@" in text:
             text = _URL_LOGIN.sub(self._hide_login, text)
+        if "asic " in text:
+            text = _BASIC_LOGIN.sub(self._hide_basic_login, text)
         return _PARAMETER.sub(self._hide_parameter, text) if "=" in text else text
 
     def json(self, text: str) -> str:
@@ -139,6 +144,15 @@ class Redactor:
         is_secret = self._is_password(value) if match["user"] else ":" not in value and is_opaque(value)
         return match["before"] + self._mark(value) if is_secret else match[0]
 
+    def _hide_basic_login(self, match: re.Match[str]) -> str:
+        with suppress(ValueError):
+            user, _, password = base64.b64decode(match[0]).decode().partition(":")
+            if (user + password).isprintable() and (
+                self._is_password(password) if password else is_opaque(user)
+            ):
+                return self._mark(match[0])
+        return match[0]
+
     def _hide_parameter(self, match: re.Match[str]) -> str:
         name, value = match["name"], match["value"]
         if not is_secret_name(name) or is_placeholder(value):
@@ -182,6 +196,8 @@ def _forms(value: str) -> Iterator[tuple[str, str]]:
         for safe in ("", "/", "!*'()"):
             yield " url-encoded", quote(value, safe)
         yield " url-encoded", quote_plus(value)
+        yield " url-encoded", quote(quote(value, ""), "")  # in a URL that is itself a parameter
+        yield " url-encoded", re.sub("%..", lambda escape: escape[0].lower(), quote(value, ""))
     for form in (quoted[1:-1] for quoted in escaped):
         yield " escaped", form
         yield " escaped", form.replace("/", "\\/")
@@ -189,6 +205,17 @@ def _forms(value: str) -> Iterator[tuple[str, str]]:
         yield " escaped", json.dumps(form)[1:-1]
     for escapes in (("&amp;", "&lt;", "&gt;"), ("\\u0026", "\\u003c", "\\u003e")):  # HTML, and Go's JSON
         yield " escaped", value.translate(dict(zip(b"&<>", escapes, strict=True)))
+
+
+def _encodings(value: str) -> Iterator[tuple[str, str]]:
+    """Like `_forms`, for hex and base64. Within a longer text, base64 depends on where the value starts."""
+    data = value.encode(errors="replace")
+    yield " in hex", data.hex()
+    for offset in range(3):
+        whole = base64.b64encode(bytes(offset) + data).decode()
+        own = whole[(offset * 4 + 2) // 3 : (offset + len(data)) * 4 // 3]  # what no neighbour has a part in
+        for form in (own, own.replace("+", "-").replace("/", "_"), quote(own, ""), own.replace("/", "\\/")):
+            yield " in base64", form
 
 
 def _is_labelled_secret(match: re.Match[str]) -> bool:

@@ -3,7 +3,7 @@
 import io
 import os
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path, PurePosixPath
 
@@ -22,6 +22,8 @@ _SETTINGS = re.compile(
 _SETTING = re.compile(
     r"""([\w.-]{1,80})["']?[ \t]*[:=][ \t]*(?:"((?:[^"\\\n]|\\.)*)"|'([^'\n]*)'|([^\s"'{[]\S*))"""
 )
+_ASSIGNMENT = re.compile(rb"(export +)?[A-Z_][A-Z0-9_]* ?=")
+_QUOTED = re.compile(rb'="[^"]*"')  # a value, which may have several lines
 _EXAMPLE = re.compile(r"(^|[._-])(example|sample|template|dist|schema)([._-]|$)")
 
 
@@ -34,6 +36,22 @@ def is_env_example(path: str) -> bool:
     """Whether a file shows what an env file should hold, as `.env.example` and `env.sample` do."""
     name = PurePosixPath(path).name
     return bool(_EXAMPLE.search(name)) and is_env_file(f".{name}" if name.startswith("env") else name)
+
+
+def looks_like_env_file(data: bytes) -> bool:
+    """Whether a file sets variables, as `NAME=value`, in at least half of its lines."""
+    lines = [line for line in map(bytes.strip, _QUOTED.sub(b"=", data).splitlines()) if line[:1] not in b"#"]
+    return 2 * sum(bool(_ASSIGNMENT.match(line)) for line in lines) >= max(len(lines), 1)
+
+
+def files_named_by(lines: Iterable[str], folder: Path, depth: int = 2) -> Iterator[Path]:
+    """Yields the files that shell commands name, and those that their scripts name. They may be sourced."""
+    for word in {word for line in lines for word in re.findall(r"[\w./~-]{1,200}", line)}:
+        with suppress(OSError, RuntimeError):
+            if (file := folder / Path(word).expanduser()).is_file():
+                yield file
+                if depth and (file.suffix in (".sh", ".bash") or file.name == "Makefile"):
+                    yield from files_named_by([file.read_text(errors="replace")], folder, depth - 1)
 
 
 def is_settings_file(path: str) -> bool:

@@ -1,5 +1,6 @@
 """The environment variables that a suite's code will see, as far as they are known before it runs."""
 
+import os
 import posixpath
 import re
 from collections.abc import Mapping
@@ -8,13 +9,23 @@ from pathlib import Path
 
 from evalsieve import limits
 from evalsieve.digest import digest
+from evalsieve.impact.mentions import SOURCE
 from evalsieve.project.project import Project, Suite
 from evalsieve.redaction import Redactor
-from evalsieve.targets.code.env_files import find_env_files, parse_env_file, parse_settings
+from evalsieve.schema import as_list
+from evalsieve.targets.code.env_files import (
+    files_named_by,
+    find_env_files,
+    looks_like_env_file,
+    parse_env_file,
+    parse_settings,
+)
 from evalsieve.targets.recording.upstreams import find_upstreams
 
 SELECTS_ENDPOINT = re.compile(r"(^|_)(BASE_URL|API_BASE|ENDPOINT|DEPLOYMENT|MODEL|MODEL_NAME|MODEL_ID)$")
 
+
+_ENV_FILE_BYTES = 1 << 16
 _PER_JOB = re.compile(r"(GITHUB|GITEA|RUNNER|CI|BUILDKITE|CIRCLE)_|(PATH|PWD|HOME|TMPDIR)$")
 
 
@@ -28,7 +39,8 @@ class TargetEnvironment:
         self.redact, self._given = redact, {**environ, **suite.config.env}
         self.defined = {name for name, value in self._given.items() if value}
         self._loaded: set[Path] = set()
-        self._root = project.revision.root
+        self._examined: set[Path] = set()
+        self._revision, self._root = project.revision, project.revision.root
         redact.learn(suite.config.env)
         # Every loader reads `.env`. Whether the target reads the other files is its own choice.
         dotenv: dict[str, str] = {}
@@ -41,6 +53,9 @@ class TargetEnvironment:
             else:
                 optional |= {f"{file_name}_{name}": value for name, value in found.items()}
                 left_to_loader.update(name for name in found if found[name] and name not in self._given)
+        folder = self._root / project.folder
+        for file in files_named_by([*as_list(suite.config.command or []), suite.config.setup or ""], folder):
+            self.load_other_file(file)
         self.variables = dotenv | self._given
         upstreams = find_upstreams(suite.config.record, self.variables, suite.where)
         self.upstreams = {name: url for name, url in upstreams.items() if name not in left_to_loader}
@@ -54,6 +69,24 @@ class TargetEnvironment:
     def load_settings_file(self, file: Path) -> None:
         """Likewise for a git-ignored file of other settings, in which only a name or a URL shows a secret."""
         self.redact.learn(parse_settings(self._read_once(file)))
+
+    def load_other_file(self, file: Path) -> None:
+        """Likewise for a file of any name that turns out to be written as an env file. `file` is the checkout's.
+
+        In a tracked one, only a name or a URL shows a secret.
+        """
+        if file in self._examined or file.name.endswith(SOURCE):
+            return
+        self._examined.add(file)
+        with suppress(OSError):
+            if (
+                file.is_file()
+                and file.stat().st_size < _ENV_FILE_BYTES
+                and looks_like_env_file(file.read_bytes())
+            ):
+                is_tracked = os.path.relpath(file, self._root) in self._revision.files
+                found = parse_env_file(file.read_bytes(), self._given)
+                self.redact.learn(found, file=None if is_tracked else file.name)
 
     def variable_digest(self, name: str) -> str | None:
         """None for a secret, since a new key changes no answer, and for what differs in every CI job."""

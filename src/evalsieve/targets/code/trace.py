@@ -3,7 +3,7 @@
 scripts/startup/evalsieve_reads.py and scripts/node/events.cjs log pairs of a kind and a subject:
 
     read, look, list, write   a path that was opened, looked for, listed, or written from scratch
-    env file                  one that Node loaded, whatever its name
+    env file                  one that Node or a dotenv library loaded, whatever its name
     installed                 a folder of installed packages
     package                   an import, found or not, like `python:yaml` or `node:zod`
     deferred                  an import within a library's function, which a stopped rehearsal may not have got to
@@ -138,6 +138,8 @@ class Trace:
         path = workspace.source_of(file.relative_to(workspace.copy if in_copy else self._checkout).as_posix())
         if kind == "read" and is_settings_file(path) and workspace.is_ignored(path):
             self._environment.load_settings_file(file)
+        elif kind == "read":
+            self._environment.load_other_file(self._checkout / path)
         if kind == "write":
             self._written.add(path)
         elif path in self._written or not {".git", "node_modules"}.isdisjoint(path.split("/")):

@@ -9,6 +9,7 @@ const { before, emit } = require("./events.cjs");
 
 const { EVALSIEVE_COPY: copy, EVALSIEVE_CHECKOUT: checkout } = process.env;
 const MODULES = `${path.sep}node_modules${path.sep}`;
+const ENV_LOADER = /node_modules.(dotenv|@dotenvx|env-cmd)/;
 const CALLS = {
   read: ["readFileUtf8", "copyFile", "cpSyncOverrideFile", "internalModuleReadJSON"],
   list: ["readdir", "readdirRecursive"],
@@ -24,6 +25,7 @@ function note(kind, file) {
   if (at >= 0) return noteInPackage(kind, absolute, at + MODULES.length);
   const isOurs = [copy, checkout].some((root) => (absolute + path.sep).startsWith(root + path.sep));
   if (isOurs || path.basename(absolute).includes(".env")) emit(kind, absolute);
+  else if (kind === "read" && ENV_LOADER.test(new Error().stack)) emit("env file", absolute);
 }
 
 /** A workspace package is a link from node_modules to the repository's own files, or is injected as a copy of them. */

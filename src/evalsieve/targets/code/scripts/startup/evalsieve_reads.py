@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 _IMPORT_MACHINERY = ("importlib._bootstrap", "_frozen_importlib", "importlib.metadata", "importlib_metadata")
 _SPAWNS = {"subprocess.Popen", "os.system", "os.exec", "os.spawn", "os.posix_spawn"}
 _SYSTEM_PROBES = {"platform", "uuid", "ctypes.util", "distro", "distro.distro"}  # SDKs run `uname` this way
+_ENV_LOADERS = {"dotenv.main", "decouple", "environ.environ", "starlette.config"}
 _INSTALLED = ("site-packages", "dist-packages")
 
 
@@ -68,6 +69,9 @@ class Reads:
                 self._note("write", arguments[0])
             elif not arguments[2] & os.O_WRONLY:
                 self._note("read", arguments[0])
+                opener = sys._getframe().f_back  # none for the main script
+                if opener and _module(opener) in _ENV_LOADERS and not isinstance(arguments[0], int):
+                    self._emit("env file", os.path.abspath(os.fsdecode(arguments[0])))
         elif event == "exec":  # a module's source is not opened when its bytecode is cached
             if os.path.isabs(file := getattr(arguments[0], "co_filename", "")):
                 self._note("read", file)
