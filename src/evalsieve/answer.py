@@ -66,6 +66,7 @@ class Answer(Struct, omit_defaults=True):
     raw: str = ""  # the text with its reasoning, if that is in tags that a prompt may ask for
     other_calls: int = 0  # recorded requests to a model that are not `steps`, as for embeddings
     rejection: str = ""  # the provider's error, if it rejected the app's last request and the app went on
+    unrecorded: str = ""  # a protocol, such as gRPC, by which the app reaches a model without being recorded
 
     @property
     def calls(self) -> int:

@@ -35,6 +35,7 @@ def suite_info(match: SuiteMatch, edited_check_code: Sequence[str] = ()) -> Suit
         may_go_unchecked=any(entry.unchecked for entry in match.accepted),
         may_go_uncompared=match.is_new or any(e.uncompared or e.covers_suite for e in match.accepted),
         replaced_judges=judges,
+        runs_code=not (match.head.config.prompt or match.head.config.http),
         base_commit=match.base.project.revision.commit or "",
     )
 

@@ -9,6 +9,7 @@ from evalsieve.report.history import describe_drop
 from evalsieve.report.means import with_means
 from evalsieve.report.plain import unrecorded
 from evalsieve.report.slices import Row, breaches, describe_breach, describe_breach_with_limit
+from evalsieve.report.summary import caveats
 from evalsieve.result.model import Accepted, Edit, JudgeInfo, Result, SuiteResult, UncheckedConfig
 
 _MAX_EDITS = 6
@@ -53,6 +54,10 @@ def notes(result: Result, table: list[Row], fmt: Formatter) -> list[Note]:
             if breach.kind not in ("drop", "floor") or breach.old_form
         ),
         *(_unchecked(config, fmt) for config in result.unchecked_configs),
+        *(
+            Note("Taken on trust", f"{fmt.names(names)} {fmt.prose(caveat.text)}. {fmt.prose(caveat.advice)}")
+            for caveat, names in caveats(result).items()
+        ),
         *(_accepted(entry, fmt) for entry in result.accepted),
         *(remark for suite in result.suites for remark in _about_suite(suite, fmt)),
         *(remark for row in table for remark in _about_slice(row, fmt)),

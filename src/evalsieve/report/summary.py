@@ -12,6 +12,7 @@ from evalsieve.report.sanitize import one_line
 from evalsieve.report.slices import Row, breaches, describe_breach, rows, suite_rows
 from evalsieve.result.model import (
     CaseResult,
+    Caveat,
     Movement,
     Result,
     SliceResult,
@@ -30,7 +31,17 @@ def headline(result: Result, fmt: Formatter = PLAIN) -> str:
     if configs := [config.path for config in result.unchecked_configs]:
         was = "was" if len(configs) == 1 else "were"
         parts.append(f"the change may reach {fmt.names(configs, 2)}, which {was} not checked")
+    parts += [f"{fmt.names(names, 2)} {fmt.prose(caveat.text)}" for caveat, names in caveats(result).items()]
     return "; ".join([parts[0].removesuffix("."), *parts[1:]]) if parts[1:] else parts[0]
+
+
+def caveats(result: Result) -> dict[Caveat, list[str]]:
+    """Returns what a pass takes on trust, each with its suites."""
+    found: dict[Caveat, list[str]] = {}
+    for suite in result.suites if result.verdict == "pass" else ():
+        for caveat in suite.caveats:
+            found.setdefault(caveat, []).append(suite.name)
+    return found
 
 
 def _verdict(result: Result, fmt: Formatter) -> str:

@@ -154,6 +154,13 @@ class SinceRelease(Struct, omit_defaults=True):
     means: "dict[str, SinceRelease]" = {}  # the same for each graded metric
 
 
+class Caveat(Struct, frozen=True):
+    """Something that a suite's pass takes on trust. The headline says it."""
+
+    text: str  # follows the suite's name
+    advice: str  # how to do without it
+
+
 class SuiteResult(Struct):
     name: str
     affected: bool
@@ -175,6 +182,7 @@ class SuiteResult(Struct):
     scores_only: bool = False  # no check could fail a sample, so its pass rates say nothing
     needs_floor: bool = False  # it ran in full, and its only error is that nothing could have failed it
     uncompared_means: list[str] = []  # base has no score for most of their cases, so only a floor gates those
+    caveats: list[Caveat] = []
 
 
 class Consumer(Struct):

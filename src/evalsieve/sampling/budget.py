@@ -1,7 +1,7 @@
 """Every paid call goes through here: it is limited, counted, and held within the user's caps."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from contextvars import ContextVar
 from typing import Literal, TypeVar
 
@@ -100,19 +100,31 @@ class Budget:
         elif answer.usage or answer.finish != "refusal":  # a prompt that a filter stopped ran no model
             self._unpriced.add(purpose)
 
+    def charge_setup(self, answers: Sequence[Answer]) -> None:
+        """Counts model calls that a `setup` command has made. Raises once they are past the cap."""
+        highest = self._highest_cost  # they say nothing about what a sample costs
+        for answer in answers:
+            self._made[self._purpose.get()] += 1
+            self.charge(answer)
+        self._highest_cost = highest
+        if answers and self._max_spend is not None:
+            self._refuse_past(self._max_spend, 0.0, "Raise it: `setup` makes model calls too.")
+
+    def _refuse_past(self, cap: float, next_cost: float, advice: str) -> None:
+        if self._unpriced:
+            raise OutOfBudget(
+                "Could not decide: `max_spend` is set, but a call's cost is unknown. Set the model's `price`."
+            )
+        if (spent := sum(self._spent.values())) + next_cost > cap * (1 + 1e-9):
+            raise OutOfBudget(f"Could not decide within `max_spend` (${cap:g}; ${spent:.4g} spent). {advice}")
+
     async def _wait_for_money(self, cap: float) -> None:
         """Waits until one more call fits the cap. Calls in flight count at the highest cost so far."""
         while True:
+            self._refuse_past(
+                cap, self._highest_cost or 0, "Raise it, or rerun: finished samples are stored."
+            )
             spent = sum(self._spent.values())
-            if self._unpriced:
-                raise OutOfBudget(
-                    "Could not decide: `max_spend` is set, but a call's cost is unknown. Set the model's `price`."
-                )
-            if spent + (self._highest_cost or 0) > cap * (1 + 1e-9):
-                raise OutOfBudget(
-                    f"Could not decide within `max_spend` (${cap:g}; ${spent:.4g} spent). "
-                    "Raise it, or rerun: finished samples are stored."
-                )
             if not self._in_flight or (
                 self._highest_cost is not None and spent + (self._in_flight + 1) * self._highest_cost <= cap
             ):

@@ -72,7 +72,9 @@ class Session:
         on_strain = None if options.concurrency else concurrency.on_strain
         self.clients = Clients(keys, self.redact, memos, self.budget.charge, on_strain)
         workers = concurrency.within(room_for_processes())
-        self.targets = TargetFactory(head, self.clients, environ, self.redact, workers, base is not None)
+        self.targets = TargetFactory(
+            head, self.clients, environ, self.redact, workers, base is not None, self.budget.charge_setup
+        )
         self.runner = Runner(self.sampler, self._grader, options.progress)
         self.planning = PlanContext(
             self.targets, self.sampler.stored, self._trace, self.note, options.tier == "fast"

@@ -1,13 +1,14 @@
 """Builds each suite's target, at any revision, and owns the workers that run the user's code."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 from msgspec.structs import replace
 
+from evalsieve.answer import Answer
 from evalsieve.project.cases import Case
 from evalsieve.project.project import Project, Suite
 from evalsieve.project.project_validation import validate_messages
@@ -35,6 +36,7 @@ class TargetFactory:
         redact: Redactor,
         concurrency: int,
         compared: bool,
+        on_setup_calls: Callable[[Sequence[Answer]], None],
     ) -> None:
         self._head, self._clients, self._environ = head, clients, environ
         self._runner_settings = (
@@ -45,6 +47,7 @@ class TargetFactory:
             clients.prices,
             clients.on_waste,
             compared,
+            on_setup_calls,
         )
         self._redact = redact
         self._code_prompts: CodePrompts | None = None

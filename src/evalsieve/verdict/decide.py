@@ -6,6 +6,7 @@ from statistics import fmean
 from msgspec.structs import replace
 
 from evalsieve.result.model import JudgeInfo, SuiteResult
+from evalsieve.verdict.caveats import caveats_of
 from evalsieve.verdict.comparison import decide_by_comparison
 from evalsieve.verdict.evidence import CaseEvidence, SuiteEvidence, SuiteInfo
 from evalsieve.verdict.majority import decide_by_majority
@@ -34,6 +35,7 @@ def decide(evidence: SuiteEvidence) -> SuiteResult:
             result.status, result.error = "error", error
             if result.overall:
                 result.overall.status = "error"
+    result.caveats = caveats_of(evidence)
     result.scores_only = only_gives_scores(result.cases)
     if result.status == "error" and info.may_go_unchecked:
         result.status = "unchecked"

@@ -7,7 +7,7 @@ from msgspec import Struct
 from msgspec.structs import astuple
 
 from evalsieve.project.cases import Case
-from evalsieve.result.model import CaseResult, CaseStatus, Edit, JudgeInfo, Sample, Side
+from evalsieve.result.model import CaseResult, CaseStatus, Caveat, Edit, JudgeInfo, Sample, Side
 from evalsieve.stats.evidence import Evidence
 from evalsieve.stats.model import Rule
 from evalsieve.stats.noise import CaseScores
@@ -28,6 +28,8 @@ class SuiteInfo(Struct, frozen=True, kw_only=True):
     may_go_uncompared: bool = False  # it is new, or an `accept` entry lets its floors stand in for base
     replaced_judges: dict[str, str] = {}  # each new judge, and the one that base had
     base_commit: str = ""
+    caveats: list[Caveat] = []
+    runs_code: bool = False  # its target is code that runs here, whose model calls can be recorded
 
 
 class MeanFloor(Struct, frozen=True):

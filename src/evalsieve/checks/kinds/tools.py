@@ -56,7 +56,11 @@ class ToolCheck(LocalCheck, frozen=True):
         if (calls := answer.tool_calls) is None:
             raise Ungradable(
                 "a tool check needs the target's tool calls, and none was recorded or returned. "
-                "Let it read OPENAI_BASE_URL or ANTHROPIC_BASE_URL, or return `tool_calls` beside `output`."
+                + (
+                    f"Calls over {answer.unrecorded} cannot be recorded, so return `tool_calls` beside `output`."
+                    if answer.unrecorded
+                    else "Let it read OPENAI_BASE_URL or ANTHROPIC_BASE_URL, or return `tool_calls` beside `output`."
+                )
             )
         calls = [*calls, *possible_calls(answer.text)]
         if any(call.name == UNPARSED for call in calls):

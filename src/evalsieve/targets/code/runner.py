@@ -30,6 +30,7 @@ from evalsieve.targets.code.trace import Trace
 from evalsieve.targets.code.workers import Workers
 from evalsieve.targets.code.workspace import Workspace
 from evalsieve.targets.recording.recorder import Recorder
+from evalsieve.targets.recording.setup_calls import SetupCalls
 from evalsieve.targets.target import Target
 
 
@@ -47,12 +48,14 @@ class CodeRunner:
         prices: Prices,
         on_waste: Callable[[Answer], None],
         compared: bool = False,
+        on_setup_calls: Callable[[Sequence[Answer]], None] = lambda calls: None,
     ) -> None:
         """`compared` says that its answers are held against another revision's."""
         self._project, self._side, self._environ, self._compared = project, side, environ, compared
         self._concurrency, self._redact, self._http = concurrency, redact, http
         self._digests = DependencyDigests(project.revision)
         self._recorder = Recorder(http, prices, project.config.models.values(), on_waste)
+        self._setup_calls = SetupCalls(self._recorder, redact, on_setup_calls)
         self._environments: dict[Suite, TargetEnvironment] = {}
         self._workspaces: dict[tuple[Recipe, bytes], asyncio.Task[Workspace]] = {}
         self._launchers: dict[tuple[Workspace, bytes], Launcher] = {}
@@ -192,7 +195,7 @@ class CodeRunner:
         return tuple(on_head.project.locate(glob) for glob in as_list(on_head.config.shared))
 
     async def _build(self, config: SuiteConfig, recipe: Recipe) -> Workspace:
-        workspace = Workspace(self._project, self._environ, self._processes, recipe)
+        workspace = Workspace(self._project, self._environ, self._processes, recipe, self._setup_calls)
         await workspace.build(config)
         return workspace
 

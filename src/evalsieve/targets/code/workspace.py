@@ -28,6 +28,7 @@ from evalsieve.targets.code.recipe import Recipe
 from evalsieve.targets.code.setup_command import SetupCommand, may_write_node_modules
 from evalsieve.targets.code.untracked import UntrackedFiles, scan_copy, undeclared_files
 from evalsieve.targets.code.variables import CopyVariables, without_git_locations
+from evalsieve.targets.recording.setup_calls import SetupCalls
 
 if TYPE_CHECKING:
     from evalsieve.targets.code.packages.provision import Provision
@@ -39,9 +40,14 @@ class Workspace:
     """A temporary copy of a revision, with its packages."""
 
     def __init__(
-        self, project: Project, environ: Mapping[str, str], processes: Processes, recipe: Recipe
+        self,
+        project: Project,
+        environ: Mapping[str, str],
+        processes: Processes,
+        recipe: Recipe,
+        setup_calls: SetupCalls,
     ) -> None:
-        self._recipe = recipe
+        self._recipe, self._setup_calls = recipe, setup_calls
         self.processes = processes
         self._project, self._root, self._environ = project, project.revision.root, environ
         self.copy = Path(tempfile.mkdtemp(dir=processes.scratch)) / (self._root.name or "root")
@@ -238,8 +244,8 @@ class Workspace:
         label = f"`setup: {self._recipe.setup}`"
         try:
             async with asyncio.timeout(SETUP_SECONDS):
-                process = await self.processes.start(command, self.folder, self.environ(config))
-                await process.finish(b"")
+                run = self._setup_calls.run
+                process = await run(label, command, self.folder, self.environ(config), self.processes, config)
         except TimeoutError:
             raise Outage(f"{label} did not finish in {SETUP_SECONDS // 60} minutes.") from None
         if process.code != 0:

@@ -21,6 +21,9 @@ LOGGED_HEADERS = (
     "x-amzn-errortype",
     *rate_limits.HEADERS,
 )
+UNRECORDED = (
+    "unrecorded"  # the id of a notice that a model is reached by the protocol in its endpoint's `kind`
+)
 _KEPT_BYTES = 4 * limits.ANSWER_BYTES  # a stream is many times the size of its text
 
 

@@ -69,7 +69,7 @@ class Recorder:
         calls = await self._read(recording, redact, running)
         paid = [answer for _, answer in calls if isinstance(answer, Answer)]
         try:
-            lost = _retry_time_ms(calls, redact)
+            lost = retry_time_ms(calls, redact)
         except EvalsieveError:
             self.waste(paid)
             raise
@@ -80,6 +80,11 @@ class Recorder:
         rejected = [got for _, got in calls if isinstance(got, Failure) and _is_for_the_app(got)]
         total.other_calls = len(paid) - len(replies) + len(rejected)
         total.rejection = redact(_last_rejection(calls))
+        if recording.unrecorded:  # a part of the tool calls or of the cost must not pass for the whole
+            self.waste(paid)
+            return Answer(
+                "", lost, other_calls=total.other_calls + len(replies), unrecorded=recording.unrecorded
+            )
         if replies:
             if all(reply.tool_calls is not None for reply in replies):
                 total.tool_calls = [call for reply in replies for call in reply.tool_calls or []]
@@ -108,8 +113,12 @@ class Recorder:
             raise
 
     async def _read(self, recording: Recording, redact: Redactor, running: bool) -> list[Call]:
+        return self.read(await recording.take(_UNANSWERED_CALL_SECONDS if running else 0), redact, running)
+
+    def read(self, exchanges: Iterable[Exchange], redact: Redactor, running: bool = False) -> list[Call]:
+        """Returns each exchange with its priced answer, or its failure."""
         calls: list[Call] = []
-        for exchange in await recording.take(_UNANSWERED_CALL_SECONDS if running else 0):
+        for exchange in exchanges:
             self._http.observe(exchange.status, exchange.headers)
             in_background = running and exchange.on_event_loop and exchange.is_open and not exchange.status
             result = unknown_answer(exchange) if in_background else read_call(exchange, redact)
@@ -126,7 +135,7 @@ class Recorder:
         return answer
 
 
-def _retry_time_ms(calls: list[Call], redact: Redactor) -> float:
+def retry_time_ms(calls: list[Call], redact: Redactor) -> float:
     """Returns the time between failures and their retries. Raises for a failure that no retry made good."""
     lost = until = 0.0
     for index, (exchange, failure) in enumerate(calls):

@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping
 
 from evalsieve.targets.code.event_log import EventLog
 from evalsieve.targets.code.scripts.evalsieve_calls import ORIGINALS, SETTINGS
-from evalsieve.targets.recording.exchange import LOGGED_HEADERS, Exchange, apply_events
+from evalsieve.targets.recording.exchange import LOGGED_HEADERS, UNRECORDED, Exchange, apply_events
 
 _POLL_SECONDS = 0.005
 _OUTBOUND_PROXIES = ("http_proxy", "https_proxy", "all_proxy")
@@ -27,6 +27,9 @@ class Recording:
         self.proxied: dict[str, str] = {}  # the variables that point at the proxy
         self.kill: Callable[[], None] = lambda: None  # ends the process
         self.exchanges: dict[str, Exchange] = {}
+        self.unrecorded = (
+            ""  # a protocol by which it reaches a model unobserved. A connection outlasts a sample.
+        )
 
     def environ(self, environ: Mapping[str, str]) -> dict[str, str]:
         """Returns a process's variables with ours. Python and Node undo the proxy's as they start."""
@@ -52,12 +55,22 @@ class Recording:
         """Returns the exchanges since the last call, in order. Waits up to `timeout` for unanswered ones."""
         deadline = time.monotonic() + timeout
         while True:
-            apply_events(self.log.take() if self.log else (), self.exchanges)
+            self._update()
             if time.monotonic() >= deadline or not any(map(_awaits_reply, self.exchanges.values())):
                 break
             await asyncio.sleep(_POLL_SECONDS)
         taken, self.exchanges = self.exchanges, {}
         return sorted(taken.values(), key=lambda exchange: exchange.started)
+
+    def take_finished(self) -> list[Exchange]:
+        """Like `take`, but leaves those that are still under way."""
+        self._update()
+        return [self.exchanges.pop(name) for name, each in list(self.exchanges.items()) if not each.is_open]
+
+    def _update(self) -> None:
+        apply_events(self.log.take() if self.log else (), self.exchanges)
+        if notice := self.exchanges.pop(UNRECORDED, None):
+            self.unrecorded = notice.endpoint.kind
 
 
 def _awaits_reply(exchange: Exchange) -> bool:

@@ -24,7 +24,8 @@ _HOOKS = {
     "http.client": "on_http_client",
     "urllib3": "on_urllib3",
     "aiohttp": "on_aiohttp",
-    "grpc": "on_grpc",
+    **dict.fromkeys(("grpc._channel", "grpc.aio._channel", "websockets.uri", "websocket._url"), "unrecorded"),
+    **dict.fromkeys(("pycurl", "curl_cffi.curl"), "unrecorded"),
 }
 _environ: dict[str, str] = {}
 

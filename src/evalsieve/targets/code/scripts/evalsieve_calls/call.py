@@ -99,6 +99,22 @@ def begin(describe: Callable[[], tuple[str, str, Any]], is_async: bool = False) 
         return None
 
 
+def note_unrecorded(protocol: str, url: Any = None) -> None:
+    """Notes that a model is reached in a way that cannot be recorded. With a `url`, only if that is a model's."""
+    with suppress(Exception):
+        from .endpoints import leads_to_a_model
+
+        if url is not None:
+            url = _text(url)
+            if url.startswith(tuple(SETTINGS["own_urls"])) or not leads_to_a_model(
+                url, SETTINGS["base_urls"]
+            ):
+                return
+        if SETTINGS["stop_log"]:
+            stop()
+        evalsieve_log.append(SETTINGS["log"], ["unrecorded", "start", ["", "", protocol, "", 0]])
+
+
 def stop() -> None:
     """Ends a rehearsal at its model call. A reply or an error would be cached, retried or reported."""
     import signal

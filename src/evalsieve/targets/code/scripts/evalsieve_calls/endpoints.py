@@ -14,6 +14,8 @@ _MODEL_PATH, _SHARED_PATH, _FREE_PATH = (
     re.compile(f"({'|'.join(_RULES[name])})$") for name in ("model_paths", "shared_paths", "free_paths")
 )
 PROVIDER_HOST = re.compile(f"({'|'.join(_RULES['provider_hosts'])})$")
+GRPC_METHOD = re.compile(f"({'|'.join(_RULES['grpc_methods'])})$")
+_STREAMING_PATH = re.compile(f"({'|'.join(_RULES['streaming_paths'])})$")
 
 
 class Endpoint(NamedTuple):
@@ -47,6 +49,15 @@ def recognise(method: str, url: str, body: bytes, base_urls: Sequence[str] = ())
     if _is_conversation(request.get("messages") or request.get("contents")) or (name and "model" in request):
         return Endpoint(origin, name, "possible")
     return None
+
+
+def leads_to_a_model(url: str, base_urls: Sequence[str]) -> bool:
+    """Whether a request whose body cannot be seen, such as a WebSocket's, is to a model's API."""
+    url = re.sub("^ws", "http", url)
+    parts = urlsplit(url)
+    if _STREAMING_PATH.search(parts.path.rstrip("/")) and ("model=" in parts.query or "/v1/" in parts.path):
+        return True
+    return recognise("POST", url, b"", base_urls) is not None
 
 
 def _is_provider(origin: str, path: str, base_urls: Sequence[str]) -> bool:

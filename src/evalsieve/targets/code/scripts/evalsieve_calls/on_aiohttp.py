@@ -7,7 +7,7 @@ from contextlib import suppress
 from functools import wraps
 from typing import Any
 
-from .call import Call, begin
+from .call import Call, begin, note_unrecorded
 
 _reading: dict[Any, Call] = {}  # by the stream of each reply that is still arriving
 
@@ -19,6 +19,9 @@ def patch(aiohttp: Any) -> None:
     async def request(session: Any, method: str, str_or_url: Any, **options: Any) -> Any:
         call = begin(lambda: (method, str(session._build_url(str_or_url)), _body(options)), is_async=True)
         if not call:
+            with suppress(Exception):
+                if "Sec-WebSocket-Key" in (options.get("headers") or ()):
+                    note_unrecorded("WebSocket", session._build_url(str_or_url))
             return await send(session, method, str_or_url, **options)
         with call.watching():
             try:

@@ -2,7 +2,7 @@
 "use strict";
 
 const { append } = require("../log.cjs");
-const { recognise } = require("./endpoints.cjs");
+const { leadsToAModel, recognise } = require("./endpoints.cjs");
 
 const settings = JSON.parse(process.env.EVALSIEVE_CALLS);
 const prefix = `${process.pid}-${Math.random().toString(36).slice(2)}`; // threads share a process id
@@ -47,6 +47,13 @@ function spy(object, name, observe) {
 function stop() {
   append(settings.stop_log, ["stop", ""]);
   process.kill(0, "SIGKILL"); // each sample has a process group of its own
+}
+
+/** Notes that a model is reached in a way that cannot be recorded. With a `url`, only if that is a model's. */
+function noteUnrecorded(protocol, url) {
+  if (url && !leadsToAModel(url, settings.base_urls)) return;
+  if (settings.stop_log) stop();
+  append(settings.log, ["unrecorded", "start", ["", "", protocol, "", 0]]);
 }
 
 class Call {
@@ -115,4 +122,4 @@ function decompress(encoding, data) {
 
 process.on("exit", () => compressed.forEach((call) => call.end("stop")));
 
-module.exports = { Call, bytesOf, safely, settings, spy };
+module.exports = { Call, bytesOf, noteUnrecorded, safely, settings, spy };

@@ -7,6 +7,17 @@ const [MODEL_PATH, SHARED_PATH, FREE_PATH] = ["model_paths", "shared_paths", "fr
   (name) => new RegExp(`(${rules[name].join("|")})$`),
 );
 const PROVIDER_HOST = new RegExp(`^(${rules.provider_hosts.join("|")})$`);
+const STREAMING_PATH = new RegExp(`(${rules.streaming_paths.join("|")})$`);
+
+exports.GRPC_METHOD = new RegExp(`^(${rules.grpc_methods.join("|")})$`);
+
+/** Whether a request whose body cannot be seen, such as a WebSocket's, is to a model's API. */
+exports.leadsToAModel = (url, baseUrls) => {
+  const { pathname, search } = new URL(url);
+  const isStreaming = STREAMING_PATH.test(pathname.replace(/\/+$/, ""));
+  if (isStreaming && (search.includes("model=") || pathname.includes("/v1/"))) return true;
+  return exports.recognise(url, Buffer.alloc(0), baseUrls) !== null;
+};
 
 /** Returns the origin, path and kind of a POST, or null if it has nothing to do with a model. */
 exports.recognise = (url, body, baseUrls) => {

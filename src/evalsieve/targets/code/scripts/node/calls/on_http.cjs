@@ -1,7 +1,8 @@
 // Observes the http, https and http2 modules, on which axios, node-fetch and the AWS SDK run.
 "use strict";
 
-const { Call, bytesOf, settings, spy } = require("./call.cjs");
+const { Call, bytesOf, noteUnrecorded, safely, settings, spy } = require("./call.cjs");
+const { GRPC_METHOD } = require("./endpoints.cjs");
 
 /** Returns the URL of an http or https request, which may go through a proxy. */
 function urlOf(request) {
@@ -19,6 +20,10 @@ function onHttp2Post(onRequest) {
     session.request = function (headers, ...options) {
       const send = () => request.call(this, headers, ...options);
       if (headers?.[":method"] !== "POST") return send();
+      if (String(headers["content-type"]).startsWith("application/grpc")) {
+        if (GRPC_METHOD.test(headers[":path"])) safely(() => noteUnrecorded("gRPC"));
+        return send();
+      }
       return onRequest(String(authority.origin ?? authority).replace(/\/$/, "") + headers[":path"], send);
     };
     return session;
@@ -100,6 +105,7 @@ function patch() {
     observed(this)?.write(piece, encoding);
   });
   spy(prototype, "end", function (piece, encoding) {
+    if (this.hasHeader("upgrade")) noteUnrecorded("WebSocket", urlOf(this));
     observed(this)?.write(piece, encoding);
     return observed(this)?.call;
   });
