@@ -8,5 +8,5 @@ It reads the user's code and never runs it. Where to start:
 - `consumers`: the files that use a changed file. People read this list, so it keeps to likely uses.
 - `ci_variables` and `ci`: the variables to which a change of the CI files gives another value.
 - `graph` and `reverse_graph`: what a file uses, and what uses it.
-- `languages`: everything that is specific to one programming language.
+- `languages`: everything that is specific to one programming language. `paths` is what they share.
 """

@@ -10,7 +10,7 @@ from evalsieve.impact.index import FileIndex
 from evalsieve.impact.languages.protocol import Candidates, Walker
 from evalsieve.impact.languages.python.facts import ModuleFacts
 from evalsieve.impact.languages.python.modules import ModuleFinder
-from evalsieve.impact.languages.python.resolver import Resolver
+from evalsieve.impact.languages.python.resolver import PythonResolver
 from evalsieve.impact.languages.python.runtime_edges import RuntimeEdgeFinder
 from evalsieve.impact.languages.python.scan import LISTERS, ModuleScan
 from evalsieve.project.revision import join
@@ -86,7 +86,7 @@ class PythonAnalyser:
         self, modules: ModuleFinder, scope: Collection[str], entry: str | None
     ) -> RuntimeEdgeFinder:
         """`Resolver` explains `scope` and `entry`."""
-        resolver = Resolver(self._index, self._file_facts, self.facts, modules, scope, entry)
+        resolver = PythonResolver(self._index, self._file_facts, self.facts, modules, scope, entry)
         return RuntimeEdgeFinder(self._index, modules, self.facts, resolver)
 
     @cached_property

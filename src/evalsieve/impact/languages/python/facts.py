@@ -5,25 +5,16 @@ from collections.abc import Callable
 from functools import lru_cache
 from typing import TypeVar
 
-from msgspec import Struct
-
 from evalsieve.impact.file_facts import FileFacts
-from evalsieve.impact.languages.python.placeholders import IMPORTED, placeholder
 from evalsieve.impact.languages.python.scan import ModuleScan, scan_module
 from evalsieve.impact.languages.python.scopes import Module, qualified_name
-from evalsieve.impact.languages.python.uses import Use, UseKind, find_uses
+from evalsieve.impact.languages.python.uses import find_uses
 from evalsieve.impact.languages.python.values import Evaluator
+from evalsieve.impact.paths.placeholders import IMPORTED, placeholder
+from evalsieve.impact.paths.uses import Call, Use, UseKind
 from evalsieve.impact.patterns import ANY
 
 T = TypeVar("T")
-
-
-class Call(Struct, array_like=True):
-    """A call of a function. A function that is passed as a value counts as a call with unknown arguments."""
-
-    callee: str | None  # its full name, if it is imported
-    arguments: dict[str, list[str]]  # path patterns, by position and by keyword
-    has_unknown_arguments: bool  # as with *args
 
 
 class ModuleFacts:

@@ -4,7 +4,7 @@ import ast
 import warnings
 from typing import Any, NamedTuple
 
-from evalsieve.impact.languages.python.placeholders import ATTRIBUTE, IMPORTED, PARAMETER, placeholder
+from evalsieve.impact.paths.placeholders import ATTRIBUTE, IMPORTED, PARAMETER, placeholder
 from evalsieve.impact.patterns import ANY
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef

@@ -4,15 +4,14 @@ import ast
 import re
 import sys
 from collections.abc import Iterator
-from enum import StrEnum
 from itertools import chain
-
-from msgspec import Struct
 
 from evalsieve.impact.documents import includes
 from evalsieve.impact.languages.python.scan import IMPORTERS, LISTERS, READERS, SPAWNERS, TEMPLATE_GETTERS
 from evalsieve.impact.languages.python.scopes import Module, Scope, last_name, qualified_name
-from evalsieve.impact.languages.python.values import JOINS, Evaluator, as_module, concatenate
+from evalsieve.impact.languages.python.values import JOINS, Evaluator, as_module
+from evalsieve.impact.paths.uses import Use, UseKind
+from evalsieve.impact.paths.values import concatenate
 from evalsieve.impact.patterns import ANY, STAR, has_extension
 
 _OPENS_A_PATH = re.compile(
@@ -25,26 +24,6 @@ _TAKES_A_FOLDER = re.compile(
 _TAKES_A_PROMPT = re.compile(r"prompt|template", re.IGNORECASE)
 _PATH_KEYWORD = re.compile(r"file|path|name|location|top|fp|^io$")
 _BUILDS_A_PATH = {*JOINS, "with_name", "with_suffix", "format"}
-
-
-class UseKind(StrEnum):
-    READ = "read"  # certainly a file
-    MENTION = "mention"  # a file, if there is one of that name
-    FOLDER = "folder"  # handed to a library, if there is a folder of that name
-    PROMPT = "prompt"  # a prompt's name without its extension
-    IMPORT = "import"
-    LOADER = "loader"  # a template loader's root
-    TEMPLATE = "template"  # a name under such a root
-    OPAQUE = "opaque"  # cannot be followed, as with a subprocess; its one pattern is the reason
-
-
-class Use(Struct, array_like=True):
-    """One such place, with the path patterns that it may refer to."""
-
-    kind: UseKind
-    patterns: list[str]
-    line: int
-    callee: str = ""  # the function called; if it is the project's own, its source is analysed instead
 
 
 def find_uses(module: Module) -> list[Use]:

@@ -3,10 +3,9 @@
 import ast
 import re
 from collections.abc import Iterable
-from itertools import product
-from math import prod
 
-from evalsieve.impact.languages.python.placeholders import (
+from evalsieve.impact.languages.python.scopes import Binding, Module, Scope, last_name, qualified_name
+from evalsieve.impact.paths.placeholders import (
     DATA,
     HERE,
     IMPORTED,
@@ -15,12 +14,8 @@ from evalsieve.impact.languages.python.placeholders import (
     key,
     placeholder,
 )
-from evalsieve.impact.languages.python.scopes import Binding, Module, Scope, last_name, qualified_name
+from evalsieve.impact.paths.values import ANYTHING, OUTSIDE, Values, concatenate, literal
 from evalsieve.impact.patterns import ANY, DROP_SUFFIX, STAR, from_glob
-
-OUTSIDE = "/outside"  # a temporary or home folder
-ANYTHING = frozenset([ANY])
-Values = frozenset[str]
 
 JOINS = {"join", "Path", "PurePath", "PosixPath", "PurePosixPath", "joinpath"}
 _SAME_AS_ARGUMENT = {"str", "abspath", "realpath", "normpath", "fspath", "expanduser", "as_file", "sorted"}
@@ -33,17 +28,7 @@ _IN_PACKAGE = re.compile(
     r"importlib[._]resources\.(files|path|read_|open_)|pkgutil\.get_data|pkg_resources\.resource_"
 )
 _FIELD = re.compile(r"\{[^{}]*\}|%(?:\(\w+\))?[\d.]*[sdr]")
-# Beyond these limits, an expression evaluates to `ANY`.
-_MAX_STEPS = 5_000
-_MAX_VALUES = 2_000
-
-
-def concatenate(*parts: Iterable[str], separator: str = "") -> Values:
-    """Joins one value from each part, in every combination."""
-    choices = [tuple(part) for part in parts]
-    if prod(map(len, choices)) > _MAX_VALUES:
-        return ANYTHING
-    return frozenset(text if len(text := separator.join(each)) < 1000 else ANY for each in product(*choices))
+_MAX_STEPS = 5_000  # beyond this, an expression evaluates to `ANY`
 
 
 def as_module(name: str) -> str:
@@ -92,8 +77,7 @@ class Evaluator:
             return ANYTHING
         match node:
             case ast.Constant(str(text)):
-                is_name = len(text) < 300 and text.isprintable()
-                return frozenset([text if is_name else OUTSIDE])
+                return literal(text)
             case ast.Constant(value):
                 return frozenset([] if value is None else [str(value)])
             case ast.Name(name):

@@ -5,12 +5,12 @@
 
 import re
 
-HERE = "\4"  # `__file__`
+HERE = "\4"  # the module's own path
 OWN_NAME = "\20"  # `__name__` or `__package__`
 DATA = "\5"  # a parsed YAML, JSON or TOML document
 
 # The kinds of placeholder, each with its fields.
-IMPORTED = "i"  # an imported name
+IMPORTED = "i"  # an imported name, in the language's own form
 PACKAGE = "d"  # the name of a package, standing for its folder
 PARAMETER = "p"  # function, name, position among the call's arguments, and whether it is a method's
 ATTRIBUTE = "a"  # class and name of an attribute that another module may set
