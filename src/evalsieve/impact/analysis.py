@@ -16,7 +16,7 @@ from evalsieve.impact.languages.registry import LANGUAGES, is_code
 from evalsieve.project.project import Project, Suite
 from evalsieve.project.prompt_formats import prompt_path
 from evalsieve.project.revision import WorkingTree
-from evalsieve.schema import as_list, is_javascript, split_function
+from evalsieve.schema import as_list, split_function
 
 
 class Dependencies(Struct, frozen=True):
@@ -83,10 +83,7 @@ class Analysis:
         key = reference, roots
         if key not in self._functions:
             module, function = split_function(reference)
-            if is_javascript(module) and not is_code(module):
-                root = self.graph.index.matching(self.project.locate(module))
-                walk = Walk(dict.fromkeys(root), f"the imports of {module} are not followed")
-            elif starts := self._entry_files(module, roots):
+            if starts := self._entry_files(module, roots):
                 walk = self.graph.walk_code(starts, function, roots)
             else:
                 walk = Walk({}, f"{self.project.path} names `{module}`, which is not in the repository")
@@ -131,8 +128,6 @@ class Analysis:
                 self.project.locate(folder).removesuffix(".") for folder in language.import_roots(config)
             )
             walk = self.function_walk(reference, tuple(roots))
-        elif config.function:
-            walk = self.function_walk(config.function)
         else:
             kind = "a `command`" if config.command else "an `http`"
             walk = Walk({}, f"{suite.where} has {kind} target and no `uses:`")

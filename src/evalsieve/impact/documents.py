@@ -21,6 +21,9 @@ _STATEMENT = re.compile(
 )
 _PARTIAL = re.compile(rb"\{\{~?#?>\s*(?:[\w.-]+/)*([\w.-]+)")  # Dotprompt's
 _TOKEN = re.compile(r"""'[^']*'|"[^"]*"|\w+|\S""")
+_BUILD_SETTINGS = re.compile(
+    r"[tj]sconfig[^/]*\.json$|(ts|typescript)-?config/.*\.json$|(^|/)(turbo|biome)\.json$"
+)
 _AFTER_NAME = {"ignore", "with", "without", "as", "import"}
 _PATH = r"(?:[a-z]+://)?[\w.*@][\w./\\*@-]{0,250}"
 # Matches a path only as a whole value, since one in the middle of a sentence is not loaded.
@@ -40,6 +43,11 @@ class References(Struct, array_like=True):
     includes: list[tuple[str, int]]  # each with its line
     paths: list[str]
     prompts: list[str]  # names without an extension
+
+
+def lists_sources(path: str) -> bool:
+    """Whether a file is a TypeScript config or the like, whose globs say what to compile and not what is loaded."""
+    return bool(_BUILD_SETTINGS.search(path))
 
 
 def references_in(data: bytes, is_data: bool) -> References:

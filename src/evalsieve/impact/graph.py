@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from evalsieve.impact.cache import Cache
-from evalsieve.impact.documents import DATA, References, prompt_includes, references_in
+from evalsieve.impact.documents import DATA, References, lists_sources, prompt_includes, references_in
 from evalsieve.impact.edges import Walk, breadth_first, location
 from evalsieve.impact.environment import is_manifest
 from evalsieve.impact.file_facts import FileFacts
@@ -51,6 +51,12 @@ class Graph:
             self._analysers[language] = language.analyser(self.index, self._facts)
         return self._analysers[language]
 
+    def packages_imported_by(self, path: str) -> set[str]:
+        """Returns the packages that a file imports anywhere, like `python:yaml` or `node:@ai-sdk/openai`."""
+        return (
+            self._analyser(language).packages_imported_by(path) if (language := language_of(path)) else set()
+        )
+
     def walk_prompt(self, start: str) -> Walk:
         """A template that evalsieve renders, and all that it includes."""
         unknowns = []
@@ -86,19 +92,23 @@ class Graph:
                 walkers[language] = self._analyser(language).walker(function, roots)
             return walkers[language].uses(path)
 
+        running = set(filter(None, map(language_of, starts)))
         reached: Collection[str] = ()
         unknowns: list[str | None] = []
         # What a helper reads depends on who calls it, and what it reads may bring in more callers.
         while len((walk := breadth_first(starts, uses)).came_from) > len(reached):
             reached = walk.came_from
-            unknowns = [walker.update(reached) for walker in walkers.values()]
+            found = {language: walker.update(reached) for language, walker in walkers.items()}
+            # Another language's file is only read, such as a page's script: running it takes a subprocess.
+            unknowns = [why for language, why in found.items() if language in running or not running]
         unknowns += [self.document_uses(path).unknown for path in reached if not is_code(path)]
         return Walk(walk.came_from, next(filter(None, unknowns), None))
 
     def document_uses(self, path: str) -> DocumentUses:
         """Returns the files that a template includes, or that the values in a data file name."""
         if path not in self._documents:
-            self._documents[path] = DocumentUses([]) if is_manifest(path) else self._find_uses(path)
+            loads_nothing = is_manifest(path) or lists_sources(path)
+            self._documents[path] = DocumentUses([]) if loads_nothing else self._find_uses(path)
         return self._documents[path]
 
     def _find_uses(self, path: str) -> DocumentUses:

@@ -73,6 +73,12 @@ class FileIndex:
                 found.setdefault(name.partition(".")[0], []).append(path)
         return found
 
+    @cached_property
+    def data_names(self) -> frozenset[str]:
+        """The names and extensions of the files that are not code. A string may refer to these."""
+        names = [name for name in self.by_name if not self.is_code(name)]
+        return frozenset({*names, *self.prompts, *(posixpath.splitext(name)[1] for name in names)} - {""})
+
     def matching(self, pattern: str) -> list[str]:
         """Returns the files that match a pattern which starts at the repository's root."""
         if not has_wildcard(pattern):

@@ -5,7 +5,7 @@ keep to likely uses.
 """
 
 import posixpath
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from functools import cached_property
 from itertools import chain
 
@@ -31,7 +31,7 @@ class ReverseGraph:
 
     def users(self, path: str) -> list[str]:
         """Returns the files that directly import, include, name or read `path`."""
-        found = self._static_users.get(path, [])
+        found = self._static_users(path)
         if is_code(path):
             # Editor and deployment settings name scripts too, so a data file counts only if code names it.
             found = [user for user in found if is_code(user) or posixpath.basename(user) in self._all_names]
@@ -41,14 +41,18 @@ class ReverseGraph:
         # Code that may load any file of the folder counts only if no file names this one.
         return found or [edge.user for edge in (*edges, *self._nearby_edges.get(path, ()))]
 
+    def _static_users(self, path: str) -> list[str]:
+        """Returns a file's users by an import statement, a template include, or a value in a data file."""
+        return [user for users in (*self._importers, self._document_users) for user in users.get(path, ())]
+
     @cached_property
-    def _static_users(self) -> dict[str, list[str]]:
-        """Each file's users by an import statement, a template include, or a value in a data file."""
+    def _importers(self) -> list[Mapping[str, list[str]]]:
+        return [analyser.importers() for analyser in self._graph.code]
+
+    @cached_property
+    def _document_users(self) -> dict[str, list[str]]:
         graph = self._graph
         users: dict[str, list[str]] = {}
-        for analyser in graph.code:
-            for used, importers in analyser.importers().items():
-                users.setdefault(used, []).extend(importers)
         for path in graph.index.files:
             if path.endswith(DOCUMENTS) and not path.endswith(CONFIG_NAMES):
                 for used in graph.document_uses(path).files:
@@ -62,9 +66,7 @@ class ReverseGraph:
         def documents(paths: Collection[str]) -> list[str]:
             return [path for path in paths if not is_code(path)]
 
-        walk = breadth_first(
-            documents(self._changed), lambda path: documents(self._static_users.get(path, ()))
-        )
+        walk = breadth_first(documents(self._changed), lambda path: documents(self._static_users(path)))
         return walk.came_from
 
     @cached_property

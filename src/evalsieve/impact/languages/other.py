@@ -1,27 +1,54 @@
-"""The manifests of languages whose code is not followed. A `command` or `http` suite may depend on them."""
+"""The languages whose code is not followed, and their manifests, on which a `command` or `http` suite may depend."""
 
-import json
 import re
 
-from evalsieve.impact.languages.node_packages import BEHAVIOUR_KEYS, INSTALL_KEYS, SECTIONS, read_packages
-from evalsieve.impact.manifests import Manifests, select_keys
+from evalsieve.impact.manifests import Manifests
 
 _PATHS = re.compile(
-    r"(.*/)?(package(-lock)?\.json|npm-shrinkwrap\.json|(yarn|bun|deno|Cargo|Gemfile|composer)\.lock|bun\.lockb"
-    r"|pnpm-(lock|workspace)\.yaml|\.pnpmfile\.[cm]js|\.npmrc|\.yarnrc(\.yml)?|patches/[^/]+\.patch|\.nvmrc"
-    r"|\.node-version|go\.(mod|sum)|Cargo\.toml|Gemfile|composer\.json|pom\.xml|build\.gradle(\.kts)?)"
+    r"(.*/)?((Cargo|Gemfile|composer)\.lock|go\.(mod|sum)|Cargo\.toml|Gemfile|composer\.json|pom\.xml"
+    r"|build\.gradle(\.kts)?)"
 )
+OTHER_MANIFESTS = Manifests(_PATHS, lambda name, text: None)
+
+_EXTENSIONS = {
+    "Astro": "astro",
+    "BAML": "baml",
+    "C": "c",
+    "C#": "cs",
+    "C++": "cc cpp cxx",
+    "Clojure": "clj cljs",
+    "CoffeeScript": "coffee",
+    "Dart": "dart",
+    "Elixir": "ex exs",
+    "Erlang": "erl",
+    "F#": "fs",
+    "Go": "go",
+    "Groovy": "groovy",
+    "Haskell": "hs",
+    "Java": "java",
+    "Julia": "jl",
+    "Jupyter": "ipynb",
+    "Kotlin": "kt",
+    "Lua": "lua",
+    "MDX": "mdx",
+    "Objective-C": "m mm",
+    "OCaml": "ml",
+    "Perl": "pl pm",
+    "PHP": "php",
+    "PowerShell": "ps1",
+    "R": "r R Rmd",
+    "Ruby": "rb",
+    "Rust": "rs",
+    "Scala": "scala",
+    "Shell": "sh bash zsh",
+    "Svelte": "svelte",
+    "Swift": "swift",
+    "Vue": "vue",
+    "Zig": "zig",
+}
+_BY_EXTENSION = {extension: name for name, listed in _EXTENSIONS.items() for extension in listed.split()}
 
 
-def _installs(name: str, text: str) -> object:
-    if name == "package.json":
-        return select_keys(json.loads(text), (*SECTIONS, *INSTALL_KEYS, *BEHAVIOUR_KEYS))
-    if name == "package-lock.json":  # it repeats the project's own version, which installs nothing
-        document = json.loads(text)
-        for own in (document, document.get("packages", {}).get("", {})):
-            own.pop("version", None)
-        return document
-    return None
-
-
-OTHER_MANIFESTS = Manifests(_PATHS, _installs, subfolders=("patches",), packages=read_packages)
+def unfollowed_language(path: str) -> str | None:
+    """Returns the name of a source file's language, if that language is not followed."""
+    return _BY_EXTENSION.get(path.rpartition(".")[2]) if "." in path else None

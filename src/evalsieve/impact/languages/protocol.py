@@ -59,10 +59,13 @@ class Analyser(Protocol):
     def files_imported_as(self, name: str, user: str) -> list[str]:
         """Returns the files that load if a value in a data file, such as "app.tools.search", is imported."""
 
+    def packages_imported_by(self, path: str) -> set[str]:
+        """Returns the packages that a source file imports anywhere, like `python:yaml` or `node:@ai-sdk/openai`."""
+
     # Who uses a changed file. This covers the whole repository, where parsing every file would be slow.
 
     def importers(self) -> Mapping[str, list[str]]:
-        """Maps each file to the source files that name it in an import statement."""
+        """Maps each file to the source files that name it in an import statement. It may be lazy."""
 
     def file_names_in(self, path: str) -> list[str]:
         """Returns the last path component of each string literal in a source file. It must be fast."""

@@ -2,8 +2,9 @@
 
 from evalsieve.impact.languages.protocol import Language
 from evalsieve.impact.languages.python.language import Python
+from evalsieve.impact.languages.typescript.language import TypeScript
 
-LANGUAGES: list[Language] = [Python()]
+LANGUAGES: list[Language] = [Python(), TypeScript()]
 
 
 def language_of(path: str) -> Language | None:

@@ -37,6 +37,7 @@ class Resolver(ABC):
         """
         self._index, self._file_facts = index, file_facts
         self._scope, self._entry = scope, entry
+        self.keeps_to_likely = entry is None
         self._callers: dict[tuple[str, str, str, tuple[str, ...]], list[tuple[str, Call]]] = {}
         self._resolved: dict[tuple[str, str], set[ResolvedPath]] = {}
         self._depth = self._steps = 0

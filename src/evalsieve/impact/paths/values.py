@@ -7,6 +7,7 @@ from math import prod
 from evalsieve.impact.patterns import ANY
 
 OUTSIDE = "/outside"  # a temporary or home folder
+WORKING_FOLDER = "./."  # unlike "./x", an import of "././x" does not start at the importing file
 ANYTHING = frozenset([ANY])
 Values = frozenset[str]
 

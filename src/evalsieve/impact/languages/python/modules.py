@@ -1,6 +1,5 @@
 """Maps a module's name to the files that importing it runs. `user` is the file that imports it."""
 
-import posixpath
 import sys
 from collections.abc import Sequence
 from functools import cached_property
@@ -69,11 +68,9 @@ class ModuleFinder:
     def data_names(self) -> frozenset[str]:
         """The names, extensions and folders of the files that are not Python. A string may refer to these."""
         index = self._index
-        data = [path for path in index.files if not path.endswith(".py")]
-        names = {path.rpartition("/")[2] for path in data}
-        folders = {folder for path in data for folder in ancestors(path)}
-        names |= {f.rpartition("/")[2] for f in folders if f"{f}/__init__.py" not in index.present}
-        return frozenset({*names, *index.prompts, *(posixpath.splitext(name)[1] for name in names)} - {""})
+        folders = {folder for path in index.files if not path.endswith(".py") for folder in ancestors(path)}
+        names = {f.rpartition("/")[2] for f in folders if f"{f}/__init__.py" not in index.present}
+        return index.data_names.union(filter(None, names))
 
     def _search_roots(self, name: str, user: str) -> list[str]:
         """Returns the folders that an import of `name` can start from."""

@@ -1,0 +1,149 @@
+"""Finds a module's calls of a function, and the names under which it exports that function."""
+
+from collections.abc import Iterator
+
+from tree_sitter import Node
+
+from evalsieve.impact.languages.typescript import functions
+from evalsieve.impact.languages.typescript.library_values import ITERATORS
+from evalsieve.impact.languages.typescript.parse import children, string_value, text
+from evalsieve.impact.languages.typescript.scopes import (
+    ACCESSES,
+    ITEM,
+    Binding,
+    Module,
+    Origin,
+    arguments,
+    callee,
+    field,
+    key_of,
+)
+from evalsieve.impact.languages.typescript.values import Evaluator
+from evalsieve.impact.paths.uses import Call
+
+_VALUES = (
+    "identifier",
+    "property_identifier",
+    "private_property_identifier",
+    "shorthand_property_identifier",
+)
+_NOT_A_USE = {"import_specifier", "import_clause", "namespace_import", "import_require_clause", "type_query"}
+_NOT_A_USE |= {"pair_pattern", "method_signature", "property_signature"}
+
+
+def find_calls(
+    module: Module, name: str, positions: tuple[str, ...], is_method: bool
+) -> tuple[list[Call], list[tuple[str | None, str]]]:
+    """Returns the fields of `Calls`.
+
+    `positions` say which values are wanted, as in "0", or "1.file" for a property of the second argument.
+    """
+    calls, exports, values = [], [], Evaluator(module)
+    for node, source in _references(module, name, is_method):
+        parent, call = node.parent, functions.call_taking(node)
+        if parent and parent.type in ("call_expression", "new_expression"):
+            given = arguments(parent)
+            passed = {p: _argument(values, given, p) for p in positions}
+            calls.append(Call(source, passed, any(each.type == "spread_element" for each in given)))
+        elif call and (method := callee(call)).type in ACCESSES and key_of(method) in ITERATORS:
+            items = [Binding(field(method, "object") or method, (ITEM,))]
+            passed = {p: values.patterns(items, tuple(p.split(".")[1:])) for p in positions if p[0] == "0"}
+            calls.append(Call(source, passed, len(passed) < len(positions)))
+        elif alias := _exported_as(node):
+            exports.append((source, alias))
+        elif not _only_names(node):
+            calls.append(Call(source, {}, True))
+    return calls, [*exports, *([] if is_method else _passed_on(module, name))]
+
+
+def _argument(values: Evaluator, given: list[Node], position: str) -> list[str]:
+    number, *keys = position.split(".")
+    return values.patterns(map(Binding, given[int(number) : int(number) + 1]), tuple(keys))
+
+
+def _references(module: Module, name: str, is_method: bool) -> Iterator[tuple[Node, str | None]]:
+    """Yields each expression that may be the function, with the module that it is imported from."""
+    for spelling in dict.fromkeys([name, *module.imported_names()]):
+        for node in filter(None, map(_expression_named_by, module.occurrences(spelling))):
+            origin = module.origin(node)
+            if origin and origin.module:
+                if _may_be_imported_as(name, node, origin):
+                    yield node, origin.module
+            elif spelling == name and (
+                is_method or node.type not in ACCESSES or _may_be_a_module(module, node)
+            ):
+                yield node, None
+
+
+def _expression_named_by(name: Node) -> Node | None:
+    """Returns the expression that ends in a name. A name that is being declared has none."""
+    if name.type not in _VALUES or not (parent := name.parent) or parent.type in _NOT_A_USE:
+        return None
+    if parent.type == "export_specifier":
+        statement = functions.enclosing(parent, {"export_statement"})
+        return name if name == field(parent, "name") and not field(statement, "source") else None
+    if name in (field(parent, "key"), field(parent, "name")):
+        return None
+    return functions.outer(parent if field(parent, "property") == name else name)
+
+
+def _may_be_imported_as(name: str, node: Node, origin: Origin) -> bool:
+    """Whether an imported value is the export `name`, or a whole module that is used in a way that may call it."""
+    if keys := origin.keys[1:] if origin.keys[:1] == ("default",) else origin.keys:
+        return keys[-1] == name
+    parent = node.parent
+    if parent and parent.type in ACCESSES and key_of(parent) not in (ITEM, "call", "apply", "bind"):
+        return False
+    return name == "default" or not (origin.keys or field(parent, "arguments"))
+
+
+def _may_be_a_module(module: Module, access: Node) -> bool:
+    """Whether `a.b` may be an export, as in `import(name).then((a) => a.b())`."""
+    return text(field(access, "object")) != "this" and (
+        b"import(" in module.source or b"require(" in module.source
+    )
+
+
+def _only_names(node: Node) -> bool:
+    """Whether an expression is only assigned to, or has a property read, as in `Loader.create()`."""
+    parent = node.parent
+    if parent and parent.type == "member_expression":
+        return key_of(parent) not in ("call", "apply", "bind")
+    return node == field(parent, "left") and parent is not None and parent.type == "assignment_expression"
+
+
+def _exported_as(node: Node) -> str | None:
+    if (parent := node.parent) is None:
+        return None
+    if parent.type == "export_specifier":
+        return key_of(field(parent, "alias") or node)
+    if functions.is_default_export(parent):
+        return "default"
+    if parent.type == "assignment_expression" and field(parent, "right") == node:
+        start, _, name = text(field(parent, "left")).removeprefix("module.").partition(".")
+        return (name or "default") if start == "exports" else None
+    literal = parent.parent if parent.type == "pair" else parent
+    holder = literal.parent if literal and literal.type == "object" else None
+    is_exported = holder and (
+        text(field(holder, "left")) == "module.exports" or functions.is_default_export(holder)
+    )
+    return key_of(field(parent, "key") or node) if is_exported else None
+
+
+def _passed_on(module: Module, name: str) -> Iterator[tuple[str | None, str]]:
+    """Yields the exports that use no expression: declarations, and `export … from`."""
+    for statement in functions.export_statements(module):
+        if source := string_value(field(statement, "source")):
+            specifiers = functions.export_specifiers(statement)
+            yield from ((source, alias) for alias, node in specifiers if key_of(node) == name)
+            if children(statement)[0].type != "export_clause":
+                yield source, name
+        elif functions.is_default_export(statement) and text(field(children(statement)[-1], "name")) == name:
+            yield None, "default"
+    for binding in functions.commonjs_exports(module):  # `module.exports = require("./a")`, or a spread of it
+        value = field(binding.node, "right") or binding.node
+        spread = [each.children[-1] for each in children(value) if each.type == "spread_element"]
+        origins = (module.origin(node) for node in (value, *spread))
+        yield from (
+            (origin.module, name) for origin in origins if origin and origin.module and not origin.keys
+        )

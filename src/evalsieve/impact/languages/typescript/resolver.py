@@ -1,0 +1,99 @@
+"""Finds, in other JavaScript and TypeScript modules, the constants and the callers that a path depends on."""
+
+from collections.abc import Collection, Iterator
+
+from evalsieve.impact.edges import breadth_first
+from evalsieve.impact.file_facts import FileFacts
+from evalsieve.impact.index import FileIndex
+from evalsieve.impact.languages.typescript.facts import ModuleFacts
+from evalsieve.impact.languages.typescript.file_kinds import EXTENSIONS
+from evalsieve.impact.languages.typescript.importers import Importers
+from evalsieve.impact.languages.typescript.modules import ModuleFinder
+from evalsieve.impact.paths.placeholders import ATTRIBUTE
+from evalsieve.impact.paths.resolver import ResolvedPath, Resolver
+from evalsieve.impact.paths.uses import Call
+from evalsieve.impact.patterns import ANY
+
+_UNSEEN = Call(None, {}, True)
+
+
+class TypeScriptResolver(Resolver):
+    def __init__(
+        self,
+        index: FileIndex,
+        file_facts: FileFacts,
+        facts: ModuleFacts,
+        modules: ModuleFinder,
+        importers: Importers,
+        scope: Collection[str],
+        entry: str | None,
+    ) -> None:
+        super().__init__(index, file_facts, scope, entry)
+        self._facts, self._modules, self._importers = facts, modules, importers
+
+    def _values(self, kind: str, fields: list[str], path: str) -> Iterator[ResolvedPath]:
+        if kind == ATTRIBUTE:
+            found = [(user, self._facts.member(user, fields[0])) for user in self._near_users(path)]
+        else:
+            files = self._modules.resolve(fields[0], path).files
+            found = [(file, self._exported(file, fields[1])) for file in files] or [(path, [ANY])]
+        for module, values in found:
+            for value in values:
+                for text, user in self._resolve(value, module):
+                    yield ResolvedPath(text, user or (module if kind == ATTRIBUTE else ""))
+
+    def _exported(self, path: str, keys: str) -> list[str]:
+        if path.endswith(EXTENSIONS):
+            return self._facts.value(path, keys) if keys else [ANY]
+        names = [name for name in keys.split(".") if name not in ("default", "*")]
+        return self._values_in_file(path, names[-1] if names else "") or [ANY]
+
+    def _near_users(self, path: str) -> list[str]:
+        """Returns the modules that import `path`, directly or through index files."""
+
+        def users(used: str) -> list[str]:
+            return self._importers.get(used, []) if used == path or "/index." in f"/{used}" else []
+
+        return list(breadth_first([path], users).came_from)[1:]
+
+    def _find_callers(
+        self, path: str, function: str, role: str, positions: tuple[str, ...]
+    ) -> list[tuple[str, Call]]:
+        if role == "method":
+            found, names = self._method_calls(path, function, positions), {function}
+        else:
+            found, names = self._function_calls(path, function, positions)
+        # What nothing in sight calls may be a library's hook, or a framework's route.
+        is_hidden = not found and (role == "method" or not self._entry or not self._importers.get(path))
+        is_entry = bool(names.intersection((self._entry or "").split(".")))
+        return found + [(path, _UNSEEN)] * (is_hidden or is_entry)
+
+    def _method_calls(self, path: str, name: str, positions: tuple[str, ...]) -> list[tuple[str, Call]]:
+        users = [path, *self._near_users(path)] if self._entry is None else self._scope
+        return [
+            (user, call)
+            for user in users
+            if user.endswith(EXTENSIONS)
+            for call in self._facts.calls(user, name, positions, True).calls
+            if not call.callee or self._modules.resolve(call.callee, user).files
+        ]
+
+    def _function_calls(
+        self, path: str, function: str, positions: tuple[str, ...]
+    ) -> tuple[list[tuple[str, Call]], set[str]]:
+        """Follows a function through exports and imports. Returns its calls, and the names that it gets."""
+        found, names = [], [(path, function)]
+        by_name = [] if self._entry is None else self._importers.loading_by_name
+        for module, name in names:  # which grows
+            own = [module] * ((module, name) == (path, function))
+            for user in dict.fromkeys([*own, *self._importers.get(module, ()), *by_name]):
+                seen = self._facts.calls(user, name, positions, False)
+                found += [(user, call) for call in seen.calls if self._is_from(call.callee, user, module)]
+                passed_on = {
+                    (user, alias) for source, alias in seen.exports if self._is_from(source, user, module)
+                }
+                names += sorted(passed_on.difference(names))
+        return found, {name for _, name in names}
+
+    def _is_from(self, specifier: str | None, user: str, module: str) -> bool:
+        return specifier is None or module in self._modules.resolve(specifier, user).files

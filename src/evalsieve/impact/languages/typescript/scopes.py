@@ -1,0 +1,237 @@
+"""Finds what a name in a module is bound to, ignoring the order of statements. It works on demand."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from tree_sitter import Node
+
+from evalsieve.impact.languages.typescript.parse import children, parse, string_value, text, unwrap
+
+# A value is reached from an expression by keys: the names of properties, and these.
+ITEM = "*"  # any item of an array, or any property
+RESULT = "()"  # what a call returns, or `new` makes
+Keys = tuple[str, ...]
+
+FUNCTIONS = {"arrow_function", "function_expression", "function_declaration", "method_definition"}
+FUNCTIONS |= {"generator_function", "generator_function_declaration"}
+CLASSES = {"class", "class_declaration", "abstract_class_declaration"}
+ACCESSES = ("member_expression", "subscript_expression")
+ASSIGNMENTS = ("assignment_expression", "augmented_assignment_expression")
+_BLOCKS = {"program", "statement_block", "for_statement", "switch_body"}
+_HOLDS_DECLARATIONS = {"export_statement", "lexical_declaration", "variable_declaration", "switch_case"}
+_ADDS_TO_CONTAINER = {"push", "unshift", "add", "set"}
+_PATTERNS = {
+    "object_pattern",
+    "array_pattern",
+    "pair_pattern",
+    "assignment_pattern",
+    "object_assignment_pattern",
+}
+
+
+class Binding(NamedTuple):
+    """One value of a name: what `keys` lead to from `node`."""
+
+    node: Node  # an expression, a declaration or an import statement
+    keys: Keys = ()
+    is_parameter: bool = False  # `node` is the function, and the first key is the argument's position
+    stored_at: Keys = ()  # the value goes to this property of the name, as in `name.a = value`
+
+
+class Origin(NamedTuple):
+    """Where an imported or global value comes from."""
+
+    module: str  # without `node:`; "" for a global
+    keys: Keys
+
+    @property
+    def name(self) -> str:
+        """Its full name, such as `fs.promises.readFile` or `process.cwd`."""
+        return ".".join(part for part in (self.module, *self.keys) if part not in ("", "default"))
+
+
+def field(node: Node | None, name: str) -> Node | None:
+    return node.child_by_field_name(name) if node else None
+
+
+def inner(node: Node) -> Node:
+    """Returns the expression inside `await`, casts, parentheses and the `(0, f)` of compiled code."""
+    while (node := unwrap(node)).type in ("await_expression", "sequence_expression", "type_assertion"):
+        node = (children(node) or [node.children[0]])[-1]
+    return node
+
+
+def callee(call: Node) -> Node:
+    return inner(field(call, "function") or field(call, "constructor") or call.children[0])
+
+
+def arguments(call: Node) -> list[Node]:
+    given = field(call, "arguments")
+    return children(given) if given and given.type == "arguments" else []
+
+
+def key_of(node: Node | None) -> str:
+    """Returns the key that a property's name or an access stands for. One that is computed gives `ITEM`."""
+    if node and node.type in ACCESSES:
+        name = text(field(node, "property")) or string_value(field(node, "index"))
+    else:
+        name = string_value(node) or text(node)
+    return name if name and re.fullmatch(r"#?[^\W\d][\w$-]*|\$[\w$]*", name) else ITEM
+
+
+def last_name(node: Node) -> str:
+    """Returns `c` for both `c` and `a.b.c`."""
+    return key_of(node) if node.type in (*ACCESSES, "identifier") else ""
+
+
+class Module:
+    """A parsed module."""
+
+    def __init__(self, source: bytes, path: str) -> None:
+        self.source, self.root = source, parse(source, path)
+        self._declared: dict[int, dict[str, list[Binding]]] = {}
+        self._bindings: dict[tuple[int, str], list[Binding]] = {}
+
+    def occurrences(self, word: str) -> Iterator[Node]:
+        """Yields the names, of variables and properties alike, that are spelled `word`."""
+        for match in re.finditer(re.escape(word.encode()) + rb"(?![\w$])", self.source):
+            node = self.root.descendant_for_byte_range(*match.span())
+            if node and node.byte_range == match.span() and node.type != "string_fragment":
+                yield node
+
+    def bindings(self, name: str, place: Node) -> list[Binding] | None:
+        """Returns all that a name, as seen from `place`, is given. None means that it is global."""
+        if (scope := self._scope_of(name, place)) is None:
+            return None
+        if (scope.id, name) not in self._bindings:
+            later = (
+                binding
+                for node in self.occurrences(name)
+                for binding in assigned_to(node)
+                if self._scope_of(name, node) == scope
+            )
+            self._bindings[scope.id, name] = [*self._declarations(scope)[name], *later]
+        return self._bindings[scope.id, name]
+
+    def imported_names(self) -> list[str]:
+        """Returns the top-level names that stand for an import."""
+        return [
+            name
+            for name, bindings in self._declarations(self.root).items()
+            if any((origin := self.origin(binding.node)) and origin.module for binding in bindings)
+        ]
+
+    def origin(self, node: Node, keys: Keys = (), depth: int = 0) -> Origin | None:
+        """Returns the import or global that an expression names, through aliases. Otherwise it is the module's own."""
+        node = inner(node)
+        if node.type in ACCESSES and (holder := field(node, "object")):
+            return self.origin(holder, (key_of(node), *keys), depth)
+        if node.type == "import_statement":
+            source = field(node, "source") or field(children(node)[0], "source")
+            return Origin((string_value(source) or "").removeprefix("node:"), keys)
+        if node.type == "call_expression" and (given := arguments(node)):
+            name = last_name(callee(node)) or text(callee(node))
+            if name in ("require", "import", "getBuiltinModule") and (module := string_value(given[0])):
+                return Origin(module.removeprefix("node:"), keys)
+            if re.match("promisify|__import|__toESM|_interopRequire", name):
+                return self.origin(given[0], keys, depth)
+        if node.type not in ("identifier", "shorthand_property_identifier", "meta_property") or depth > 8:
+            return None
+        if (bindings := self.bindings(text(node), node)) is None:
+            return Origin("", (text(node), *keys))
+        values = (b for b in bindings if not (b.is_parameter or b.stored_at))
+        return next(filter(None, (self.origin(b.node, (*b.keys, *keys), depth + 1) for b in values)), None)
+
+    def _scope_of(self, name: str, place: Node) -> Node | None:
+        scope: Node | None = place
+        while scope and name not in self._declarations(scope):
+            scope = scope.parent
+        return scope
+
+    def _declarations(self, scope: Node) -> dict[str, list[Binding]]:
+        if scope.id not in self._declared:
+            found = self._declared[scope.id] = {}
+            for name, binding in _declared_by(scope):
+                found.setdefault(name, []).extend([binding] if binding else [])
+        return self._declared[scope.id]
+
+
+def assigned_to(target: Node) -> Iterator[Binding]:
+    """Yields what is assigned or added to an expression, or to a property of it, at this place."""
+    path: Keys = ()
+    while (parent := target.parent) and parent.type in ACCESSES and field(parent, "object") == target:
+        target, path = parent, (*path, key_of(parent))
+    while (
+        parent and parent.type in _PATTERNS and target not in (field(parent, "right"), field(parent, "key"))
+    ):
+        target, parent = parent, parent.parent
+    if parent and parent.type in ASSIGNMENTS and field(parent, "left") == target:
+        yield Binding(target if target.type in _PATTERNS else parent, stored_at=path)
+    elif parent and parent.type == "call_expression" and path and path[-1] in _ADDS_TO_CONTAINER:
+        yield from (Binding(value, stored_at=(*path[:-1], ITEM)) for value in arguments(parent))
+    elif parent and parent.parent and text(field(parent.parent, "function")) == "Object.assign":
+        given = arguments(parent.parent)
+        yield from (Binding(value, stored_at=path) for value in given[1:] if given[0] == target)
+
+
+def _declared_by(scope: Node) -> Iterator[tuple[str, Binding | None]]:
+    if scope.type in _BLOCKS:
+        for statement in scope.named_children:
+            yield from _declared_in(statement)
+    elif scope.type in FUNCTIONS:
+        single = field(scope, "parameter")
+        listed = [p for p in children(field(scope, "parameters")) if text(field(p, "pattern")) != "this"]
+        for position, parameter in enumerate([single] if single else listed):
+            pattern = field(parameter, "pattern") or parameter
+            yield from _destructured(pattern, Binding(scope, (str(position),), is_parameter=True))
+            if default := field(parameter, "value"):
+                yield from _destructured(pattern, Binding(default))
+    elif scope.type == "for_in_statement" and (items := field(scope, "right")):
+        is_of = text(field(scope, "operator")) == "of"
+        yield from _destructured(field(scope, "left"), Binding(items, (ITEM,)) if is_of else Binding(scope))
+    elif scope.type == "catch_clause":
+        yield from _destructured(field(scope, "parameter"), Binding(scope))
+
+
+def _declared_in(node: Node) -> Iterator[tuple[str, Binding | None]]:
+    if node.type in _HOLDS_DECLARATIONS:
+        for child in node.named_children:
+            yield from _declared_in(child)
+    elif node.type == "variable_declarator":
+        value = field(node, "value")
+        yield from _destructured(field(node, "name"), value and Binding(value))
+    elif node.type == "import_statement":
+        for part in children(children(node)[0]):
+            if part.type == "named_imports":
+                for each in children(part):
+                    name = field(each, "name")
+                    yield text(field(each, "alias") or name), Binding(node, (key_of(name),))
+            elif part.type == "namespace_import":
+                yield text(part.children[-1]), Binding(node)
+            elif part.type == "identifier":
+                yield text(part), Binding(node, ("default",) if field(node, "source") else ())
+    elif node.type in (*FUNCTIONS, *CLASSES, "enum_declaration"):
+        yield text(field(node, "name")), Binding(node)
+
+
+def _destructured(pattern: Node | None, value: Binding | None) -> Iterator[tuple[str, Binding | None]]:
+    def at(key: str) -> Binding | None:
+        return value and value._replace(keys=(*value.keys, key))
+
+    if pattern is None:
+        return
+    if pattern.type == "identifier":
+        yield text(pattern), value
+    elif pattern.type == "shorthand_property_identifier_pattern":
+        yield text(pattern), at(text(pattern))
+    elif pattern.type == "pair_pattern":
+        yield from _destructured(field(pattern, "value"), at(key_of(field(pattern, "key"))))
+    elif default := field(pattern, "right"):
+        yield from _destructured(field(pattern, "left"), value)
+        yield from ((name, Binding(default)) for name, _ in _destructured(field(pattern, "left"), None))
+    elif pattern.type == "rest_pattern":  # no expression gives its value
+        yield from _destructured(pattern.children[-1], Binding(pattern))
+    else:
+        for part in children(pattern):
+            yield from _destructured(part, at(ITEM) if pattern.type == "array_pattern" else value)
