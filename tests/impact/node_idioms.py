@@ -83,15 +83,18 @@ IDIOMS = {
     "CommonJS throughout": idiom(
         "app.run()", "import app from './app.cjs';", loader_cjs=COMMONJS + "module.exports = " + CJS_LOAD,
         names_cjs="exports.NAME = 'a';",
-        app_cjs="const get = require('./loader.cjs'), { NAME } = require('./names.cjs'); exports.run = () => get(NAME)"),
+        app_cjs="const get = require('./loader.cjs'), { NAME } = require('./names.cjs');"
+                "exports.run = () => get(NAME)"),
     "a class": idiom("new Store('prompts').get('a')", "import { Store } from './store.mjs';", store_mjs=STORE),
     "a subclass": idiom(
         "new Own().get()", "import { Base } from './base.mjs'; class Own extends Base { name = 'a' }", EVERY,
-        base_mjs=NODE + "export class Base { name = 'b'; get() { return readFileSync(`prompts/${this.name}.md`, 'utf8') } }"),
+        base_mjs=NODE + "export class Base { name = 'b';"
+                        "get() { return readFileSync(`prompts/${this.name}.md`, 'utf8') } }"),
     "a list of names": idiom("parts.join('')",
                              NODE + f"const parts = []; for (const name of ['a']) parts.push({READ});"),
-    "readdir": idiom("fs.readdirSync(DIR).filter((f) => f.endsWith('.md')).map((f) => readFileSync(join(DIR, f))).join()",
-                     NODE + "const DIR = join(HERE, 'prompts');", EVERY | {"prompts/old/c.md": "decoy"}),
+    "readdir": idiom(
+        "fs.readdirSync(DIR).filter((f) => f.endsWith('.md')).map((f) => readFileSync(join(DIR, f))).join()",
+        NODE + "const DIR = join(HERE, 'prompts');", EVERY | {"prompts/old/c.md": "decoy"}),
     "readdir with types": idiom(
         "fs.readdirSync('prompts', { withFileTypes: true }).map((e) => readFileSync(`prompts/${e.name}`)).join()",
         NODE, EVERY),

@@ -159,3 +159,16 @@ def test_the_same_bytes_in_two_languages_are_cached_apart(app):
     for _ in ("cold", "warm"):
         assert app.dependencies("bot").files == {"main.toy", "toy.lock"}
         assert app.dependencies("mail").files == {"mail.py", "requirements.txt"}
+
+
+def test_a_language_that_is_not_followed_is_named_and_its_consumers_are_not_counted_as_none(checkout):
+    checkout.write({"p.md": "", "main.go": "", "web/Chat.vue": "", "docs/tour.ipynb": "", "deploy.sh": ""})
+    assert checkout.affected("p.md")["not_followed"] == {"Go": ["main.go"], "Vue": ["web/Chat.vue"]}
+    assert checkout.output("p.md").splitlines() == [
+        "1 changed file · consumers not known",
+        "Not followed: Go (1 file), Vue (1 file). Any consumers there are not listed.",
+    ]
+    assert "Not followed" in checkout.output("p.md", "--mermaid")
+    assert "Shell" in checkout.affected("deploy.sh")["not_followed"]
+    checkout.write({"bot.py": "open('p.md')"})
+    assert "at least 1 consumer" in checkout.output("p.md")

@@ -9,7 +9,7 @@ import click
 
 from evalsieve.errors import InputError
 from evalsieve.impact.analysis import Analysis
-from evalsieve.impact.consumers import consumers, is_product
+from evalsieve.impact.consumers import consumers, is_product, unfollowed_files
 from evalsieve.impact.reach import trace
 from evalsieve.project.config import Config
 from evalsieve.project.project import CONFIG_NAMES, Project, find_config, open_project
@@ -100,6 +100,7 @@ def _analyse(base: Analysis | None, head: Analysis, changed: set[str]) -> Affect
         [Consumer(consumer.path, consumer.chain, consumer.suites) for consumer in found],
         [c.path for c in found if not c.suites and is_product(c.path, head.project.folder)],
         len(head.project.suites),
+        unfollowed_files(head, changed),
     )
 
 
@@ -109,6 +110,7 @@ def _as_json(affected: Affected) -> str:
         "consumers": sorted(consumer.path for consumer in affected.consumers),
         "uncovered": sorted(affected.uncovered),
         "reasons": affected.reasons,
+        "not_followed": affected.not_followed,
         "changed": affected.changed,
     }
     return json.dumps(document, indent=2)

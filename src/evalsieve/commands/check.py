@@ -47,6 +47,7 @@ async def check(
                 accepted=accepted,
                 unchecked_configs=others,
                 consumers=_consumers(session, baseline) if reaches_evals else [],
+                not_followed=_not_followed(session, baseline) if reaches_evals else [],
             )
 
 
@@ -57,3 +58,9 @@ def _consumers(session: Session, baseline: Baseline) -> list[Consumer]:
     base = session.targets.analysis(baseline.project) if baseline.project else None
     found = notable_consumers(base, session.targets.analysis(session.head), set(baseline.changed))
     return [Consumer(consumer.path, consumer.chain, consumer.suites) for consumer in found]
+
+
+def _not_followed(session: Session, baseline: Baseline) -> list[str]:
+    from evalsieve.impact.consumers import content_files, unfollowed_files
+
+    return list(unfollowed_files(session.targets.analysis(session.head), content_files(baseline.changed)))

@@ -1,6 +1,7 @@
 """Finds the consumers of a change: the files that use a changed file, and the suites that cover them."""
 
 import re
+from collections.abc import Collection
 from functools import cache
 
 from msgspec import Struct
@@ -8,6 +9,7 @@ from msgspec import Struct
 from evalsieve.impact.analysis import Analysis
 from evalsieve.impact.edges import breadth_first
 from evalsieve.impact.environment import is_manifest
+from evalsieve.impact.languages.other import unfollowed_language
 from evalsieve.impact.languages.registry import LANGUAGES, is_code
 from evalsieve.impact.reverse_graph import ReverseGraph
 from evalsieve.project.project import CONFIG_NAMES
@@ -36,15 +38,19 @@ def consumers(base: Analysis | None, head: Analysis, changed: set[str]) -> list[
     ]
 
 
+def content_files(changed: Collection[str]) -> set[str]:
+    """Returns the changed files whose consumers a report shows: all but followed code, configs and manifests."""
+    return {p for p in changed if not (is_code(p) or p.endswith(CONFIG_NAMES) or is_manifest(p))}
+
+
 def notable_consumers(base: Analysis | None, head: Analysis, changed: set[str]) -> list[Consumer]:
     """Returns the consumers to show a reviewer: where a changed prompt or data file enters the product.
 
     That is the first source file on each chain, and the templates that a suite covers or that nothing uses.
     """
-    content = {p for p in changed if not (is_code(p) or p.endswith(CONFIG_NAMES) or is_manifest(p))}
     found = [
         consumer
-        for consumer in consumers(base, head, content)
+        for consumer in consumers(base, head, content_files(changed))
         if not any(map(is_code, consumer.chain[:-1]))
         and all(is_product(path, head.project.folder) for path in consumer.chain[1:])
     ]
@@ -52,6 +58,20 @@ def notable_consumers(base: Analysis | None, head: Analysis, changed: set[str]) 
     cases = {path for s in head.project.suites.values() for path in (*s.case_files, *s.holdout_files)}
     found = [c for c in found if cases.isdisjoint(c.chain[1:])]
     return [c for c in found if c.suites or not c.has_users or is_code(c.path)]
+
+
+def unfollowed_files(head: Analysis, changed: Collection[str]) -> dict[str, list[str]]:
+    """Returns, by language, the source files that may use the change unseen, or whose own users are not known.
+
+    Shell scripts and MDX pages count only if they changed, since most repositories have some.
+    """
+    found: dict[str, list[str]] = {}
+    for path in sorted({*head.graph.index.files, *changed}) if changed else ():
+        if language := unfollowed_language(path):
+            is_usual = language in ("Shell", "PowerShell", "MDX")
+            if path in changed or (not is_usual and is_product(path, head.project.folder)):
+                found.setdefault(language, []).append(path)
+    return dict(sorted(found.items()))
 
 
 def is_product(path: str, config_folder: str) -> bool:

@@ -51,12 +51,6 @@ class Graph:
             self._analysers[language] = language.analyser(self.index, self._facts)
         return self._analysers[language]
 
-    def packages_imported_by(self, path: str) -> set[str]:
-        """Returns the packages that a file imports anywhere, like `python:yaml` or `node:@ai-sdk/openai`."""
-        return (
-            self._analyser(language).packages_imported_by(path) if (language := language_of(path)) else set()
-        )
-
     def walk_prompt(self, start: str) -> Walk:
         """A template that evalsieve renders, and all that it includes."""
         unknowns = []

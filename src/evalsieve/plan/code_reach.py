@@ -158,9 +158,7 @@ class CodeReachFinder:
     def _imported_later(self, suspects: Suspects) -> set[str]:
         """The changed files that analysis finds from the modules that only the trace found, or that a name may load."""
         roots = self._context.targets.import_roots()
-        starts = [
-            path for path in self._sources if path.endswith(".py") and (roots or path not in self._known)
-        ]
+        starts = [path for path in self._sources if roots or path not in self._known]
         starts += sorted(set(suspects.modules_loaded_by_name(self._loaded.reads, self._known)) - self._known)
         return set(self._changed.intersection(self._now.graph.walk_code(starts, "", roots).came_from))
 

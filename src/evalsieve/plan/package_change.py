@@ -5,7 +5,8 @@ from pathlib import Path
 
 from evalsieve.impact.analysis import Analysis
 from evalsieve.impact.environment import installs
-from evalsieve.impact.mentions import SOURCE, imported_packages
+from evalsieve.impact.languages.registry import imported_packages
+from evalsieve.impact.mentions import SOURCE
 from evalsieve.impact.packages import changed_packages
 from evalsieve.impact.requirements import is_prose, is_requirements
 from evalsieve.project.project import Suite

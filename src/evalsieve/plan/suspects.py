@@ -10,7 +10,6 @@ from evalsieve.impact.analysis import Analysis
 from evalsieve.impact.environment import is_manifest
 from evalsieve.impact.index import ancestors
 from evalsieve.impact.inert import is_inert
-from evalsieve.impact.languages.node_late_imports import LateImports
 from evalsieve.impact.mentions import SOURCE
 
 _STRING = re.compile(r"""["'`]([^"'`\n]{1,300})["'`]""")
@@ -27,19 +26,15 @@ class Suspects:
         self._texts, self._links = texts, links
 
     def among(self, changed: Iterable[str]) -> Iterator[str]:
-        """Yields data files that a library could find by convention, and what JavaScript names or imports late.
+        """Yields data files that a library could find by convention, and what JavaScript names.
 
-        Analysis has already followed what Python names and imports.
+        Analysis has already followed the imports, and what Python names.
         """
         words = _words_in(text for path, text in self._texts.items() if not path.endswith(".py"))
-        imported_late = LateImports(self._revision, self._texts.values(), self._package_of)
         for path in changed:
-            if path.endswith(SOURCE):
-                is_suspect = path in imported_late
-            else:
-                is_named = not is_manifest(path) and not words.isdisjoint(path.split("/")[-2:])
-                is_suspect = is_named or not (is_inert(path) or self._belongs_elsewhere(path))
-            if is_suspect or path.startswith(self._linked):
+            is_named = not is_manifest(path) and not words.isdisjoint(path.split("/")[-2:])
+            is_suspect = is_named or not (is_inert(path) or self._belongs_elsewhere(path))
+            if (is_suspect and not path.endswith(SOURCE)) or path.startswith(self._linked):
                 yield path
 
     def modules_loaded_by_name(self, reads: Collection[str], known: Collection[str]) -> Iterator[str]:

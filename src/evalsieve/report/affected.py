@@ -22,6 +22,7 @@ class Affected(NamedTuple):
     consumers: list[Consumer]
     uncovered: list[str]  # the consumers that deserve an eval and have none
     suites: int  # how many the config has
+    not_followed: dict[str, list[str]]  # by language: the source files that were not analysed
 
 
 class _Suite(NamedTuple):
@@ -56,6 +57,7 @@ def render_tree(affected: Affected) -> str:
                 "",
             ]
     lines.append(_summary(affected))
+    lines += _not_followed(affected)
     if affected.uncovered:
         lines += ["No eval covers:", *(f"  {path}" for path in affected.uncovered[:_MAX_SHOWN])]
         if (hidden := len(affected.uncovered) - _MAX_SHOWN) > 0:
@@ -78,7 +80,14 @@ def _summary(affected: Affected) -> str:
         affected.suites
     )
     files, users = count(len(affected.changed), "changed file"), count(len(affected.consumers), "consumer")
+    if affected.not_followed:
+        users = f"at least {users}" if affected.consumers else "consumers not known"
     return f"{files} · {suites}{users}"
+
+
+def _not_followed(affected: Affected) -> list[str]:
+    names = [f"{name} ({count(len(paths), 'file')})" for name, paths in affected.not_followed.items()]
+    return [f"Not followed: {', '.join(names)}. Any consumers there are not listed."] if names else []
 
 
 def render_mermaid(affected: Affected) -> str:
@@ -97,6 +106,7 @@ def render_mermaid(affected: Affected) -> str:
     lines += dict.fromkeys(f"{ids[used]} --> {ids[user]}" for path in paths for used, user in pairwise(path))
     if (hidden := len(affected.consumers) - _MAX_SHOWN) > 0:
         lines.append(f'more["and {count(hidden, "further consumer")}"]')
+    lines += [f'unknown["{_label(line)}"]' for line in _not_followed(affected)]
     return "flowchart LR\n" + "".join(f"    {line}\n" for line in lines)
 
 

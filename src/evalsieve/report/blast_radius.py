@@ -57,6 +57,8 @@ def describe_blast_radius(result: Result, fmt: Formatter, most: int = 3) -> list
         found.append(f"One consumer, {fmt.names(uncovered)}, has no eval.")
     elif uncovered:
         found.append(f"{len(uncovered):,} consumers have no eval: {fmt.names(uncovered, most)}.")
+    if found and result.not_followed:
+        found.append(f"Consumers in {fmt.prose(', '.join(result.not_followed))} are not followed.")
     return found
 
 

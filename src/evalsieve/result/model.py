@@ -285,6 +285,7 @@ class Result(Struct, kw_only=True):
     shard: Part | None = None  # set by a shard, whose verdict is always "error"
     accepted: list[Accepted] = []
     consumers: list[Consumer] = []
+    not_followed: list[str] = []  # the languages in which there may be further consumers
     unchecked_configs: list[UncheckedConfig] = []
     suites: list[SuiteResult] = []
     blame: list[Culprit] = []  # only confirmed ones

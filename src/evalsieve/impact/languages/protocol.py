@@ -15,7 +15,7 @@ from evalsieve.project.config import SuiteConfig
 
 
 class Language(Protocol):
-    """One language. Every command that looks at a change imports it, so only `analyser` may load a parser."""
+    """One language. Every command that looks at a change imports it, so it must not load a parser early."""
 
     @property
     def extensions(self) -> tuple[str, ...]:
@@ -33,6 +33,9 @@ class Language(Protocol):
 
     def import_roots(self, suite: SuiteConfig) -> list[str]:
         """Returns the folders, as the config writes them, that such a suite adds to the import path."""
+
+    def imported_packages(self, path: str, source: bytes) -> set[str]:
+        """Returns the packages that a file imports anywhere, like `python:yaml` or `node:@ai-sdk/openai`."""
 
     def analyser(self, index: FileIndex, facts: FileFacts) -> "Analyser":
         """Returns an analyser of one revision. It should read files through `facts`, which caches."""
@@ -58,9 +61,6 @@ class Analyser(Protocol):
 
     def files_imported_as(self, name: str, user: str) -> list[str]:
         """Returns the files that load if a value in a data file, such as "app.tools.search", is imported."""
-
-    def packages_imported_by(self, path: str) -> set[str]:
-        """Returns the packages that a source file imports anywhere, like `python:yaml` or `node:@ai-sdk/openai`."""
 
     # Who uses a changed file. This covers the whole repository, where parsing every file would be slow.
 

@@ -18,3 +18,8 @@ def language_of(path: str) -> Language | None:
 def is_code(path: str) -> bool:
     """Whether a file is source code in a supported language."""
     return language_of(path) is not None
+
+
+def imported_packages(path: str, text: str) -> set[str]:
+    """Returns the packages that a file imports anywhere, like `python:yaml` or `node:@ai-sdk/openai`."""
+    return language.imported_packages(path, text.encode()) if (language := language_of(path)) else set()

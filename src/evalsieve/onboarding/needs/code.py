@@ -8,7 +8,8 @@ from typing import Literal, NamedTuple
 
 from evalsieve.errors import InputError
 from evalsieve.impact.analysis import Analysis
-from evalsieve.impact.mentions import SOURCE, imported_packages
+from evalsieve.impact.languages.registry import imported_packages
+from evalsieve.impact.mentions import SOURCE
 from evalsieve.onboarding.product_files import product_files
 from evalsieve.project.project import Project, Suite
 from evalsieve.project.revision import Revision

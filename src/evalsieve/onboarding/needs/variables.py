@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from evalsieve.impact.index import ancestors
-from evalsieve.impact.mentions import imported_packages, mentioned_variables
+from evalsieve.impact.languages.registry import imported_packages
+from evalsieve.impact.mentions import mentioned_variables
 from evalsieve.onboarding.needs.code import Code, imports_of
 from evalsieve.onboarding.needs.sdk_keys import sdk_key
 from evalsieve.onboarding.stack import find_stack

@@ -40,11 +40,6 @@ class PythonAnalyser:
     def files_imported_as(self, name: str, user: str) -> list[str]:
         return self.modules().files(name.strip("."), user)
 
-    def packages_imported_by(self, path: str) -> set[str]:
-        return {
-            f"python:{name.partition('.')[0]}" for name in self.facts.scan(path).imports if name[0] != "."
-        }
-
     def importers(self) -> Mapping[str, list[str]]:
         return self._importers
 

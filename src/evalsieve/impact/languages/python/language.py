@@ -22,6 +22,11 @@ class Python:
     def import_roots(self, suite: SuiteConfig) -> list[str]:
         return [folder for folder in suite.env.get("PYTHONPATH", "").split(os.pathsep) if folder]
 
+    def imported_packages(self, path: str, source: bytes) -> set[str]:
+        from evalsieve.impact.languages.python.scan import scan_module
+
+        return {f"python:{name.partition('.')[0]}" for name in scan_module(source).imports if name[0] != "."}
+
     def analyser(self, index: FileIndex, facts: FileFacts) -> Analyser:
         from evalsieve.impact.languages.python.analyser import PythonAnalyser
 

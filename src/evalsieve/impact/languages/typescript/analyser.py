@@ -16,7 +16,6 @@ from evalsieve.impact.languages.typescript.importers import Importers
 from evalsieve.impact.languages.typescript.modules import ModuleFinder
 from evalsieve.impact.languages.typescript.resolver import TypeScriptResolver
 from evalsieve.impact.languages.typescript.runtime_edges import RuntimeEdgeFinder
-from evalsieve.impact.languages.typescript.workspaces import split_package
 
 
 class TypeScriptAnalyser:
@@ -38,10 +37,6 @@ class TypeScriptAnalyser:
 
     def files_imported_as(self, name: str, user: str) -> list[str]:
         return []
-
-    def packages_imported_by(self, path: str) -> set[str]:
-        names = (split_package(each.specifier)[0] for each in self.facts.imports(path))
-        return {f"node:{name}" for name in names if not name.startswith(".")}
 
     def importers(self) -> Importers:
         return self._importers

@@ -83,8 +83,8 @@ def library_value(values: Evaluates, origin: Origin, call: Node, keys: Keys) -> 
         return globbed(values, call) | (glob_patterns(values.union(given[:1])) if given[1:] else frozenset())
     if not is_builtin:
         return None
-    if last in ("tmpdir", "homedir", "mkdtemp", "mkdtempSync"):
-        return frozenset([OUTSIDE])
+    if last in ("tmpdir", "homedir", "mkdtemp", "mkdtempSync", "open", "openSync"):
+        return frozenset([OUTSIDE])  # opening a file is a use of its own
     if last == "cwd":
         return frozenset([WORKING_FOLDER])
     if last in LISTERS:

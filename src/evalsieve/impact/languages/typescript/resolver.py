@@ -64,7 +64,8 @@ class TypeScriptResolver(Resolver):
         else:
             found, names = self._function_calls(path, function, positions)
         # What nothing in sight calls may be a library's hook, or a framework's route.
-        is_hidden = not found and (role == "method" or not self._entry or not self._importers.get(path))
+        is_loaded_unseen = path != next(iter(self._scope), None) and not self._importers.get(path)
+        is_hidden = not found and (role == "method" or not self._entry or is_loaded_unseen)
         is_entry = bool(names.intersection((self._entry or "").split(".")))
         return found + [(path, _UNSEEN)] * (is_hidden or is_entry)
 
