@@ -137,3 +137,39 @@ def test_answers_can_be_picked_for_labelling(repo, server):
     deploy(server, "v2")
     ran = repo.cli("judge", "label", "--count", 3, feed="p\np\np\n")
     assert ran.code == 0 and (repo.path / "evals/judge-labels.jsonl").read_text().count(GOOD) == 3, ran.text
+
+
+def test_without_a_version_the_headline_says_that_head_may_not_be_deployed(repo, server):
+    start(repo, server, version=None)
+    deploy(server, None)
+    assert "may not have been deployed" in repo.check().comment.partition("###")[2].splitlines()[0]
+    repo.write({"src/app.txt": "old", "c.json": [*map(case, "abcd"), case("a", id="e")]})
+    assert repo.check().suite()["caveats"] == []
+
+
+@pytest.mark.parametrize("version", [None, "X-Release"])
+def test_a_header_that_names_a_commit_shows_which_is_deployed(repo, server, version):
+    start(repo, server, version=version)
+    base = repo.git("rev-parse", "HEAD")
+    repo.git("switch", "-qc", "change")
+    earlier, latest = repo.commit(), repo.commit({"src/app.txt": "newer"})
+    repo.commit({"README.md": "Needs no deployment"})
+    for stale in (base, f"app@{earlier[:12]}"):
+        deploy(server, stale)
+        ran = repo.check()
+        assert ran.code == 2 and "src/app.txt is not deployed yet" in ran.suite()["error"]
+    deploy(server, latest)
+    ran = repo.check()
+    assert (ran.code, ran.suite()["caveats"]) == (0, [])
+
+
+@pytest.mark.parametrize("target", [{}, {"http": None, "command": "cat src/said"}])
+def test_only_uses_skips_what_cannot_be_traced_and_the_headline_says_so(repo, server, target):
+    deploy(server, "v2")
+    for uses, status in (([], "pass"), (["src"], "skipped")):
+        start(repo, server, uses=uses, **target)
+        repo.commit({"src/said": GOOD})
+        repo.write({"lib/words.txt": status})
+        ran = repo.check()
+        assert (ran.code, ran.suite()["status"]) == (0, status)
+        assert ("depend only on its uses list" in ran.comment) == bool(uses)

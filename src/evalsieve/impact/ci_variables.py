@@ -7,19 +7,14 @@ import re
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
+from evalsieve.impact.ci.names import PIPELINE, WORKFLOW, edits_ci_files
+from evalsieve.impact.runtime_pins import Pin
 from evalsieve.project.revision import Revision
 
 if TYPE_CHECKING:
     from evalsieve.impact.ci.jobs import Job, Values
 
-_WORKFLOW = re.compile(r"\.(github|gitea|forgejo)/workflows/[^/]+\.ya?ml")
-_PIPELINE = re.compile(
-    r"(.*/)?([^/]*\.gitlab-ci|\.?(azure|bitbucket)-pipelines?[^/]*|cloudbuild[^/]*|buildspec[^/]*)\.ya?ml"
-    r"|\.(drone|woodpecker|travis|cirrus|buildkite)\.ya?ml"
-    r"|\.(circleci|buildkite|woodpecker|semaphore|azure-pipelines|azuredevops|pipelines)/.+\.ya?ml"
-)
 _COMPUTED = re.compile(r"[$`]|<<|\{|\bfrom_secret\b")
-_ACTION = re.compile(r"(.*/)?action\.ya?ml")
 
 
 def changed_variables(base: Revision, head: Revision, changed: Iterable[str]) -> dict[str, str]:
@@ -28,7 +23,7 @@ def changed_variables(base: Revision, head: Revision, changed: Iterable[str]) ->
     A job that the change adds or removes does not count, nor does a variable that is filled from a secret.
     """
     edited = {path for path in changed if path.endswith((".yml", ".yaml"))}
-    if not _may_be_ci_files(head, edited):
+    if not edits_ci_files(head, edited):
         return {}
     old, new = _gating_jobs(base, head)
     found: dict[str, str] = {}
@@ -49,19 +44,33 @@ def values_at_base(base: Revision, head: Revision, names: Iterable[str]) -> dict
     }
 
 
+def names_set_by(head: Revision) -> set[str]:
+    """Returns the variables that the CI files themselves set for evalsieve."""
+    return {name for job in _gating_jobs(head, head)[1] for name in job.variables}
+
+
+def pins_in_ci(base: Revision, head: Revision) -> tuple[dict[Pin, str], dict[Pin, str]]:
+    """Returns the runtimes that each side's setup steps and images give evalsieve's jobs, each with its file."""
+    from evalsieve.impact.ci.jobs import RUNTIME
+
+    sides = [[job for job in jobs if job.runs_evalsieve] for jobs in _gating_jobs(base, head)]
+    before, now = (
+        {
+            Pin(name.removeprefix(RUNTIME), tuple(sorted(_values(jobs, name)))): job.name[0]
+            for job in jobs
+            for name, versions in job.variables.items()
+            if name.startswith(RUNTIME) and all(versions)
+        }
+        for jobs in sides
+    )
+    return before, now
+
+
 def _gating_jobs(base: Revision, head: Revision) -> tuple[list["Job"], list["Job"]]:
     old, new = _jobs(base), _jobs(head)
     if any(job.runs_evalsieve for job in (*old, *new)):  # otherwise it is run in a way that we cannot see
         old, new = ([job for job in jobs if job.runs_evalsieve] for jobs in (old, new))
     return old, new
-
-
-def _may_be_ci_files(head: Revision, edited: set[str]) -> bool:
-    """Whether any is a CI file by its name, or could be included by one."""
-    if any(kind.fullmatch(path) for path in edited for kind in (_WORKFLOW, _PIPELINE, _ACTION)):
-        return True
-    pipelines = filter(_PIPELINE.fullmatch, head.files) if edited else ()
-    return any(re.search(rb"\b(include|template):", head.read(path) or b"") for path in pipelines)
 
 
 def _jobs(revision: Revision) -> list["Job"]:
@@ -70,8 +79,8 @@ def _jobs(revision: Revision) -> list["Job"]:
     from evalsieve.impact.ci.workflows import workflow_jobs
 
     files = CiFiles(revision)
-    jobs = [job for path in filter(_WORKFLOW.fullmatch, revision.files) for job in workflow_jobs(files, path)]
-    pipelines = {path: pipeline_jobs(files, path) for path in filter(_PIPELINE.fullmatch, revision.files)}
+    jobs = [job for path in filter(WORKFLOW.fullmatch, revision.files) for job in workflow_jobs(files, path)]
+    pipelines = {path: pipeline_jobs(files, path) for path in filter(PIPELINE.fullmatch, revision.files)}
     included = {file for path, own in pipelines.items() for job in own for file in job.files - {path}}
     return jobs + [job for path, own in pipelines.items() if path not in included for job in own]
 
@@ -91,8 +100,8 @@ def _values(jobs: Sequence["Job"], name: str) -> "Values":
 
 
 def _differing(before: Sequence["Job"], after: Sequence["Job"]) -> list[str]:
-    from evalsieve.impact.ci.jobs import is_secret
+    from evalsieve.impact.ci.jobs import RUNTIME, is_secret
 
-    names = sorted({name for job in (*before, *after) for name in job.variables})
+    names = sorted({name for job in (*before, *after) for name in job.variables if name[:1] != RUNTIME})
     sides = ((name, _values(before, name), _values(after, name)) for name in names)
     return [name for name, old, new in sides if old != new and not is_secret(name, new or old)]

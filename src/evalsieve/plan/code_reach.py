@@ -8,11 +8,12 @@ from msgspec.structs import replace
 from evalsieve.impact.environment import is_manifest
 from evalsieve.impact.index import ancestors
 from evalsieve.impact.inert import is_inert
-from evalsieve.impact.mentions import SOURCE, mentioned_variables
-from evalsieve.plan.ci_values import shared_variable_error, shared_variables
+from evalsieve.impact.mentions import SOURCE
+from evalsieve.plan.ci_values import JobVariables
 from evalsieve.plan.context import PlanContext
 from evalsieve.plan.matching import SuiteMatch
 from evalsieve.plan.model import CodeReach, Variant
+from evalsieve.plan.runtime_change import RuntimeChange
 from evalsieve.plan.suspects import Suspects
 from evalsieve.project.cases import Case
 from evalsieve.project.revision import Commit
@@ -32,19 +33,34 @@ class CodeReachFinder:
         self._walks = [self._before.target_walk(match.base), self._now.target_walk(match.head)]
         self._known = {path for walk in self._walks for path in walk.came_from}
         self._loaded = Loaded(is_traced=False)
+        self._variables = JobVariables(match, changed, context.targets.environ)
 
     async def find(self) -> CodeReach:
         """Raises InputError if the two sides would not each run as they really are."""
+        reach = await self._find()
+        files = self._known.union(self._sources)
+        reach = replace(reach, caveats=tuple(self._variables.caveats))
+        reach = await RuntimeChange(self._context, self._match, files).added_to(reach, self._changed)
+        return replace(reach, rests_on_uses=not reach.because and self._rests_on_uses())
+
+    def _rests_on_uses(self) -> bool:
+        head = self._head
+        edits = self._changed.difference([head.project.path], head.case_files, head.holdout_files)
+        is_untraced = bool(self._config.uses and edits) and not (self._loaded.is_traced or self._match.saved)
+        return is_untraced and self._is_unreached_by_analysis()
+
+    async def _find(self) -> CodeReach:
         edits_manifest = any(map(is_manifest, self._changed))
         if edits_manifest and (self._config.setup or self._match.saved):
             self._separate_packages()  # a build may use any package
         if self._match.saved:  # against a snapshot, everything runs
             return CodeReach()
-        variables, unreached = shared_variables(self._match, self._changed), self._is_unreached_by_analysis()
+        variables, unreached = self._variables.in_doubt, self._is_unreached_by_analysis()
         may_skip = bool(self._changed) and (unreached or self._have_one_key())
         if (may_skip or edits_manifest or variables) and is_traceable(self._config, self._known):
             self._loaded = await self._load(afresh=edits_manifest or bool(variables))
-        self._refuse_changed_variables(variables)
+        if variables:
+            self._variables.check(self._texts, self._loaded, self._known)
         if edits_manifest and (manifest := self._separate_packages()):
             return CodeReach(False, "its installed packages changed", manifest, True, packages_differ=True)
         if not may_skip or self._config.http or self._base.config.http:
@@ -172,15 +188,6 @@ class CodeReachFinder:
         if edited and not self._config.http:
             self._context.targets.separate_packages(self._base, self._head, edited)
         return _first(edited)
-
-    def _refuse_changed_variables(self, variables: dict[str, str]) -> None:
-        """Both sides would get the value that this job has, which is head's."""
-        if not variables:
-            return
-        texts = [*self._texts.values(), repr((self._config.command, self._config.http, self._config.setup))]
-        read = self._loaded.variables.union(*(mentioned_variables(text, variables) for text in texts))
-        if name := _first(read.intersection(variables)):
-            raise shared_variable_error(self._head, name, variables[name])
 
     @cached_property
     def _cases(self) -> list[Case]:

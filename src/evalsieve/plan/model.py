@@ -10,6 +10,7 @@ from evalsieve.errors import InputError
 from evalsieve.plan.snapshot import SavedCase
 from evalsieve.project.cases import Case
 from evalsieve.project.project import Suite
+from evalsieve.result.model import Caveat
 from evalsieve.stats.model import Rule
 from evalsieve.targets.target import Target
 from evalsieve.verdict.evidence import Floors, SuiteInfo
@@ -68,6 +69,10 @@ class CodeReach(Struct, frozen=True):
     changed_file: str | None = None
     is_seen: bool = False  # the target was seen to load that, so a stored answer shows which side it is from
     packages_differ: bool = False  # that is the reason, and each side gets its own
+    runtime_differs: bool = False  # that is the reason, and no stored answer shows which runtime gave it
+    missing_runtime: str = ""  # base's, if it has to run on head's
+    caveats: tuple[Caveat, ...] = ()
+    rests_on_uses: bool = False  # only `uses` says that the change does not reach it
 
 
 class CaseVersion(Struct, frozen=True):

@@ -9,6 +9,7 @@ from evalsieve.impact.languages.registry import imported_packages
 from evalsieve.impact.mentions import SOURCE
 from evalsieve.impact.packages import changed_packages
 from evalsieve.impact.requirements import is_prose, is_requirements
+from evalsieve.impact.runtime_pins import VERSION_FILES
 from evalsieve.project.project import Suite
 from evalsieve.targets.code.packages.python_modules import Distributions
 from evalsieve.targets.code.packages.python_site import constrained_by
@@ -42,6 +43,7 @@ def edited_manifests(
     before, now = (side.project.revision for side in sides.values())
     manifests = {path for suite, side in sides.items() for path in side.manifests_of(suite, files)}
     manifests -= {path for path in manifests.intersection(files) if _is_data(path, sides.values())}
+    manifests -= {path for path in manifests if path.endswith(VERSION_FILES)}  # see runtime_change.py
     edited = sorted(path for path in changed & manifests if installs(before, path) != installs(now, path))
     if not edited:
         return []

@@ -20,12 +20,17 @@ from evalsieve.plan.selection import CaseSelector
 from evalsieve.plan.uncompared import plan_without_base
 from evalsieve.project.cases import question_key
 from evalsieve.project.project import Project
-from evalsieve.result.model import Accepted
+from evalsieve.result.model import Accepted, Caveat
 from evalsieve.verdict.evidence import SuiteInfo
 from evalsieve.verdict.reasons import Cause, Reason
 
 if TYPE_CHECKING:
     from evalsieve.impact.reach import Reach
+
+_TRUSTS_USES = Caveat(
+    "is taken to depend only on its uses list",
+    "What it reads cannot be traced, and the change touches nothing on that list. Without one, it always runs.",
+)
 
 
 class Planner(Struct, dict=True):
@@ -54,7 +59,7 @@ class Planner(Struct, dict=True):
         if match.head.config.env and not match.problem:
             from evalsieve.plan.ci_values import with_bases_own_values
 
-            match = with_bases_own_values(match, self.baseline.changed)
+            match = with_bases_own_values(match, self.baseline.changed, self.context.targets.environ)
         if problem := match.problem or why_base_cannot_run(self.context, match):
             return self._fallback(match, self._with_blast_radius(suite_info(match)), problem)
         try:
@@ -63,6 +68,9 @@ class Planner(Struct, dict=True):
             return Failed(
                 self._with_blast_radius(suite_info(match)), Reason(Cause.NOT_COMPARABLE, str(error))
             )
+        if match.saved and reach.missing_runtime:  # the saved answers are from that runtime
+            missing = Reason(Cause.CANNOT_RUN, f"{reach.missing_runtime} could not be used here.")
+            return self._fallback(match, suite_info(match), missing)
         if match.earlier and (invalid := why_cases_are_invalid(match.earlier)):
             return self._compare_without_old_cases(match, reach, Reason(Cause.INVALID_CASES, invalid))
         return self._compare(match, reach)
@@ -82,7 +90,9 @@ class Planner(Struct, dict=True):
         )
         selector = CaseSelector(self.context, match, requests)
         cases = selector.select(self.everything or requests.always_runs)
+        caveats = [*reach.caveats, *([_TRUSTS_USES] if reach.rests_on_uses and not self.everything else [])]
         info = suite_info(match, selector.edited_check_code)
+        info = replace(info, caveats=caveats, missing_runtime=reach.missing_runtime)
         if not cases and not selector.left_out_by_tier:
             return Skipped(info, "unreached")
         info = self._with_traced_reach(self._with_blast_radius(info), match, reach)

@@ -43,18 +43,20 @@ class CommitRequests:
         if self._may_differ and base.key == head.key:
             # One key would let either side reuse the other's answers. Base's are safe if they show what they read.
             base, head = base if self._reach.is_seen else _with_own_key(base), _with_own_key(head)
+        if self._reach.runtime_differs:
+            base, head = (_with_own_key(each, self._reach.because) for each in (base, head))
         return RequestPair(
             base, head, (self._reach.unreached or base.key == head.key) and not self._may_differ
         )
 
 
-def _with_own_key(request: Request) -> Request:
+def _with_own_key(request: Request, *conditions: object) -> Request:
     from evalsieve.targets.code.digests import EVERYTHING
     from evalsieve.targets.code.target import CodeTarget
 
     target = request.variant.target
     files = target.digest(EVERYTHING) if isinstance(target, CodeTarget) else None
-    return replace(request, key=digest(request.key, request.variant.name, files))
+    return replace(request, key=digest(request.key, request.variant.name, files, *conditions))
 
 
 class SnapshotRequests:

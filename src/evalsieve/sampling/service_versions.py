@@ -1,13 +1,20 @@
 """Asks each side's service which version it runs, before any stored answer of it is trusted."""
 
-from contextlib import suppress
+from contextlib import closing, suppress
 
 from evalsieve.errors import CaseError, EvalsieveError
 from evalsieve.plan.model import Compared, Request, SuitePlan, Uncompared, Variant
 from evalsieve.project.config import Service
+from evalsieve.project.git import commit_of
 from evalsieve.project.project import Suite
-from evalsieve.project.revision import STATE_FOLDER
+from evalsieve.project.revision import STATE_FOLDER, Commit, Revision
+from evalsieve.result.model import Caveat
 from evalsieve.sampling.session import Session
+
+_UNVERSIONED = Caveat(
+    "may not have been deployed yet",
+    "Its replies do not name their commit. Send it in a header, and add that under http, as in version: X-Release.",
+)
 
 
 async def ask_versions(session: Session, plan: SuitePlan) -> bool:
@@ -22,16 +29,50 @@ async def ask_versions(session: Session, plan: SuitePlan) -> bool:
                 await session.sampler.draw(request, insist=False)
     if isinstance(plan, Compared) and not plan.against_snapshot:
         version = _version_of(plan.head)
-        if version and version == _version_of(plan.base) and (path := _changed_source(session, plan)):
-            suite = plan.head.suite
-            otherwise = (
-                "" if suite.config.uses else " If it is no part of the service, add `uses: [its folders]`."
-            )
-            raise EvalsieveError(
-                f"{suite.where}.http: base and head both run version {version}, so the change to {path} is "
-                f"not deployed yet. Rerun when head's deployment is ready.{otherwise}"
-            )
+        if version and version == _version_of(plan.base) and (paths := _changed_sources(session, plan)):
+            raise _not_deployed(plan, f"base and head both run version {version}", paths[0])
+        if version:
+            deployment_caveats(session, plan)
     return bool(requests)
+
+
+def deployment_caveats(session: Session, plan: SuitePlan) -> list[Caveat]:
+    """Returns the doubt about a service whose replies do not show that head is deployed.
+
+    Raises if they name a commit of the repository that lacks some of the change.
+    """
+    if not isinstance(plan, Compared) or plan.against_snapshot or not plan.head.suite.config.http:
+        return []
+    from evalsieve.impact.inert import is_inert
+
+    suite = plan.head.suite
+    head = suite.project.revision
+    paths = [path for path in _changed_sources(session, plan) if suite.config.uses or not is_inert(path)]
+    named = {commit_of(head.root, each) for each in getattr(plan.head.target, "commits", ())}
+    if not paths or (commit_of(head.root, "HEAD^2") or "") in named:  # in CI, head is that commit's merge
+        return []
+    lacking = {commit: _first_difference(commit, head, paths) for commit in sorted(filter(None, named))}
+    if None in lacking.values():
+        return []
+    # A service that runs from the working tree names its last commit, whatever has been edited since.
+    if lacking and head.commit not in lacking:
+        commit, path = next(iter(lacking.items()))
+        raise _not_deployed(plan, f"head's service runs commit {commit[:7]}", str(path))
+    return [] if _names_version(suite) else [_UNVERSIONED]
+
+
+def _first_difference(commit: str, head: Revision, paths: list[str]) -> str | None:
+    with closing(Commit(head.root, commit)) as deployed:
+        return next((path for path in paths if deployed.digest(path) != head.digest(path)), None)
+
+
+def _not_deployed(plan: Compared, evidence: str, path: str) -> EvalsieveError:
+    suite = plan.head.suite
+    otherwise = "" if suite.config.uses else " If it is no part of the service, add `uses: [its folders]`."
+    return EvalsieveError(
+        f"{suite.where}.http: {evidence}, so the change to {path} is not deployed yet. "
+        f"Rerun when head's deployment is ready.{otherwise}"
+    )
 
 
 def reported_versions(plan: SuitePlan) -> list[tuple[str, str]]:
@@ -63,8 +104,8 @@ def _version_of(variant: Variant) -> str:
     return variant.target.version if isinstance(variant.target, ServiceTarget) else ""
 
 
-def _changed_source(session: Session, plan: Compared) -> str | None:
-    """A changed file that the service may be built from: one that `uses` leads to, or any but the evals' own."""
+def _changed_sources(session: Session, plan: Compared) -> list[str]:
+    """The changed files that the service may be built from: those that `uses` leads to, or any but the evals' own."""
     suites = (plan.base.suite, plan.head.suite)
     base, head = (suite.project.revision for suite in suites)
     if plan.head.suite.config.uses:
@@ -81,4 +122,4 @@ def _changed_source(session: Session, plan: Compared) -> str | None:
             with suppress(EvalsieveError):  # base's cases may be missing
                 paths -= {*suite.case_files, *suite.holdout_files}
                 paths.difference_update(suite.attached_files)
-    return next((path for path in sorted(paths) if base.digest(path) != head.digest(path)), None)
+    return [path for path in sorted(paths) if base.digest(path) != head.digest(path)]

@@ -5,13 +5,13 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from evalsieve.answer import Answer
-from evalsieve.errors import InputError
+from evalsieve.errors import EvalsieveError, InputError
 from evalsieve.plan.model import Compared, Failed, Skipped, SuitePlan, Uncompared, VotedCase
 from evalsieve.result.model import CaseResult, Sample, Side
 from evalsieve.sampling.judges import judges_of
 from evalsieve.sampling.runner import JobGroup, Wanted
 from evalsieve.sampling.scoring import means_of
-from evalsieve.sampling.service_versions import reported_versions
+from evalsieve.sampling.service_versions import deployment_caveats, reported_versions
 from evalsieve.sampling.session import Session
 from evalsieve.verdict.evidence import CaseEvidence, SuiteEvidence
 from evalsieve.verdict.majority import majority_vote
@@ -52,8 +52,13 @@ class SuiteRun:
         reason = None if isinstance(plan, Compared) else plan.reason
         if self.held_out_jobs.error:  # it never blocks, and the error's text may quote a held-out case
             self.session.note(f"The held-out set of {plan.info.name} could not be measured.")
+        caveats = list(plan.info.caveats)
+        try:
+            caveats += deployment_caveats(self.session, plan)
+        except EvalsieveError as stale:
+            error = error or stale
         return SuiteEvidence(
-            info=plan.info,
+            info=replace(plan.info, caveats=caveats),
             affected=not isinstance(plan, Skipped),
             errors=[str(error)] if error else [],
             waits_for=self.waits_for,

@@ -81,6 +81,22 @@ class TargetFactory:
         for suite in (base, head):
             self._runner(suite.project).package_changes[suite] = change
 
+    def set_runtimes(self, base: Suite, head: Suite, programs: Mapping[str, str]) -> None:
+        """Gives base its own `python` or `node`. Call it after `separate_packages`."""
+        from evalsieve.targets.code.recipe import PackageChange
+
+        changes = self._runner(base.project).package_changes
+        change = changes.pop(base, None) or PackageChange(
+            base.project.revision, head.project.revision, (), ()
+        )
+        if programs or change.edited:
+            changes[base] = replace(change, runtimes=tuple(sorted(programs.items())))
+
+    @property
+    def environ(self) -> Mapping[str, str]:
+        """The job's variables."""
+        return self._environ
+
     def analysis(self, project: Project) -> "Analysis":
         """The project's dependency graph."""
         if project not in self._analyses:

@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator
 
-from evalsieve.result.model import Caveat
+from evalsieve.result.model import Caveat, Side
 from evalsieve.verdict.evidence import SuiteEvidence
+from evalsieve.verdict.remedies import accept_lines
 
 _UNRECORDED = (
     "Cost and tool calls count only if the target returns them. A provider's error that the code catches looks "
@@ -13,6 +14,33 @@ _UNRECORDED = (
 
 def caveats_of(evidence: SuiteEvidence) -> list[Caveat]:
     return list(dict.fromkeys([*evidence.info.caveats, *_unrecorded_calls(evidence)]))
+
+
+def why_runtime_is_suspect(evidence: SuiteEvidence) -> str | None:
+    """The error for cases that fall short on both sides, when both ran on head's runtime: that may be the cause."""
+    info = evidence.info
+    if not info.missing_runtime or info.may_go_uncompared:
+        return None
+    cases = (case.result for case in evidence.cases if not case.result.accepted)
+    if not (ids := [case.id for case in cases if _falls_short(case.base) and _falls_short(case.head)]):
+        return None
+    lines = accept_lines(info, "They fell short on the old runtime too", ["uncompared: true"])
+    return (
+        f"Base needs {info.missing_runtime}, which could not be used here, so both sides ran on head's. "
+        f"These cases fall short on both, and the new runtime may be why: {', '.join(ids[:10])}"
+        f"{' and more' * (len(ids) > 10)}.\nInstall {info.missing_runtime} beside head's. "
+        f"Or, if they did so before, add this to the config:\n{lines}"
+    )
+
+
+def _falls_short(side: Side | None) -> bool:
+    """Whether half of a side's samples or more fail, or get less than a full score where nothing can fail them."""
+    records = side.records if side else []
+    short = (
+        not each.passed or any(c.score_only and each.scores.get(c.metric or "", 1) < 1 for c in each.checks)
+        for each in records
+    )
+    return 2 * sum(short) >= len(records)
 
 
 def _unrecorded_calls(evidence: SuiteEvidence) -> Iterator[Caveat]:

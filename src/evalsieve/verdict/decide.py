@@ -6,7 +6,7 @@ from statistics import fmean
 from msgspec.structs import replace
 
 from evalsieve.result.model import JudgeInfo, SuiteResult
-from evalsieve.verdict.caveats import caveats_of
+from evalsieve.verdict.caveats import caveats_of, why_runtime_is_suspect
 from evalsieve.verdict.comparison import decide_by_comparison
 from evalsieve.verdict.evidence import CaseEvidence, SuiteEvidence, SuiteInfo
 from evalsieve.verdict.majority import decide_by_majority
@@ -30,7 +30,7 @@ def decide(evidence: SuiteEvidence) -> SuiteResult:
     else:
         result = decide_by_comparison(evidence)
         if result.status in ("pass", "accepted") and (
-            error := why_undecided(evidence) or _why_blind(evidence)
+            error := why_undecided(evidence) or _why_blind(evidence) or why_runtime_is_suspect(evidence)
         ):
             result.status, result.error = "error", error
             if result.overall:

@@ -29,6 +29,7 @@ class SuiteInfo(Struct, frozen=True, kw_only=True):
     replaced_judges: dict[str, str] = {}  # each new judge, and the one that base had
     base_commit: str = ""
     caveats: list[Caveat] = []
+    missing_runtime: str = ""  # base's, if it has to run on head's
     runs_code: bool = False  # its target is code that runs here, whose model calls can be recorded
 
 

@@ -15,9 +15,7 @@ from evalsieve.project.revision import Revision
 
 _EVALSIEVE = re.compile(r"""evalsieve(?:[@=]\S+)?["']? +(?:check|run)\b|\bpytest\b.*--evalsieve""")
 _TASK_RUNNER = re.compile(r"\b(make|just|task|npm|pnpm|yarn|bun|turbo|poe|pdm|hatch|mise)\b")
-_TASK_FILE = re.compile(
-    r"(.*/)?((GNU)?[Mm]akefile|[Jj]ustfile|Taskfile\.ya?ml|package\.json|pyproject\.toml)"
-)
+TASK_FILE = re.compile(r"(.*/)?((GNU)?[Mm]akefile|[Jj]ustfile|Taskfile\.ya?ml|package\.json|pyproject\.toml)")
 _TASK = re.compile(
     r"""^([ \t]*)"?(\w[\w:.-]*?)"?(?: [^:=\n]*)? ?(?::(?=\s)|=)(.*(?:\n\1[ \t].*)*)""", re.MULTILINE
 )
@@ -68,7 +66,7 @@ class CiFiles:
     def _tasks(self) -> set[str]:
         """The names of the tasks that run evalsieve, or that run such a task."""
         bodies: list[tuple[str, str]] = []
-        for path in filter(_TASK_FILE.fullmatch, self.revision.files):
+        for path in filter(TASK_FILE.fullmatch, self.revision.files):
             text = self._text(path)
             if path.endswith(".json"):
                 with suppress(ValueError, AttributeError):

@@ -1,17 +1,19 @@
 """A CI job's variables, and how a shell script adds to them."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from itertools import islice, product
 from typing import NamedTuple
 
 from msgspec import Struct
 
+from evalsieve.impact.runtime_pins import runtime_of_image
 from evalsieve.secret_values import is_secret_name
 
 Values = frozenset[str]  # all that a variable can be, as in the legs of a matrix
 Variables = dict[str, Values]
 
+RUNTIME = "@"  # before the name of a runtime, whose version a job hands down as it does a variable
 _MAX_VALUES = 256
 _MAX_LENGTH = 10_000
 _SECRET = re.compile(r"\bsecrets[.\[]|\bgithub\.token\b|\bfrom_secret\b")
@@ -110,6 +112,12 @@ def merged(parts: list[Variables]) -> Variables:
     """Gives each variable all the values that it has in any part."""
     names = {name for part in parts for name in part}
     return {name: frozenset(value for part in parts for value in part.get(name, ())) for name in names}
+
+
+def runtime_variables(images: Iterable[str]) -> Variables:
+    """Returns the runtimes that container images are named after."""
+    found = (pair for image in images for pair in runtime_of_image(image).items())
+    return merged([{RUNTIME + runtime: frozenset([version])} for runtime, version in found])
 
 
 def is_secret(name: str, values: Values) -> bool:

@@ -9,11 +9,22 @@ from typing import Any
 
 from evalsieve.impact.ci.files import CiFiles, as_dict, as_text
 from evalsieve.impact.ci.includes import Includes
-from evalsieve.impact.ci.jobs import Job, Values, Variables, expand, merged, read_script, substitute
+from evalsieve.impact.ci.jobs import (
+    RUNTIME,
+    Job,
+    Values,
+    Variables,
+    expand,
+    merged,
+    read_script,
+    runtime_variables,
+    substitute,
+)
 from evalsieve.schema import as_list
 
 _VARIABLE_KEYS = ("variables", "env", "environment", "env_vars")
 _SCRIPT_KEYS = ("before_script", "script", "run", "command", "commands", "bash", "pwsh", "powershell", "args")
+_AZURE_TASKS = {"UsePythonVersion": "python", "NodeTool": "node", "UseNode": "node", "GoTool": "go"}
 _PARAMETER = re.compile(
     r"(?:<<|\$?\{\{|\$\[\[) *(?:pipeline\.)?(?:parameters|inputs|matrix|variables)\.([\w-]+) *(?:>>|\}\}|\]\])"
 )
@@ -49,6 +60,10 @@ class _Reader:
             seen = merged(script.at_evalsieve or [script.at_end])
             self.jobs.append(Job(name, seen, self._paths, bool(script.at_evalsieve)))
             passed_on = script.passed_on
+        if runtime := _AZURE_TASKS.get(str(node.get("task")).partition("@")[0]):
+            inputs = as_dict(node.get("inputs"))
+            written = self._resolve(as_text(inputs.get("versionSpec", inputs.get("version", ""))))
+            passed_on[RUNTIME + runtime] = frozenset(v for text in written for v in expand(text, variables))
         for key, inner in node.items():
             if key not in _VARIABLE_KEYS:
                 own = self.read(inner, (*name, str(key)), variables)
@@ -66,6 +81,12 @@ class _Reader:
         legs += as_list(as_dict(node.get("parallel")).get("matrix", []))
         legs += as_dict(as_dict(node.get("strategy")).get("matrix")).values()
         variables = inherited | {name: self._resolve(as_text(value)) for name, value in written.items()}
+        for holder in (node.get("default"), *holders):
+            image = as_dict(holder).get("image", "")
+            written_images = self._resolve(as_text(as_dict(image).get("name", image)))
+            variables |= runtime_variables(
+                each for text in written_images for each in expand(text, variables)
+            )
         options = [{k: frozenset(map(as_text, as_list(v))) for k, v in as_dict(leg).items()} for leg in legs]
         variables = merged([variables, *options])
         # A variable that refers to itself, as PATH does, means the inherited one.

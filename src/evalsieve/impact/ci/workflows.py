@@ -6,7 +6,17 @@ from collections.abc import Iterator
 from typing import Any
 
 from evalsieve.impact.ci.files import CiFiles, as_dict, as_text
-from evalsieve.impact.ci.jobs import Job, Values, Variables, merged, read_script, substitute
+from evalsieve.impact.ci.jobs import (
+    RUNTIME,
+    Job,
+    Values,
+    Variables,
+    merged,
+    read_script,
+    runtime_variables,
+    substitute,
+)
+from evalsieve.impact.runtime_pins import runtime_named
 from evalsieve.schema import as_list
 
 _EXPRESSION = re.compile(r"\$\{\{(.*?)\}\}", re.DOTALL)
@@ -38,6 +48,8 @@ def _jobs(files: CiFiles, callers: tuple[str, ...], given: Variables, name: tupl
         steps = _Steps(files, set(callers))
         for scope in (workflow, as_dict(job.get("container")), job):
             steps.variables |= _resolve_all(scope.get("env"), own, steps.variables)
+        image = as_dict(job.get("container")).get("image", job.get("container", ""))
+        steps.variables |= runtime_variables(_resolve(as_text(image), own))
         steps.follow(job, own, {}, ())
         context |= steps.outputs
         context |= {f"outputs.{k}": v for k, v in _resolve_all(job.get("outputs"), own | context, {}).items()}
@@ -77,7 +89,13 @@ class _Steps:
                 inputs = _defaults(action) | _inputs(step, context)
                 self.follow(as_dict(action.get("runs")), inputs, own, (*within, path))
             return
-        if "evalsieve" in uses.lower():
+        if "evalsieve" not in uses.lower():  # whose own Python is not the target's
+            for key, versions in _resolve_all(step.get("with"), context, {}).items():
+                if key.endswith("-version") and (runtime := runtime_named(key.removesuffix("-version"))):
+                    self.variables[RUNTIME + runtime] = frozenset(
+                        v.strip().rpartition("\n")[2] for v in versions
+                    )
+        else:
             self.at_evalsieve.append(variables)
         # An action that retries or wraps a command takes it as an input.
         wrapped = [as_text(as_dict(step.get("with")).get(key, "")) for key in ("command", "run")]

@@ -13,7 +13,7 @@ from evalsieve.impact.manifests import Packages, select_keys
 __all__ = ["BEHAVIOUR_KEYS", "INSTALL_KEYS", "SECTIONS", "read_packages"]
 
 INSTALL_KEYS = (
-    *("overrides", "resolutions", "pnpm", "engines", "devEngines", "volta", "workspaces", "packageManager"),
+    *("overrides", "resolutions", "pnpm", "devEngines", "workspaces", "packageManager"),
     "dependenciesMeta",
 )
 BEHAVIOUR_KEYS = ("scripts", "type", "imports", "exports", "main")

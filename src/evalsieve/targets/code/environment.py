@@ -26,7 +26,7 @@ SELECTS_ENDPOINT = re.compile(r"(^|_)(BASE_URL|API_BASE|ENDPOINT|DEPLOYMENT|MODE
 
 
 _ENV_FILE_BYTES = 1 << 16
-_PER_JOB = re.compile(r"(GITHUB|GITEA|RUNNER|CI|BUILDKITE|CIRCLE)_|(PATH|PWD|HOME|TMPDIR)$")
+PER_JOB = re.compile(r"(GITHUB|GITEA|RUNNER|CI|BUILDKITE|CIRCLE)_|(PATH|PWD|HOME|TMPDIR)$")
 
 
 class TargetEnvironment:
@@ -91,7 +91,7 @@ class TargetEnvironment:
     def variable_digest(self, name: str) -> str | None:
         """None for a secret, since a new key changes no answer, and for what differs in every CI job."""
         value = self.variables.get(name)
-        return None if value is None or _PER_JOB.match(name) else self._digest_of({name: value})
+        return None if value is None or PER_JOB.match(name) else self._digest_of({name: value})
 
     def env_file_digest(self, path: str) -> str | None:
         with suppress(OSError):

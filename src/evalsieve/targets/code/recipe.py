@@ -12,6 +12,7 @@ class PackageChange(Struct, frozen=True):
     head: Revision
     manifests: tuple[str, ...]  # all of the suite's, on either side
     edited: tuple[str, ...]  # those that install something else
+    runtimes: tuple[tuple[str, str], ...] = ()  # the side's own `python` or `node`, each with its program
 
 
 class Recipe(Struct, frozen=True):

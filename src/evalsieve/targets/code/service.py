@@ -1,5 +1,6 @@
 """A running service as a target: the case is POSTed to it as JSON."""
 
+import re
 import time
 from collections.abc import Mapping
 from functools import cached_property
@@ -23,6 +24,9 @@ from evalsieve.redaction import Redactor
 from evalsieve.targets.code.attached import as_content
 from evalsieve.targets.code.results import build_answer, case_json, parse_output
 
+_ABOUT_THE_DEPLOYMENT = re.compile("commit|sha|git|revision|release|version|build|deploy", re.IGNORECASE)
+_COMMIT = re.compile(r"(?<![0-9a-f])[0-9a-f]{7,40}(?![0-9a-f])")
+_MAX_COMMITS = 8  # a header may differ in every reply
 _ERROR_KEYS = {"error", "message", "detail", "code", "status", "type", "request_id"}
 
 
@@ -43,6 +47,7 @@ class ServiceTarget:
         self._written = self._service.head if side == "head" else self._service.base
         self._url = Template(self._written or "").safe_substitute(environ)
         self.version = ""  # as the service has named it in this run
+        self.commits: set[str] = set()  # what looks like a commit's id in the headers about its deployment
         self._redact, self._throttle = redact, Throttle()
         named = {name: environ.get(name, "") for name in self._service.headers.values()}
         redact.learn(named | {"URL": self._url}, named)
@@ -94,6 +99,9 @@ class ServiceTarget:
 
     def _check_version(self, headers: Mapping[str, str]) -> None:
         """Notes the version that a reply names. Raises if it names none, or another than the earlier replies."""
+        for name, value in headers.items():
+            if _ABOUT_THE_DEPLOYMENT.search(name) or name.lower() == (self._service.version or "").lower():
+                self.commits.update(_COMMIT.findall(value) if len(self.commits) < _MAX_COMMITS else ())
         if not (header := self._service.version):
             return
         source = f"{self._where}: {self._side}'s service at {host_of(self._url)}"

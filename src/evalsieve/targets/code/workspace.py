@@ -60,6 +60,7 @@ class Workspace:
         self._venv: Path | None = None
         self._has_own_venv = False
         self._node_wrapper: Path | None = None
+        self._own_node: Path | None = None
         self._generated: set[str] = set()
         self.build_inputs: set[str] = set()  # what `setup` may have built its files from
         self.untracked = UntrackedFiles(self.copy, ())  # built by `setup`, or else ignored and undeclared
@@ -109,6 +110,8 @@ class Workspace:
             environ["PATH"] = os.pathsep.join([str(self._venv / BIN), environ.get("PATH", os.defpath)])
         if self._venv and not self._recipe.setup:
             environ["UV_NO_SYNC"] = "1"  # `uv run` would install the copy into the user's environment
+        if self._own_node:
+            environ["PATH"] = os.pathsep.join([str(self._own_node), environ.get("PATH", os.defpath)])
         if self._node_wrapper:
             environ["PATH"] = os.pathsep.join([str(self._node_wrapper), environ.get("PATH", os.defpath)])
         if self._has_pnpm:  # it would take the copy for a project that needs installing
@@ -215,6 +218,10 @@ class Workspace:
         from evalsieve.targets.code.packages.side import CannotInstall, Side
 
         setup, change, folder = self._recipe.setup, self._recipe.change, self._project.folder
+        runtimes = dict(change.runtimes if change else ())
+        if "node" in runtimes:  # alone in a folder, so that it brings no other program with it
+            self._own_node = Path(tempfile.mkdtemp(dir=self.processes.scratch))
+            (self._own_node / "node").symlink_to(runtimes["node"])
         environ = without_git_locations(self._environ)
         environ |= config.env | {"PATH": self.environ(config).get("PATH", os.defpath)}
         side = Side(self._project.revision, self.copy, environ, self.processes)
@@ -222,6 +229,8 @@ class Workspace:
             _is_local(config.interpreter) and not (self._root / folder / str(config.interpreter)).exists()
         )
         python = self._users_python(config, None if setup and is_unmade else _python_of(config))
+        if "python" in runtimes:
+            python = await provision.on_other_python(side, python, runtimes["python"], setup)
         try:
             if change and not setup:
                 return await provision.without_setup(side, change, python, node_modules)

@@ -25,7 +25,7 @@ _LISTS = (  # of requirements; some are tables of such lists
 )
 _TABLES = ("tool.poetry.dependencies", "tool.poetry.dev-dependencies", "tool.uv.sources")  # keyed by name
 PYPROJECT_KEYS = (
-    *(f"project.{key}" for key in ("dependencies", "optional-dependencies", "requires-python", "dynamic")),
+    *(f"project.{key}" for key in ("dependencies", "optional-dependencies", "dynamic")),
     *("project.entry-points", "dependency-groups", "build-system", "tool.uv", "tool.pixi", "tool.setuptools"),
     *(f"tool.poetry.{key}" for key in ("dependencies", "dev-dependencies", "group", "extras", "source")),
     *("tool.pdm.dev-dependencies", "tool.pdm.source", "tool.pdm.resolution", "tool.hatch.envs", "scripts"),
@@ -104,7 +104,7 @@ def _take(document: Any, dotted: str) -> Any:
 def _lock(document: dict[str, Any]) -> Packages:
     """Reads the lock file of uv, Poetry or PDM, or the standard pylock.toml."""
     metadata = document.get("metadata", {})
-    pythons = [document.get("requires-python"), metadata.get("python-versions"), metadata.get("targets")]
+    pythons = [metadata.get("python-versions"), metadata.get("targets")]
     packages = Packages("python", list(filter(None, pythons)))
     for entry in document.get("package") or document.get("packages", ()):
         origin, source = select_keys(entry, _ORIGIN), entry.get("source", {})

@@ -17,10 +17,10 @@ from evalsieve.targets.code.packages.node_modules import NodeModules
 from evalsieve.targets.code.packages.python_plan import is_installable
 from evalsieve.targets.code.packages.python_site import Interpreter, Site, add_pip, add_scripts, site_packages
 from evalsieve.targets.code.packages.side import CannotInstall, InstallFailed, Side
+from evalsieve.targets.code.processes import BIN, PYTHON
 from evalsieve.targets.code.recipe import PackageChange
 from evalsieve.targets.code.setup_command import SetupCommand, may_run_pip
 
-_RUNTIMES = (".python-version", ".nvmrc", ".node-version")  # both sides run on head's
 INSTALL_COMMANDS = {
     "uv.lock": "uv sync --frozen",
     "poetry.lock": "poetry install",
@@ -60,6 +60,14 @@ class Provision(Struct):
     command: str = ""  # what is left of `setup`
 
 
+async def on_other_python(side: Side, users: str, other: str, setup: str | None) -> str:
+    """Returns the program that stands in for the user's on a side with a Python of its own."""
+    if setup and SetupCommand(setup).installs_python:
+        return other
+    pythons = [await Interpreter.of(program, side) for program in (users, other)]
+    return str(await python_install.carry_over(side, *pythons) / BIN / PYTHON)
+
+
 async def without_setup(side: Side, change: PackageChange, python: str, folders: Sequence[str]) -> Provision:
     """Raises CannotInstall. `folders` are the checkout's node_modules."""
     try:
@@ -67,6 +75,8 @@ async def without_setup(side: Side, change: PackageChange, python: str, folders:
         provision = Provision(await node_install.node_packages(side, change, folders))
         if any(map(is_installable, change.edited)):
             provision.venv = await python_install.own_venv(side, change, await Interpreter.of(python, side))
+        if "python" in dict(change.runtimes):
+            provision.venv = provision.venv or Path(python).parent.parent
         return provision
     except CannotInstall as error:
         if isinstance(error, InstallFailed) or side.revision is not change.head:
@@ -113,7 +123,7 @@ async def for_setup(
 
 def suggested_setup(change: PackageChange, cwd: str) -> str:
     """Returns a `setup` command that installs what the change edits, from the config's folder."""
-    edited = [path for path in change.edited if not path.endswith(_RUNTIMES)]
+    edited = change.edited
     beside = [path for path in change.manifests if posixpath.dirname(path) in map(posixpath.dirname, edited)]
     is_node = node_install.NODE_MANIFEST.fullmatch
     locks = [path for path in beside if "lock" in path and bool(is_node(path)) == bool(is_node(edited[0]))]
@@ -129,9 +139,7 @@ def suggested_setup(change: PackageChange, cwd: str) -> str:
 
 def _refuse_other_tools(change: PackageChange) -> None:
     for path in change.edited:
-        if not (
-            is_installable(path) or node_install.NODE_MANIFEST.fullmatch(path) or path.endswith(_RUNTIMES)
-        ):
+        if not (is_installable(path) or node_install.NODE_MANIFEST.fullmatch(path)):
             raise CannotInstall(
                 f"Only pip, uv, npm and pnpm are run without `setup`, and none installs from {path}."
             )

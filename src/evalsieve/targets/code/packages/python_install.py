@@ -5,8 +5,13 @@ import posixpath
 import re
 import shutil
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from importlib.metadata import Distribution
 from pathlib import Path
 
+from packaging.specifiers import InvalidSpecifier, SpecifierSet
+
+from evalsieve.impact.requirements import normalized
 from evalsieve.targets.code.copying import in_thread
 from evalsieve.targets.code.packages.python_plan import PythonPlan, is_installable
 from evalsieve.targets.code.packages.python_site import Interpreter, Site, link_packages, site_packages
@@ -41,6 +46,45 @@ async def own_venv(side: Side, change: PackageChange, python: Interpreter) -> Pa
     folders = [side.copy / folder / layout for folder in sorted(plan.folders) for layout in ("src", "")]
     (site_packages(venv) / "evalsieve-projects.pth").write_bytes(b"\n".join(map(os.fsencode, folders)))
     return venv
+
+
+async def carry_over(side: Side, users: Interpreter, other: Interpreter) -> Path:
+    """Returns a virtual environment of another Python, with the user's packages.
+
+    One that is compiled, or too new for that Python, is installed again: in its version, or the nearest before it.
+    """
+    site, version = users.site, other.markers["python_full_version"]
+    is_alike = users.markers["python_version"] == other.markers["python_version"]
+    unfit = {
+        name: f"{name}<={each.version.partition('+')[0]}"
+        for name, each in site.distributions.items()
+        if not (is_alike or site.origin(name) or _runs_on(each, version))
+    }
+    backports = {
+        str(needed)
+        for name in site.distributions
+        for needed in site.requirements(name, other.markers)
+        if needed.marker and normalized(needed.name) not in site.distributions
+    }
+    own, wanted = Site([]), sorted({*unfit.values(), *backports})
+
+    async def install(venv: Path) -> None:
+        command = await pip_command(side, users, venv, use_uv=bool(side.which("uv")))
+        await side.run([*command, "--no-deps", *wanted], side.copy, PYTHONPATH="")
+
+    if wanted:
+        own = await cached_site(side, other, "pip", wanted, install)
+    venv = await other.new_venv(side)
+    await in_thread(link_packages, venv, own, site, unfit)
+    return venv
+
+
+def _runs_on(distribution: Distribution, version: str) -> bool:
+    tags = re.findall(r"(?m)^Tag: (.*)", distribution.read_text("WHEEL") or "")
+    with suppress(InvalidSpecifier):
+        if version not in SpecifierSet((distribution.metadata.get_all("Requires-Python") or [""])[0]):
+            return False
+    return all(tag.startswith("py") for tag in tags)
 
 
 async def cached_site(
