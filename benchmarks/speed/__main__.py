@@ -1,6 +1,6 @@
 """Times every interface, and each speed target beside its yardstick. Linux; run it on an idle machine.
 
-python -m benchmarks.speed [SECTION...] [--promptfoo COMMAND]
+python -m benchmarks.speed [SECTION...] [--promptfoo COMMAND] [--tsx NODE_MODULES]
 """
 
 import argparse
@@ -13,6 +13,7 @@ import sys
 import tempfile
 from pathlib import Path
 
+from benchmarks.speed import node_project
 from benchmarks.speed.workspace import PROMPT, Workspace
 
 HERE = Path(__file__).parent
@@ -82,11 +83,39 @@ def _promptfoo(space, command):
         "providers": [{"id": "openai:chat:m", "config": {"apiBaseUrl": space.url, "apiKey": "none"}}],
         "tests": [{"vars": {"input": case["input"]}, "assert": checks} for case in space.cases],
     }
+    return _run_promptfoo(space, command, config, "--repeat 3 -j 64")
+
+
+def _run_promptfoo(space, command, config, options):
     space.write({"promptfooconfig.json": json.dumps(config)})
     environ = {f"PROMPTFOO_DISABLE_{name}": "1" for name in ("TELEMETRY", "UPDATE", "SHARING")}
     environ["PROMPTFOO_CONFIG_DIR"] = str(space.folder.with_suffix(".promptfoo"))
-    arguments = "eval -c promptfooconfig.json --repeat 3 -j 64 --no-cache --no-table --no-progress-bar"
+    arguments = f"eval -c promptfooconfig.json {options} --no-cache --no-table --no-progress-bar"
     return space.measure(*shlex.split(f"{command} {arguments}"), repeats=1, environ=environ)
+
+
+def node(new, options):
+    """The Node worker: a function that calls the model, and a function as its check"""
+
+    def run(size, extension):
+        checks = [{"javascript": f"app.{extension}:check"}]
+        space = new(size, javascript=f"app.{extension}:answer", checks=checks)
+        node_project.add_to(space, extension == "ts", options.tsx)
+        return space, space.evalsieve("run --samples 1 --concurrency 4", environ={"BENCHMARK_ORPHANS": "1"})
+
+    (_, few), (_, many) = run(200, "ts"), run(2200, "ts")
+    row("TypeScript, 200 cases", few)
+    warm = (many.cpu - few.cpu) / 2000 * 1000
+    row(
+        "TypeScript, 2,200 cases",
+        many,
+        f"{warm:.1f} ms a warm sample (at most 10: {'met' if warm <= 10 else 'MISSED'})",
+    )
+    space, ours = run(1000, "mjs")
+    row("JavaScript, 1,000 cases", ours)
+    if options.promptfoo:
+        theirs = _run_promptfoo(space, options.promptfoo, node_project.promptfoo_config(space), "-j 4")
+        row("promptfoo, 1,000 cases", theirs, f"{theirs.cpu / ours.cpu:.1f}× ours (at least 5×)")
 
 
 def startup(new, _):
@@ -167,7 +196,7 @@ def parts(*_):
 
 SECTIONS = {
     section.__name__: section
-    for section in (throughput, formats, startup, interfaces, growth, parts, install)
+    for section in (throughput, formats, node, startup, interfaces, growth, parts, install)
 }
 
 
@@ -176,6 +205,9 @@ def main():
     parser.add_argument("sections", nargs="*", help=f"default: all of {', '.join(SECTIONS)}")
     parser.add_argument(
         "--promptfoo", help="its command; run the benchmark without a network, as it phones home"
+    )
+    parser.add_argument(
+        "--tsx", type=Path, help="a node_modules folder that has tsx; default: npm installs it"
     )
     options = parser.parse_args()
     with (

@@ -11,10 +11,15 @@ output = [
     (os.POSIX_SPAWN_DUP2, 1, 2),
 ]
 started = time.perf_counter()
-_, status, usage = os.wait4(os.posix_spawnp(command[0], command, os.environ, file_actions=output), 0)
-wall = time.perf_counter() - started
-print(
-    json.dumps(
-        [os.waitstatus_to_exitcode(status), usage.ru_utime + usage.ru_stime, wall, usage.ru_maxrss / 1024]
-    )
-)
+child = os.posix_spawnp(command[0], command, os.environ, file_actions=output)
+if os.environ.get("BENCHMARK_ORPHANS"):  # such as a loader's compiler, whose time no parent would collect
+    import ctypes
+
+    ctypes.CDLL(None).prctl(36, 1, 0, 0, 0)  # PR_SET_CHILD_SUBREAPER
+_, status, usage = os.wait4(child, 0)
+wall, cpu = time.perf_counter() - started, usage.ru_utime + usage.ru_stime
+try:
+    while True:
+        cpu += sum(os.wait4(-1, 0)[2][:2])
+except ChildProcessError:
+    print(json.dumps([os.waitstatus_to_exitcode(status), cpu, wall, usage.ru_maxrss / 1024]))

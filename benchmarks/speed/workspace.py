@@ -65,7 +65,11 @@ class Workspace:
             for n in range(size)
         ]
         models = {name: {"provider": "openai", "base_url": url, "model": name} for name in ("m", "judge")}
-        target = {} if suite.keys() & {"python", "command", "http"} else {"prompt": "prompt.md", "model": "m"}
+        target = (
+            {}
+            if suite.keys() & {"python", "javascript", "command", "http"}
+            else {"prompt": "prompt.md", "model": "m"}
+        )
         config = {
             "models": models,
             "judge": "judge",

@@ -12,20 +12,21 @@ const FRAMES = 4;
 const UNRESOLVED = /^(ERR_)?(MODULE_NOT_FOUND|UNSUPPORTED_DIR_IMPORT|PACKAGE_PATH_NOT_EXPORTED|PACKAGE_IMPORT_NOT_DEFINED)$/;
 const FRAME = /^\s*(?:at (?:async )?(?:(.+?) \()?)?((?:file:\/\/)?\/.+?)(?:\?[^:]*)?:(\d+)(?::\d+)?\)?(?:: ERROR.*)?$/;
 
+const isUnresolved = (error) => UNRESOLVED.test(error?.code) || /^Cannot find (module|package) '/.test(error?.message);
 const isUsers = (file) => file.startsWith(copy) && !file.slice(copy.length).includes("node_modules");
 const asPath = (place) => (place.startsWith("file:") ? fileURLToPath(place) : place);
 
 /** Returns the error's text, and its last few stack frames in the repository's own files. */
 function describe(error, entry) {
   const chain = [...causesOf(error)];
-  const unresolved = chain.find((each) => UNRESOLVED.test(each.code) || /^Cannot find (module|package) '/.test(each.message));
+  const unresolved = chain.filter(isUnresolved).at(-1);
   const frames = [unresolved ? importFrames(unresolved, entry) : [], ...chain.map(framesOf)].find((each) => each.length);
   const text = error instanceof SetupError ? error.message : headline(error).replace(/\nRequire stack:[^]*/, "");
   return {
     error: text,
     trace: (frames ?? []).slice(0, FRAMES).reverse().map(withSource).join("\n"),
     causes: chain.map((each) => `${headline(each).slice(0, 1000)}\n  status: ${statusOf(each)}`).join("\n"),
-    ...((error instanceof SetupError || (unresolved && unresolved === error)) && { kind: "setup" }),
+    ...((error instanceof SetupError || isUnresolved(error)) && { kind: "setup" }),
   };
 }
 
@@ -79,4 +80,4 @@ function withSource({ name, file, line }) {
   return `  ${file}:${line}${name ? ` in ${name.replace(/^(Module|Object)\./, "")}` : ""}: ${(linesOf(file)[line - 1] ?? "").trim().slice(0, 200)}`;
 }
 
-module.exports = { describe };
+module.exports = { describe, isUnresolved };

@@ -11,6 +11,7 @@ const hooks = require("./hooks.cjs");
 const copy = process.env.EVALSIEVE_COPY;
 const NEEDS_LOADER = /\.([cm]?ts|[jt]sx)$/;
 const GIVEN_LOADER = /--(experimental-)?loader\b|--import\b.*(tsx|jiti|register)|(ts-node|swc-node|esbuild|tsx|babel)[/-](register|cjs)/;
+const CLASHES_WITH_COMMONJS = [5095, 5109, 5110]; // TypeScript's errors about `moduleResolution`
 const INSTALLERS = { "pnpm-lock.yaml": "pnpm add -D", "yarn.lock": "yarn add -D", "bun.lock": "bun add -D" };
 
 const importFile = (file) => import(pathToFileURL(file).href);
@@ -50,7 +51,8 @@ function withTsNode(found, file, tsconfig) {
     Module.register(pathToFileURL(installed("ts-node/esm", file)));
     return importFile;
   }
-  require(found).register({ experimentalResolver: true, moduleTypes: { [`${copy}/**`]: "cjs" } });
+  const moduleTypes = { [`${copy}/**`]: "cjs" }; // a tsconfig.json that is written for a bundler asks for ESM
+  require(found).register({ experimentalResolver: true, moduleTypes, ignoreDiagnostics: CLASHES_WITH_COMMONJS });
   const paths = tsconfig && installed("tsconfig-paths/register", file);
   if (paths) require(paths);
   return require;
@@ -60,7 +62,8 @@ function withJiti(found, file, tsconfig) {
   const cache = path.join(path.dirname(copy), "jiti"); // its default is in the user's node_modules
   const alias = Object.fromEntries(hooks.STAND_INS);
   const options = { alias, cache, fsCache: cache, interopDefault: false, jsx: true, tsconfigPaths: tsconfig };
-  const jiti = require(found)(file, options);
+  const extensions = [".js", ".mjs", ".cjs", ".ts", ".tsx", ".mts", ".cts", ".jsx", ".json"];
+  const jiti = require(found)(file, { ...options, extensions });
   return (each) => (jiti.import ? jiti.import(each, {}) : jiti(each));
 }
 

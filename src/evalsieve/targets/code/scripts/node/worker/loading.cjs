@@ -2,11 +2,11 @@
 "use strict";
 
 const { existsSync } = require("node:fs");
+const { isUnresolved } = require("./errors.cjs");
 const { NEEDS_LOADER, installLine, startLoader } = require("./loaders.cjs");
 const { SetupError } = require("./protocol.cjs");
 
 const CANNOT_READ = /^ERR_(UNKNOWN_FILE_EXTENSION|UNSUPPORTED_(TYPESCRIPT_SYNTAX|NODE_MODULES_TYPE_STRIPPING))$/;
-const CANNOT_FIND = /^(ERR_)?(MODULE_NOT_FOUND|UNSUPPORTED_DIR_IMPORT)$/;
 
 /** Returns the export's `value`, and the `owner` that is `this` when it is called. */
 async function loadExport(file, name) {
@@ -26,15 +26,22 @@ async function importModule(file) {
   try {
     return await load(file);
   } catch (error) {
-    const isTypeScript = NEEDS_LOADER.test(file);
-    const cannotRead = CANNOT_READ.test(error?.code) || (isTypeScript && error instanceof SyntaxError && !error.code);
-    if (name === "tsx" || !((cannotRead && !name) || (isTypeScript && CANNOT_FIND.test(error?.code)))) throw error;
-    const advice = cannotRead
-      ? `Node ${process.versions.node} cannot load this without a TypeScript loader`
-      : "If that path needs tsconfig.json or has no extension, use tsx";
-    const message = `${error.message.split("\n")[0].replace(/\.$/, "")}. ${advice}: \`${installLine(file)}\`.`;
-    throw new SetupError(message, { cause: error });
+    const advice = name !== "tsx" && adviceOn(error, file, name);
+    if (!advice) throw error;
+    const said = error.message.split("\n")[0].replace(/\.$/, "");
+    throw new SetupError(`${said}. ${advice}: \`${installLine(file)}\`.`, { cause: error });
   }
+}
+
+/** Returns why tsx may load what Node or another loader could not, if it may. */
+function adviceOn(error, file, loader) {
+  const isTypeScript = NEEDS_LOADER.test(file);
+  const isReadAsJavaScript = isTypeScript && error instanceof SyntaxError && !process.features.typescript;
+  if (!loader && (CANNOT_READ.test(error?.code) || isReadAsJavaScript)) {
+    return `Node ${process.versions.node} cannot load this without a TypeScript loader`;
+  }
+  const mayBeBundled = isTypeScript || (file.endsWith(".js") && !/ '@?\w/.test(error?.message)); // and names no package
+  return mayBeBundled && isUnresolved(error) && "If the import is right, but needs tsconfig's `paths` or has no extension, add tsx";
 }
 
 /** Returns the object that holds an export. Those of CommonJS, compiled from ESM or not, are under `default`. */

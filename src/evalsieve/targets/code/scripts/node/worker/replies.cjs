@@ -41,8 +41,21 @@ async function readResponse(response) {
     const message = `the target returned a response with status ${response.status}: ${text.slice(0, 500)}`;
     throw Object.assign(new Error(message), { status: response.status });
   }
-  if (response.headers.get("content-type")?.includes("event-stream")) {
-    throw new TypeError("the target returned a stream of events. Return the result of `streamText` itself, or text.");
+  if (response.headers.has("x-vercel-ai-ui-message-stream")) return readUiMessages(text);
+  if (response.headers.get("content-type")?.includes("event-stream") || response.headers.has("x-vercel-ai-data-stream")) {
+    throw new TypeError("the target returned a stream of events. Read it, and return or yield its text.");
+  }
+  return text;
+}
+
+/** Returns the text of the last step in what `toUIMessageStreamResponse` sends, as `streamText`'s `text` is. */
+function readUiMessages(events) {
+  let text = "";
+  for (const [, data] of events.matchAll(/^data: (\{[^\n]*)/gm)) {
+    const part = JSON.parse(data);
+    if (part.type === "error") throw new Error(part.errorText);
+    if (part.type === "start-step") text = "";
+    if (part.type === "text-delta") text += part.delta;
   }
   return text;
 }
