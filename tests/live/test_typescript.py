@@ -160,7 +160,7 @@ def test_a_streams_error_is_no_empty_answer(app, upstream, installed, call):
     set_up(app, installed("ai"))
     app.write({"web/src/bot.ts": SDK.replace("MODEL", "openai.chat('m')").replace("CALL", call)})
     upstream.fallback = (400, {"error": {"message": "No such parameter."}})
-    with pytest.raises(CaseError, match="No such parameter|An error occurred"):
+    with pytest.raises(CaseError, match=r"No such parameter|An error occurred"):
         app.ask()
 
 
