@@ -19,6 +19,7 @@ SERVICES = {
     "azure": Service(
         r"azure[_-]?(chat)?openai|openai\.azure\.com|@azure/openai|ai-sdk/azure|azure_api_", r"\w"
     ),
+    "gateway": Service(r"ai-sdk/gateway|ai_gateway_api_key|ai-gateway\.vercel", r"[\w-]+/"),  # Vercel's
     "openrouter": Service(r"openrouter", r"[\w-]+/"),
     "ollama": Service(r"ollama|:11434", r"(?!gpt-\d|claude-|gemini-)[a-z]"),
     "bedrock": Service(r"bedrock|langchain[_/-]aws", r"([a-z]+\.){1,2}[a-z]|arn:aws:bedrock"),
@@ -30,7 +31,7 @@ SERVICES = {
     "anthropic": Service(r"anthropic(?!/|\.claude)", r"claude-"),
     "openai": Service(r"openai(?!/)", r"gpt-|o\d|ft:"),
 }
-_ON_OPENAIS_SDK = ("openrouter", "ollama", "azure")
+_ON_OPENAIS_SDK = ("gateway", "openrouter", "ollama", "azure")
 _ALSO_SHOWS = {"bedrock": "anthropic", "vertex": "gemini"} | dict.fromkeys(_ON_OPENAIS_SDK, "openai")
 
 _CODE = re.compile(r"\.(py|[cm]?[jt]sx?|go|rb|java|kt|cs|rs)$")
@@ -42,7 +43,9 @@ _MODEL = re.compile(
     r"""(?i:model(?:_?(?:name|id))?|deployment(?:_?name)?)["']?(?: *: *str)?[ \t]*[=:,(][ \t]*"""
     r"""(?:[\w.]+\(["']\w+["'], *)?(["']?)([a-zA-Z][\w.:/-]*\w)\1(?![\w(.\[])"""
 )
-_WELL_KNOWN_MODEL = re.compile(r"""["']((?:\w+[:/])?(?:gpt-\d|claude-\w+-|gemini-\d)[\w.-]*)["']""")
+_WELL_KNOWN_MODEL = re.compile(
+    r"""["']((?:\w+[:/])?(?:gpt-\d|claude-\w+-|gemini-\d|o\d-(?:mini|pro))[\w.-]*)["']"""
+)
 _NOT_A_CHAT_MODEL = re.compile(
     r"embed|whisper|tts|dall-e|image|rerank|your|example|here|^(model|name)$", re.I
 )

@@ -13,6 +13,7 @@ from evalsieve.providers.config import Model
 from evalsieve.providers.registry import PROVIDERS
 
 _OLLAMA_URL = "http://localhost:11434/v1"
+_GATEWAY = {"base_url": "https://ai-gateway.vercel.sh/v1", "api_key_env": "AI_GATEWAY_API_KEY"}
 _SERVICE_BY_NAME = {  # as prompt files call them
     **{name: name for name in SERVICES},
     **dict.fromkeys(("azure_openai", "azure-openai", "foundry"), "azure"),
@@ -36,6 +37,7 @@ class ModelChooser:
         self._options, self._stack = options, stack
         with_key = (name for name in FALLBACK_MODELS if environ.get(PROVIDERS[name].default_key_variable))
         self._usual = stack.service or next(with_key, None)
+        self._router = "gateway" if self._usual == "gateway" else "openrouter"
         self.notes: dict[str, None] = {}
 
     def choose(self, file: PromptFile | None) -> Model:
@@ -47,7 +49,7 @@ class ModelChooser:
             service = "vertex" if (provider, self._usual) == ("gemini", "vertex") else provider or "openai"
             return self._model(service, model or (its_model if its_service == service else None))
         if model:
-            return self._model("openrouter" if "/" in model else self._serving(model) or self._usual, model)
+            return self._model(self._router if "/" in model else self._serving(model) or self._usual, model)
         by_name = next(filter(None, map(self._serving, self._stack.models)), None)
         return self._model(its_service or self._usual or by_name, its_model)
 
@@ -72,12 +74,17 @@ class ModelChooser:
 
     def _model(self, service: str | None, model: str | None) -> Model:
         service = service or "openrouter"
-        provider = {"ollama": "openai", "vertex": "gemini"}.get(service, service)
+        provider = {"ollama": "openai", "gateway": "openai", "vertex": "gemini"}.get(service, service)
         if not (model := model or self._stack.model_on(service)):
-            model = FALLBACK_OLLAMA_MODEL if service == "ollama" else FALLBACK_MODELS[provider]
+            like = "openrouter" if service == "gateway" else provider  # both name the model's maker
+            model = FALLBACK_OLLAMA_MODEL if service == "ollama" else FALLBACK_MODELS[like]
             self.notes[f"No model is named here, so {model} is a guess. Change it to production's."] = None
         base_url = self._options.base_url or (_OLLAMA_URL if service == "ollama" else None)
         keys = {"provider": provider, "model": model, "base_url": base_url}
+        if service == "gateway" and not base_url:
+            keys |= _GATEWAY
+        if service == "anthropic" and not (base_url or self._options.model):  # gateways write claude-x-4.5
+            keys["model"] = model.replace(".", "-")
         if service == "bedrock" and not base_url:
             keys["region"] = self._stack.aws_region or "us-east-1"
         if service == "vertex" and not base_url:

@@ -8,7 +8,10 @@ from typing import Any, Literal, NamedTuple
 from evalsieve.errors import EvalsieveError
 from evalsieve.impact.cache import Cache
 from evalsieve.impact.graph import Graph
-from evalsieve.onboarding.init.python_prompts import MENTIONS_PROMPT, prompts_in
+from evalsieve.onboarding.init.code.javascript_prompts import javascript_prompts
+from evalsieve.onboarding.init.code.prompt_names import MENTIONS_PROMPT
+from evalsieve.onboarding.init.code.python_prompts import prompts_in
+from evalsieve.onboarding.init.code.sources import Sources
 from evalsieve.project.cases import Case
 from evalsieve.project.config import Config, SuiteConfig
 from evalsieve.project.config_file import ConfigFile
@@ -31,7 +34,6 @@ _NOT_A_PROMPT = re.compile(
     re.IGNORECASE,
 )
 _OWN_EXTENSIONS = (".prompt", ".prompty", ".prompt.yml", ".prompt.yaml")
-_NOT_PRODUCT = re.compile(r"(^|/)(test_[^/]*|[^/]*_test\.py|conftest\.py)$")
 _MAX_SAMPLES = 5
 _QUESTIONS = ("input", "question")  # a case's input fills these
 
@@ -40,14 +42,17 @@ Variables = dict[str, Any]
 
 
 class FoundPrompt(NamedTuple):
-    path: str  # from the config's folder, with `:NAME` for a Python prompt
+    path: str  # from the config's folder, with `:NAME` for a prompt in code
     variables: Variables  # for cases that have an `input` too
     template: Setting
     samples: Sequence[Variables] = ()  # each a whole case, if the prompt asks its own question
     file: PromptFile | None = None
+    kind: str = "prompt"  # the suite's key
 
 
-def find_prompts(revision: Revision, folder: str) -> tuple[list[FoundPrompt], dict[str, str]]:
+def find_prompts(
+    revision: Revision, folder: str, sources: Sources
+) -> tuple[list[FoundPrompt], dict[str, str]]:
     """Returns the prompts under `folder`, without partials, and for each that no suite could send, why."""
     prefix = f"{folder}/" if folder else ""
     inside = [path.removeprefix(prefix) for path in revision.files if path.startswith(prefix)]
@@ -71,8 +76,11 @@ def find_prompts(revision: Revision, folder: str) -> tuple[list[FoundPrompt], di
             found.append(_first_that_renders(project, path.removeprefix(prefix), readings))
         except EvalsieveError as error:
             refused[path] = str(error)
-    found += (prompt for path in inside if path.endswith(".py") for prompt in _in_module(project, path))
-    return found, {path.removeprefix(prefix): refused[path] for path in sorted(refused.keys() - partials)}
+    found += (prompt for path, data in sources.python.items() for prompt in _in_module(project, path, data))
+    exported, not_exported = javascript_prompts(sources.javascript)
+    found += (FoundPrompt(path, _without_question(variables), True) for path, variables in exported.items())
+    refused = {path.removeprefix(prefix): refused[path] for path in sorted(refused.keys() - partials)}
+    return found, refused | not_exported
 
 
 def _may_be_prompt(path: str) -> bool:
@@ -85,10 +93,7 @@ def _may_be_prompt(path: str) -> bool:
     )
 
 
-def _in_module(project: ConfigFile, path: str) -> Iterator[FoundPrompt]:
-    if _NOT_A_PROMPT.search(path) or _NOT_PRODUCT.search(path):
-        return
-    data = project.revision.read(project.locate(path)) or b""
+def _in_module(project: ConfigFile, path: str, data: bytes) -> Iterator[FoundPrompt]:
     is_likely = "prompt" in path.lower() or MENTIONS_PROMPT.search(data)
     for name, variables, is_literal in prompts_in(data, path) if is_likely else ():
         if not is_literal:

@@ -151,9 +151,11 @@ def _forge_steps(project: Project, needs: JobNeeds, forge: ForgeName) -> list[st
     """Returns what the user must set up on the forge: secrets and branch protection."""
     optional = [each.name for each in needs.variables if each.is_optional and each.is_secret]
     secrets = [name for name in needs.secrets if name not in optional]
-    unset = [each.name for each in needs.settings if not (each.example or each.is_optional)]
-    others = [f"Add the CI variable {', '.join(unset)}, unless the code can do without."] if unset else []
-    others += [f"The code can also use the secret {', '.join(optional)}."] if optional else []
+    unset = [each for each in needs.settings if not each.example]
+    needed = [each.name for each in unset if each.is_required]
+    optional += [each.name for each in unset if not each.is_required]
+    others = [f"Add the CI variable{'s' * (len(needed) > 1)} {', '.join(needed)}."] if needed else []
+    others += [f"The code also reads {', '.join(optional)}. Add any that it needs."] if optional else []
     if forge == "gitlab":
         variables = ", ".join([*secrets, "GITLAB_TOKEN (scopes api and write_repository)"])
         return [
@@ -165,7 +167,7 @@ def _forge_steps(project: Project, needs: JobNeeds, forge: ForgeName) -> list[st
     if project.config.gate.review == "required":
         required.append(review_status_name(project.path))
     return [
-        *([f"Add the repository secret {', '.join(secrets)}."] if secrets else []),
+        *([f"Add the repository secret{'s' * (len(secrets) > 1)} {', '.join(secrets)}."] if secrets else []),
         *others,
         f"Protect the default branch: require `{'` and `'.join(required)}`, and a code owner's review.",
     ]

@@ -1,11 +1,15 @@
-"""Generates a first config, with a suite and a case file for each prompt that is found."""
+"""Generates a first config, with a suite and a case file for each entry point and prompt that is found."""
 
 import posixpath
 import re
 from collections.abc import Mapping
 
+from evalsieve.onboarding.init.code.sources import Sources
 from evalsieve.onboarding.init.models import ModelChooser, ModelOptions
 from evalsieve.onboarding.init.prompts import FoundPrompt, find_prompts
+from evalsieve.onboarding.init.targets import FoundTarget, draft_project, find_targets
+from evalsieve.onboarding.needs.job import JobNeeds
+from evalsieve.onboarding.needs.manifests import read_manifest, value_at
 from evalsieve.onboarding.render import render
 from evalsieve.onboarding.stack import find_stack
 from evalsieve.project.revision import Revision, join
@@ -14,7 +18,7 @@ from evalsieve.providers.config import Model
 STARTER_TAG = "starter"
 _MAX_SUITES = 20
 _MAX_REFUSALS = 5
-_SAYS_NOTHING = ("prompt", "prompts", "system", "build", "get", "make")
+_SAYS_NOTHING = ("prompt", "prompts", "system", "build", "get", "make", "default", "index", "src", "lib")
 _FIRST_PROMPT = "prompts/assistant.md"
 
 
@@ -22,54 +26,85 @@ def starter_files(
     revision: Revision, config: str, options: ModelOptions, environ: Mapping[str, str]
 ) -> tuple[dict[str, str], list[str]]:
     """Returns each file's text by its path, and notes for the user."""
-    folder, files, notes = posixpath.dirname(config), {}, []
-    prompts, refused = find_prompts(revision, folder)
-    notes += [f"{path} got no suite. {why}" for path, why in list(refused.items())[:_MAX_REFUSALS]]
-    if others := list(refused)[_MAX_REFUSALS : _MAX_REFUSALS + _MAX_SUITES]:
-        notes.append(f"Nor did {', '.join(others)}. Point a suite at one and run it to see why.")
-    if not prompts:
+    folder, files = posixpath.dirname(config), {}
+    found, notes = _find(revision, config)
+    if not found:
         files[join(folder, _FIRST_PROMPT)] = (
             "You are a helpful assistant. Answer in at most three sentences.\n"
         )
-        prompts = [FoundPrompt(_FIRST_PROMPT, {}, True)]
+        found = [FoundPrompt(_FIRST_PROMPT, {}, True)]
         notes.append(
             f"No prompt was found to send, so {_FIRST_PROMPT} is a stand-in. Point `prompt:` at "
-            "yours, or test a prompt that lives in code with `python:` or `command:`."
+            "yours, or test your code with `python:`, `javascript:` or `command:`."
         )
-    if left_out := prompts[_MAX_SUITES:]:
+    if left_out := found[_MAX_SUITES:]:
         notes.append(
             f"{len(left_out)} more prompts, from {left_out[0].path} on, got no suite. Add any you need."
         )
-    suites = {}
-    for prompt in prompts[:_MAX_SUITES]:
-        stem = name = _suite_name(prompt.path)
+    evals, suites = _cases_folder(revision, folder), {}
+    for each in found[:_MAX_SUITES]:
+        stem = name = _suite_name(each.path)
         number = 1
-        while name in suites or revision.exists(join(folder, f"evals/{name}.yaml")):
+        while name in suites or revision.exists(join(folder, f"{evals}/{name}.yaml")):
             number += 1
             name = f"{stem}-{number}"
-        suites[name] = prompt
-        files[join(folder, f"evals/{name}.yaml")] = render("cases.yaml", prompt=prompt, tag=STARTER_TAG)
+        suites[name] = each
+        files[join(folder, f"{evals}/{name}.yaml")] = render("cases.yaml", found=each, tag=STARTER_TAG)
     chooser = ModelChooser(options, find_stack(revision, folder), environ)
-    models, model_of = _named({name: chooser.choose(prompt.file) for name, prompt in suites.items()})
-    files[config] = render("evalsieve.yaml", models=models, model_of=model_of, suites=suites)
+    prompts = {name: each for name, each in suites.items() if isinstance(each, FoundPrompt)}
+    models, model_of = _named({name: chooser.choose(prompt.file) for name, prompt in prompts.items()})
+    draft = draft_project(revision, config, {name: (each.kind, each.path) for name, each in suites.items()})
+    setups = JobNeeds(draft).missing_setups
+    files[config] = render(
+        "evalsieve.yaml", models=models, model_of=model_of, suites=suites, setups=setups, evals=evals
+    )
     notes += chooser.notes
     notes.append(
-        f"Replace the starter cases in {join(folder, 'evals')}/ with real ones: they catch only refusals."
+        f"Replace the starter cases in {join(folder, evals)}/ with real ones: they catch only refusals."
     )
     return files, notes
+
+
+def _find(revision: Revision, config: str) -> tuple[list[FoundTarget | FoundPrompt], list[str]]:
+    """Returns the targets and then the prompts that none of them sends, and notes for the user."""
+    folder = posixpath.dirname(config)
+    sources = Sources(revision, folder)
+    targets, notes = find_targets(revision, config, sources)
+    prompts, refused = find_prompts(revision, folder, sources)
+    covered = {place for target in targets for place in target.covers}
+    paths = [path for path in refused if path not in covered and re.sub(r":\d+$", ":", path) not in covered]
+    notes += [f"{path} got no suite. {refused[path]}" for path in paths[:_MAX_REFUSALS]]
+    if others := paths[_MAX_REFUSALS : _MAX_REFUSALS + _MAX_SUITES]:
+        notes.append(f"Nor did {', '.join(others)}.")
+    return [
+        *targets,
+        *(each for each in prompts if re.sub(r"(:\w+)\..*", r"\1", each.path) not in covered),
+    ], notes
+
+
+def _cases_folder(revision: Revision, folder: str) -> str:
+    """Left to find packages itself, setuptools takes `evals` for a second one, and refuses to build."""
+    pyproject = read_manifest(revision, join(folder, "pyproject.toml"))
+    backend = str(value_at(pyproject, "build-system.build-backend") or "setuptools")
+    is_listed = any(
+        value_at(pyproject, f"tool.setuptools.{key}") for key in ("packages", "py-modules", "package-dir")
+    )
+    is_guessed = "project" in pyproject and "setuptools" in backend and not is_listed
+    has_either = any(revision.glob(join(folder, name)) for name in ("src", "evals"))
+    return "eval-cases" if is_guessed and "build-system" in pyproject and not has_either else "evals"
 
 
 def _named(by_suite: dict[str, Model]) -> tuple[dict[str, Model], dict[str, str]]:
     """Returns each distinct model by a name, and that name for each suite."""
     distinct = list({repr(model): model for model in by_suite.values()}.values())
-    names = ["chat", *(f"chat-{number}" for number in range(2, len(distinct) + 1))]
+    names = [f"chat-{number}" if number > 1 else "chat" for number in range(1, len(distinct) + 1)]
     model_of = {suite: names[distinct.index(model)] for suite, model in by_suite.items()}
     return dict(zip(names, distinct, strict=True)), model_of
 
 
 def _suite_name(path: str) -> str:
-    """Names a suite after its prompt's constant or file, or after a folder if those are just "prompt" or "system"."""
-    *folders, file = path.lower().split("/")
+    """Names a suite after its function, constant or file, or after a folder if those are just "prompt" or "system"."""
+    *folders, file = re.sub(r"(?<=[a-z])(?=[A-Z])", "_", path).lower().split("/")
     for part in (file.partition(":")[2], file.partition(".")[0], *reversed(folders)):
         if words := [word for word in re.findall(r"[^\W_]+", part) if word not in _SAYS_NOTHING]:
             return "-".join(words)

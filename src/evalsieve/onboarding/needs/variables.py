@@ -27,7 +27,13 @@ _HOLDS_A_LOGIN = re.compile(r"(DATABASE|DB|POSTGRES\w*|MYSQL|REDIS|MONGO\w*|AMQP
 _PLACEHOLDER = re.compile(r"your|example|change.?me|xxx|\.\.\.|<|localhost|127\.0\.0\.1", re.IGNORECASE)
 _PLAIN_VALUE = re.compile(r"[\w.,:/@=+ -]+")
 _GIVES_A_KEY = re.compile(r"\bapi_?key\s*[=:,}]", re.IGNORECASE)
-_KEYED_SERVICES = ("openai", "anthropic", "openrouter", "azure", "gemini")  # the others usually sign in
+_KEY_OF = {  # the other services take no key, or usually sign in without one
+    **{
+        name: PROVIDERS[name].default_key_variable
+        for name in ("openai", "anthropic", "openrouter", "azure", "gemini")
+    },
+    "gateway": "AI_GATEWAY_API_KEY",
+}
 _REGISTRY_SETTINGS = (".npmrc", ".yarnrc.yml", "bunfig.toml", "requirements.txt", "Pipfile")
 
 
@@ -76,9 +82,8 @@ def _of_code(project: Project, code: Code) -> list[Variable]:
             found.append(_variable(name, f"{path} lists it", examples)._replace(is_optional=True))
     if code.is_target and not any(each.is_model_key for each in found):  # as through LiteLLM or a gateway
         service = find_stack(revision, project.folder).service
-        if service in _KEYED_SERVICES and not any(_names_a_model_key(each.name) for each in found):
-            name = PROVIDERS[str(service)].default_key_variable
-            found.append(Variable(name, f"the code seems to call {service}"))
+        if (name := _KEY_OF.get(str(service))) and not any(_names_a_model_key(each.name) for each in found):
+            found.append(Variable(name, "its model seems to need it"))
     return found
 
 

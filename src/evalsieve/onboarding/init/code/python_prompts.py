@@ -1,19 +1,15 @@
-"""Finds the prompts in a Python module by reading it. `init` never runs a repository's code."""
+"""Finds the prompts in a Python module."""
 
 import ast
 import re
 from collections.abc import Iterator
 from typing import Any
 
+from evalsieve.onboarding.init.code.prompt_names import LEAST_WORDS, is_prompt_name, placeholders_in
 from evalsieve.project.formats.python_source import assignments, literal, parse_module
-from evalsieve.project.templating.placeholders import foreign_placeholders
 from evalsieve.project.variables import EXAMPLE
 
-MENTIONS_PROMPT = re.compile(rb"prompt|system_m|instructions|SYSTEM", re.IGNORECASE)
-_NAME = re.compile(r"prompt|^system(_(message|text|template))?$|_system$|instructions?$", re.IGNORECASE)
-_NOT_A_PROMPT = re.compile(r"^_|(path|file|dir|name|key|id|url|version|type|label|help)s?$", re.IGNORECASE)
 _TEMPLATE_CLASS = re.compile(r"(\w+\.)*(Chat|FewShot)?PromptTemplate(\.from_\w+)?")
-_LEAST_WORDS = 5  # fewer make a label, or a question on a terminal
 
 
 def prompts_in(data: bytes, path: str) -> Iterator[tuple[str, dict[str, Any], bool]]:
@@ -26,27 +22,29 @@ def prompts_in(data: bytes, path: str) -> Iterator[tuple[str, dict[str, Any], bo
         name: _text_in(value, values)
         for name, value in values.items()
         if _is_template(value)
-        or (
-            _builds_text(value)
-            and (_NAME.search(name) or (all_are_prompts and name.isupper()))
-            and not _NOT_A_PROMPT.search(name)
-        )
+        or (_builds_text(value) and is_prompt_name(name, path if name.isupper() else ""))
     }
-    found = {name: text for name, text in found.items() if len(text.split()) >= _LEAST_WORDS}
+    found = {name: text for name, text in found.items() if len(text.split()) >= LEAST_WORDS}
     functions = [node for node in tree.body if isinstance(node, ast.FunctionDef)]
     builders = [node for node in functions if _builds_prompt(node, all_are_prompts, values)]
     parts = {name for node in (*map(values.get, found), *builders) if node for name in _names_in(node)}
     for name, text in found.items():
         if name not in parts:
-            yield name, dict.fromkeys(_placeholders(text, path), EXAMPLE), literal(tree, name) is not None
+            yield name, dict.fromkeys(placeholders_in(text, path), EXAMPLE), literal(tree, name) is not None
     for name, value in values.items():
-        if name not in parts and (_NAME.search(name) or all_are_prompts) and not _NOT_A_PROMPT.search(name):
+        if name not in parts and is_prompt_name(name, path):
             for key, text in _entries(value, values):
-                entry, examples = f"{name}.{key}", dict.fromkeys(_placeholders(text, path), EXAMPLE)
+                entry, examples = f"{name}.{key}", dict.fromkeys(placeholders_in(text, path), EXAMPLE)
                 yield entry, examples, literal(tree, entry) is not None
+    if re.search(rb"(?m)^from agents import", data):
+        yield from ((f"{name}.instructions", {}, False) for name in values if _is_agent(values[name], values))
     for function in builders:
         if function.name not in parts:
-            yield function.name, dict.fromkeys((each.arg for each in _required(function)), EXAMPLE), False
+            yield (
+                function.name,
+                dict.fromkeys((each.arg for each in required_parameters(function)), EXAMPLE),
+                False,
+            )
 
 
 def _entries(value: ast.expr, values: dict[str, ast.expr]) -> Iterator[tuple[str, str]]:
@@ -55,8 +53,16 @@ def _entries(value: ast.expr, values: dict[str, ast.expr]) -> Iterator[tuple[str
     entries = {key.value: entry for key, entry in pairs if isinstance(key, ast.Constant)}
     for key, entry in entries.items() if "role" not in entries else ():
         text = _text_in(entry, values) if _builds_text(entry) else ""
-        if isinstance(key, str) and re.fullmatch(r"\w+", key) and len(text.split()) >= _LEAST_WORDS:
+        if isinstance(key, str) and re.fullmatch(r"\w+", key) and len(text.split()) >= LEAST_WORDS:
             yield key, text
+
+
+def _is_agent(value: ast.expr, values: dict[str, ast.expr]) -> bool:
+    """Whether it makes an agent of the OpenAI SDK, with its instructions written in the call."""
+    if not (isinstance(value, ast.Call) and re.fullmatch(r"Agent(\[.*\])?", ast.unparse(value.func))):
+        return False
+    given = (each.value for each in value.keywords if each.arg == "instructions")
+    return any(_builds_text(each) and len(_text_in(each, values).split()) >= LEAST_WORDS for each in given)
 
 
 def _is_template(value: ast.expr) -> bool:
@@ -91,9 +97,9 @@ def _builds_prompt(function: ast.FunctionDef, all_are_prompts: bool, values: dic
     calls = (node.func for each in body for node in ast.walk(each) if isinstance(node, ast.Call))
     only_text = all(isinstance(call, ast.Attribute) and hasattr("", call.attr) for call in calls)
     takes_text = all(
-        not each.annotation or ast.unparse(each.annotation) == "str" for each in _required(function)
+        not each.annotation or ast.unparse(each.annotation) == "str" for each in required_parameters(function)
     )
-    parameters = {each.arg for each in _required(function)}
+    parameters = {each.arg for each in required_parameters(function)}
     reads_inside = any(
         isinstance(node.value, ast.Name)
         and node.value.id in parameters
@@ -101,11 +107,11 @@ def _builds_prompt(function: ast.FunctionDef, all_are_prompts: bool, values: dic
         for node in ast.walk(function)
         if isinstance(node, ast.Attribute | ast.Subscript)
     )
-    is_long = len(_text_in(returned, values).split()) >= _LEAST_WORDS
+    is_long = len(_text_in(returned, values).split()) >= LEAST_WORDS
     return only_text and takes_text and is_long and not reads_inside and not function.decorator_list
 
 
-def _required(function: ast.FunctionDef) -> list[ast.arg]:
+def required_parameters(function: ast.FunctionDef | ast.AsyncFunctionDef) -> list[ast.arg]:
     args = function.args
     positional = [*args.posonlyargs, *args.args]
     by_keyword = (
@@ -123,10 +129,3 @@ def _text_in(value: ast.expr, values: dict[str, ast.expr]) -> str:
     nodes = (value, *(values[name] for name in sorted(_names_in(value)) if name in values))
     found = (each.value for node in nodes for each in ast.walk(node) if isinstance(each, ast.Constant))
     return "\n".join(text for text in found if isinstance(text, str))
-
-
-def _placeholders(text: str, path: str) -> list[str]:
-    """Beside a `{name}`, `{{name}}` is an escape."""
-    found = foreign_placeholders(text, path, "none")
-    syntax = "format" if any(each.filled_by == "format" for each in found) else "jinja"
-    return [each.name for each in found if each.filled_by == syntax]

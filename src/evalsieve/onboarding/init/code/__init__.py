@@ -1,0 +1,1 @@
+"""Finds prompts and entry points in Python and JavaScript by reading it. `init` never runs a repository's code."""

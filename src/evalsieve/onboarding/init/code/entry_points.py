@@ -1,0 +1,82 @@
+"""Finds an application's evident entry points: the outermost functions that turn one text into a model's answer."""
+
+import re
+from collections.abc import Mapping
+from functools import cache
+from typing import NamedTuple
+
+from evalsieve.impact.edges import breadth_first
+from evalsieve.impact.index import nearest
+from evalsieve.onboarding.init.code.outline import Definition, Outline
+
+_NOT_THE_APPLICATION = re.compile(
+    r"(^|/)(examples?|scripts?|evals?|evaluations?|benchmarks?|notebooks?|e2e|tools)(/|\.\w+$)"
+)
+_MAX_DEPTH = 10
+
+
+class EntryPoint(NamedTuple):
+    path: str
+    name: str
+    returns_text: bool  # or a mapping with `output`; only then can it be a target
+    uses: set[tuple[str, str]]  # the path and name of each definition that it reaches
+
+
+def find_entry_points(outlines: Mapping[str, Outline]) -> list[EntryPoint]:
+    """`outlines` are of one language, by path. A name is followed into another file only if it is imported."""
+    definitions = {
+        f"{each.path}:{each.name}": each for found in outlines.values() for each in found.definitions
+    }
+    files_with: dict[str, list[str]] = {}
+    for each in definitions.values():
+        files_with.setdefault(each.name, []).append(each.path)
+
+    def resolve(name: str, path: str) -> list[str]:
+        if path in files_with.get(name, ()):
+            return [f"{path}:{name}"]
+        files = nearest(files_with.get(name, []), path) if name in outlines[path].imported else []
+        return [f"{file}:{name}" for file in files]
+
+    @cache
+    def used_by(key: str) -> list[str]:
+        return [
+            used
+            for name in sorted(definitions[key].mentions)
+            for used in resolve(name, definitions[key].path)
+        ]
+
+    def returns_text(each: Definition, depth: int = 0) -> bool:
+        called = (key for kind in each.returns if isinstance(kind, str) for key in resolve(kind, each.path))
+        is_passed_on = depth < _MAX_DEPTH and any(returns_text(definitions[key], depth + 1) for key in called)
+        return False not in each.returns and (
+            is_passed_on or all(kind is True for kind in each.returns or [""])
+        )
+
+    askable = (
+        key
+        for key, each in definitions.items()
+        if each.question and not _NOT_THE_APPLICATION.search(each.path)
+    )
+    reached = {
+        key: [definitions[used] for used in breadth_first([key], used_by).came_from] for key in askable
+    }
+    reached = {key: used for key, used in reached.items() if any(each.calls_model for each in used)}
+    inner = {each for _, *used in reached.values() for each in used}
+    return [
+        EntryPoint(
+            first.path,
+            first.export or first.name,
+            returns_text(first),
+            {(e.path, e.export or e.name) for e in (first, *used)},
+        )
+        for first, *used in reached.values()
+        if first not in inner and not _only_passes_on(first, used)
+    ]
+
+
+def _only_passes_on(function: Definition, used: list[Definition]) -> bool:
+    """Whether it is a helper such as `complete(prompt)`, which has no prompt of its own to test."""
+    names = " ".join(each.name for each in used)
+    return "prompt" in function.question.lower() and not re.search(
+        "(?i)prompt|system|instruction|agent", names
+    )

@@ -1,0 +1,103 @@
+"""Outlines a JavaScript or TypeScript file."""
+
+import re
+from collections.abc import Iterator
+
+from tree_sitter import Node
+
+from evalsieve.impact.languages.typescript.parse import children, descendants, text, unwrap
+from evalsieve.onboarding.init.code.javascript_module import (
+    FUNCTIONS,
+    Module,
+    callee,
+    field,
+    own_nodes,
+    properties,
+    required_parameters,
+    returned,
+)
+from evalsieve.onboarding.init.code.outline import (
+    GIVEN_TO_A_TARGET,
+    MODEL_PATH,
+    TEXT_ATTRIBUTES,
+    TEXT_METHODS,
+    Definition,
+    Outline,
+    is_model_call,
+    is_question,
+)
+
+_TEXT_TYPE = re.compile(r": *(string|(Promise|AsyncGenerator|AsyncIterable)<string\b[^\[]*>)")
+_READ_AS_TEXT = (
+    "generateText",
+    "streamText",
+    "generateObject",
+    "streamObject",
+)  # a target may return the AI SDK's own result
+
+
+def outline(module: Module) -> Outline:
+    definitions = []
+    for name, value in module.values.items():
+        nodes = list(descendants(value))
+        names = (text(node) for node in nodes if node.type in ("identifier", "shorthand_property_identifier"))
+        found = Definition(
+            module.path,
+            name,
+            frozenset(module.imports.get(each, each) for each in names),
+            any(_calls_model(node, module.packages) for node in nodes),
+        )
+        if value.type in FUNCTIONS and (returns := tuple(_returns(value))):
+            found = found._replace(
+                question=_question(value) if name in module.exports else "", returns=returns
+            )
+        definitions.append(found._replace(export=module.exports.get(name, "")))
+    return Outline(definitions, set(module.imports.values()))
+
+
+def _calls_model(node: Node, packages: set[str]) -> bool:
+    if node.type == "call_expression":
+        return is_model_call(callee(node), packages)
+    return node.type == "string_fragment" and bool(MODEL_PATH.search(text(node)))
+
+
+def _question(function: Node) -> str:
+    if not (parameters := required_parameters(function)) or not (first := parameters[0]).name:
+        return ""
+    others = {name for each in parameters[1:] for name in dict(properties(each.node)) or [each.name]}
+    if others - GIVEN_TO_A_TARGET:
+        return ""
+    return first.name if is_question(first.name, first.type == "string" if first.type else None) else ""
+
+
+def _returns(function: Node) -> Iterator[bool | str]:
+    if _TEXT_TYPE.fullmatch(text(field(function, "return_type"))):
+        yield True
+        return
+    kinds: dict[str, bool | str] = {}
+    for node in own_nodes(function):
+        if (
+            node.type == "variable_declarator"
+            and (name := field(node, "name"))
+            and (value := field(node, "value"))
+        ):
+            kinds |= {text(local): key in TEXT_ATTRIBUTES for key, local in properties(name)}
+            kinds[text(name)] = _kind(value)
+    for value in returned(function):
+        yield kinds.get(text(value), False) if value.type == "identifier" else _kind(value)
+
+
+def _kind(value: Node) -> bool | str:
+    match (value := unwrap(value)).type:
+        case "await_expression" | "binary_expression":
+            return _kind(children(value)[0])
+        case "ternary_expression":
+            return _kind(children(value)[1])
+        case "member_expression":
+            return text(field(value, "property")) in TEXT_ATTRIBUTES
+        case "object":
+            return "output" in dict(properties(value))
+        case "call_expression":
+            name = callee(value).rpartition(".")[2]
+            return name in (*TEXT_METHODS, *_READ_AS_TEXT) or name
+    return value.type in ("string", "template_string")

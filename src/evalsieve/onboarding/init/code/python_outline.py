@@ -1,0 +1,114 @@
+"""Outlines a Python module."""
+
+import ast
+import re
+from collections.abc import Iterator
+
+from evalsieve.onboarding.init.code.outline import (
+    GIVEN_TO_A_TARGET,
+    MODEL_PATH,
+    TEXT_ATTRIBUTES,
+    TEXT_METHODS,
+    Definition,
+    Outline,
+    is_model_call,
+    is_question,
+)
+from evalsieve.onboarding.init.code.python_prompts import required_parameters
+from evalsieve.project.formats.python_source import assignments, parse_module
+
+Function = ast.FunctionDef | ast.AsyncFunctionDef
+
+_KEEPS_THE_CALL = re.compile(r"trace|observe|retry|backoff|cache|weave|instrument|span")  # of decorators
+_TEXT_TYPE = re.compile(r"str( \| None)?|Optional\[str\]|(Async)?(Iterator|Iterable|Generator)\[str\b.*")
+
+
+def outline(data: bytes, path: str) -> Outline:
+    if not (tree := parse_module(data)):
+        return Outline([], set())
+    imports = [node for node in ast.walk(tree) if isinstance(node, ast.Import | ast.ImportFrom)]
+    original = {alias.asname or alias.name: alias.name for node in imports for alias in node.names}
+    packages = {*original.values(), *(getattr(node, "module", None) or "" for node in imports)}
+    on_modules = {
+        node.attr
+        for node in ast.walk(tree)
+        if isinstance(node, ast.Attribute) and _dotted(node.value) in original
+    }
+    tops: dict[str, ast.AST] = {**assignments(tree)}
+    tops |= {node.name: node for node in tree.body if isinstance(node, Function | ast.ClassDef)}
+    definitions = []
+    for name, top in tops.items():
+        nodes = list(ast.walk(top))
+        names = {original.get(node.id, node.id) for node in nodes if isinstance(node, ast.Name)}
+        names |= {node.attr for node in nodes if isinstance(node, ast.Attribute)} & on_modules
+        found = Definition(path, name, frozenset(names), any(_calls_model(node, packages) for node in nodes))
+        if isinstance(top, Function) and (returns := tuple(_returns(top))):
+            found = found._replace(question=_question(top), returns=returns)
+        definitions.append(found)
+    return Outline(definitions, {*original.values(), *on_modules})
+
+
+def _dotted(node: ast.expr) -> str:
+    """Returns the names of `a.b().c` as "a.b.c"."""
+    match node:
+        case ast.Attribute(owner, name):
+            return f"{_dotted(owner)}.{name}"
+        case ast.Call(function):
+            return _dotted(function)
+    return getattr(node, "id", "")
+
+
+def _calls_model(node: ast.AST, packages: set[str]) -> bool:
+    if isinstance(node, ast.Call):
+        return is_model_call(_dotted(node.func), packages)
+    return isinstance(node, ast.Constant) and bool(MODEL_PATH.search(str(node.value)))
+
+
+def _question(function: Function) -> str:
+    required = [each for each in required_parameters(function) if each.arg not in GIVEN_TO_A_TARGET]
+    is_wrapped = not all(_KEEPS_THE_CALL.search(ast.unparse(each)) for each in function.decorator_list)
+    if (
+        len(required) != 1
+        or required != function.args.args[:1]
+        or is_wrapped
+        or function.name.startswith("_")
+    ):
+        return ""
+    name, annotation = required[0].arg, required[0].annotation
+    return name if is_question(name, ast.unparse(annotation) == "str" if annotation else None) else ""
+
+
+def _returns(function: Function) -> Iterator[bool | str]:
+    if function.returns and _TEXT_TYPE.fullmatch(ast.unparse(function.returns)):
+        yield True
+        return
+    nodes = list(_own_nodes(function))
+    assigned = (node for node in nodes if isinstance(node, ast.Assign))
+    values = {_dotted(node.targets[0]): node.value for node in assigned}
+    for node in nodes:
+        if isinstance(node, ast.Return | ast.Yield) and node.value:
+            yield _kind(
+                values.get(node.value.id, node.value) if isinstance(node.value, ast.Name) else node.value
+            )
+
+
+def _own_nodes(node: ast.AST) -> Iterator[ast.AST]:
+    for child in ast.iter_child_nodes(node):
+        if not isinstance(child, Function | ast.Lambda):
+            yield child
+            yield from _own_nodes(child)
+
+
+def _kind(value: ast.expr) -> bool | str:
+    match value:
+        case ast.Await(inner) | ast.BoolOp(_, [inner, *_]) | ast.IfExp(_, inner) | ast.BinOp(inner):
+            return _kind(inner)
+        case ast.Constant(str()) | ast.JoinedStr():
+            return True
+        case ast.Attribute(_, name) | ast.Subscript(_, ast.Constant(str(name))):
+            return name in TEXT_ATTRIBUTES
+        case ast.Dict(keys):
+            return any(isinstance(key, ast.Constant) and key.value == "output" for key in keys)
+        case ast.Call(ast.Name(name) | ast.Attribute(_, name)):
+            return name in TEXT_METHODS or name
+    return False

@@ -1,0 +1,25 @@
+"""The source files below a config's folder, by their paths from there."""
+
+from evalsieve.impact.mentions import SOURCE
+from evalsieve.onboarding.init.code import javascript_outline, python_outline
+from evalsieve.onboarding.init.code.entry_points import EntryPoint, find_entry_points
+from evalsieve.onboarding.init.code.javascript_module import Module
+from evalsieve.onboarding.product_files import product_files
+from evalsieve.project.revision import Revision
+
+_MAX_FILES, _MAX_BYTES = 5000, 300_000  # a larger file is generated
+
+
+class Sources:
+    def __init__(self, revision: Revision, folder: str) -> None:
+        paths = [path for path in product_files(revision, folder) if path.endswith(SOURCE)]
+        paths = [path for path in paths if (revision.root / path).stat().st_size <= _MAX_BYTES]
+        nearest = sorted(sorted(paths, key=lambda path: path.count("/"))[:_MAX_FILES])
+        files = {path.removeprefix(f"{folder}/"): revision.read(path) or b"" for path in nearest}
+        self.python = {path: data for path, data in files.items() if path.endswith(".py")}
+        self.javascript = [Module(data, path) for path, data in files.items() if path not in self.python]
+
+    def entry_points(self) -> list[EntryPoint]:
+        python = {path: python_outline.outline(data, path) for path, data in self.python.items()}
+        javascript = {module.path: javascript_outline.outline(module) for module in self.javascript}
+        return [*find_entry_points(python), *find_entry_points(javascript)]
