@@ -21,7 +21,7 @@ SERVICES = {
     ),
     "gateway": Service(r"ai-sdk/gateway|ai_gateway_api_key|ai-gateway\.vercel", r"[\w-]+/"),  # Vercel's
     "openrouter": Service(r"openrouter", r"[\w-]+/"),
-    "ollama": Service(r"ollama|:11434", r"(?!gpt-\d|claude-|gemini-)[a-z]"),
+    "ollama": Service(r"ollama|:11434", r"(?!(\w+/)?(gpt-\d|claude-|gemini-))[a-z]"),
     "bedrock": Service(r"bedrock|langchain[_/-]aws", r"([a-z]+\.){1,2}[a-z]|arn:aws:bedrock"),
     "vertex": Service(r"vertex[_-]?ai(?!search|\W+(false|0))|cloud[.-]aiplatform|google-vertex", r"gemini-"),
     "gemini": Service(
@@ -72,11 +72,11 @@ def find_stack(revision: Revision, folder: str) -> Stack:
     votes: Counter[str] = Counter()
     models: Counter[str] = Counter()
     regions: Counter[str] = Counter()
-    has_openai_key = False
+    keys: set[str] = set()
     for path, text in _texts(revision, folder):
         lowered, is_code = text.lower(), bool(_CODE.search(path))
         shown = [name for name, service in SERVICES.items() if re.search(service.sign, lowered)]
-        has_openai_key |= bool(re.search(r"\bOPENAI_API_KEY", text))
+        keys.update(re.findall(r"\b(OPENAI|ANTHROPIC|GEMINI)_API_KEY", text))
         hidden = {_ALSO_SHOWS.get(name) for name in shown}
         votes.update(
             {name: 3 if is_code else 2 if "env" in path else 1 for name in shown if name not in hidden}
@@ -86,7 +86,9 @@ def find_stack(revision: Revision, folder: str) -> Stack:
             found += _WELL_KNOWN_MODEL.findall(text)
             models.update(name for name in found if _is_chat_model(name, bool(shown)))
             regions.update(_REGION.findall(text))
-    if not has_openai_key and any(votes[name] for name in _ON_OPENAIS_SDK):
+    if votes["gateway"] and not keys:  # the vendors are named only as its models' makers
+        votes = Counter(["gateway"])
+    if "OPENAI" not in keys and any(votes[name] for name in _ON_OPENAIS_SDK):
         votes["openai"] = min(votes["openai"], 4)  # every module that imports the SDK's types has voted
     service = max((name for name in SERVICES if votes[name]), key=votes.__getitem__, default=None)
     return Stack(

@@ -18,7 +18,19 @@ from evalsieve.providers.config import Model
 STARTER_TAG = "starter"
 _MAX_SUITES = 20
 _MAX_REFUSALS = 5
-_SAYS_NOTHING = ("prompt", "prompts", "system", "build", "get", "make", "default", "index", "src", "lib")
+_SAYS_NOTHING = (
+    "prompt",
+    "prompts",
+    "system",
+    "build",
+    "get",
+    "make",
+    "default",
+    "index",
+    "src",
+    "lib",
+    "ai",
+)
 _FIRST_PROMPT = "prompts/assistant.md"
 
 

@@ -26,6 +26,7 @@ _SET_BY_THE_JOB = re.compile(
 _HOLDS_A_LOGIN = re.compile(r"(DATABASE|DB|POSTGRES\w*|MYSQL|REDIS|MONGO\w*|AMQP)_UR[LI]$|CONNECTION_STRING$")
 _PLACEHOLDER = re.compile(r"your|example|change.?me|xxx|\.\.\.|<|localhost|127\.0\.0\.1", re.IGNORECASE)
 _PLAIN_VALUE = re.compile(r"[\w.,:/@=+ -]+")
+_UNPACKED = re.compile(r"\{([^{}]*)\}\s*=\s*process\.env\b")
 _GIVES_A_KEY = re.compile(r"\bapi_?key\s*[=:,}]", re.IGNORECASE)
 _KEY_OF = {  # the other services take no key, or usually sign in without one
     **{
@@ -35,6 +36,9 @@ _KEY_OF = {  # the other services take no key, or usually sign in without one
     "gateway": "AI_GATEWAY_API_KEY",
 }
 _REGISTRY_SETTINGS = (".npmrc", ".yarnrc.yml", "bunfig.toml", "requirements.txt", "Pipfile")
+_FEW_FILES = 20
+
+Examples = dict[str, tuple[str, str]]  # the file and the value, by name
 
 
 class Variable(NamedTuple):
@@ -73,7 +77,12 @@ def registry_secrets(revision: Revision, manifests: list[str]) -> list[str]:
 def _of_code(project: Project, code: Code) -> list[Variable]:
     revision = project.revision
     examples = _examples(revision, [code.entry, project.path])
-    found = [variable for path in code.files for variable in _of_file(path, revision.source(path), examples)]
+    found = []
+    for path in code.files:
+        text = revision.source(path)
+        variables = list(_of_file(path, text, examples))
+        is_far = len(code.files) > _FEW_FILES and path != code.entry
+        found += _if_likely(variables, text, examples) if is_far else variables
     imported = " ".join(imports_of(revision, code)).upper()
     for name, (path, _) in examples.items():  # a library may read it, as one for Tavily reads TAVILY_API_KEY
         vendor = name.partition("_")[0]
@@ -82,16 +91,30 @@ def _of_code(project: Project, code: Code) -> list[Variable]:
             found.append(_variable(name, f"{path} lists it", examples)._replace(is_optional=True))
     if code.is_target and not any(each.is_model_key for each in found):  # as through LiteLLM or a gateway
         service = find_stack(revision, project.folder).service
-        if (name := _KEY_OF.get(str(service))) and not any(_names_a_model_key(each.name) for each in found):
-            found.append(Variable(name, "its model seems to need it"))
+        if (key := _KEY_OF.get(str(service))) and not any(_names_a_model_key(each.name) for each in found):
+            found.append(Variable(key, "its model seems to need it"))
     return found
 
 
-def _of_file(path: str, text: str, examples: dict[str, tuple[str, str]]) -> Iterator[Variable]:
+def _if_likely(variables: list[Variable], text: str, examples: Examples) -> Iterator[Variable]:
+    """Much of a large program never runs, so there the example env file says which variables matter."""
+    for variable in variables:
+        if re.search(rf"(?m)^\S.*\b{variable.name}\b", text) and not variable.is_optional:  # read on import
+            yield variable
+        elif variable.name in examples or (not examples and variable.is_model_key):
+            yield variable._replace(is_required=False)
+        elif not examples:
+            yield variable._replace(is_required=False, is_optional=True)
+
+
+def _of_file(path: str, text: str, examples: Examples) -> Iterator[Variable]:
     text = re.sub(r"(?m)^[ \t]*(#|//).*", "", text)
     # Only a settings class reads a variable by a lower-case name.
     known = examples if "BaseSettings" in text else [name for name in examples if name in text]
-    read = mentioned_variables(text, known)
+    unpacked = (
+        name for names in _UNPACKED.findall(text) for name in re.findall(r"\b[A-Z][A-Z0-9_]+\b", names)
+    )
+    read = {*mentioned_variables(text, known), *unpacked}
     for name in read:
         variable = _variable(name, f"{path} reads it", examples)._replace(
             is_required=_is_required(name, text), is_optional=_has_default(name, text)
@@ -105,7 +128,7 @@ def _of_file(path: str, text: str, examples: dict[str, tuple[str, str]]) -> Iter
             yield Variable(key, f"{path} imports {package}", is_model_key=True)
 
 
-def _variable(name: str, why: str, examples: dict[str, tuple[str, str]]) -> Variable:
+def _variable(name: str, why: str, examples: Examples) -> Variable:
     value = examples.get(name, ("", ""))[1]
     is_secret = _is_secret(name) or bool(re.search(r"://[^/]*@", value))
     is_real = _PLAIN_VALUE.fullmatch(value) and not (_PLACEHOLDER.search(value) or is_template(value))
@@ -133,8 +156,8 @@ def _has_default(name: str, text: str) -> bool:
     return bool(re.search(rf"(environ|getenv|env)\S*\s*{lookup}", text) or re.search(field, text))
 
 
-def _examples(revision: Revision, paths: list[str]) -> dict[str, tuple[str, str]]:
-    """Returns the file and the value of each variable in the example env files beside or above `paths`."""
+def _examples(revision: Revision, paths: list[str]) -> Examples:
+    """Returns the variables of the example env files beside or above `paths`."""
     folders = {folder for path in paths for folder in ancestors(path)}
     files = (path for path in revision.files if posixpath.dirname(path) in folders and is_env_example(path))
     return {

@@ -9,9 +9,7 @@ from evalsieve.impact.edges import breadth_first
 from evalsieve.impact.index import nearest
 from evalsieve.onboarding.init.code.outline import Definition, Outline
 
-_NOT_THE_APPLICATION = re.compile(
-    r"(^|/)(examples?|scripts?|evals?|evaluations?|benchmarks?|notebooks?|e2e|tools)(/|\.\w+$)"
-)
+_NOT_THE_APPLICATION = re.compile(r"(^|/)(examples?|scripts?|notebooks?|tools)(/|\.\w+$)")
 _MAX_DEPTH = 10
 
 

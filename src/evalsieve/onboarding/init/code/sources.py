@@ -1,5 +1,7 @@
 """The source files below a config's folder, by their paths from there."""
 
+import re
+
 from evalsieve.impact.mentions import SOURCE
 from evalsieve.onboarding.init.code import javascript_outline, python_outline
 from evalsieve.onboarding.init.code.entry_points import EntryPoint, find_entry_points
@@ -7,12 +9,14 @@ from evalsieve.onboarding.init.code.javascript_module import Module
 from evalsieve.onboarding.product_files import product_files
 from evalsieve.project.revision import Revision
 
+_EVALS = re.compile(r"(^|/)(evals?|evaluations?|benchmarks?|e2e)(/|\.\w+$)")
 _MAX_FILES, _MAX_BYTES = 5000, 300_000  # a larger file is generated
 
 
 class Sources:
     def __init__(self, revision: Revision, folder: str) -> None:
         paths = [path for path in product_files(revision, folder) if path.endswith(SOURCE)]
+        paths = [path for path in paths if not _EVALS.search(path.removeprefix(f"{folder}/"))]
         paths = [path for path in paths if (revision.root / path).stat().st_size <= _MAX_BYTES]
         nearest = sorted(sorted(paths, key=lambda path: path.count("/"))[:_MAX_FILES])
         files = {path.removeprefix(f"{folder}/"): revision.read(path) or b"" for path in nearest}
