@@ -1,10 +1,15 @@
 import os
+import shutil
 import socket
 import subprocess
+import sys
 from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
+
+from tests.forges.shell import commit
+from tests.live.runner import ROOT, TOOLS, Runner, download, from_conda
 
 SCRIPT = Path(__file__).parents[2] / "scripts/live/start-model.sh"
 PORT = 18434
@@ -33,3 +38,37 @@ def live_model():
         yield LiveModel()
     finally:
         subprocess.run([SCRIPT, "stop"], env=environ, check=True)
+
+
+@pytest.fixture(scope="session")
+def tools():
+    names = ("act", "actionlint", "zizmor", "shellcheck")
+    return from_conda("actions", names[-1], *names) / "bin"
+
+
+@pytest.fixture(scope="session")
+def wheels():
+    """A folder with all that the jobs under `act` install by pip."""
+    folder, pip = TOOLS / "wheels", (sys.executable, "-m", "pip", "download", "--quiet", "--dest")
+    for lock in ("", "-azure", "-bedrock", "-vertex"):
+        download(
+            "The dependencies", *pip, folder, "--require-hashes", "-r", ROOT / f"requirements{lock}.lock"
+        )
+    download("The build backend and the application's packages", *pip, folder, "hatchling", "openai", "uv")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def product(tmp_path_factory):
+    """The working tree, as a repository that can be pinned."""
+    folder = tmp_path_factory.mktemp("product")
+    shutil.copytree(ROOT / "src", folder / "src", ignore=shutil.ignore_patterns("__pycache__"))
+    for name in ("action.yml", "pyproject.toml", "README.md", "LICENSE", *ROOT.glob("requirements*.lock")):
+        shutil.copy(ROOT / name, folder)
+    commit(folder, {})
+    return folder
+
+
+@pytest.fixture
+def runner(tools, wheels, tmp_path):
+    return Runner(tools / "act", wheels, tmp_path)

@@ -64,13 +64,14 @@ def test_exported_prompts_get_suites_and_the_others_a_note(repo):
 @pytest.mark.skipif(not shutil.which("node"), reason="needs Node")
 def test_the_suites_for_javascript_prompts_run(repo, server):
     module = f"""
-    export default "{WORDS} called {{name}}, as JSON like {{\\"a\\": 1}}.";
+    export default "{WORDS} called {{name}}.";
+    export const jsonPrompt = '{WORDS} called {{name}}, as JSON like {{"a": 1}}.';
     export const greeting = (name, question) => [{{ role: "user", content: `{WORDS}: ${{name}} ${{question}}` }}];
     const local = ({{ city }}) => ["{WORDS}", city.trim()].join(" ");
     export {{ local as localPrompt }};
     """
     project, _ = init(repo, {"prompts.mjs": module}, "--base-url", server.url, "--model", "m")
-    assert list(project.suites) == ["main", "greeting", "local"]
+    assert list(project.suites) == ["main", "json", "greeting", "local"]
     server.script = lambda _: "Gladly."
     ran = repo.run("--samples", 1)
     assert ran.code == 0, ran.text
@@ -80,7 +81,8 @@ def test_the_suites_for_javascript_prompts_run(repo, server):
 def test_an_agents_own_instructions_are_prompts(repo):
     files = {
         "team.py": f"from agents import Agent\nsort = Agent[Context](name='Sort', instructions=f'{{A}} {WORDS}')",
-        "team.ts": f"import {{ Agent }} from '@openai/agents';\nexport const help = new Agent({{ instructions: '{WORDS}' }});",
+        "team.ts": f"import {{ Agent }} from '@openai/agents';\n"
+        f"export const help = new Agent({{ instructions: '{WORDS}' }});",
     }
     assert targets(init(repo, files)[0]) == ["team.py:sort.instructions", "team.ts:help.instructions"]
 
@@ -130,7 +132,8 @@ SDK = "import { generateText } from 'ai';\n"
         (
             {
                 "a.cjs": "const { ask } = require('./b.cjs');\nexports.run = (message) => ask(message);",
-                "b.cjs": "async function ask(text) { return (await c.responses.create(text)).output_text }\nmodule.exports = { ask };",
+                "b.cjs": "async function ask(text) { return (await c.responses.create(text)).output_text }\n"
+                "module.exports = { ask };",
             },
             "a.cjs:run",
         ),

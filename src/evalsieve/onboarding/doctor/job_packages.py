@@ -114,7 +114,7 @@ def _runs(line: str, runtime: str, install: Install) -> bool:
 
 
 def _commands(script: str, folder: str) -> list[str]:
-    folders = " ".join([folder, *re.findall(r"\b(?:cd|pushd) +(\S+)", script)])
+    folders = " ".join([folder, *re.findall(r"\b(?:cd|pushd) +([^&;\n]+)", script)])
     return [
         f"{command.strip()} # in {folders}" for command in re.split(r"\n|&&|;", script) if command.strip()
     ]

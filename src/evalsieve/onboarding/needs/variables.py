@@ -77,7 +77,7 @@ def registry_secrets(revision: Revision, manifests: list[str]) -> list[str]:
 def _of_code(project: Project, code: Code) -> list[Variable]:
     revision = project.revision
     examples = _examples(revision, [code.entry, project.path])
-    found = []
+    found: list[Variable] = []
     for path in code.files:
         text = revision.source(path)
         variables = list(_of_file(path, text, examples))

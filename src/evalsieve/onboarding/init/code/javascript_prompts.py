@@ -1,5 +1,6 @@
 """Finds the prompts in JavaScript and TypeScript: by their names, and by what model calls take as system prompt."""
 
+import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
@@ -27,6 +28,7 @@ from evalsieve.onboarding.init.code.prompt_names import LEAST_WORDS, is_prompt_n
 from evalsieve.project.variables import EXAMPLE
 
 _SYSTEM_KEYS = ("system", "instructions", "systemInstruction", "systemPrompt")
+_OTHER_BRACE = re.compile(r"(?<!\{)\{(?![{%]|\w+\})")
 _STRINGS = ("string", "template_string")
 _TEXT_CALLS = ("trim", "trimStart", "trimEnd", "join", "replace", "replaceAll", "concat", "filter")
 _TAGS = ("dedent", "outdent", "stripIndent", "stripIndents", "oneLine", "String.raw")
@@ -138,7 +140,12 @@ def _builds_text(value: Node, module: Module) -> bool:
 def _variables(value: Node, module: Module) -> dict[str, Any] | str:
     """Returns example variables for a prompt, or else why it can get no suite."""
     if value.type not in FUNCTIONS:
-        return dict.fromkeys(placeholders_in(_text_in(value, module), module.path), EXAMPLE)
+        written = _text_in(value, module)  # with other braces it is no template, and is sent as it is
+        return (
+            {}
+            if _OTHER_BRACE.search(written)
+            else dict.fromkeys(placeholders_in(written, module.path), EXAMPLE)
+        )
     if any(node.type == "await_expression" for node in descendants(value)):
         return "It may need a service. Point `prompt:` at it, if it can run in CI."
     try:
