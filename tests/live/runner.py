@@ -54,7 +54,7 @@ class Runner:
     def __init__(self, act, wheels, folder):
         self.act, self.folder = act, folder
         self.node = from_conda("node-24", "node", "nodejs=24")
-        self.variables = {"PIP_NO_INDEX": "1", "PIP_FIND_LINKS": wheels}
+        self.variables = {"PIP_NO_INDEX": "1", "PIP_FIND_LINKS": wheels, "PIP_COMPILE": "0"}
 
     def run(self, repository, change, workflow, *local_actions, event="pull_request"):
         """Runs it on a pull request that makes `change` to main."""
@@ -94,7 +94,9 @@ class Runner:
             [*isolated, *driver, *command], cwd=ROOT, env=environ, capture_output=True, text=True
         )
         assert done.returncode == 0, done.stderr
-        return Done(*json.loads(done.stdout))
+        ran = Done(*json.loads(done.stdout))
+        print(ran.log)  # pytest shows it if the test fails
+        return ran
 
     def _actions(self, workflow):
         for action, pin in re.findall(r"uses: actions/((?!checkout)\S+)@(\w+)", workflow):

@@ -1,4 +1,4 @@
-"""`init` in a bare clone writes CI that passes a harmless change and blocks a harmful one, with no edit but the cases."""
+"""`init` in a bare clone writes CI that passes and blocks, with no edit but the cases."""
 
 import json
 import os
@@ -6,6 +6,7 @@ import platform
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -65,9 +66,9 @@ def assert_gates(runner, shop, harmless, harmful):
     assert (blocked.code, blocked.status) == (1, "failure"), blocked.log
     assert "Blocked" in blocked.comments[0]
     if CLONES:
-        assert "Cache restored from key: packages.evalsieve." in blocked.log
         assert "Cache restored from key: evalsieve." in blocked.log
         assert blocked.log.count("| stand-in for") == 1  # the upload
+    return blocked.log
 
 
 @pytest.mark.parametrize(("manager", "has_config"), [("pip", False), ("uv", True)])
@@ -78,7 +79,8 @@ def test_a_python_application(runner, product, wheels, tmp_path, manager, has_co
         write(origin, {"requirements.txt": "openai\n"})
     else:
         runner.variables |= {"UV_NO_INDEX": "1", "UV_FIND_LINKS": wheels}
-        only_here = f"[tool.uv]\nenvironments = [\"python_version == '{PYTHON_APP['.python-version']}' and sys_platform == 'linux'\"]"
+        marker = f"python_version == '{PYTHON_APP['.python-version']}' and sys_platform == 'linux'"
+        only_here = f'[tool.uv]\nenvironments = ["{marker}"]'  # as the wheels are
         write(origin, {"pyproject.toml": PYPROJECT.replace("NAME", "openai") + only_here})
         download(
             "uv's lock",
@@ -94,7 +96,9 @@ def test_a_python_application(runner, product, wheels, tmp_path, manager, has_co
     commit(origin, {"evalsieve.yaml": PYTHON_CONFIG, "evals/answer.yaml": PYTHON_CASES} if has_config else {})
     shop = set_up(tmp_path, product, None if has_config else PYTHON_CASES)
     changes = ({"prompts/support.md": text} for text in ("Refunds take 14 days, always.", "No refunds."))
-    assert_gates(runner, shop, *changes)
+    log = assert_gates(runner, shop, *changes)
+    if CLONES and manager == "uv":  # pip keeps no copy of a local wheel
+        assert "Cache restored from key: packages.evalsieve." in log
 
 
 @pytest.mark.parametrize("has_config", [False, True])
@@ -155,7 +159,7 @@ def test_gitlabs_script_installs_with_each_manager_and_changes_no_file(tmp_path,
     files |= {"evalsieve.yaml": f"suites: {{a: {{{target}, cases: cases.json}}}}", "cases.json": PYTHON_CASES}
     write(origin := tmp_path / "origin", files | (NODE_TARGET if is_node else PYTHON_TARGET))
     path = (
-        os.path.dirname(sys.executable),
+        Path(sys.executable).parent,
         from_conda("node-24", "node", "nodejs=24") / "bin",
         os.environ["PATH"],
     )
@@ -166,12 +170,8 @@ def test_gitlabs_script_installs_with_each_manager_and_changes_no_file(tmp_path,
         download(lock, program if is_node else python_tool(program), *arguments, cwd=origin, env=environ)
     commit(origin, {".gitignore": ".pnp.*\n.yarn\n.venv\n.pdm-python\n" + "node_modules\n" * bool(lock)})
     git(tmp_path, "clone", "--quiet", "origin", "shop")
-    assert (
-        evalsieve(
-            shop := tmp_path / "shop", "init", "--source", f"acme/e@{'1' * 40}", "--forge", "gitlab"
-        ).code
-        == 0
-    )
+    shop = tmp_path / "shop"
+    assert evalsieve(shop, "init", "--source", f"acme/e@{'1' * 40}", "--forge", "gitlab").code == 0
     commit(shop, {})
     _, *steps = parse_yaml((shop / ".gitlab/evalsieve.yml").read_text(), "")[".evalsieve"]["before_script"]
     script = "\n".join([f"home={tmp_path}/job", *steps, f"{sys.executable} -m evalsieve run --samples 1"])
