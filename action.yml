@@ -24,8 +24,8 @@ inputs:
     description: Where the comment links to for the full report. By default, the run's page.
     default: ""
   python:
-    description: Python 3.11 or newer, to install evalsieve with.
-    default: python3
+    description: Python 3.11 or newer, to install evalsieve with. By default the job's, or the system's if that is too old.
+    default: ""
   extras:
     description: Any of azure, bedrock and vertex, split at spaces, to sign in to that cloud without an API key.
     default: ""
@@ -59,6 +59,12 @@ runs:
         EXTRAS: ${{ inputs.extras }}
       run: |
         home=$(mktemp -d "$RUNNER_TEMP/evalsieve.XXXXXX")
+        if [ -z "$PYTHON" ]; then
+          for PYTHON in python3 /usr/bin/python3 python3.14 python3.13 python3.12 python3.11 ""; do
+            if "$PYTHON" -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null; then break; fi
+          done
+        fi
+        [ -n "$PYTHON" ] || { echo "::error::evalsieve needs Python 3.11 or newer. Give one as the input python."; exit 2; }
         "$PYTHON" -m venv "$home/venv"
         pip=("$home/venv/bin/pip" install --quiet --disable-pip-version-check)
         "${pip[@]}" --require-hashes -r "$GITHUB_ACTION_PATH/requirements.lock"

@@ -29,6 +29,10 @@ jobs:
           test -s "${{ steps.gate.outputs.report }}/report.html"
           echo "verdict is ${{ steps.gate.outputs.verdict }}"
 """
+HAS_AN_OLD_PYTHON = """
+      - run: |
+          cd "$RUNNER_TEMP" && echo "exit 1" >python3 && chmod +x python3 && pwd >>"$GITHUB_PATH"
+"""
 IMPORTS_THE_EXTRAS = """
       - run: |
           "${{ steps.gate.outputs.report }}/../venv/bin/python" -c "import azure.identity, botocore, google.auth"
@@ -58,9 +62,10 @@ def test_the_action_comments_and_then_fails(
 
 
 @pytest.mark.parametrize(("extras", "code"), [("azure, bedrock vertex", 0), ("aws", 1)])
-def test_the_action_installs_extras(runner, product, tmp_path, extras, code):
+def test_the_action_installs_extras_beside_an_old_python(runner, product, tmp_path, extras, code):
     workflow = ".github/workflows/gate.yml"
     text = USES_THE_ACTION.replace('args: "ARGS"', f'extras: "{extras}"') + IMPORTS_THE_EXTRAS
+    text = text.replace("      - uses: acme", f"{HAS_AN_OLD_PYTHON}      - uses: acme")
     commit(tmp_path / "shop", project(MODEL) | {workflow: text})
     done = runner.run(tmp_path / "shop", FIXED, workflow, f"acme/evalsieve@v1={product}")
     assert done.code == code, done.log

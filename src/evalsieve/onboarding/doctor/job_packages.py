@@ -123,7 +123,7 @@ def _commands(script: str, folder: str) -> list[str]:
 def _fix(needs: JobNeeds, toolchain: Toolchain, job: Job) -> str:
     if job.image is None:
         return (
-            "Add these steps before the gate:\n"
+            "Add these steps just before the gate:\n"
             + render("toolchain.yml", needs=needs, toolchain=toolchain).rstrip()
         )
     script = render("toolchain.sh", toolchain=toolchain, image=job.image).rstrip()
