@@ -86,7 +86,7 @@ def test_every_config_fragment_is_valid(page):
         if keys and keys <= set(Config.__struct_fields__):
             convert({"suites": {"s": {"prompt": "p", "cases": "c"}}} | fragment, Config, page)
         elif not keys & {"jobs", "steps", "on"} and keys:
-            target = {} if keys & {"prompt", "python", "command", "http"} else {"python": "a:b"}
+            target = {} if keys & {"prompt", "python", "javascript", "command", "http"} else {"python": "a:b"}
             convert({"cases": "c", **target} | fragment, SuiteConfig, page)
 
 

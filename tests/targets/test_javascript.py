@@ -7,6 +7,7 @@ import sys
 import pytest
 
 from evalsieve.answer import NEEDS_FIELDS, ToolCall, Usage
+from evalsieve.api import Evals
 from evalsieve.errors import CaseError, InputError, Outage
 from evalsieve.project.cases import Case
 from tests.support.model_server import Say, busy
@@ -150,6 +151,7 @@ def test_an_error_left_behind_is_not_the_next_cases(app):
         ("inner.mjs", "\nimport 'absent/sub';", "inner.mjs:2: import 'absent/sub'"),
         ("inner.mjs", "\n\nexport * from './gone.mjs';", "inner.mjs:3: "),
         ("inner.cjs", "\nrequire('./gone');", "inner.cjs:2: "),
+        ("inner.md", "Help.", "bot.mjs:1: "),
         ("inner.mjs", "export const other = 1;", "no export `run`. It has: other"),
         ("inner.mjs", "export const run = 1;", "not a function"),
     ],
@@ -290,3 +292,34 @@ def test_a_reference_must_name_a_file_and_an_export(repo, reference):
     configure(repo, javascript=reference)
     ran = repo.run()
     assert ran.code == 2 and ".ts:" in ran.text
+
+
+def test_another_runtime_is_refused(repo):
+    configure(repo, javascript="bot.ts:run", interpreter="bun")
+    ran = repo.run()
+    assert ran.code == 2 and "Remove `interpreter`" in " ".join(ran.text.split())
+
+
+def test_the_other_commands_and_the_api(repo):
+    configure(repo, javascript="bot.mjs:run")
+    repo.commit({"bot.mjs": "export const run = () => 'good'; export const ok = (text) => text === 'good';"})
+    assert '"javascript"' in repo.cli("schema").out
+    assert repo.cli("run", "--dry-run").code == 0
+    assert "bot" in repo.cli("affected", "bot.mjs").out
+    with Evals(repo.path) as evals:
+        evals.javascript("bot.mjs:run").ask("Hi").check({"javascript": "bot.mjs:ok"})
+        assert evals.asked[0].result().head.passed == 3
+
+
+def test_a_target_must_read_the_cases_files(repo):
+    configure(repo, javascript="bot.mjs:run")
+    repo.write({"cases.json": [{"id": "a", "input": "Hi", "files": "a.pdf", "mustMention": "%PDF"}]})
+    repo.write({"a.pdf": b"%PDF-1.4"})
+    for parameters, body, code in (
+        ("q", "'%PDF'", 2),
+        ("q, { vars }", "'%PDF'", 2),
+        ("q, { files }", "fs.readFileSync(files[0], 'utf8')", 0),
+    ):
+        repo.write({"bot.mjs": f"import fs from 'node:fs'; export const run = ({parameters}) => {body};"})
+        ran = repo.run("--concurrency", "1")
+        assert ran.code == code and ("case's files" in " ".join(ran.text.split())) == bool(code)

@@ -202,7 +202,7 @@ class Check(Struct, frozen=True, omit_defaults=True, tag_field="kind"):
         if name := self.field_needed(case):
             raise InputError(
                 f"`{self.kind_name()}` reads the field `{name}`, and a prompt has no fields. "
-                "Use a `python`, `command` or `http` target that returns it beside `output`."
+                "Use a `python`, `javascript`, `command` or `http` target that returns it beside `output`."
             )
 
     @property

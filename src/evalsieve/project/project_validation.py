@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
+from pathlib import PurePath
 
 from evalsieve.errors import InputError
 from evalsieve.project.cases import CRITICAL_CANNOT_FAIL, Case, place_of, question_key
@@ -42,6 +43,10 @@ def _validate_suite(suite: Suite) -> None:
     try:
         if suite.config.javascript:
             require_javascript(suite.config.javascript)
+            if PurePath(suite.config.interpreter or "").name in ("bun", "deno", "tsx", "ts-node", "jiti"):
+                raise InputError(
+                    "`javascript` runs on Node, and finds its loader itself. Remove `interpreter`."
+                )
         elif isinstance(reference := suite.config.python or suite.config.tool_results, str):
             split_function(reference)
     except InputError as error:

@@ -1,1 +1,1 @@
-"""Targets, the systems under test: a prompt, a Python function, a command or an HTTP service."""
+"""Targets, the systems under test: a prompt, a function, a command or an HTTP service."""

@@ -111,7 +111,7 @@ def _response_format(output: dict[str, Any], path: str) -> dict[str, Any]:
     if kind not in ("json", "array"):
         raise InputError(
             f"{path}: Genkit itself writes the instructions for `output.format: {kind}`. "
-            "Gate the code that loads the prompt with a `python` or `command` target."
+            "Gate the code that loads the prompt with a `python`, `javascript` or `command` target."
         )
     if not (schema := _schema(output.get("schema"), path)):
         return {"response_format": {"type": "json_object"}}

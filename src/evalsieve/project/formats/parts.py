@@ -20,7 +20,7 @@ def media_part(url: str, media_type: str, path: str) -> Part:
         return {"type": "file", "file": {"filename": "document.pdf", "file_data": url}}
     raise InputError(
         f"{path}: evalsieve sends images, and PDFs as `data:` URLs, but this is {kind:.60}. "
-        "Gate the code that loads the prompt with a `python` or `command` target."
+        "Gate the code that loads the prompt with a `python`, `javascript` or `command` target."
     )
 
 

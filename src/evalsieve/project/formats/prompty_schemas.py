@@ -41,7 +41,8 @@ def _tool(name: str, written: Json, path: str) -> Json:
     if written.get("kind") != "function":
         raise InputError(
             f"{path}: the tool `{name}` is of kind `{written.get('kind')}`, which only your application can "
-            "describe to the model. Gate the code that loads the prompt with a `python` or `command` target."
+            "describe to the model. Gate the code that loads the prompt "
+            "with a `python`, `javascript` or `command` target."
         )
     strict, bound = bool(written.get("strict")), by_name(written.get("bindings"), path)
     tool: Json = {"name": name} | (

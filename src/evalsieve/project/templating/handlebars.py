@@ -99,7 +99,7 @@ class Handlebars:
         except (ValueError, TypeError) as error:
             raise InputError(
                 f"{self._path}: {error}. Keep partials in `_NAME.prompt` files. If your code defines a helper "
-                "or a partial, gate that code with a `python` or `command` target."
+                "or a partial, gate that code with a `python`, `javascript` or `command` target."
             ) from None
 
 

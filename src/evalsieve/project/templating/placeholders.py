@@ -69,7 +69,7 @@ def unfilled_message(placeholder: Placeholder, name: str, syntax: Syntax) -> str
     else:
         fix = (
             f"Write `{{{{ {name} }}}}` with `template: jinja`, or `{{{name}}}` with `template: format`, "
-            "or gate the code that fills it with a `python` or `command` target."
+            "or gate the code that fills it with a `python`, `javascript` or `command` target."
         )
     keep = f" To send it as it is, write `{{% raw %}}{text}{{% endraw %}}` with `template: jinja`."
     return (

@@ -1,1 +1,1 @@
-"""Targets that are the user's own code: a Python function, a command or a service."""
+"""Targets that are the user's own code: a function, a command or a service."""

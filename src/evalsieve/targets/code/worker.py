@@ -8,7 +8,7 @@ import msgspec
 
 from evalsieve.answer import Answer
 from evalsieve.attachment import Attachment
-from evalsieve.errors import EvalsieveError, InputError
+from evalsieve.errors import CaseError, EvalsieveError, InputError
 from evalsieve.targets.code.attached import as_paths
 from evalsieve.targets.code.launcher import Launcher
 from evalsieve.targets.code.processes import Process
@@ -106,8 +106,8 @@ class Worker:
             self.kill()
             if self._calls > 1:  # it may be an earlier sample's; in a new process it can only be this one's
                 return Transient(str(error))
-        if reply.get("kind") == "setup" and self._launcher.is_head:  # on base, the change may be the repair
-            return InputError(str(error))
+        if reply.get("kind") == "setup" and isinstance(error, CaseError) and self._launcher.is_head:
+            return InputError(str(error))  # on base it is a crash, which the change may repair
         return error
 
     async def _reply(self) -> str | None:

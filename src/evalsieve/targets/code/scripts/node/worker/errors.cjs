@@ -9,7 +9,8 @@ const { SetupError } = require("./protocol.cjs");
 
 const copy = process.env.EVALSIEVE_COPY;
 const FRAMES = 4;
-const UNRESOLVED = /^(ERR_)?(MODULE_NOT_FOUND|UNSUPPORTED_DIR_IMPORT|PACKAGE_PATH_NOT_EXPORTED|PACKAGE_IMPORT_NOT_DEFINED)$/;
+const UNRESOLVED =
+  /^(ERR_)?(MODULE_NOT_FOUND|UNKNOWN_FILE_EXTENSION|UNSUPPORTED_DIR_IMPORT|PACKAGE_PATH_NOT_EXPORTED|PACKAGE_IMPORT_NOT_DEFINED)$/;
 const FRAME = /^\s*(?:at (?:async )?(?:(.+?) \()?)?((?:file:\/\/)?\/.+?)(?:\?[^:]*)?:(\d+)(?::\d+)?\)?(?:: ERROR.*)?$/;
 
 const isUnresolved = (error) => UNRESOLVED.test(error?.code) || /^Cannot find (module|package) '/.test(error?.message);
@@ -56,7 +57,7 @@ function framesOf(error) {
 /** Node names the importing file at most, so the line is found by the last part of what it looked for. */
 function importFrames(error, entry) {
   const importer = /imported from (\S.*?)(\n|$)/.exec(error.message)?.[1] ?? error.requireStack?.[0] ?? entry;
-  const wanted = /['"](.+?)['"]/.exec(error.message)?.[1] ?? "";
+  const wanted = (/extension ".*" for (.+)/.exec(error.message) ?? /['"](.+?)['"]/.exec(error.message))?.[1] ?? "";
   const [file, stem] = [asPath(importer), path.parse(wanted).name];
   const lines = isUsers(file) ? linesOf(file) : [];
   for (const name of [wanted, stem]) {

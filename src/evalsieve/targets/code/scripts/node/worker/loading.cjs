@@ -6,7 +6,7 @@ const { isUnresolved } = require("./errors.cjs");
 const { NEEDS_LOADER, installLine, startLoader } = require("./loaders.cjs");
 const { SetupError } = require("./protocol.cjs");
 
-const CANNOT_READ = /^ERR_(UNKNOWN_FILE_EXTENSION|UNSUPPORTED_(TYPESCRIPT_SYNTAX|NODE_MODULES_TYPE_STRIPPING))$/;
+const CANNOT_READ = /^ERR_UNSUPPORTED_(TYPESCRIPT_SYNTAX|NODE_MODULES_TYPE_STRIPPING)|extension "\.([cm]?ts|[jt]sx)"/;
 
 /** Returns the export's `value`, and the `owner` that is `this` when it is called. */
 async function loadExport(file, name) {
@@ -37,9 +37,10 @@ async function importModule(file) {
 function adviceOn(error, file, loader) {
   const isTypeScript = NEEDS_LOADER.test(file);
   const isReadAsJavaScript = isTypeScript && error instanceof SyntaxError && !process.features.typescript;
-  if (!loader && (CANNOT_READ.test(error?.code) || isReadAsJavaScript)) {
+  if (!loader && (CANNOT_READ.test(`${error?.code} ${error?.message}`) || isReadAsJavaScript)) {
     return `Node ${process.versions.node} cannot load this without a TypeScript loader`;
   }
+  if (error?.code === "ERR_UNKNOWN_FILE_EXTENSION") return false; // such as Markdown, which only a bundler imports
   const mayBeBundled = isTypeScript || (file.endsWith(".js") && !/ '@?\w/.test(error?.message)); // and names no package
   return mayBeBundled && isUnresolved(error) && "If the import is right, but needs tsconfig's `paths` or has no extension, add tsx";
 }

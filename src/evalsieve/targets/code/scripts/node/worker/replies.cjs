@@ -5,7 +5,8 @@ const { IF_UNRECORDED, LOST_FIELDS, RESULT_KEYS, tooLarge } = require("./protoco
 const { describeType, encode } = require("./values.cjs");
 
 const isStream = (value) => Boolean(value?.[Symbol.asyncIterator]) || value?.[Symbol.toStringTag] === "Generator";
-const isSdkResult = (value) => "finishReason" in value && "usage" in value && "warnings" in value;
+const isSdkResult = (value) =>
+  ["finishReason", "usage", "warnings"].every((key) => key in value) && ("text" in value || "object" in value);
 
 /** Returns text, or a plain object whose `output` has been read to its end. */
 async function readReply(returned) {

@@ -55,7 +55,7 @@ function crashWith(error) {
 function watchStrayErrors() {
   const fail = (error, what) => {
     const described = describe(error, file);
-    send(encode({ kind: "stray", ...described, error: what + described.error }));
+    send(encode(loaded ? { ...described, kind: "stray", error: what + described.error } : described));
   };
   process.on("uncaughtException", (error, origin) => {
     if (process.listenerCount("uncaughtException") > 1) return; // the application deals with it
