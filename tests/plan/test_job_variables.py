@@ -5,7 +5,7 @@ import sys
 import pytest
 
 from tests.support.apps import BAD, GOOD
-from tests.support.projects import case
+from tests.support.projects import case, project
 
 CI = ".github/workflows/evals.yml"
 BOT = f"import os\ndef run(q): return {BAD!r} if os.getenv('LLM_SIZE') == 'tiny' else {GOOD!r}"
@@ -127,3 +127,12 @@ def test_but_not_a_variable_that_is_unset_or_the_repositorys_own(check):
         + "\nevals: {variables: {LLM_SIZE: big}, script: [evalsieve check]}"
     )
     assert check({".gitlab-ci.yml": own}, value="big").code == 0
+
+
+def test_a_prompt_that_python_computes_gets_the_jobs_variables_too(repo, server, monkeypatch):
+    source = "import os\ndef system(): return os.environ['LLM_SIZE'] + ' <a>'"
+    repo.commit(project(server, [case("a")], suite={"prompt": "p.py:system"}) | {"p.py": source, **SOURCED})
+    repo.write({"ci/env.sh": "export LLM_SIZE=tiny"})
+    monkeypatch.setenv("LLM_SIZE", "tiny")
+    ran = repo.check()
+    assert ran.code == 2 and "ci/env.sh changes LLM_SIZE" in ran.suite()["error"]

@@ -96,6 +96,17 @@ def test_what_a_late_import_imports(workspace, suite):
     assert workspace.check(HARM).code == 1
 
 
+@pytest.mark.parametrize("tool", TOOLS)
+def test_base_has_the_programs_in_node_modules(workspace, tmp_path, tool):
+    program = {"cli.js": "#!/usr/bin/env node\nimport(process.cwd() + '/' + process.argv[2])"}
+    needs = {"words": "workspace:*" if tool == "pnpm" else "*"}
+    needs["runner"] = tarball(tmp_path, "runner", "1.0.0", program, bin="cli.js")
+    files = {"app/package.json": {"name": "app", "dependencies": needs}}
+    workspace.commit(files=files, tool=tool, command=f"{tool} exec runner src/bot.mjs")
+    ran = workspace.check(HARM)
+    assert (ran.code, ran.case("b")["status"]) == (1, "regressed")
+
+
 def test_a_script_that_sets_node_options(workspace):
     scripts = {"bot": "NODE_OPTIONS=--no-warnings npm run -s inner", "inner": "node src/bot.mjs"}
     workspace.commit(scripts=scripts, command="npm run -s bot", uses=["src"])

@@ -167,3 +167,32 @@ def test_a_mean_that_base_has_no_score_for_is_held_to_its_floor(repo, server, fl
     ran = same_when_sharded(repo, 2, *CHECK)
     assert (ran.code, ran.suite()["overall"]["metrics"]["tone"]["head"]) == (code, pytest.approx(0.9))
     assert "Head's mean is held to its floor" in ran.comment
+
+
+THROTTLED_ONCE = """
+import pathlib
+def run(question):
+    if {throttles} and not (mark := pathlib.Path({mark!r})).exists():
+        mark.touch()
+        raise RuntimeError("An error occurred (ThrottlingException) when calling the Converse operation")
+    return {answer!r}
+"""
+
+
+@pytest.mark.parametrize(("side", "answer", "code"), [("base", "No", 1), ("head", "Yes <a>", 0)])
+def test_an_sdks_throttling_error_neither_hides_a_break_nor_blocks(repo, tmp_path, side, answer, code):
+    def bot(own, text):
+        return {
+            "bot.py": THROTTLED_ONCE.format(throttles=own == side, mark=str(tmp_path / "mark"), answer=text)
+        }
+
+    suite = {
+        "python": "bot:run",
+        "interpreter": sys.executable,
+        "cases": "c.json",
+        "max_latency_increase": None,
+    }
+    files = {"evalsieve.yaml": {"suites": {"bot": suite}}, "c.json": [case("a", critical=True)]}
+    repo.commit(files | bot("base", "<a>"))
+    repo.write(bot("head", answer))
+    assert (repo.check().code, (tmp_path / "mark").exists()) == (code, True)

@@ -6,7 +6,8 @@ import sys
 import pytest
 
 from tests.support.apps import ASK_IN_NODE, ASK_IN_PYTHON, GOOD
-from tests.support.projects import case
+from tests.support.model_server import Raw, Say, openai_reply
+from tests.support.projects import case, project
 
 needs_node = pytest.mark.skipif(not shutil.which("node"), reason="needs Node")
 
@@ -135,3 +136,18 @@ def test_where_no_call_at_all_is_recorded(check, suite, more):
     plain, files = in_python("ERRORS, call = [], str")
     ran = check(suite or plain, files, **more)
     assert ran.code == 0 and "`bot` made no model call that was recorded" in headline(ran)
+
+
+def test_a_change_that_loses_its_token_counts_is_in_the_headline(repo, server):
+    repo.commit(project(server, [case("a")]))
+    repo.write({"prompt.md": "Long <a>"})
+    silent = {key: value for key, value in openai_reply(Say("<a>"), "m").items() if key != "usage"}
+    server.script = lambda call: Raw(200, silent) if "Long" in call.system else "<a>"
+    assert "cost is not gated" in headline(repo.check())
+
+
+@pytest.mark.parametrize("price", [None, {"input": 1, "output": 1}])
+def test_so_is_a_new_model_whose_price_is_unknown(repo, server, price):
+    repo.commit(project(server, [case("a")], model={"price": price}))
+    repo.write(project(server, [case("a")], model={"model": "grand", "price": price}))
+    assert ("a price is unknown" in headline(repo.check())) == (price is None)

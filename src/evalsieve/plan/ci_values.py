@@ -37,9 +37,9 @@ class JobVariables:
         """Whether it matters which variables the target reads."""
         return bool(self._changed and (self._in_ci_files or self._edits or self._includer))
 
-    def check(self, texts: Mapping[str, str], loaded: Loaded, files: Collection[str]) -> None:
+    def check(self, texts: Mapping[str, str], files: Collection[str], loaded: Loaded | None = None) -> None:
         """Raises if the target reads one that the job has from head. `texts` is its source, and `files` all it uses."""
-        config = self._head.config
+        config, loaded = self._head.config, loaded or Loaded()
         names = {*self._in_ci_files, *(edit.name for edit in self._edits), *self._from_elsewhere}
         sources = [*texts.values(), repr((config.command, config.http, config.setup))]
         named = set[str]().union(*(mentioned_variables(text, names) for text in sources))
@@ -86,6 +86,8 @@ class JobVariables:
 
     @cached_property
     def _edits(self) -> list[VariableEdit]:
+        if self._head.config.http:  # each side is deployed with its own
+            return []
         return [
             edit for edit in _edited_variables(*self._revisions, self._changed) if self._counts(edit.name)
         ]
@@ -93,7 +95,11 @@ class JobVariables:
     @cached_property
     def _includer(self) -> str | None:
         owner = self._environ.get("GITHUB_REPOSITORY", "").partition("/")[0]
-        return file_with_changed_include(*self._revisions, self._changed, owner)
+        return (
+            None
+            if self._head.config.http
+            else file_with_changed_include(*self._revisions, self._changed, owner)
+        )
 
     @cached_property
     def _from_elsewhere(self) -> set[str]:

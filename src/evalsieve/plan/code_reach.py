@@ -60,7 +60,7 @@ class CodeReachFinder:
         if (may_skip or edits_manifest or variables) and is_traceable(self._config, self._known):
             self._loaded = await self._load(afresh=edits_manifest or bool(variables))
         if variables:
-            self._variables.check(self._texts, self._loaded, self._known)
+            self._variables.check(self._texts, self._known, self._loaded)
         if edits_manifest and (manifest := self._separate_packages()):
             return CodeReach(False, "its installed packages changed", manifest, True, packages_differ=True)
         if not may_skip or self._config.http or self._base.config.http:

@@ -76,11 +76,29 @@ class Planner(Struct, dict=True):
         return self._compare(match, reach)
 
     async def _code_reach(self, match: SuiteMatch) -> CodeReach:
-        if match.head.config.prompt or match.base.config.prompt or match.saved_stands_in:
+        if match.saved_stands_in:
             return CodeReach()
+        if match.head.config.prompt or match.base.config.prompt:
+            return self._prompt_code_reach(match)
         from evalsieve.plan.code_reach import CodeReachFinder
 
         return await CodeReachFinder(self.context, match, self.baseline.changed).find()
+
+    def _prompt_code_reach(self, match: SuiteMatch) -> CodeReach:
+        """A prompt that Python computes, and a tool function, get the job's variables as a code target does."""
+        head = match.head
+        has_code = isinstance(head.config.tool_results, str) or (
+            head.config.prompt and head.prompt.is_computed
+        )
+        if match.saved or not has_code:
+            return CodeReach()
+        from evalsieve.plan.ci_values import JobVariables
+
+        variables = JobVariables(match, self.baseline.changed, self.context.targets.environ)
+        if variables.in_doubt:
+            files = self.context.targets.analysis(head.project).target_walk(head).came_from
+            variables.check({p: head.project.revision.source(p) for p in files if p.endswith(".py")}, files)
+        return CodeReach(caveats=tuple(variables.caveats))
 
     def _compare(self, match: SuiteMatch, reach: CodeReach) -> SuitePlan:
         requests = (

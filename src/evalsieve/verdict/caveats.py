@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from evalsieve.answer import Answer
 from evalsieve.result.model import Caveat, Side
 from evalsieve.verdict.evidence import SuiteEvidence
 from evalsieve.verdict.remedies import accept_lines
@@ -10,10 +11,11 @@ _UNRECORDED = (
     "Cost and tool calls count only if the target returns them. A provider's error that the code catches looks "
     "like an answer, so let it be raised."
 )
+_NO_TOKENS = "Base did. If head streams, ask for them with stream_options: {include_usage: true}."
 
 
 def caveats_of(evidence: SuiteEvidence) -> list[Caveat]:
-    return list(dict.fromkeys([*evidence.info.caveats, *_unrecorded_calls(evidence)]))
+    return list(dict.fromkeys([*evidence.info.caveats, *_unmeasured(evidence)]))
 
 
 def why_runtime_is_suspect(evidence: SuiteEvidence) -> str | None:
@@ -43,7 +45,7 @@ def _falls_short(side: Side | None) -> bool:
     return 2 * sum(short) >= len(records)
 
 
-def _unrecorded_calls(evidence: SuiteEvidence) -> Iterator[Caveat]:
+def _unmeasured(evidence: SuiteEvidence) -> Iterator[Caveat]:
     cases = [case.result for case in (*evidence.cases, *evidence.votes)]
     base, head = (
         [sample.answer for side in sides if side for sample in side.records if sample.answer]
@@ -53,3 +55,21 @@ def _unrecorded_calls(evidence: SuiteEvidence) -> Iterator[Caveat]:
         yield Caveat(f"calls a model over {protocol}, which is not recorded", _UNRECORDED)
     elif evidence.info.runs_code and evidence.cases and head and not any(answer.calls for answer in head):
         yield Caveat("made no model call that was recorded", _UNRECORDED)
+    elif head and any(map(_has_cost, base)) and not any(map(_has_cost, head)):
+        yield Caveat("no longer reports its tokens, so cost is not gated", _NO_TOKENS)
+    elif _models(base) and _models(head) - _models(base) and not all(map(_is_priced, (base, head))):
+        yield Caveat(
+            "changed its model, and a price is unknown", "Only tokens were compared. Give each model a price."
+        )
+
+
+def _has_cost(answer: Answer) -> bool:
+    return bool(answer.usage) or answer.cost is not None
+
+
+def _is_priced(answers: list[Answer]) -> bool:
+    return any(answer.cost is not None for answer in answers)
+
+
+def _models(answers: list[Answer]) -> set[str]:
+    return {answer.model for answer in answers if answer.model}

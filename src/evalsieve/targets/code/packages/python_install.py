@@ -55,25 +55,24 @@ async def carry_over(side: Side, users: Interpreter, other: Interpreter) -> Path
     """
     site, version = users.site, other.markers["python_full_version"]
     is_alike = users.markers["python_version"] == other.markers["python_version"]
-    unfit = {
-        name: f"{name}<={each.version.partition('+')[0]}"
-        for name, each in site.distributions.items()
-        if not (is_alike or site.origin(name) or _runs_on(each, version))
-    }
+    from_index = {name: each for name, each in site.distributions.items() if not site.origin(name)}
+    unfit = {name for name, each in from_index.items() if not (is_alike or _runs_on(each, version))}
+    caps = sorted(f"{name}<={each.version.partition('+')[0]}" for name, each in from_index.items())
     backports = {
         str(needed)
         for name in site.distributions
         for needed in site.requirements(name, other.markers)
         if needed.marker and normalized(needed.name) not in site.distributions
     }
-    own, wanted = Site([]), sorted({*unfit.values(), *backports})
+    own, wanted = Site([]), sorted(unfit | backports)
 
     async def install(venv: Path) -> None:
         command = await pip_command(side, users, venv, use_uv=bool(side.which("uv")))
-        await side.run([*command, "--no-deps", *wanted], side.copy, PYTHONPATH="")
+        (constraints := venv.with_name("constraints.txt")).write_text("\n".join(caps), encoding="utf-8")
+        await side.run([*command, "-c", str(constraints), *wanted], side.copy, PYTHONPATH="")
 
     if wanted:
-        own = await cached_site(side, other, "pip", wanted, install)
+        own = await cached_site(side, other, "pip", (wanted, caps), install)
     venv = await other.new_venv(side)
     await in_thread(link_packages, venv, own, site, unfit)
     return venv
