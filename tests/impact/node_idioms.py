@@ -85,6 +85,13 @@ IDIOMS = {
         names_cjs="exports.NAME = 'a';",
         app_cjs="const get = require('./loader.cjs'), { NAME } = require('./names.cjs');"
                 "exports.run = () => get(NAME)"),
+    "a loader that is renamed in a function": idiom(
+        "(async () => { const { load: get } = await import('./loader.mjs'); return get('a') })()", "",
+        loader_mjs=LOADER),
+    "require in a function": idiom(
+        "app.run()", "import app from './app.cjs';", EVERY, loader_cjs=COMMONJS + "module.exports = " + CJS_LOAD,
+        app_cjs="exports.run = () => { const get = require('./loader.cjs');"
+                "return get('a') + require('./loader.cjs')('b') }"),
     "a class": idiom("new Store('prompts').get('a')", "import { Store } from './store.mjs';", store_mjs=STORE),
     "a subclass": idiom(
         "new Own().get()", "import { Base } from './base.mjs'; class Own extends Base { name = 'a' }", EVERY,

@@ -172,3 +172,13 @@ def test_a_language_that_is_not_followed_is_named_and_its_consumers_are_not_coun
     assert "Shell" in checkout.affected("deploy.sh")["not_followed"]
     checkout.write({"bot.py": "open('p.md')"})
     assert "at least 1 consumer" in checkout.output("p.md")
+
+
+def test_a_report_names_the_languages_in_which_a_changed_prompt_may_have_consumers(repo, server):
+    model = {"provider": "openai", "model": "m", "base_url": server.url}
+    config = {"models": {"chat": model}, "suites": {"bot": {"prompt": "p.md", "cases": "cases.json"}}}
+    cases = [{"id": "one", "input": "Hello", "mustMention": "hi"}]
+    server.script = lambda call: "hi"
+    repo.commit({"evalsieve.yaml": config, "cases.json": cases, "p.md": "Be kind.", "mailer.rb": ""})
+    repo.write({"p.md": "Be very kind."})
+    assert "Consumers in Ruby are not followed." in repo.check().comment

@@ -11,7 +11,7 @@ from evalsieve.impact.languages.other import unfollowed_language
 from evalsieve.impact.languages.protocol import Candidates, Walker
 from evalsieve.impact.languages.typescript.commands import Commands
 from evalsieve.impact.languages.typescript.facts import ModuleFacts
-from evalsieve.impact.languages.typescript.file_kinds import EXTENSIONS, is_declaration
+from evalsieve.impact.languages.typescript.file_kinds import EXTENSIONS, is_declaration, is_index
 from evalsieve.impact.languages.typescript.importers import Importers
 from evalsieve.impact.languages.typescript.modules import ModuleFinder
 from evalsieve.impact.languages.typescript.resolver import TypeScriptResolver
@@ -45,18 +45,18 @@ class TypeScriptAnalyser:
         return self.facts.scan(path).file_names.split("\n")
 
     def runtime_edges(self, paths: Collection[str]) -> list[Edge]:
-        return self._likely_edge_finder.edges(paths)
+        return self.edge_finder(self._importers, dict.fromkeys(paths), None).edges(paths)
 
     def likely_runtime_edges(self, candidates: Candidates) -> list[Edge]:
         by_name, by_extension, nearby = candidates
         # A module that names a file often leaves the reading to a helper that it imports, perhaps from an index.
         helpers = self._imported_by(by_name)
-        helpers += self._imported_by([path for path in helpers if "/index." in f"/{path}"])
+        helpers += self._imported_by(list(filter(is_index, helpers)))
         users = [user for path in nearby for user in self._importers.get(path, ())]
         reading = [path for path in (*helpers, *nearby, *users) if self.facts.scan(path).touches_files]
-        return self.runtime_edges(
-            dict.fromkeys([*by_name, *by_extension, *reading, *self._importers.loading_by_name])
-        )
+        paths = dict.fromkeys([*by_name, *by_extension, *reading, *self._importers.loading_by_name])
+        callers = [user for path in by_extension for user in self._importers.near(path)]
+        return self.edge_finder(self._importers, paths | dict.fromkeys(callers), None).edges(paths)
 
     def imports(self, path: str) -> list[str]:
         """Returns the files that a module's imports of literals depend on, and the configs that decide them."""
@@ -102,10 +102,6 @@ class TypeScriptAnalyser:
     def _importers(self) -> Importers:
         code = (path for path in self._index.files if path.endswith(EXTENSIONS) and not is_declaration(path))
         return Importers(code, self.facts, self.modules)
-
-    @cached_property
-    def _likely_edge_finder(self) -> RuntimeEdgeFinder:
-        return self.edge_finder(self._importers, (), None)
 
 
 class _TypeScriptWalker:

@@ -21,6 +21,7 @@ from evalsieve.impact.languages.typescript.scopes import (
 from evalsieve.impact.languages.typescript.values import Evaluator
 from evalsieve.impact.paths.uses import Call
 
+_NEVER_OWN = {"fs", "fs/promises", "path", "os", "react"}  # the commonest libraries, to save time
 _VALUES = (
     "identifier",
     "property_identifier",
@@ -63,7 +64,20 @@ def _argument(values: Evaluator, given: list[Node], position: str) -> list[str]:
 
 def _references(module: Module, name: str, is_method: bool) -> Iterator[tuple[Node, str | None]]:
     """Yields each expression that may be the function, with the module that it is imported from."""
-    for spelling in dict.fromkeys([name, *module.imported_names()]):
+    aliases = [
+        alias
+        for alias, origin in module.imported_names.items()
+        if origin.keys[-1:] in ((), ("default",), (name,)) and origin.module not in _NEVER_OWN
+    ]
+    for node in (each for word in (name, "require", "import") for each in module.occurrences(word)):
+        holder = node.parent and functions.outer(node.parent).parent
+        if node.parent and node.parent.type == "pair_pattern":  # `const { name: alias } = …`, at any depth
+            aliases.append(text(field(node.parent, "value")))
+        elif node.parent and holder and text(node) != name and (loaded := module.origin(node.parent)):
+            aliases += [text(field(holder, "name"))] if holder.type == "variable_declarator" else []
+            if name == "default" and holder.type in ("call_expression", "new_expression"):
+                yield functions.outer(node.parent), loaded.module  # `require("./load")("a")`
+    for spelling in dict.fromkeys([name, *filter(None, aliases)]):
         for node in filter(None, map(_expression_named_by, module.occurrences(spelling))):
             origin = module.origin(node)
             if origin and origin.module:

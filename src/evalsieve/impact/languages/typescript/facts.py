@@ -23,6 +23,7 @@ T = TypeVar("T")
 _EXPORT_OF_ALL_TYPES = re.compile(
     rb"""export type \* (as \w+ )?from (["'])[^"'\n]*\2"""
 )  # the grammar lacks it
+_WHOLE_MODULE = re.compile(rb"\*\s*(as|from)\b|require\s*\(|import\s*\(")
 
 
 class Import(Struct, array_like=True):
@@ -94,7 +95,8 @@ class ModuleFacts:
         def compute(source: bytes) -> Calls:
             from evalsieve.impact.languages.typescript.calls import find_calls
 
-            if is_method and name.encode() not in source:
+            is_named = name.encode() in source or name == "default"
+            if not is_named and (is_method or not _WHOLE_MODULE.search(source)):
                 return Calls([], [])
             module, unseen = self._parse(source, path), [Call(None, {}, True)]
             try:

@@ -20,3 +20,8 @@ def is_test(path: str) -> bool:
 
 def is_declaration(path: str) -> bool:
     return path.endswith((".d.ts", ".d.mts", ".d.cts"))
+
+
+def is_index(path: str) -> bool:
+    """Whether a file is its folder's index, which usually passes on what other modules export."""
+    return path.rpartition("/")[2].startswith("index.")

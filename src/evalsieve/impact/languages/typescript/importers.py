@@ -2,7 +2,9 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 
+from evalsieve.impact.edges import breadth_first
 from evalsieve.impact.languages.typescript.facts import ModuleFacts
+from evalsieve.impact.languages.typescript.file_kinds import is_index
 from evalsieve.impact.languages.typescript.modules import ModuleFinder
 
 
@@ -27,6 +29,13 @@ class Importers(Mapping[str, list[str]]):
             if any(each.specifier == specifier and not each.only_types for each in self._facts.imports(path))
         )
         return list(dict.fromkeys(confirmed))
+
+    def near(self, path: str) -> list[str]:
+        """Returns the modules that import a file, directly or through index files."""
+        walk = breadth_first(
+            [path], lambda used: self.get(used, []) if used == path or is_index(used) else []
+        )
+        return list(walk.came_from)[1:]
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._candidates)

@@ -1,12 +1,11 @@
 """Finds, in other JavaScript and TypeScript modules, the constants and the callers that a path depends on."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 
-from evalsieve.impact.edges import breadth_first
 from evalsieve.impact.file_facts import FileFacts
 from evalsieve.impact.index import FileIndex
 from evalsieve.impact.languages.typescript.facts import ModuleFacts
-from evalsieve.impact.languages.typescript.file_kinds import EXTENSIONS
+from evalsieve.impact.languages.typescript.file_kinds import EXTENSIONS, is_index
 from evalsieve.impact.languages.typescript.importers import Importers
 from evalsieve.impact.languages.typescript.modules import ModuleFinder
 from evalsieve.impact.paths.placeholders import ATTRIBUTE
@@ -33,7 +32,10 @@ class TypeScriptResolver(Resolver):
 
     def _values(self, kind: str, fields: list[str], path: str) -> Iterator[ResolvedPath]:
         if kind == ATTRIBUTE:
-            found = [(user, self._facts.member(user, fields[0])) for user in self._near_users(path)]
+            found = [
+                (user, self._facts.member(user, fields[0]))
+                for user in self._in_scope(self._importers.near(path))
+            ]
         else:
             files = self._modules.resolve(fields[0], path).files
             found = [(file, self._exported(file, fields[1])) for file in files] or [(path, [ANY])]
@@ -48,13 +50,8 @@ class TypeScriptResolver(Resolver):
         names = [name for name in keys.split(".") if name not in ("default", "*")]
         return self._values_in_file(path, names[-1] if names else "") or [ANY]
 
-    def _near_users(self, path: str) -> list[str]:
-        """Returns the modules that import `path`, directly or through index files."""
-
-        def users(used: str) -> list[str]:
-            return self._importers.get(used, []) if used == path or "/index." in f"/{used}" else []
-
-        return list(breadth_first([path], users).came_from)[1:]
+    def _in_scope(self, paths: Iterable[str]) -> list[str]:
+        return [path for path in paths if path in self._scope or is_index(path)]
 
     def _find_callers(
         self, path: str, function: str, role: str, positions: tuple[str, ...]
@@ -70,7 +67,7 @@ class TypeScriptResolver(Resolver):
         return found + [(path, _UNSEEN)] * (is_hidden or is_entry)
 
     def _method_calls(self, path: str, name: str, positions: tuple[str, ...]) -> list[tuple[str, Call]]:
-        users = [path, *self._near_users(path)] if self._entry is None else self._scope
+        users = [path, *self._in_scope(self._importers.near(path))] if self._entry is None else self._scope
         return [
             (user, call)
             for user in users
@@ -87,7 +84,7 @@ class TypeScriptResolver(Resolver):
         by_name = [] if self._entry is None else self._importers.loading_by_name
         for module, name in names:  # which grows
             own = [module] * ((module, name) == (path, function))
-            for user in dict.fromkeys([*own, *self._importers.get(module, ()), *by_name]):
+            for user in dict.fromkeys([*own, *self._in_scope(self._importers.get(module, ())), *by_name]):
                 seen = self._facts.calls(user, name, positions, False)
                 found += [(user, call) for call in seen.calls if self._is_from(call.callee, user, module)]
                 passed_on = {

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import cached_property
 from typing import NamedTuple
 
 from tree_sitter import Node
@@ -19,6 +20,7 @@ CLASSES = {"class", "class_declaration", "abstract_class_declaration"}
 ACCESSES = ("member_expression", "subscript_expression")
 ASSIGNMENTS = ("assignment_expression", "augmented_assignment_expression")
 _BLOCKS = {"program", "statement_block", "for_statement", "switch_body"}
+_SCOPES = {*_BLOCKS, *FUNCTIONS, "for_in_statement", "catch_clause"}
 _HOLDS_DECLARATIONS = {"export_statement", "lexical_declaration", "variable_declaration", "switch_case"}
 _ADDS_TO_CONTAINER = {"push", "unshift", "add", "set"}
 _PATTERNS = {
@@ -114,13 +116,17 @@ class Module:
             self._bindings[scope.id, name] = [*self._declarations(scope)[name], *later]
         return self._bindings[scope.id, name]
 
-    def imported_names(self) -> list[str]:
-        """Returns the top-level names that stand for an import."""
-        return [
-            name
-            for name, bindings in self._declarations(self.root).items()
-            if any((origin := self.origin(binding.node)) and origin.module for binding in bindings)
-        ]
+    @cached_property
+    def imported_names(self) -> dict[str, Origin]:
+        """The top-level names that stand for an import."""
+        declared = self._declarations(self.root).items()
+        origins = ((name, self.origin(b.node, b.keys)) for name, bindings in declared for b in bindings)
+        return {name: origin for name, origin in origins if origin and origin.module}
+
+    def initial_bindings(self, name: str, place: Node) -> list[Binding] | None:
+        """Like `bindings`, but quicker: later assignments count only if the declaration gives no value."""
+        scope = self._scope_of(name, place)
+        return scope and (self._declarations(scope)[name] or self.bindings(name, place))
 
     def origin(self, node: Node, keys: Keys = (), depth: int = 0) -> Origin | None:
         """Returns the import or global that an expression names, through aliases. Otherwise it is the module's own."""
@@ -138,14 +144,14 @@ class Module:
                 return self.origin(given[0], keys, depth)
         if node.type not in ("identifier", "shorthand_property_identifier", "meta_property") or depth > 8:
             return None
-        if (bindings := self.bindings(text(node), node)) is None:
+        if (bindings := self.initial_bindings(text(node), node)) is None:
             return Origin("", (text(node), *keys))
         values = (b for b in bindings if not (b.is_parameter or b.stored_at))
         return next(filter(None, (self.origin(b.node, (*b.keys, *keys), depth + 1) for b in values)), None)
 
     def _scope_of(self, name: str, place: Node) -> Node | None:
         scope: Node | None = place
-        while scope and name not in self._declarations(scope):
+        while scope and not (scope.type in _SCOPES and name in self._declarations(scope)):
             scope = scope.parent
         return scope
 

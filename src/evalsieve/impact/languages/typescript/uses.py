@@ -93,7 +93,7 @@ class _UseFinder:
             yield from self._guesses(call, origin)
 
     def _is_own_function(self, name: Node) -> bool:
-        bindings = self._module.bindings(text(name), name) or []
+        bindings = self._module.initial_bindings(text(name), name) or []
         return all("function" in inner(b.node).type and not b.is_parameter for b in bindings)
 
     def _imports(self, function: Node, origin: Origin | None) -> bool:
