@@ -1,3 +1,4 @@
+import hashlib
 import os
 import shutil
 import socket
@@ -50,11 +51,13 @@ def tools():
 def wheels():
     """A folder with all that the jobs under `act` install by pip."""
     folder, pip = TOOLS / "wheels", (sys.executable, "-m", "pip", "download", "--quiet", "--dest")
-    for lock in ("", "-azure", "-bedrock", "-vertex"):
-        download(
-            "The dependencies", *pip, folder, "--require-hashes", "-r", ROOT / f"requirements{lock}.lock"
-        )
-    download("The build backend and the application's packages", *pip, folder, "hatchling", "openai", "uv")
+    locks = [ROOT / f"requirements{extra}.lock" for extra in ("", "-azure", "-bedrock", "-vertex")]
+    stamp = folder / hashlib.sha256(b"".join(lock.read_bytes() for lock in locks)).hexdigest()
+    if not stamp.exists():
+        for lock in locks:
+            download("The dependencies", *pip, folder, "--require-hashes", "-r", lock)
+        download("The other packages", *pip, folder, "hatchling", "openai", "uv")
+        stamp.touch()
     return folder
 
 
