@@ -315,3 +315,18 @@ def test_doctor_reports_a_gitlab_job_without_node(generate, repo):
     assert re.search(
         "problem .* not install Node or the packages of package.json.*latest-v24.x", diagnose(repo)
     )
+
+
+@pytest.mark.parametrize(
+    ("files", "is_needed"),
+    [
+        ({"a.ts": "import './b.ts'; import type { B } from '@/b';"}, False),
+        ({"a.ts": "import './b';"}, True),
+        ({"a.ts": "", ".nvmrc": "20"}, True),
+        ({"a.ts": "import './b';", "package.json": {"devDependencies": {"tsx": "4"}}}, False),
+    ],
+)
+def test_typescript_that_node_cannot_load_needs_tsx(generate, repo, files, is_needed):
+    generate({"b.ts": "", "package.json": {}} | files, {"javascript": "a.ts:ask"})
+    for command in (["init", *SOURCE], ["doctor"]):
+        assert ("Add tsx" in repo.cli(*command).out) == is_needed

@@ -46,6 +46,10 @@ def _config(project: Project, needs: JobNeeds) -> Iterator[Finding]:
     for name, line in needs.missing_setups.items():
         text = f"Suite `{name}` loads code that is not in git, so base must build its own"
         yield Finding("problem", text, f"Give the suite `setup: {line}`.")
+    for path in needs.missing_loaders[:1]:  # a warning, since another package may bring a loader in
+        yield Finding(
+            "warning", f"The project's Node cannot load {path} by itself", "Add tsx to `devDependencies`."
+        )
     for suite in project.suites.values():
         if all(STARTER_TAG in case.tags for case in suite.cases):
             text = f"Suite `{suite.name}` has only starter cases, which catch almost nothing"

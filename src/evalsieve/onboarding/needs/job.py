@@ -5,6 +5,7 @@ from functools import cached_property
 from evalsieve.onboarding.keys import secret_variables
 from evalsieve.onboarding.needs.builds import setup_for
 from evalsieve.onboarding.needs.code import code_of, programs_of
+from evalsieve.onboarding.needs.loaders import lacks_loader
 from evalsieve.onboarding.needs.toolchains import toolchains
 from evalsieve.onboarding.needs.variables import Variable, code_variables, registry_secrets
 from evalsieve.project.project import Project
@@ -61,6 +62,11 @@ class JobNeeds:
             suite.name: setup_for([each for each in self.code if each.suite is suite]) for suite in suites
         }
         return {name: line for name, line in lines.items() if line}
+
+    @property
+    def missing_loaders(self) -> list[str]:
+        """The TypeScript files that the suites start in, and that need tsx."""
+        return list(dict.fromkeys(each.entry for each in self.code if lacks_loader(each)))
 
     @property
     def other_runtimes(self) -> list[str]:
