@@ -1,16 +1,9 @@
 """A suite of Python or Node code is skipped only on evidence, whether the store is cold or warm."""
 
-import os
-import sys
-
 import pytest
 
-from tests.support.apps import ASK_IN_NODE, ASK_IN_PYTHON, BAD, GOOD, install, node_bot
-from tests.support.projects import case
+from tests.support.apps import BAD, GOOD, JAVASCRIPT, NODE, PYTHON, bot, install, node_bot, node_function
 
-CASES = [case(word, critical=True) for word in "ab"]
-PYTHON = {"python": "bot:run", "interpreter": sys.executable}
-NODE = {"command": "node src/bot.mjs", "uses": ["src"]}
 LIBRARY = "def setting(name): return open('conf' + 'ig/' + name + '.yaml').read()"
 WORKFLOW = """
 on: pull_request
@@ -19,47 +12,6 @@ jobs:
     env: {{TONE: {tone}, COLOR: {color}}}
     steps: [{{run: evalsieve check}}]
 """
-
-
-def bot(prompt, imports=""):
-    return f"import model\n{imports}\ndef run(q): return model.ask({prompt})"
-
-
-@pytest.fixture(params=["cold", "warm"])
-def start(request, repo, server, monkeypatch):
-    """Commits an application, and returns a function that checks an edit of it."""
-    monkeypatch.setenv("OPENAI_BASE_URL", server.url)
-    server.script = lambda call: call.user
-
-    def commit(files, suite=PYTHON, ignored=None):
-        common = {
-            "model.py": ASK_IN_PYTHON,
-            "src/model.mjs": ASK_IN_NODE,
-            "README.md": "",
-            "cases.json": CASES,
-        }
-        config = {"suites": {"bot": {"cases": "cases.json", **suite}}}
-        repo.commit({"evalsieve.yaml": config, ".gitignore": "node_modules\nbuilt\n.env*", **common, **files})
-        repo.write(ignored or {})
-        if request.param == "warm":
-            assert repo.run("--samples", "1").code == 0
-        return check
-
-    def check(edits, *arguments):
-        server.calls.clear()
-        repo.write(edits)
-        return repo.check("--concurrency", "2", *arguments)
-
-    return commit
-
-
-@pytest.fixture
-def outside(tmp_path, monkeypatch):
-    """A folder of installed packages, which analysis does not read."""
-    folder = tmp_path / "site-packages"
-    folder.mkdir()
-    monkeypatch.setenv("PYTHONPATH", str(folder))
-    return folder
 
 
 @pytest.mark.parametrize(
@@ -144,16 +96,7 @@ def test_an_ignored_file_needs_setup_or_shared(start, repo, suite, files):
     assert check({"docs/source.md": BAD}).code == 1
 
 
-def needs_access_times(repo):
-    probe = repo.path.with_name("probe")
-    probe.write_text("x")
-    os.utime(probe, (0, probe.stat().st_mtime))
-    if not (probe.read_text() and probe.stat().st_atime):
-        pytest.skip("this file system keeps no access times")
-
-
-def test_an_ignored_file_that_only_native_code_reads(start, repo):
-    needs_access_times(repo)
+def test_an_ignored_file_that_only_native_code_reads(start):
     check = start({"bot.sh": "cat built/index"}, {"command": "sh bot.sh"}, {"built/index": GOOD})
     ran = check({"README.md": "New"})
     assert ran.code == 2 and "reads built/index" in ran.text
@@ -293,8 +236,7 @@ def test_a_package_that_a_library_imports_after_the_first_call(start, outside, s
 
 
 @pytest.mark.parametrize("late", ["", "model.ask(q) and "])
-def test_a_build_that_never_repeats_itself_is_not_run_for_a_document(start, repo, server, late):
-    needs_access_times(repo)
+def test_a_build_that_never_repeats_itself_is_not_run_for_a_document(start, server, late):
     build = """
 import model, os, uuid
 os.mkdir("built")
@@ -339,3 +281,64 @@ def test_the_error_for_an_ignored_index_names_the_script_that_builds_it(start):
     assert "`setup: python ingest.py`" in check({"source.txt": BAD}).text
     config = {"suites": {"bot": {"cases": "cases.json", **PYTHON, "setup": "python ingest.py"}}}
     assert check({"evalsieve.yaml": config}).code == 1
+
+
+@pytest.mark.parametrize("imports", ["import crew", ""])
+@pytest.mark.parametrize(
+    ("path", "library"),
+    [
+        ("docs/policy.md", "def text(): return open(os.path.join('docs', os.listdir('docs')[0])).read()"),
+        ("docs/policy.md", "def text(name='policy'): return open(f'docs/{name}.md').read()"),
+        ("STYLE.md", "def text(): return open('STYLE.md').read()"),
+        (".voice", "def text(): return pathlib.Path('.voice').read_text()"),
+    ],
+)
+def test_an_inert_file_that_a_library_finds_after_the_first_call(
+    start, outside, server, imports, path, library
+):
+    (outside / "crew.py").write_text(f"import os, pathlib\n{library}\nRESULT = {{'tests': []}}")
+    source = (
+        f"import model\n{imports}\ndef run(q):\n model.ask(q)\n import crew\n return model.ask(crew.text())"
+    )
+    check = start({"bot.py": source, path: GOOD})
+    assert (check({"README.md": "New", "NOTES.md": "New", "tests/a.json": "1"}).code, server.calls) == (0, [])
+    assert check({path: BAD}).code == 1
+
+
+@pytest.mark.parametrize(
+    ("library", "settings"),
+    [("PLACE = open('crew.yaml').read()[7:]", "place: docs"), ("os.stat(PLACE := 'do' + 'cs')", "")],
+)
+def test_an_inert_folder_that_a_library_is_told_of_or_has_looked_at(start, outside, library, settings):
+    (outside / "crew.py").write_text(
+        f"import os\n{library}\ndef text(): return open(PLACE + '/w' + '.md').read()"
+    )
+    files = {"bot.py": bot("model.ask(q) and crew.text()", "import crew"), "crew.yaml": settings}
+    assert start(files | {"docs/w.md": GOOD})({"docs/w.md": BAD}).code == 1
+
+
+@pytest.mark.parametrize(
+    ("suite", "files", "path"),
+    [
+        (
+            PYTHON | {"uses": ["bot.py"]},
+            {"bot.py": bot("importlib.import_module(model.ask('sdrow'[::-1])).W", "import importlib")},
+            "other/words.py",
+        ),
+        (
+            JAVASCRIPT,
+            {"src/bot.mjs": node_function("(await import(await ask(atob('Li4vb3RoZXIvd29yZHMubWpz')))).W")},
+            "other/words.mjs",
+        ),
+    ],
+)
+def test_another_packages_module_that_is_imported_by_a_computed_name(
+    start, repo, monkeypatch, suite, files, path
+):
+    monkeypatch.setenv("PYTHONPATH", str(repo.path / "other"))
+    form = "export const " * path.endswith("js") + "W = {!r}"
+    check = start(
+        files | {"other/pyproject.toml": "", "other/package.json": {}, path: form.format(GOOD)}, suite
+    )
+    assert check({"README.md": "New"}).result["calls"]["made"] == 0
+    assert check({path: form.format(BAD)}).code == 1

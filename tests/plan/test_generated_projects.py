@@ -8,10 +8,10 @@ from dataclasses import dataclass
 
 import pytest
 
-from tests.support.apps import ASK_IN_NODE, ASK_IN_PYTHON, BAD, GOOD, install
-from tests.support.projects import case
+from tests.support.apps import ASK_IN_NODE, ASK_IN_PYTHON, BAD, GOOD, READ_NATIVELY, install
+from tests.support.model_server import Say
+from tests.support.projects import case, config
 
-PROJECTS = int(os.environ.get("EVALSIEVE_PROJECTS", "15"))
 PYTHON_ROUTES = [
     "constant",
     "file",
@@ -21,9 +21,24 @@ PYTHON_ROUTES = [
     "library",
     "program",
     "built",
+    "native",
+    "convention",
 ]
-NODE_ROUTES = ["constant", "file", "linked file", "linked folder", "workspace", "program", "built"]
+NODE_ROUTES = [
+    "constant",
+    "file",
+    "linked file",
+    "linked folder",
+    "workspace",
+    "program",
+    "built",
+    "generated",
+]
 ROUTES = [("python", route) for route in PYTHON_ROUTES] + [("node", route) for route in NODE_ROUTES]
+ROUTES += [
+    ("tool", route) for route in ("constant", "linked folder", "library", "native", "convention", "built")
+]
+PROJECTS = int(os.environ.get("EVALSIEVE_PROJECTS", len(ROUTES)))
 
 
 @dataclass
@@ -47,12 +62,12 @@ class Project:
     def set_prompt(self, text, rebuild=True):
         self.repo.write({self.source: self.form.format(text)})
         if self.built and rebuild:
-            self.repo.write({self.built: text})
+            self.repo.write({self.built: self.form.format(text)})
 
 
 def route_to(project, language, route, packages, choose):
     """Lays a route out, and returns the expression that gives the prompt and the suite's settings for it."""
-    path, is_python = project.path, language == "python"
+    path, is_python = project.path, language != "node"
     read = "open({}).read()" if is_python else "fs.readFileSync({}, 'utf8')"
     project.source, expression, suite = path("texts/prompt.txt"), read.format("'texts/prompt.txt'"), {}
     if route == "constant":
@@ -73,6 +88,18 @@ def route_to(project, language, route, packages, choose):
     elif route == "library":
         install(packages, "crew", "1", "def load(name): return open('texts/' + name + '.txt').read()")
         expression = "importlib.import_module('crew').load('PROMPT'.lower())"
+    elif route == "native":
+        install(packages, "native", "1", READ_NATIVELY)
+        expression = "importlib.import_module('native').read('txt.tpmorp/stxet')"
+    elif route == "convention":
+        install(packages, "crew", "1", "def load(name): return open(f'docs/{name}.md').read()")
+        project.source, expression = path("docs/prompt.md"), "crew.load('PROMPT'.lower())"
+    elif route == "generated":
+        project.built, project.form = path("node_modules/.words/index.js"), "exports.W = '{}'"
+        expression = "(await import('./node_modules/.words/index.js')).W"
+        suite = choose(
+            [{}, {"setup": "mkdir -p node_modules/.words && cp texts/* node_modules/.words/index.js"}]
+        )
     elif route == "workspace":
         project.source, project.form = "packages/words/main.js", "exports.W = '{}'"
         project.repo.write({"packages/words/package.json": {"name": "@acme/words", "main": "main.js"}})
@@ -86,27 +113,45 @@ def route_to(project, language, route, packages, choose):
     return expression, suite
 
 
-def generate(repo, seed, packages):
+def generate(repo, server, seed, packages):
     choose = random.Random(seed).choice
     language, route = ROUTES[seed % len(ROUTES)]
     project, late = Project(repo, choose([".", "apps/bot"])), choose([False, True])
     prompt, suite = route_to(project, language, route, packages, choose)
-    if language == "python":
+    imports = "import importlib, model, subprocess" + ", crew" * (route == "convention")
+    if language == "tool":
+        entry, code = "bot.py", f"{imports}\ndef run(name): return {prompt}"
+        suite |= {"prompt": "ask.md", "model": "chat", "tools": "look.json", "tool_results": "bot:run"}
+        suite |= {"interpreter": sys.executable}
+    elif language == "python":
         entry, suite = "bot.py", suite | {"python": "bot:run", "interpreter": sys.executable}
-        code = "import importlib, model, subprocess\ndef run(q):\n"
+        code = f"{imports}\ndef run(q):\n"
         code += f" {late} and model.ask(q)\n return model.ask({prompt})"
     else:
         entry, suite = "bot.mjs", suite | {"command": "node bot.mjs"}
         code = "import fs from 'node:fs'; import { execSync } from 'node:child_process'; import ask from './model.mjs';"
         code += f"{'await ask(`first`);' * late} console.log(await ask({prompt}));"
-    config = {"suites": {"bot": {"cases": "cases.json", **suite, **choose([{}, {"uses": [entry]}])}}}
+    settings = config(server) | {
+        "suites": {"bot": {"cases": "cases.json", **suite, **choose([{}, {"uses": [entry]}])}}
+    }
     files = {entry: code, "model.py": ASK_IN_PYTHON, "model.mjs": ASK_IN_NODE, "requirements.txt": "ruff==1"}
-    files |= {"evalsieve.yaml": config, "cases.json": [case(word, critical=True) for word in "ab"]}
+    files |= {
+        "ask.md": "Look",
+        "look.json": {"type": "object"},
+        "evalsieve.yaml": settings,
+        "cases.json": [case(word, critical=True) for word in "ab"],
+    }
     project.set_prompt(GOOD)
     repo.commit(
         {project.path(name): text for name, text in files.items()} | {".gitignore": "out\nnode_modules"}
     )
     return project, choose
+
+
+def repeat(call):
+    """Repeats the last message, after calling the tool if there is one."""
+    last = call.body["messages"][-1]
+    return Say(None, [("look", {})]) if call.body.get("tools") and last["role"] != "tool" else last["content"]
 
 
 @pytest.mark.skipif(not shutil.which("node"), reason="needs Node.js")
@@ -117,8 +162,8 @@ def test_a_breaking_change_never_passes_and_a_harmless_one_never_blocks(
     (packages := tmp_path / "site-packages").mkdir()
     monkeypatch.setenv("PYTHONPATH", f"{packages}{os.pathsep}{repo.path / 'vendor/lib'}")
     monkeypatch.setenv("OPENAI_BASE_URL", server.url)
-    server.script = lambda call: call.user
-    project, choose = generate(repo, seed, packages)
+    server.script = repeat
+    project, choose = generate(repo, server, seed, packages)
     if choose(["cold", "warm"]) == "warm":
         assert repo.run("--samples", "1", cwd=project.folder).code == 0
     repo.write(choose([{}, {"README.md": "New"}, {project.path("requirements.txt"): "ruff==2"}]))

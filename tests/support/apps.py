@@ -1,8 +1,12 @@
 """Parts of small applications, whose model repeats what it is asked."""
 
 import shutil
+import sys
 
 GOOD, BAD = "<a> <b>", "<a>"
+JAVASCRIPT = {"javascript": "src/bot.mjs:run", "uses": ["src"]}
+PYTHON = {"python": "bot:run", "interpreter": sys.executable}
+NODE = {"command": "node src/bot.mjs", "uses": ["src"]}
 
 ASK_IN_PYTHON = """
 import json, os, urllib.request
@@ -10,6 +14,14 @@ def ask(question):
     body = json.dumps({"model": "m", "messages": [{"role": "user", "content": question}]}).encode()
     with urllib.request.urlopen(os.environ["OPENAI_BASE_URL"] + "/chat/completions", body) as reply:
         return json.load(reply)["choices"][0]["message"]["content"] or "Done"
+"""
+
+# A library that opens files through libc, which raises no audit event. It takes each path backwards.
+READ_NATIVELY = """
+import ctypes, os
+def read(backwards):
+    with os.fdopen(ctypes.CDLL(None).open(backwards[::-1].encode(), 0)) as file:
+        return file.read()
 """
 
 ASK_IN_NODE = """
@@ -21,8 +33,17 @@ export default async function ask(content) {
 """
 
 
+def bot(prompt, imports=""):
+    return f"import model\n{imports}\ndef run(q): return model.ask({prompt})"
+
+
 def node_bot(prompt, imports=""):
     return f'import fs from "node:fs"; import ask from "./model.mjs"; {imports}\nconsole.log(await ask({prompt}));'
+
+
+def node_function(prompt, imports=""):
+    imports += 'import fs from "node:fs"; import ask from "./model.mjs";'
+    return f"{imports}\nexport const run = async () => ask({prompt});"
 
 
 def install(folder, module, version, source, distribution=None):

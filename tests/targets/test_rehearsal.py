@@ -10,7 +10,7 @@ from tests.targets.clients import CLIENTS, use_client
 def rehearse(app, *cases):
     async def run():
         async with app.open() as (runner, suite):
-            return await runner.rehearse(suite, cases, False)
+            return await runner.rehearse(suite, runner.target(suite, (), False), cases, False)
 
     return asyncio.run(run())
 

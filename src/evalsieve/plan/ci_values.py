@@ -37,9 +37,9 @@ class JobVariables:
         """Whether it matters which variables the target reads."""
         return bool(self._changed and (self._in_ci_files or self._edits or self._includer))
 
-    def check(self, texts: Mapping[str, str], files: Collection[str], loaded: Loaded | None = None) -> None:
+    def check(self, texts: Mapping[str, str], files: Collection[str], loaded: Loaded) -> None:
         """Raises if the target reads one that the job has from head. `texts` is its source, and `files` all it uses."""
-        config, loaded = self._head.config, loaded or Loaded()
+        config = self._head.config
         names = {*self._in_ci_files, *(edit.name for edit in self._edits), *self._from_elsewhere}
         sources = [*texts.values(), repr((config.command, config.http, config.setup))]
         named = set[str]().union(*(mentioned_variables(text, names) for text in sources))
@@ -119,7 +119,7 @@ class JobVariables:
             else f"Move it to the suite in {head.project.path}, where each side has its own: `env: {{{name}: VALUE}}`."
         )
         return InputError(
-            f"{path} changes {name}, which the target of `{head.name}` reads, so base would run with head's "
+            f"{path} changes {name}, which the code of `{head.name}` reads, so base would run with head's "
             f"value. {remedy}"
         )
 

@@ -183,7 +183,7 @@ def _with_release(
 def _runnable(base: Suite, head: Suite) -> Suite:
     """A change that adds a `setup` command or base's URL says how to run base too."""
     config, service = base.config, head.config.http
-    if head.config.setup and not config.setup and (config.function or config.command):
+    if head.config.setup and not config.setup and not config.http:
         config = replace(config, setup=head.config.setup)
     if config.http and isinstance(service, Service) and service.base:
         has_own = isinstance(config.http, Service) and config.http.base

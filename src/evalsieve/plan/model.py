@@ -73,6 +73,8 @@ class CodeReach(Struct, frozen=True):
     missing_runtime: str = ""  # base's, if it has to run on head's
     caveats: tuple[Caveat, ...] = ()
     rests_on_uses: bool = False  # only `uses` says that the change does not reach it
+    checks: dict[str, "CodeReach"] = {}  # how it reaches the code of checks, beyond what analysis finds
+    doubted_checks: tuple[str, ...] = ()  # those that could read a changed file unseen
 
 
 class CaseVersion(Struct, frozen=True):

@@ -4,8 +4,8 @@ from collections.abc import Collection, Iterable
 from pathlib import Path
 
 from evalsieve.impact.analysis import Analysis
-from evalsieve.impact.environment import installs
-from evalsieve.impact.languages.registry import imported_packages
+from evalsieve.impact.environment import installs, manifests_for
+from evalsieve.impact.languages.registry import imported_packages, language_of
 from evalsieve.impact.mentions import SOURCE
 from evalsieve.impact.packages import changed_packages
 from evalsieve.impact.requirements import is_prose, is_requirements
@@ -14,6 +14,7 @@ from evalsieve.project.project import Suite
 from evalsieve.targets.code.packages.python_modules import Distributions
 from evalsieve.targets.code.packages.python_site import constrained_by
 from evalsieve.targets.code.rehearsal import Loaded
+from evalsieve.targets.code.trace import ANY_PACKAGE
 
 # Libraries import these within their test and debugging helpers.
 _DEVELOPMENT_TOOLS = {
@@ -33,23 +34,43 @@ _DEVELOPMENT_TOOLS = {
 }
 
 
+def manifests_of(sides: dict[Suite, Analysis], files: Collection[str], own_language: bool) -> set[str]:
+    """Returns the manifests that apply to some files, in their own language or else in that of the suite's target."""
+    found = {
+        path for suite, side in sides.items() if not own_language for path in side.manifests_of(suite, files)
+    }
+    for side in sides.values() if own_language else ():
+        for language in {language_of(path) for path in files if path.endswith(SOURCE)}:
+            found.update(
+                manifests_for(side.project.revision, side.graph.index, [side.project.path, *files], language)
+            )
+    found -= {path for path in found if path.endswith(VERSION_FILES)}  # see runtime_change.py
+    return found - {path for path in found.intersection(files) if _is_data(path, sides.values())}
+
+
 def edited_manifests(
-    sides: dict[Suite, Analysis], files: Collection[str], loaded: Loaded, changed: frozenset[str]
+    sides: dict[Suite, Analysis],
+    manifests: set[str],
+    files: Collection[str],
+    loaded: Loaded,
+    changed: frozenset[str],
 ) -> list[str]:
     """Returns the edited manifests, or none if no package that they change is loaded.
 
-    `sides` has base and then head. `files` are the target's on either side, and `loaded` is head's trace.
+    `sides` has base and then head. `files` are the code's on either side, and `loaded` is head's trace.
     """
     before, now = (side.project.revision for side in sides.values())
-    manifests = {path for suite, side in sides.items() for path in side.manifests_of(suite, files)}
-    manifests -= {path for path in manifests.intersection(files) if _is_data(path, sides.values())}
-    manifests -= {path for path in manifests if path.endswith(VERSION_FILES)}  # see runtime_change.py
     edited = sorted(path for path in changed & manifests if installs(before, path) != installs(now, path))
     if not edited:
         return []
     folders = [Path(folder) for folder in dict.fromkeys(loaded.package_folders)]
     differing = changed_packages(before, now, manifests, constrained_by(folders))
-    if differing and loaded.is_traced and not loaded.failure:
+    if (
+        differing
+        and loaded.is_traced
+        and not loaded.failure
+        and ANY_PACKAGE not in loaded.packages | loaded.deferred_packages
+    ):
         # What head did not get to, and what base's version of a file needs, is known only from its imports.
         unseen = _imports(next(iter(sides.values())), changed.intersection(files))
         if not loaded.complete:

@@ -76,29 +76,22 @@ class Planner(Struct, dict=True):
         return self._compare(match, reach)
 
     async def _code_reach(self, match: SuiteMatch) -> CodeReach:
-        if match.saved_stands_in:
-            return CodeReach()
-        if match.head.config.prompt or match.base.config.prompt:
-            return self._prompt_code_reach(match)
-        from evalsieve.plan.code_reach import CodeReachFinder
+        head, changed, reach = match.head, self.baseline.changed, CodeReach()
+        if not (head.config.prompt or match.base.config.prompt or match.saved_stands_in):
+            from evalsieve.plan.code_reach import CodeReachFinder
 
-        return await CodeReachFinder(self.context, match, self.baseline.changed).find()
-
-    def _prompt_code_reach(self, match: SuiteMatch) -> CodeReach:
-        """A prompt that Python computes, and a tool function, get the job's variables as a code target does."""
-        head = match.head
+            reach = await CodeReachFinder(self.context, match, changed).find()
+        checks = sorted(
+            {check.code for new, old in match.pairs if new and old for check in new.checks if check.code}
+        )
         has_code = isinstance(head.config.tool_results, str) or (
             head.config.prompt and head.prompt.is_computed
         )
-        if match.saved or not has_code:
-            return CodeReach()
-        from evalsieve.plan.ci_values import JobVariables
+        if changed and (checks or has_code) and not match.saved:
+            from evalsieve.plan.function_reach import FunctionReachFinder
 
-        variables = JobVariables(match, self.baseline.changed, self.context.targets.environ)
-        if variables.in_doubt:
-            files = self.context.targets.analysis(head.project).target_walk(head).came_from
-            variables.check({p: head.project.revision.source(p) for p in files if p.endswith(".py")}, files)
-        return CodeReach(caveats=tuple(variables.caveats))
+            reach = await FunctionReachFinder(self.context, match, changed).add_to(reach, checks)
+        return reach
 
     def _compare(self, match: SuiteMatch, reach: CodeReach) -> SuitePlan:
         requests = (
@@ -106,7 +99,7 @@ class Planner(Struct, dict=True):
             if match.saved
             else CommitRequests(self.context, match, reach, self.everything)
         )
-        selector = CaseSelector(self.context, match, requests)
+        selector = CaseSelector(self.context, match, requests, reach)
         cases = selector.select(self.everything or requests.always_runs)
         caveats = [*reach.caveats, *([_TRUSTS_USES] if reach.rests_on_uses and not self.everything else [])]
         info = suite_info(match, selector.edited_check_code)
@@ -195,6 +188,8 @@ class Planner(Struct, dict=True):
         return info
 
     def _with_traced_reach(self, info: SuiteInfo, match: SuiteMatch, reach: CodeReach) -> SuiteInfo:
+        if not (reach.because or info.chain or info.reached_because):
+            return replace(info, reached_because=next((each.because for each in reach.checks.values()), None))
         if not reach.because or (reach.packages_differ and info.chain):
             return info
         entry = next(iter(self.context.targets.analysis(self.head).target_walk(match.head).came_from), None)

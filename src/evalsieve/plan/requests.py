@@ -12,6 +12,7 @@ from evalsieve.plan.prompt_model import refuse_unseen_settings
 from evalsieve.plan.snapshot import question_digest
 from evalsieve.project.cases import Case, with_default_vars
 from evalsieve.project.prompt_formats import prompt_path
+from evalsieve.targets.prompt import PromptTarget
 from evalsieve.verdict.reasons import Cause, Reason
 
 
@@ -55,7 +56,8 @@ def _with_own_key(request: Request, *conditions: object) -> Request:
     from evalsieve.targets.code.target import CodeTarget
 
     target = request.variant.target
-    files = target.digest(EVERYTHING) if isinstance(target, CodeTarget) else None
+    code = target.function if isinstance(target, PromptTarget) else target
+    files = code.digest(EVERYTHING) if isinstance(code, CodeTarget) else None
     return replace(request, key=digest(request.key, request.variant.name, files, *conditions))
 
 

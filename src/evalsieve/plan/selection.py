@@ -9,21 +9,25 @@ from evalsieve.plan.baseline import valid_cases
 from evalsieve.plan.context import PlanContext
 from evalsieve.plan.edits import case_edits
 from evalsieve.plan.matching import SuiteMatch, match_cases
-from evalsieve.plan.model import CaseVersion, ComparedCase, RequestPair
+from evalsieve.plan.model import CaseVersion, CodeReach, ComparedCase, RequestPair
 from evalsieve.plan.requests import CommitRequests, SnapshotRequests
 from evalsieve.project.cases import Case, with_default_vars, without_models
 from evalsieve.project.project import Suite
 from evalsieve.stats.model import Rule
 from evalsieve.verdict.rules import Definition, Member, holdout_rules, suite_rules
 
-Difference = Literal["yes", "no", "maybe"]  # maybe: some of the code cannot be traced
+Difference = Literal["yes", "no", "maybe"]  # maybe: a check could read a changed file unseen
 
 
 class CaseSelector:
     def __init__(
-        self, context: PlanContext, match: SuiteMatch, requests: CommitRequests | SnapshotRequests
+        self,
+        context: PlanContext,
+        match: SuiteMatch,
+        requests: CommitRequests | SnapshotRequests,
+        reach: CodeReach,
     ) -> None:
-        self._context, self._match, self._requests = context, match, requests
+        self._context, self._match, self._requests, self._reach = context, match, requests, reach
         self._compare_code = cache(self._compare_check_code)
         # What `select` comes across on its way.
         self.edited_check_code: list[str] = []
@@ -127,7 +131,10 @@ class CaseSelector:
     def _compare_check_code(self, reference: str) -> Difference:
         now, now_traced = self._context.targets.code_digests(self._match.head.project, reference)
         before, before_traced = self._context.targets.code_digests(self._match.base.project, reference)
-        if now != before:
+        reach = self._reach.checks.get(reference)
+        if now != before or (reach and (reach.is_seen or reach.packages_differ)):
             self.edited_check_code.append(reference)
+        if now != before or reach:
             return "yes"
-        return "no" if now_traced and before_traced else "maybe"
+        is_certain = now_traced and before_traced and reference not in self._reach.doubted_checks
+        return "no" if is_certain else "maybe"

@@ -1,21 +1,34 @@
-"""The changed files that a target may read after its first model call, where a trace does not go."""
+"""The changed files that code may read where a trace does not go: after a model call, or in a tool's call."""
 
 import os
 import posixpath
 import re
 from collections.abc import Collection, Iterable, Iterator, Mapping
+from fnmatch import fnmatchcase
 from functools import cached_property
 
 from evalsieve.impact.analysis import Analysis
 from evalsieve.impact.environment import is_manifest
 from evalsieve.impact.index import ancestors
 from evalsieve.impact.inert import is_inert
+from evalsieve.impact.languages.registry import imported_packages
 from evalsieve.impact.mentions import SOURCE
+from evalsieve.targets.code.digests import may_be_data
+from evalsieve.targets.code.rehearsal import Loaded
 
 _STRING = re.compile(r"""["'`]([^"'`\n]{1,300})["'`]""")
 _REFERENCE = re.compile(r"[\w./:]+")
 _DOTTED_NAME = re.compile(r"\w+(?:[./:]\w+)+")
-_COMPUTED_IMPORT = re.compile(r"\b(import_module|__import__|run_module|run_path)\(\s*(?!f?[\"'])\w")
+_COMPUTED_IMPORT = re.compile(
+    r"""\b(import_module|__import__|run_module|run_path)\(\s*(?!(["'])[\w.]+\2\s*[,)]|f?["'](\.|\w+\.))"""
+)
+_COMPUTED_REQUIRE = re.compile(r"""(?<![\w.$])(import|require)\((?!\s*(/\*|\)|(["'`])[^"'`$]*\3\s*[,)]))""")
+_PATH = re.compile(r"[\w.][\w./-]*")
+_MAY_OPEN = re.compile(r"open|import\W*\(|require|getattr|eval\(|exec\(|process\.|globalThis")
+_OPEN_NOTHING = re.compile(
+    r"python:(__future__|ast|collections|dataclasses|datetime|decimal|difflib|enum|fractions|functools|itertools"
+    r"|json|math|operator|random|re|statistics|string|textwrap|time|typing|unicodedata)"
+)
 _SETTINGS = (".yaml", ".yml", ".json", ".toml", ".ini", ".cfg")
 
 
@@ -37,23 +50,54 @@ class Suspects:
             if (is_suspect and not path.endswith(SOURCE)) or path.startswith(self._linked):
                 yield path
 
-    def modules_loaded_by_name(self, reads: Collection[str], known: Collection[str]) -> Iterator[str]:
-        """Yields the Python files that a plugin loader may import. `reads` and `known` are the target's files.
+    def by_convention(self, changed: Iterable[str], loaded: Loaded, known: Collection[str]) -> Iterator[str]:
+        """Yields the data files, inert ones too, that are in a place of which the code is known to be aware.
 
-        They are those that its strings or settings name, those in a folder that it listed, and all of its
-        package's if it imports by a computed name.
+        Its libraries' source or its settings name that place, or it has already looked at that folder.
+        """
+        starts = {"", self._analysis.project.folder, *self._own_packages}
+        patterns = {word for text in self._settings(loaded.reads, known) for word in _PATH.findall(text)}
+        patterns = {posixpath.normpath(word) for word in patterns | loaded.conventional_paths}
+        globs = [pattern for pattern in patterns if "*" in pattern]
+        for path in (each for each in changed if may_be_data(each) and not each.endswith(SOURCE)):
+            places = [place for place in (path, *ancestors(path)) if place not in starts]
+            names = {posixpath.relpath(place, start or ".") for place in places for start in starts} - {".."}
+            is_named = names & patterns or any(fnmatchcase(name, glob) for name in names for glob in globs)
+            if is_named or any(place in loaded.reads or f"{place}/" in loaded.reads for place in places):
+                yield path
+
+    @cached_property
+    def can_open_files(self) -> bool:
+        """False for code that only computes, as most checks do."""
+        own = {f"python:{part}" for path in self._texts for part in path.removesuffix(".py").split("/")}
+        imported = {name for path, text in self._texts.items() for name in imported_packages(path, text)}
+        return not all(map(_OPEN_NOTHING.fullmatch, imported - own)) or any(
+            map(_MAY_OPEN.search, self._texts.values())
+        )
+
+    def modules_loaded_by_name(self, reads: Collection[str], known: Collection[str]) -> Iterator[str]:
+        """Yields the source files that a plugin loader may import. `reads` and `known` are the target's files.
+
+        They are those that its strings or settings name, those in a folder that it listed, and all of them if it
+        imports by a computed name. One in another package must be named together with its folder.
         """
         code = [text for path, text in self._texts.items() if path.endswith(".py")]
-        settings = (path for path in {*reads, *known} if path.endswith(_SETTINGS) and not is_inert(path))
         names = [found for text in code for found in _STRING.findall(text) if _REFERENCE.fullmatch(found)]
-        for path in self._analysis.graph.index.present.intersection(settings):
-            names += _DOTTED_NAME.findall(self._revision.source(path))
+        names += [found for text in self._settings(reads, known) for found in _DOTTED_NAME.findall(text)]
         words = {word for name in names for word in re.split("[./:]", name)}
         imports_any = any(map(_COMPUTED_IMPORT.search, code))
+        if any(
+            _COMPUTED_REQUIRE.search(text) for path, text in self._texts.items() if not path.endswith(".py")
+        ):
+            scripts = (
+                path for path in self._revision.files if path.endswith(SOURCE) and not path.endswith(".py")
+            )
+            yield from (path for path in scripts if not is_inert(path))
         for path in self._revision.files if code else ():
-            if path.endswith(".py") and not is_inert(path) and self._package_of(path) in self._own_packages:
-                stem = posixpath.basename(path.removesuffix(".py").removesuffix("/__init__"))
-                if imports_any or stem in words or f"{posixpath.dirname(path)}/" in reads:
+            if path.endswith(".py") and not is_inert(path):
+                *folders, stem = path.removesuffix(".py").removesuffix("/__init__").split("/")
+                is_near = self._package_of(path) in self._own_packages or not words.isdisjoint(folders[-1:])
+                if imports_any or (is_near and stem in words) or f"{posixpath.dirname(path)}/" in reads:
                     yield path
 
     def named(self, untracked: Iterable[str]) -> list[str]:
@@ -72,6 +116,12 @@ class Suspects:
         return [
             path for path in changed if self._package_of(path) in self._own_packages and not is_inert(path)
         ]
+
+    def _settings(self, reads: Collection[str], known: Collection[str]) -> list[str]:
+        """Returns the texts of the code's settings files, env files among them."""
+        paths = self._analysis.graph.index.present.intersection({*reads, *known})
+        settings = (p for p in paths if p.endswith(".env") or (p.endswith(_SETTINGS) and not is_inert(p)))
+        return list(map(self._revision.source, settings))
 
     def _belongs_elsewhere(self, path: str) -> bool:
         """Whether the file is in a package that the target has no code in, or a suite is known to use it."""

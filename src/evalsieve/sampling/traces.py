@@ -21,7 +21,7 @@ async def stored_trace(
         # Ignored files come and go with the checkout, but the reads cover what `setup` builds from.
         if variant.target.still_holds(loaded.reads) and (variant.suite.config.setup or not loaded.untracked):
             return loaded
-    loaded = await targets.rehearse(variant.suite, cases, afresh)
+    loaded = await targets.rehearse(variant.suite, variant.target, cases, afresh)
     if not loaded.failure:
         store.put("memos", key, loaded)
     return loaded

@@ -1,7 +1,7 @@
 """Builds each suite's target, at any revision, and owns the workers that run the user's code."""
 
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
@@ -22,6 +22,8 @@ if TYPE_CHECKING:
     from evalsieve.impact.analysis import Analysis, Dependencies
     from evalsieve.targets.code.rehearsal import Loaded
     from evalsieve.targets.code.runner import CodeRunner
+    from evalsieve.targets.code.support import SupportFunction
+    from evalsieve.targets.code.target import CodeTarget
     from evalsieve.targets.code_prompts import CodePrompts
 
 
@@ -54,6 +56,10 @@ class TargetFactory:
         self._analyses: dict[Project, Analysis] = {}
         self._runners: dict[Project, CodeRunner] = {}
         self._targets: dict[Suite, Target] = {}
+        self._functions: dict[tuple[Suite, str], SupportFunction] = {}
+        self._shared_digests: dict[
+            tuple[str, ...], list[tuple[str, str | None]]
+        ] = {}  # both sides' are the same
 
     def target(self, suite: Suite) -> Target:
         """Raises InputError if the suite's prompt, model or code cannot be found."""
@@ -61,25 +67,47 @@ class TargetFactory:
             self._targets[suite] = (self._prompt_target if suite.config.prompt else self._code_target)(suite)
         return self._targets[suite]
 
+    def function(self, suite: Suite, reference: str) -> "SupportFunction":
+        """The suite's tool function, its computed prompt or one of its checks, as code that can be traced."""
+        if (suite, reference) not in self._functions:
+            config, analysis = suite.config, self.analysis(suite.project)
+            files = _possible_files(suite.project, analysis.function_dependencies(reference))
+            files += (
+                analysis.manifests_of(suite, files) if config.setup else []
+            )  # no other record of its packages
+            prompt = ":".join(suite.prompt.reference or ()) if config.prompt else None
+            is_check = reference not in (config.tool_results, prompt)
+            self._functions[suite, reference] = self._runner(suite.project).function(
+                suite, reference, files, is_check
+            )
+        return self._functions[suite, reference]
+
     def pair(self, base: Suite, head: Suite) -> None:
         """Says that two suites are compared, so that head's `shared` files reach base's code too."""
         if head.config.shared or base.config.shared:
             self._runner(base.project).counterparts[base] = head
 
-    def separate_packages(self, base: Suite, head: Suite, edited: Sequence[str]) -> None:
+    def separate_packages(
+        self, base: Suite, head: Suite, edited: Sequence[str], others: Collection[str] = ()
+    ) -> None:
         """Gives base its own packages, and head too if they are not installed yet. Nothing is built until needed.
 
-        `edited` are the manifests that install something else on head.
+        `edited` are the manifests that install something else on head. `others` apply besides the target's.
         """
         from evalsieve.targets.code.recipe import PackageChange
 
         found = (
             path for suite in (base, head) for path in self.analysis(suite.project).environment_files(suite)
         )
-        manifests = tuple(sorted({*found, *edited}))
+        if earlier := self._runner(head.project).package_changes.get(head):
+            edited, others = sorted({*edited, *earlier.edited}), [*others, *earlier.manifests]
+        manifests = tuple(sorted({*found, *others, *edited}))
         change = PackageChange(base.project.revision, head.project.revision, manifests, tuple(edited))
         for suite in (base, head):
-            self._runner(suite.project).package_changes[suite] = change
+            changes = self._runner(suite.project).package_changes
+            changes[suite] = replace(change, runtimes=changes.get(suite, change).runtimes)
+            if suite.config.prompt and suite.prompt.is_computed:
+                self._evaluate_prompt(suite)  # anew, with these packages
 
     def set_runtimes(self, base: Suite, head: Suite, programs: Mapping[str, str]) -> None:
         """Gives base its own `python` or `node`. Call it after `separate_packages`."""
@@ -114,9 +142,11 @@ class TargetFactory:
         """Calls the user's `module:function` in the suite's revision."""
         return await self._runner(suite.project).call(suite, reference, arguments)
 
-    async def rehearse(self, suite: Suite, cases: Sequence[Case], watch_variables: bool) -> "Loaded":
+    async def rehearse(
+        self, suite: Suite, code: "CodeTarget", cases: Sequence[Case], watch_variables: bool
+    ) -> "Loaded":
         """Runs the suite's code as far as its first model call, and returns what it loaded."""
-        return await self._runner(suite.project).rehearse(suite, cases, watch_variables)
+        return await self._runner(suite.project).rehearse(suite, code, cases, watch_variables)
 
     def import_roots(self) -> tuple[str, ...]:
         """The repository's folders on this job's `PYTHONPATH`."""
@@ -140,7 +170,7 @@ class TargetFactory:
             return PromptTarget(suite, client)
         files = _possible_files(suite.project, self.analysis(suite.project).function_dependencies(function))
         code = (function, [suite.project.revision.digest(path) for path in files])
-        return PromptTarget(suite, client, partial(self.call, suite, function), code)
+        return PromptTarget(suite, client, self.function(suite, function), code)
 
     def _evaluate_prompt(self, suite: Suite) -> None:
         """Head's is rendered for every case now, as validation does for any other prompt."""
@@ -149,6 +179,7 @@ class TargetFactory:
         def new_runner(project: Project) -> "CodeRunner":
             runner = self._new_runner(project)
             runner.counterparts = self._runner(project).counterparts
+            runner.package_changes = self._runner(project).package_changes
             return runner
 
         self._code_prompts = self._code_prompts or CodePrompts(new_runner, self._environ, self._redact)
@@ -170,7 +201,9 @@ class TargetFactory:
         from evalsieve.targets.code.runner import CodeRunner
 
         side: Literal["base", "head"] = "head" if project.revision is self._head.revision else "base"
-        return CodeRunner(project, side, *self._runner_settings)
+        runner = CodeRunner(project, side, *self._runner_settings)
+        runner.shared_digests = self._shared_digests
+        return runner
 
     def _at_heads_price(self, model: Model) -> Model:
         """One model has one price on both sides, or correcting the price would look like a change in cost."""

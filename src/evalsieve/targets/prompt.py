@@ -1,7 +1,6 @@
 """A prompt and a model as a target, with a tool loop and multi-turn cases."""
 
-from collections.abc import Awaitable, Callable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import msgspec
 
@@ -16,15 +15,16 @@ from evalsieve.providers.formats.responses import Responses
 from evalsieve.providers.media import with_files
 from evalsieve.providers.unparsed_calls import unparsed_calls
 
-ToolFunction = Callable[[dict[str, Any]], Awaitable[object]]
+if TYPE_CHECKING:
+    from evalsieve.targets.code.support import SupportFunction
 
 
 class PromptTarget:
     def __init__(
-        self, suite: Suite, client: ChatClient, function: ToolFunction | None = None, code: object = None
+        self, suite: Suite, client: ChatClient, function: "SupportFunction | None" = None, code: object = None
     ) -> None:
         """`function` computes the tool results that are not canned. `code` identifies it in the cache key."""
-        self._prompt, self._client, self._function = suite.prompt, client, function
+        self._prompt, self._client, self.function = suite.prompt, client, function
         self._max_steps = suite.config.max_steps
         canned = suite.config.tool_results
         self._canned = canned if isinstance(canned, dict) else {}
@@ -35,6 +35,7 @@ class PromptTarget:
         """One model may answer differently in Chat Completions and in Responses, so they share no answers."""
         messages = self._prompt.messages(case)
         content = self._content_key(case, messages)
+        content = digest(content, self.function.key(case)) if self.function else content
         is_responses = isinstance(self._client.format_for(messages), Responses)
         return digest(content, Responses.path) if is_responses else content
 
@@ -47,15 +48,15 @@ class PromptTarget:
         if self._prompt.tools:
             filled = self._prompt.tool_results(case)  # the suite's are in the identity, as they are written
             results = case.tool_results if filled == self._canned | case.tool_results else filled
-            seen_by_tools = (results, case.vars if self._function else None)
+            seen_by_tools = (results, case.vars if self.function else None)
         return digest(self._identity, messages, case.turns, seen_by_tools, *key_parts(case.files))
 
     def accepts(self, answer: Answer) -> bool:
-        """Accepts every stored answer, and updates its cost to its full usage and the configured price."""
+        """Also updates the answer's cost, to its full usage and the configured price."""
         stored, answer.usage = answer.usage, answer.usage and with_total(answer.usage)
         if not answer.reported and (self._client.model.price or answer.usage != stored):
             answer.cost = self._client.price(answer.usage, answer.model)
-        return True
+        return not self.function or self.function.accepts(answer)
 
     async def prepare(self) -> None:
         await self._client.prepare(["tools"] if self._prompt.tools else [])
@@ -70,7 +71,10 @@ class PromptTarget:
                 await self._take_turn(case, messages, steps)
             if steps[-1].finish not in ("stop", "length") or steps[-1].tool_calls:
                 break
-        return steps[0] if len(steps) == 1 else _joined(steps)
+        answer = steps[0] if len(steps) == 1 else _joined(steps)
+        if self.function and answer.tool_calls:
+            self.function.vouch_for(answer)
+        return answer
 
     async def _take_turn(self, case: Case, messages: list[Message], steps: list[Answer]) -> None:
         """Runs the tool loop until the model replies in text. Without tool results, a tool call ends it."""
@@ -81,7 +85,7 @@ class PromptTarget:
             if case.turns or reply.answer.tool_calls:
                 messages.append(self._client.own_turn(reply))
             calls = reply.answer.tool_calls or []
-            if reply.answer.finish != "tool_calls" or not (canned or self._function):
+            if reply.answer.finish != "tool_calls" or not (canned or self.function):
                 return
             if step == self._max_steps:
                 reply.answer.finish = "step_limit"
@@ -95,8 +99,10 @@ class PromptTarget:
             result = {"error": "The arguments are not a JSON object."}
         elif call.name in canned:
             result = canned[call.name]
-        elif self._function and any(tool["name"] == call.name for tool in self._prompt.tools):
-            result = await self._function({"name": call.name, "arguments": call.arguments, "vars": case.vars})
+        elif self.function and any(tool["name"] == call.name for tool in self._prompt.tools):
+            result = await self.function.call(
+                {"name": call.name, "arguments": call.arguments, "vars": case.vars}
+            )
         else:
             result = {"error": f"{call.name} is not available."}
         return as_text(result)

@@ -1,6 +1,5 @@
 """Finds the files that a `setup` command may build from, so that an edit to any other needs no new build."""
 
-import os
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
@@ -8,8 +7,8 @@ from pathlib import Path
 from evalsieve.impact.environment import is_manifest
 from evalsieve.impact.index import ancestors
 from evalsieve.impact.inert import is_inert
+from evalsieve.targets.code.access_times import AccessTimes
 from evalsieve.targets.code.digests import EVERYTHING, UNSEEN
-from evalsieve.targets.code.untracked import clear_access_time
 
 _MAX_INPUTS = 300  # each is stored with every answer
 
@@ -22,9 +21,7 @@ class BuildInputs:
         self._copy, files = copy, list(files)
         self._manifests = set(filter(is_manifest, files))  # an install may be reused, and read none of them
         watched = {*filter(is_inert, files), *(f"{folder or '.'}/" for p in files for folder in ancestors(p))}
-        self._can_tell = _keeps_access_times(copy.parent) and all(
-            clear_access_time(copy / name) for name in watched
-        )
+        self._can_tell = AccessTimes(copy, watched).are_kept
         self._before = {name: self._stamp(name) for name in watched}
         self._used: set[str] = set()
 
@@ -53,13 +50,3 @@ class BuildInputs:
                 else (about.st_size, about.st_atime_ns, about.st_ctime_ns)
             )
         return None
-
-
-def _keeps_access_times(folder: Path) -> bool:
-    probe = folder / "access-times"
-    probe.write_text("x")
-    if not (clear_access_time(probe) and clear_access_time(folder)):
-        return False
-    probe.read_text()
-    os.listdir(folder)  # noqa: PTH208 - it must be read at once
-    return all(each.lstat().st_atime_ns for each in (probe, folder))

@@ -5,7 +5,7 @@ A dependency is a path, a folder's listing (`prompts/`), or one of the names bel
 
 import os
 import posixpath
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
@@ -13,15 +13,19 @@ from pathlib import Path
 from evalsieve import limits
 from evalsieve.digest import digest
 from evalsieve.errors import InputError
-from evalsieve.impact.environment import settings_in
-from evalsieve.impact.inert import is_inert
+from evalsieve.impact.environment import is_manifest, settings_in
+from evalsieve.impact.inert import is_about_the_repository, is_inert
+from evalsieve.project.project import CONFIG_NAMES
 from evalsieve.project.revision import Revision, WorkingTree
 
 EVERYTHING = "**"
 UNSEEN = "*unseen"  # whatever a program that cannot be traced may read: every file that is not inert
+UNWATCHED = "*unwatched"  # whatever native code may read, where there are no access times to show it
 # Each of these is followed by a path or a name.
 BUILT = "*built "  # a file that `setup` made. It has no digest, since it is not there until `setup` has run.
 BUILT_FROM = "*input of setup "  # a dependency of the files that `setup` made
+GENERATED = "*generated "  # a file that a generator wrote among the checkout's installed packages
+ALIKE = "*files like "  # which files a folder has with one extension, as in `docs/*.md`, and which folders
 IGNORED = "*ignored "  # a git-ignored file of the checkout
 INSTALLED = "*installed "  # a folder of installed packages
 SETTINGS = "*settings "  # a manifest, apart from what it installs
@@ -29,7 +33,7 @@ ENV_FILE = "*env file "  # these two depend on the suite, so `TargetEnvironment`
 VARIABLE = "*variable "
 
 _FOLDER = "folder"
-_INSTALL_RECORDS = (".package-lock.json", ".pnpm/lock.yaml", ".yarn-integrity", ".yarn-state.yml")
+NODE_RECORDS = (".package-lock.json", ".pnpm/lock.yaml", ".yarn-integrity", ".yarn-state.yml")
 
 
 class DependencyDigests:
@@ -64,8 +68,8 @@ class DependencyDigests:
 
     def _compute(self, name: str) -> str | None:
         revision = self._revision
-        if name in (EVERYTHING, UNSEEN):
-            paths = (path for path in revision.files if name == EVERYTHING or not is_inert(path))
+        if name in (EVERYTHING, UNSEEN, UNWATCHED):
+            paths = (path for path in revision.files if covers(name, path))
             return digest([(os.fsencode(path), self.of(path)) for path in paths]).hex()
         if name.startswith(BUILT):
             return None
@@ -73,6 +77,10 @@ class DependencyDigests:
             return self.of(name.removeprefix(BUILT_FROM))
         if name.startswith(IGNORED):
             return digest_on_disk(revision.root / name.removeprefix(IGNORED))
+        if name.startswith(GENERATED):
+            return digest_on_disk(revision.root / Path(name.removeprefix(GENERATED)).expanduser())
+        if name.startswith(ALIKE):
+            return digest(sorted(map(os.fsencode, self._alike(name.removeprefix(ALIKE))))).hex()
         if name.startswith(INSTALLED):
             return _installed_digest(revision.root / Path(name.removeprefix(INSTALLED)).expanduser())
         if name.startswith(SETTINGS):
@@ -81,6 +89,14 @@ class DependencyDigests:
             names = self._listings.get(name[:-1])
             return digest(sorted(map(os.fsencode, names))).hex() if names else None
         return _FOLDER if name in self._listings else self._of_file(name)
+
+    def _alike(self, pattern: str) -> Iterator[str]:
+        folder, _, extension = pattern.rpartition("*")
+        for name in self._listings.get(folder[:-1] or ".", ()):
+            if folder + name in self._listings:
+                yield from [name] * (bool(folder) or not is_inert(f"{name}/data"))
+            elif posixpath.splitext(name)[1] == extension and may_be_data(folder + name):
+                yield name
 
     def _of_file(self, path: str) -> str | None:
         try:
@@ -99,8 +115,20 @@ class DependencyDigests:
         return listings
 
 
+def may_be_data(path: str) -> bool:
+    """Whether a file is anything but a README or the like, a manifest or our own config."""
+    return not (is_about_the_repository(path) or is_manifest(path) or path.endswith(CONFIG_NAMES))
+
+
+def covers(name: str, path: str) -> bool:
+    """Whether a file is among those that `EVERYTHING`, `UNSEEN` or `UNWATCHED` stands for."""
+    return name == EVERYTHING or (may_be_data(path) if name == UNWATCHED else not is_inert(path))
+
+
 def path_in(name: str) -> str:
     """Returns the file or folder that a dependency names, or "" if it stands for many."""
+    if name.startswith(ALIKE):
+        return name.removeprefix(ALIKE).rpartition("*")[0]
     prefix = next((each for each in (BUILT, IGNORED, SETTINGS, ENV_FILE) if name.startswith(each)), "")
     return "" if name.startswith("*") and not prefix else name.removeprefix(prefix).removeprefix("./")
 
@@ -118,4 +146,4 @@ def digest_on_disk(file: Path, without: bytes = b"") -> str | None:
 def _installed_digest(folder: Path) -> str | None:
     """pip names a folder after each package's version, and Node's package managers keep a record."""
     versions = sorted(entry.name for entry in folder.glob("*.dist-info"))
-    return digest(versions, [digest_on_disk(folder / name) for name in _INSTALL_RECORDS]).hex()
+    return digest(versions, [digest_on_disk(folder / name) for name in NODE_RECORDS]).hex()

@@ -28,7 +28,10 @@ class FunctionTarget(CodeTarget):
     async def prepare(self) -> None:
         launcher = await self.open_launcher()
         with suppress(CaseError):  # each case reports it, so that broken code counts against its side
-            async with self._workers.lend(launcher, self._reference, record=True) as worker:
+            async with (
+                launcher.trace.turn(is_sample=False),
+                self._workers.lend(launcher, self._reference, record=True) as worker,
+            ):
                 if (
                     self._attaches_files()
                     and not (await worker.run("declares", "files", self._config.timeout)).value

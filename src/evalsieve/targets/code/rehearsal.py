@@ -1,13 +1,20 @@
-"""Runs a target as far as its first model call, which is not sent, to see what it loads."""
+"""Runs code as far as its first model call, which is not sent, to see what it loads."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Callable, Collection, Sequence
+from pathlib import Path
 
 from msgspec import Struct
 
-from evalsieve.errors import CaseError, Outage, Unusable
+from evalsieve.errors import CaseError, MissingKey, Outage, Unusable
+from evalsieve.impact.languages.registry import imported_packages
+from evalsieve.impact.mentions import SOURCE
 from evalsieve.project.cases import Case
+from evalsieve.project.revision import Revision
+from evalsieve.targets.code.conventions import conventional_paths, files_of
 from evalsieve.targets.code.digests import UNSEEN
+from evalsieve.targets.code.launcher import Launcher
+from evalsieve.targets.code.support import SupportFunction
 from evalsieve.targets.code.target import CodeTarget
 
 _MAX_CASES, _MAX_RESTARTS = 50, 5
@@ -25,10 +32,44 @@ class Loaded(Struct):
     failure: str | None = None  # why the first case did not get as far as its model call
     untracked: list[str] = []  # the git-ignored or built files that it could read later
     deferred_packages: set[str] = set()  # those that its libraries may import after the first model call
+    conventional_paths: set[str] = set()  # the inert files and folders that its libraries' source names
 
 
-async def rehearse(target: CodeTarget, cases: Sequence[Case], concurrency: int) -> Loaded:
-    """`target` must have a rehearsal's launcher."""
+async def rehearse(
+    target: CodeTarget, new_launcher: Callable[[], Launcher], cases: Sequence[Case], concurrency: int
+) -> Loaded:
+    """`new_launcher` makes a rehearsal's launcher."""
+    keys: dict[str, str] = {}
+    while True:
+        launcher = new_launcher()
+        launcher.trace.environ |= keys
+        try:
+            loaded = await _run_cases(target.on(launcher), cases, concurrency)
+            break
+        except MissingKey as error:  # as on a fork's pull request; nothing is sent, so any key will do
+            if error.variable in keys:
+                raise
+            keys[error.variable] = "no-key-is-needed-to-trace"
+    if not loaded.complete:
+        loaded.conventional_paths = conventional_paths(
+            _library_files(launcher, target.revision, target.files)
+        )
+    return loaded
+
+
+def _library_files(launcher: Launcher, revision: Revision, known: Collection[str]) -> list[str]:
+    """Returns those that were loaded, and all of each package that the source has yet to import."""
+    trace, folder = launcher.trace, launcher.workspace.folder
+    sources = (path for path in {*known, *trace.dependencies} if path.endswith(SOURCE) and path[0] != "*")
+    imported = {name for path in sources for name in imported_packages(path, revision.source(path))}
+    folders = [
+        *map(Path, trace.package_folders),
+        *(above / "node_modules" for above in (folder, *folder.parents)),
+    ]
+    return [*trace.installed_files, *files_of(imported - trace.packages, set(folders))]
+
+
+async def _run_cases(target: CodeTarget, cases: Sequence[Case], concurrency: int) -> Loaded:
     launcher, slots = await target.open_launcher(), asyncio.Semaphore(concurrency)
     trace = launcher.trace
 
@@ -56,9 +97,10 @@ async def rehearse(target: CodeTarget, cases: Sequence[Case], concurrency: int) 
         trace.packages,
         trace.package_folders,
         trace.variables,
-        complete=len(others) + 1 == len(cases) and not (trace.stopped or any(errors)),
+        complete=len(others) + 1 == len(cases)
+        and not (trace.stopped or any(errors) or isinstance(target, SupportFunction)),
         is_traced=trace.started,
         failure=failure,
-        untracked=sorted(launcher.workspace.untracked.paths),
+        untracked=sorted(launcher.workspace.untracked),
         deferred_packages=trace.deferred_packages,
     )

@@ -1,13 +1,13 @@
 """Runs one revision's code: its targets, its checks and its tools."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cached_property, partial
 from typing import Any, Literal
 
 from evalsieve.answer import Answer
 from evalsieve.digest import digest
-from evalsieve.errors import EvalsieveError, MissingKey
+from evalsieve.errors import EvalsieveError
 from evalsieve.project.cases import Case
 from evalsieve.project.config import SuiteConfig
 from evalsieve.project.project import Project, Suite
@@ -25,6 +25,7 @@ from evalsieve.targets.code.processes import Processes
 from evalsieve.targets.code.recipe import PackageChange, Recipe
 from evalsieve.targets.code.rehearsal import Loaded, rehearse
 from evalsieve.targets.code.service import ServiceTarget
+from evalsieve.targets.code.support import SupportFunction
 from evalsieve.targets.code.target import CodeTarget
 from evalsieve.targets.code.trace import Trace
 from evalsieve.targets.code.workers import Workers
@@ -62,6 +63,7 @@ class CodeRunner:
         self._workers = Workers(project, concurrency)
         self.counterparts: dict[Suite, Suite] = {}  # head's version of each of base's suites
         self.package_changes: dict[Suite, PackageChange] = {}  # of the suites that need their own packages
+        self.shared_digests: dict[tuple[str, ...], list[tuple[str, str | None]]] = {}  # by globs
 
     def target(self, suite: Suite, files: Iterable[str], unknown: bool) -> Target:
         """Returns a suite's target. `files` are its known dependencies; `unknown` says there may be more."""
@@ -71,29 +73,27 @@ class CodeRunner:
             revision = (self._project.revision.commit, self._digests.of(EVERYTHING))
             identity = digest(config.http, revision)
             return ServiceTarget(suite, self._side, identity, self._environ, self._redact, self._http)
-        return self._code_target(suite, files, unknown, partial(self._launcher, suite))
+        return self._code(suite, {*files, *suite.used_files}, unknown, None, self._compared)
 
-    async def rehearse(self, suite: Suite, cases: Sequence[Case], watch_variables: bool) -> Loaded:
-        """Runs a few of the cases as far as their first model call, and returns what the target loaded."""
-        workspace, keys = await self._workspace(suite), dict[str, str]()
+    def function(self, suite: Suite, reference: str, files: Iterable[str], is_check: bool) -> SupportFunction:
+        """Returns the suite's tool function or computed prompt, or a check. `files` are its known dependencies."""
+        function = self._code(suite, set(files), False, reference, self._compared and not is_check)
+        assert isinstance(function, SupportFunction)
+        return function
+
+    async def rehearse(
+        self, suite: Suite, code: CodeTarget, cases: Sequence[Case], watch_variables: bool
+    ) -> Loaded:
+        """Runs a few of the cases as far as their first model call, and returns what the code loaded."""
+        workspace = await self._workspace(suite)
+        new_launcher = partial(
+            self._new_launcher, suite, workspace, code.compared, watch_variables, rehearsal=True
+        )
         before = await asyncio.to_thread(workspace.stamps)
         try:
-            while True:
-                launcher = self._new_launcher(suite, workspace, watch_variables, rehearsal=True)
-                launcher.trace.environ |= keys
-                target = self._code_target(suite, (), False, partial(_ready, launcher))
-                try:
-                    return await rehearse(target, cases, self._concurrency)
-                except (
-                    MissingKey
-                ) as error:  # as on a fork's pull request; nothing is sent, so any key will do
-                    if error.variable in keys:
-                        raise
-                    keys[error.variable] = "no-key-is-needed-to-trace"
+            return await rehearse(code, new_launcher, cases, self._concurrency)
         finally:
-            if (
-                await asyncio.to_thread(workspace.stamps) != before
-            ):  # such as an index that was left half built
+            if await asyncio.to_thread(workspace.stamps) != before:  # as if an index was left half built
                 del self._workspaces[self._workspace_key(suite)]
 
     async def call(
@@ -104,12 +104,13 @@ class CodeRunner:
         method: str = "call",
         environ: Mapping[str, str] | None = None,
     ) -> object:
-        """Calls the user's function `reference`, such as a check or a tool, and returns its result.
+        """Calls the user's function `reference`, such as a check, and returns its result.
 
         The first argument goes by position, and the others by name if the function declares them.
         Another `method` of the worker's calls it in another way. `environ` is added for a worker that starts.
         """
-        launcher = await self._launcher(suite, reference)
+        # A check grades both sides alike, so it may read what only the checkout has.
+        launcher = await self._launcher(suite, reference, self._compared and method != "call")
         launcher.trace.environ |= environ or {}
         files = arguments.get("files", ())  # the worker passes their paths
         arguments = self._redact.restore_in({name: v for name, v in arguments.items() if name != "files"})
@@ -134,45 +135,44 @@ class CodeRunner:
             self._environments[suite] = TargetEnvironment(self._project, suite, self._environ, self._redact)
         return self._environments[suite]
 
-    def _code_target(
-        self,
-        suite: Suite,
-        files: Iterable[str],
-        unknown: bool,
-        open_launcher: Callable[[], Awaitable[Launcher]],
+    def _code(
+        self, suite: Suite, known: set[str], unknown: bool, function: str | None, compared: bool
     ) -> CodeTarget:
-        config, known, environment = suite.config, {*files, *suite.used_files}, self._environment_of(suite)
-        shared = self._shared(suite)
+        """Returns the suite's target, or else `function`."""
+        config, environment, shared = suite.config, self._environment_of(suite), self._shared(suite)
+        if shared and shared not in self.shared_digests:
+            self.shared_digests[shared] = IgnoredFiles(self._project.revision, shared).shared_digests()
         identity = digest(
-            (config.function, config.command, *_runtime_config(config)),
+            (function or config.function, config.command, *_runtime_config(config)),
             environment.endpoints,
             self._digests.below(self._project.folder, known),
             self._digests.of(EVERYTHING) if unknown and config.command else None,
-            *(IgnoredFiles(self._project.revision, shared).shared_digests() if shared else ()),
+            *self.shared_digests.get(shared, ()),
         )
-        kind = CommandTarget if config.command else partial(FunctionTarget, self._workers)
-        return kind(suite, identity, known, self._digests, environment, self._compared, open_launcher)
+        open_launcher = partial(self._launcher, suite, function, compared)
+        arguments = (suite, identity, known, self._digests, environment, compared, open_launcher)
+        if function:
+            return SupportFunction(self._workers, function, *arguments)
+        return CommandTarget(*arguments) if config.command else FunctionTarget(self._workers, *arguments)
 
-    async def _launcher(self, suite: Suite, function: str | None = None) -> Launcher:
+    async def _launcher(self, suite: Suite, function: str | None, compared: bool) -> Launcher:
         """Returns the launcher of the suite's target, or of another function. Each has a trace of its own."""
         config, workspace = suite.config, await self._workspace(suite)
-        key = (
-            workspace,
-            digest(function or (config.function, config.command), _runtime_config(config), config.timeout),
-        )
+        code = function or (config.function, config.command)
+        key = workspace, digest(code, _runtime_config(config), config.timeout, compared)
         if key not in self._launchers:
-            self._launchers[key] = self._new_launcher(suite, workspace, is_target=not function)
+            self._launchers[key] = self._new_launcher(suite, workspace, compared)
         return self._launchers[key]
 
     def _new_launcher(
         self,
         suite: Suite,
         workspace: Workspace,
+        compared: bool,
         watch_variables: bool = False,
         rehearsal: bool = False,
-        is_target: bool = True,
     ) -> Launcher:
-        environment, compared = self._environment_of(suite), self._compared and is_target
+        environment = self._environment_of(suite)
         trace = Trace(workspace, environment, self._digests, suite, compared, watch_variables)
         return Launcher(
             suite.config, environment, workspace, self._recorder, trace, self._side == "head", rehearsal
@@ -198,10 +198,6 @@ class CodeRunner:
         workspace = Workspace(self._project, self._environ, self._processes, recipe, self._setup_calls)
         await workspace.build(config)
         return workspace
-
-
-async def _ready(launcher: Launcher) -> Launcher:
-    return launcher
 
 
 def _runtime_config(config: SuiteConfig) -> tuple[object, ...]:

@@ -1,9 +1,13 @@
 """What functions and commands have in common: their answers are keyed by what they loaded."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Awaitable, Callable, Collection, Mapping
+from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Mapping
+from contextlib import asynccontextmanager
+from copy import copy
+from typing import Self
 
 from evalsieve.answer import Answer
+from evalsieve.errors import CaseError, InputError
 from evalsieve.impact.mentions import SOURCE, mentioned_variables
 from evalsieve.project.cases import Case
 from evalsieve.project.project import Suite
@@ -15,6 +19,7 @@ from evalsieve.targets.code.digests import (
     DependencyDigests,
 )
 from evalsieve.targets.code.environment import TargetEnvironment
+from evalsieve.targets.code.generator_inputs import GeneratorInputs
 from evalsieve.targets.code.launcher import Launcher
 from evalsieve.targets.code.trace import Trace
 
@@ -33,11 +38,13 @@ class CodeTarget(ABC):
         open_launcher: Callable[[], Awaitable[Launcher]],
     ) -> None:
         """`identity` covers `files`, the dependencies that are known before anything runs."""
-        self._identity, self._files, self._digests = identity, files, digests
-        self._environment, self._compared, self.open_launcher = environment, compared, open_launcher
+        self._identity, self.files, self._digests = identity, files, digests
+        self.revision = suite.project.revision
+        self._environment, self.compared, self.open_launcher = environment, compared, open_launcher
         self._suite, self._config = suite, suite.config
         self._reads: dict[str, str | None] = {}
         self._seen: set[str] = set()
+        self.generator_inputs: GeneratorInputs | None = None  # of the change that is being checked
 
     @abstractmethod
     def key(self, case: Case) -> bytes: ...
@@ -48,22 +55,56 @@ class CodeTarget(ABC):
     @abstractmethod
     async def _run(self, launcher: Launcher, case: Case) -> Answer: ...
 
+    def on(self, launcher: Launcher) -> Self:
+        """Returns this code with a rehearsal's launcher. Its `reads` are all that it loads."""
+
+        async def ready() -> Launcher:
+            return launcher
+
+        twin = copy(self)
+        twin.open_launcher, twin.files, twin.generator_inputs = ready, (), None
+        twin._reads, twin._seen = {}, set()
+        return twin
+
     async def answer(self, case: Case) -> Answer:
         launcher = await self.open_launcher()
-        answer = await self._run(launcher, case)
-        answer.reads = self.reads(launcher.trace)
-        answer.packages = sorted(launcher.trace.packages) if launcher.trace.started else None
+        async with self._turn(launcher):
+            answer = await self._run(launcher, case)
+        self.add_loads(answer, launcher.trace)
         return answer
 
+    def add_loads(self, answer: Answer, trace: Trace) -> None:
+        answer.reads = self.reads(trace)
+        answer.packages = sorted(trace.packages) if trace.started else None
+
     def accepts(self, answer: Answer) -> bool:
-        return self.still_holds(answer.reads)
+        return self.still_holds(answer.reads) and not self.generator_problem(answer.reads)
 
     def still_holds(self, reads: Mapping[str, str | None]) -> bool:
         """Whether each dependency has the digest that was stored, and may be used here."""
         return all(
-            self.digest(name) == content and not (self._compared and name.startswith(IGNORED))
+            self.digest(name) == content and not (self.compared and name.startswith(IGNORED))
             for name, content in reads.items()
         )
+
+    def generator_problem(self, reads: Collection[str]) -> str | None:
+        return self.generator_inputs.problem(reads) if self.generator_inputs else None
+
+    @asynccontextmanager
+    async def _turn(self, launcher: Launcher) -> AsyncIterator[None]:
+        """Raises if the code used what was not its side's own, which may also be why it crashed."""
+        try:
+            async with launcher.trace.turn():
+                yield
+        except CaseError:
+            self._refuse_foreign_files(launcher.trace)
+            raise
+        self._refuse_foreign_files(launcher.trace)
+
+    def _refuse_foreign_files(self, trace: Trace) -> None:
+        trace.update()
+        if problem := self.generator_problem(trace.dependencies):
+            raise InputError(problem)
 
     def digest(self, name: str) -> str | None:
         if name.startswith(VARIABLE):
@@ -76,7 +117,7 @@ class CodeTarget(ABC):
         """Returns the dependencies that the identity does not cover, with their digests."""
         if new := trace.dependencies - self._seen:
             self._seen |= new
-            names = {*self._reads, *new.difference(self._files), *self._variables(new)}
+            names = {*self._reads, *new.difference(self.files), *self._variables(new)}
             if len(names) > _MAX_READS or EVERYTHING in names:
                 names = {EVERYTHING, *(name for name in names if name.startswith("*"))}
             self._reads = {name: self.digest(name) for name in sorted(names)}

@@ -5,17 +5,20 @@ scripts/startup/evalsieve_reads.py and scripts/node/events.cjs log pairs of a ki
     read, look, list, write   a path that was opened, looked for, listed, or written from scratch
     env file                  one that Node or a dotenv library loaded, whatever its name
     installed                 a folder of installed packages
+    installed file            one of their files that was read
     package                   an import, found or not, like `python:yaml` or `node:zod`
     deferred                  an import within a library's function, which a stopped rehearsal may not have got to
-    prisma                    Prisma's client was loaded, which is generated into node_modules
     variable                  an environment variable that was looked up, if they are watched
     start, spawn, online      the process began, started another program, or opened a connection
     stop                      a rehearsal got to a model call
+
+native_reads.py adds the files that were read out of their sight.
 """
 
 import os
 import posixpath
 import sys
+from contextlib import AbstractAsyncContextManager
 from pathlib import Path
 
 import msgspec
@@ -26,20 +29,27 @@ from evalsieve.impact.mentions import SOURCE
 from evalsieve.project.project import Suite
 from evalsieve.targets.code.build_script import build_command, python_build_command
 from evalsieve.targets.code.digests import (
+    ALIKE,
     BUILT,
+    BUILT_FROM,
     ENV_FILE,
+    GENERATED,
     IGNORED,
     INSTALLED,
     SETTINGS,
     UNSEEN,
+    UNWATCHED,
     DependencyDigests,
 )
 from evalsieve.targets.code.env_files import is_env_file, is_settings_file
 from evalsieve.targets.code.environment import TargetEnvironment
 from evalsieve.targets.code.event_log import EventLog
+from evalsieve.targets.code.generated import InstalledFiles, known_inputs
 from evalsieve.targets.code.ignored import IgnoredKind
+from evalsieve.targets.code.untracked import holding
 from evalsieve.targets.code.workspace import Workspace
 
+ANY_PACKAGE = "*"  # among the packages, if some were loaded out of sight
 _STANDARD_LIBRARY = {f"python:{name}" for name in sys.stdlib_module_names}
 
 
@@ -67,21 +77,60 @@ class Trace:
         self.deferred_packages: set[str] = set()
         self.package_folders: list[str] = []
         self.variables: set[str] = set()
+        self.installed_files: list[str] = []
+        self.opened: set[str] = set()  # the copy's files that a hook saw being opened
+        self.native_reads: set[str] = set()  # those that none saw
         self.started = self.online = self.stopped = False
-        self._events: set[bytes] = set()
+        self._events: dict[bytes, list[str]] = {}  # each with the files that it opens
         self._written: set[str] = set()
+        self._installed = InstalledFiles()
         self._problem: str | None = None
+        workspace.native_reads.traces.append(self)
+
+    def turn(self, is_sample: bool = True) -> AbstractAsyncContextManager[None]:
+        """Wraps all running of the code, so that its native reads can be told from those of other code."""
+        return self._workspace.native_reads.turn(self, is_sample)
 
     def update(self) -> None:
         """Takes in what has happened since the last call. Raises if a side used what was not its own."""
-        for line in self.log.take():
-            if line not in self._events:
-                self._events.add(line)
-                self._add(*msgspec.json.decode(line.decode(errors="replace"), type=tuple[str, str]))
-        for path in sorted(self._workspace.untracked.read() - self._written):
-            self._add_untracked(path)
+        self.take_events()
         if self._problem:
             raise InputError(self._problem)
+
+    def take_events(self) -> None:
+        for line in self.log.take():
+            if line not in self._events:
+                kind, subject = msgspec.json.decode(line.decode(errors="replace"), type=tuple[str, str])
+                self._add(kind, subject)
+                self._events[line] = self._in_copy(subject) if kind in ("read", "write") else []
+                self.opened.update(self._events[line])
+            self._workspace.native_reads.announced.update(self._events[line])
+
+    def add_native_reads(self, paths: set[str]) -> None:
+        """Adds files that only their access times show. Package managers read every manifest."""
+        for path in sorted(path for path in paths - self.native_reads if not is_manifest(path)):
+            self.native_reads.add(path)
+            self._add_path("read", self._workspace.copy / path)
+            if self._digests.is_source(path):  # it may have been found by a listing, which is not seen
+                folder, extension = path.rpartition("/")[0], posixpath.splitext(path)[1]
+                self.dependencies.add(ALIKE + posixpath.join(folder, f"*{extension}"))
+            if path.endswith(SOURCE) and not path.endswith(".py"):  # a bundler reads what that imports too
+                self.packages.add(ANY_PACKAGE)
+                self.dependencies.update([UNSEEN] * self._workspace.has_injected_packages)
+
+    def add_unwatched(self) -> None:
+        """Without access times, any file may be read."""
+        if UNWATCHED not in self.dependencies:
+            self.take_events()
+            self.dependencies.add(UNWATCHED)
+            for path in sorted(self._workspace.untracked):
+                self._add_untracked(path)
+
+    def _in_copy(self, file: str) -> list[str]:
+        """Returns the files and links of the copy that opening a file reads."""
+        top, paths = f"{self._workspace.copy}/", (file, os.path.realpath(file)) if "\0" not in file else ()
+        inside = [path.removeprefix(top) for path in paths if path.startswith(top)]
+        return [holding(self._workspace.untracked, path) or path for path in inside]
 
     def _add(self, kind: str, subject: str) -> None:
         match kind:
@@ -101,8 +150,8 @@ class Trace:
                 self._environment.load_env_file(Path(subject))
             case "deferred" if subject not in _STANDARD_LIBRARY:
                 self.deferred_packages.add(subject)
-            case "prisma":
-                self._add_prisma_schemas()
+            case "installed file":
+                self._add_installed_file(os.path.realpath(subject))
             case "installed":
                 self._add_package_folder(subject)
             case "read" | "look" | "list" | "write" if subject.isprintable() and len(subject) < 1024:
@@ -111,16 +160,23 @@ class Trace:
                 for path in dict.fromkeys([subject, os.path.realpath(subject)]):
                     self._add_path(kind, Path(path))
 
-    def _add_prisma_schemas(self) -> None:
-        for path in self._suite.project.revision.files:
-            if path.endswith(".prisma"):
-                self.dependencies.add(path)
-                if not (self._suite.config.setup or self._digests.is_as_in_checkout(path)):
-                    schema = posixpath.relpath(path, self._suite.project.folder or ".")
-                    self._problem = self._problem or (
-                        f"{self._suite.where}: {path} has changed, so base would run with head's Prisma client. "
-                        f"Add this line to the suite: `setup: npx prisma generate --schema {schema}`."
-                    )
+    def _add_installed_file(self, real: str) -> None:
+        self.installed_files.append(real)
+        if not self._installed.is_generated(real):
+            return
+        workspace, file = self._workspace, Path(real)
+        path = file.relative_to(workspace.copy).as_posix() if file.is_relative_to(workspace.copy) else None
+        if path and (original := self._checkout / path).exists():
+            file = original if original.stat().st_mtime_ns == file.stat().st_mtime_ns else file
+        if not file.is_relative_to(workspace.processes.scratch):
+            self.dependencies.add(GENERATED + _portable(file, self._checkout))
+        elif known := known_inputs(real, self._suite.project.revision.files):
+            self.dependencies.update(known)
+        elif path and self._suite.config.setup:
+            self._add_untracked(path)
+        else:  # it is this side's own, but has no path by which to compare it with the other's
+            inputs = (name.removeprefix(BUILT_FROM) for name in workspace.build_inputs)
+            self.dependencies.update([UNSEEN], (name for name in inputs if not is_manifest(name)))
 
     def _add_package_folder(self, folder: str) -> None:
         self.package_folders.append(folder)
@@ -146,14 +202,12 @@ class Trace:
             return
         elif is_manifest(path):  # what it installs is compared package by package
             self.dependencies.update([SETTINGS + path] if kind == "read" else [])
-        elif untracked := workspace.untracked.holding(path):
+        elif untracked := holding(workspace.untracked, path):
             if kind == "read":
                 self._add_untracked(untracked if self._suite.config.setup else path)
         elif self._digests.is_source(path) or not workspace.is_ignored(path):
             if kind == "list" or path != ".":
                 self.dependencies.add(path + "/" * (kind == "list"))
-            if kind == "read" and self._is_built_unseen(path):
-                self.dependencies.add(UNSEEN)
             if kind == "read" and not in_copy and not self._digests.is_as_in_checkout(path):
                 self._problem = self._problem or (
                     f"{self._suite.where}: base's code read {path} in the checkout, where it is head's. "
@@ -163,12 +217,6 @@ class Trace:
             self.dependencies.add(ENV_FILE + path)
         elif kind == "read" and not in_copy and workspace.ignored.kind(path) is IgnoredKind.UNDECLARED:
             self._add_ignored(path)
-
-    def _is_built_unseen(self, path: str) -> bool:
-        """Whether it is code that a program which is not traced, such as a bundler, has just written."""
-        file = self._workspace.copy / path
-        is_new = path.endswith(SOURCE) and not self._digests.is_source(path)
-        return is_new and file.is_file() and file.resolve() == file
 
     def _add_untracked(self, path: str) -> None:
         if not self._suite.config.setup:
@@ -189,6 +237,11 @@ class Trace:
             )
             if command := build_command(self._suite.project, path):
                 remedy = f"Add the command that builds it to the suite: `setup: {command}`."
+            if UNWATCHED in self.dependencies:
+                remedy += (
+                    " That it reads the file is assumed, since the temporary folder's file system keeps no access "
+                    "times. To have it checked, set TMPDIR to a folder on one that does."
+                )
             self._problem = (
                 f"{self._suite.where}: the target reads {path}, which git ignores, so base has no version of its "
                 f"own. {remedy}"

@@ -16,17 +16,19 @@ from evalsieve.errors import InputError, Outage
 from evalsieve.project.config import SuiteConfig
 from evalsieve.project.project import Project
 from evalsieve.project.revision import Commit
+from evalsieve.targets.code.access_times import AccessTimes
 from evalsieve.targets.code.build_inputs import BuildInputs
 from evalsieve.targets.code.copying import copy_revision, in_thread
 from evalsieve.targets.code.digests import BUILT_FROM, EVERYTHING, digest_on_disk
 from evalsieve.targets.code.ignored import IgnoredFiles, IgnoredKind, holds_packages
 from evalsieve.targets.code.ignored_copier import IgnoredFileCopier
+from evalsieve.targets.code.native_reads import NativeReads
 from evalsieve.targets.code.node_wrapper import PRELOAD, may_set_node_options, wrap_node
 from evalsieve.targets.code.packages.node_modules import NodeModules
 from evalsieve.targets.code.processes import BIN, PYTHON, SCRIPTS, Processes
 from evalsieve.targets.code.recipe import Recipe
 from evalsieve.targets.code.setup_command import SetupCommand, may_write_node_modules
-from evalsieve.targets.code.untracked import UntrackedFiles, scan_copy, undeclared_files
+from evalsieve.targets.code.untracked import scan_copy, undeclared_files
 from evalsieve.targets.code.variables import CopyVariables, without_git_locations
 from evalsieve.targets.recording.setup_calls import SetupCalls
 
@@ -61,9 +63,9 @@ class Workspace:
         self._has_own_venv = False
         self._node_wrapper: Path | None = None
         self._own_node: Path | None = None
-        self._generated: set[str] = set()
         self.build_inputs: set[str] = set()  # what `setup` may have built its files from
-        self.untracked = UntrackedFiles(self.copy, ())  # built by `setup`, or else ignored and undeclared
+        self.untracked = frozenset[str]()  # built by `setup`, or else ignored and undeclared
+        self.native_reads: NativeReads
 
     async def build(self, config: SuiteConfig) -> None:
         """Copies the revision, gives it its packages, and runs `setup` in it."""
@@ -92,13 +94,10 @@ class Workspace:
                 self._node_wrapper = await in_thread(wrap_node, environ, self.folder, scratch)
         except OSError as error:
             raise Outage(f"Could not copy the repository to a temporary folder: {error}") from None
-        if self._recipe.setup or not isinstance(self._project.revision, Commit):
-            found = (
-                self._generated
-                if self._recipe.setup
-                else await in_thread(undeclared_files, self.copy, self.ignored)
-            )
-            self.untracked = UntrackedFiles(self.copy, found)
+        if not (self._recipe.setup or isinstance(self._project.revision, Commit)):
+            self.untracked = frozenset(await in_thread(undeclared_files, self.copy, self.ignored))
+        watched = self.untracked.union(self._project.revision.files)
+        self.native_reads = NativeReads(await in_thread(AccessTimes, self.copy, watched))
 
     def environ(self, config: SuiteConfig) -> dict[str, str]:
         """Returns the environment variables for a process that runs in the copy."""
@@ -159,6 +158,10 @@ class Workspace:
     def digest(self, path: str) -> str | None:
         """Returns a digest of a built file, which may hold the path of the copy that it was built in."""
         return digest_on_disk(self.copy / path, without=os.fsencode(self.copy.parent))
+
+    @property
+    def has_injected_packages(self) -> bool:
+        return bool(self._injected)
 
     def source_of(self, path: str) -> str:
         """Returns the source of a workspace package's file that was copied into node_modules, or else `path`."""
@@ -262,10 +265,10 @@ class Workspace:
         inputs.stop_watching()
         self._venv = self._project_venv(self.copy) or self._venv
         after, node_modules = await in_thread(scan_copy, self.copy)
-        self._generated = {path for path, stamp in after.items() if before.get(path) != stamp}
+        self.untracked = frozenset(path for path, stamp in after.items() if before.get(path) != stamp)
         self._injected = NodeModules(self.copy, node_modules).injected
         # A command reads an injected package's copy, and not its source.
-        names = {EVERYTHING} if self._injected else inputs.of(self._generated)
+        names = {EVERYTHING} if self._injected else inputs.of(self.untracked)
         self.build_inputs = {BUILT_FROM + name for name in names}
         for each in lent:  # so that injected packages get what was just built
             await in_thread(each.inject, self.copy)

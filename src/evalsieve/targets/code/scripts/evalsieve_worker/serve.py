@@ -68,6 +68,8 @@ def main() -> None:
         request = json.loads(line)
         try:
             export = export or Export(module, name)
+            if os.environ.get("EVALSIEVE_ONLY_LOADS"):
+                sys.audit("evalsieve.stop")  # evalsieve_reads.py then logs what a call may yet import
             export.files = request.get("files", [])
             started = clock.milliseconds()
             value = getattr(export, request["method"])(request["argument"]) if request else None

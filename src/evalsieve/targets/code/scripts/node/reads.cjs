@@ -37,7 +37,7 @@ function noteInPackage(kind, absolute, start) {
   const real = packageRoots.get(root);
   if (!real.includes(MODULES)) return note(kind, real + absolute.slice(root.length));
   if (injected.has(real)) return emit(kind, real + absolute.slice(root.length));
-  if (name === ".prisma" && kind === "read") emit("prisma", "");
+  if (kind === "read") emit("installed file", absolute);
   if (name.startsWith(".")) return;
   emit("package", `node:${name}`);
   if (kind === "read") emit("installed", real.slice(0, real.indexOf(MODULES) + MODULES.length - 1));
@@ -107,4 +107,4 @@ function watch() {
   if (process.env.EVALSIEVE_WATCH_VARIABLES) watchVariables();
 }
 
-module.exports = { note, watch };
+module.exports = { watch };

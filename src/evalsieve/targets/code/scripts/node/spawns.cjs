@@ -6,7 +6,6 @@ const fs = require("node:fs");
 const { syncBuiltinESMExports } = require("node:module");
 const path = require("node:path");
 const { before, emit } = require("./events.cjs");
-const { note } = require("./reads.cjs");
 
 const SHELL = /(^|\/)(ba|da|z)?sh$/;
 const NODE = /(^|\/)node(js)?$/;
@@ -47,12 +46,7 @@ function isTraced(file, args, cwd, env) {
 function observe(file, args, { cwd, env = process.env, shell } = {}) {
   const folder = path.resolve(String(cwd ?? ""));
   if (shell) [file, args] = ["sh", ["-c", [file, ...args].join(" ")]];
-  if (isTraced(file, args, folder, env)) return;
-  emit("spawn", "");
-  // Another program probably reads the files that its command line names.
-  for (const word of [file, ...args].flatMap((each) => String(each).split(/[\s"'`()<=]+/, 100))) {
-    if (word && fs.existsSync(path.resolve(folder, word))) note("look", path.resolve(folder, word));
-  }
+  if (!isTraced(file, args, folder, env)) emit("spawn", "");
 }
 
 exports.watch = () => {

@@ -20,6 +20,7 @@ _IMPORT_MACHINERY = ("importlib._bootstrap", "_frozen_importlib", "importlib.met
 _SPAWNS = {"subprocess.Popen", "os.system", "os.exec", "os.spawn", "os.posix_spawn"}
 _SYSTEM_PROBES = {"platform", "uuid", "ctypes.util", "distro", "distro.distro"}  # SDKs run `uname` this way
 _ENV_LOADERS = {"dotenv.main", "decouple", "environ.environ", "starlette.config"}
+_SCRIPTS = os.path.dirname(os.path.dirname(__file__))  # noqa: PTH120
 _INSTALLED = ("site-packages", "dist-packages")
 
 
@@ -87,16 +88,6 @@ class Reads:
             self._emit("online", "")
         elif event in _SPAWNS and _module(_caller(sys._getframe(1), ("subprocess",))) not in _SYSTEM_PROBES:
             self._emit("spawn", "")
-            self._note_arguments(arguments)
-
-    def _note_arguments(self, arguments: Any) -> None:
-        """Another program probably reads the files that its command line names."""
-        for argument in arguments:
-            if isinstance(argument, (list, tuple)):
-                self._note_arguments(argument)
-            elif isinstance(argument, (str, os.PathLike)):
-                for word in filter(os.path.isfile, [argument, *str(argument)[:4096].split()]):
-                    self._note("look", word)
 
     def _watch_variables(self) -> None:
         """A copy of the whole environment, as for a child process, reads no variable in particular."""
@@ -117,8 +108,13 @@ class Reads:
         except (TypeError, ValueError, OSError):  # a descriptor, or no path at all
             return
         is_ours = os.path.join(path, "").startswith(self._roots) or ".env" in os.path.basename(path)  # noqa: PTH119
-        if is_ours and "__pycache__" not in path and not _is_installed(path):
-            self._emit(kind, path)
+        if "__pycache__" in path or path.startswith(_SCRIPTS):
+            return
+        if not _is_installed(path):
+            if is_ours:
+                self._emit(kind, path)
+        elif kind == "read":
+            self._emit("installed file", path)
 
     def _emit(self, kind: str, subject: str) -> None:
         if (kind, subject) not in self._seen:

@@ -1,0 +1,188 @@
+"""Holds a change against what some code loads: a target, a tool function, a check or a computed prompt."""
+
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+
+from evalsieve.impact.edges import Walk
+from evalsieve.impact.mentions import SOURCE
+from evalsieve.plan.ci_values import JobVariables
+from evalsieve.plan.context import PlanContext
+from evalsieve.plan.matching import SuiteMatch
+from evalsieve.plan.model import CodeReach
+from evalsieve.plan.suspects import Suspects
+from evalsieve.project.cases import Case
+from evalsieve.project.revision import Commit
+from evalsieve.targets.code.digests import BUILT, BUILT_FROM, UNSEEN, UNWATCHED, covers, may_be_data, path_in
+from evalsieve.targets.code.generator_inputs import GeneratorInputs
+from evalsieve.targets.code.rehearsal import Loaded
+from evalsieve.targets.code.support import SupportFunction
+from evalsieve.targets.code.target import CodeTarget
+
+_OUT_OF_SIGHT = {
+    UNSEEN: "{} starts another program, which may read {}",
+    UNWATCHED: "{} may read {}, as the temporary folder's file system keeps no access times",
+}
+
+
+class TracedCode:
+    """Set `loaded` before asking anything else."""
+
+    def __init__(
+        self,
+        context: PlanContext,
+        match: SuiteMatch,
+        changed: frozenset[str],
+        walks: Sequence[Walk],
+        name: str = "it",
+    ) -> None:
+        """`walks` are what analysis finds on each side. `name` is what a reason calls the code."""
+        self._context, self._match, self._changed, self._name = context, match, changed, name
+        self._head, self._config = match.head, match.head.config
+        self._before, self._now = (context.targets.analysis(s.project) for s in (match.base, match.head))
+        self.known = {path for walk in walks for path in walk.came_from}
+        self.loaded = Loaded(is_traced=False)
+
+    async def reach(self, base: CodeTarget, head: CodeTarget) -> CodeReach | None:
+        """Returns how the change reaches the code, or may. None is evidence that it does not."""
+        return self._seen_reach(base, head) or await self._possible_reach(base, head)
+
+    def could_read_unseen(self) -> bool:
+        """Whether the code opens files at all, and the change edits data of which the suite has no known use."""
+        data = {path for path in self._changed if may_be_data(path) and not path.endswith(SOURCE)}
+        return bool(data and self._suspects.can_open_files and data - self._used_by_suite())
+
+    def watch_generated_files(self, *sides: CodeTarget) -> None:
+        """Has the code refuse to run on a generated file that the change may have outdated."""
+        inputs = GeneratorInputs(self._match.base, self._head, self._changed, self._used_by_suite)
+        for side in sides:
+            side.generator_inputs = inputs
+
+    def separate_packages(self, own_language: bool = False) -> CodeReach | None:
+        """Gives each side its own packages if one changed that the code may load.
+
+        With `own_language`, only the manifests of the language of its files count, and not those of the suite's.
+        """
+        from evalsieve.plan.package_change import edited_manifests, manifests_of
+
+        sides, present = (
+            {self._match.base: self._before, self._head: self._now},
+            self._now.graph.index.present,
+        )
+        files = self.known | present.intersection(self.loaded.reads)
+        manifests = manifests_of(sides, files, own_language)
+        if not (edited := edited_manifests(sides, manifests, files, self.loaded, self._changed)):
+            return None
+        if own_language or not self._config.http:
+            self._context.targets.separate_packages(
+                self._match.base, self._head, edited, manifests if own_language else ()
+            )
+        whose = "its installed packages" if self._name == "it" else f"the installed packages of {self._name}"
+        return CodeReach(False, f"{whose} changed", edited[0], not own_language, packages_differ=True)
+
+    def check_variables(self, variables: JobVariables) -> None:
+        """Raises if the code reads one of which both sides would get head's value."""
+        if variables.in_doubt:
+            variables.check(self._texts, self.known, self.loaded)
+
+    def _seen_reach(self, base: CodeTarget, head: CodeTarget) -> CodeReach | None:
+        reads = self.loaded.reads
+        names = (
+            name for name in reads if name not in _OUT_OF_SIGHT and not name.startswith((BUILT, BUILT_FROM))
+        )
+        if read := tuple(path_in(name) for name in names if base.digest(name) != head.digest(name)):
+            path = _first(self._changed.intersection(read)) or _first(
+                p for p in self._changed if p.startswith(read)
+            )
+            verb = "reads" if any(read) else "may read"
+            return CodeReach(False, f"{self._name} {verb} {path or max(read)}", path, is_seen=True)
+        for name, reason in _OUT_OF_SIGHT.items():
+            if name in reads and (path := _first(each for each in self._changed if covers(name, each))):
+                return CodeReach(False, reason.format(self._name, path), path, is_seen=True)
+        return None
+
+    async def _possible_reach(self, base: CodeTarget, head: CodeTarget) -> CodeReach | None:
+        loaded, suspects, it = self.loaded, self._suspects, self._name
+        is_target = not isinstance(head, SupportFunction)
+        if path := self._named_by_a_case():
+            return CodeReach(False, f"a case names {path}", path)
+        if loaded.failure:
+            return CodeReach(
+                False, f"{it} could not be traced" + " as far as its first model call" * is_target
+            )
+        if not loaded.is_traced:  # it is in another language
+            return None if self._config.uses else CodeReach(False, "what its command reads cannot be seen")
+        if head.generator_problem(loaded.reads):  # a run shows whether it reads the changed files itself
+            return CodeReach(False, f"{it} loads a package's files that may be generated from the change")
+        may_read_more = not loaded.complete and (is_target or suspects.can_open_files)
+        unread = (
+            suspects.named(loaded.untracked)
+            if may_read_more and (head.compared or self._config.setup)
+            else []
+        )
+        if unread and not self._config.setup:
+            return CodeReach(False, f"{it} may read {unread[0]}, which git ignores")
+        built = [*unread, *(path_in(name) for name in loaded.reads if name.startswith(BUILT))]
+        if path := await self._first_built_differently(base, head, built):
+            return CodeReach(False, f"`setup` now builds {path} differently", is_seen=not unread)
+        later = set() if loaded.complete else self._imported_later(suspects)
+        if may_read_more:
+            later.update(
+                suspects.among(self._changed), suspects.by_convention(self._changed, loaded, self.known)
+            )
+        if is_target and may_read_more and self._config.command and not self._config.uses:
+            later.update(suspects.in_own_packages(self._changed))  # no analysis knows its files
+        when = "after its first model call" if is_target else "when it is called"
+        return CodeReach(False, f"{it} may read {path} {when}", path) if (path := _first(later)) else None
+
+    async def _first_built_differently(
+        self, base: CodeTarget, head: CodeTarget, paths: list[str]
+    ) -> str | None:
+        inputs = [name for name in self.loaded.reads if name.startswith(BUILT_FROM)]
+        if not paths or all(base.digest(name) == head.digest(name) for name in inputs):
+            return None  # a build may call a model, and need not give the same bytes twice
+        before, now = [(await side.open_launcher()).workspace for side in (base, head)]
+        return _first(path for path in paths if before.digest(path) != now.digest(path))
+
+    def _used_by_suite(self) -> set[str]:
+        """The files that analysis finds for the suite's target and for its cases."""
+        from evalsieve.impact.reach import eval_walk
+
+        sides = (self._before, self._match.base), (self._now, self._head)
+        walks = (walk for side, suite in sides for walk in (side.target_walk(suite), eval_walk(side, suite)))
+        return {path for walk in walks for path in walk.came_from}
+
+    def _named_by_a_case(self) -> str | None:
+        values = (value for case in self.cases for value in (case.input, *case.vars.values()))
+        names = (value for value in values if isinstance(value, str) and len(value) < 500)
+        return _first(self._changed.intersection(map(self._head.project.locate, names)))
+
+    def _imported_later(self, suspects: Suspects) -> set[str]:
+        """The changed files that analysis finds from the modules that only the trace found, or that a name may load."""
+        roots = self._context.targets.import_roots()
+        starts = [path for path in self.sources if roots or path not in self.known]
+        starts += sorted(set(suspects.modules_loaded_by_name(self.loaded.reads, self.known)) - self.known)
+        return set(self._changed.intersection(self._now.graph.walk_code(starts, "", roots).came_from))
+
+    @cached_property
+    def cases(self) -> list[Case]:
+        return [*filter(None, (new or old for new, old in self._match.pairs)), *self._head.holdout]
+
+    @cached_property
+    def sources(self) -> list[str]:
+        """The code's source files, by analysis and by the trace."""
+        present = self._now.graph.index.present
+        return sorted(p for p in {*self.known, *self.loaded.reads} if p.endswith(SOURCE) and p in present)
+
+    @cached_property
+    def _suspects(self) -> Suspects:
+        base = self._match.base.project.revision
+        return Suspects(self._now, self._texts, base.links if isinstance(base, Commit) else ())
+
+    @cached_property
+    def _texts(self) -> dict[str, str]:
+        paths = self.sources if self.loaded.is_traced else sorted(self.known)
+        return {path: self._head.project.revision.source(path) for path in paths}
+
+
+def _first(names: Iterable[str]) -> str | None:
+    return min(names, default=None)

@@ -1,0 +1,110 @@
+"""A file that only native code opens counts like any other, on a cold or a warm store."""
+
+import shutil
+import sqlite3
+import subprocess
+
+import pytest
+
+from tests.support.apps import BAD, GOOD, JAVASCRIPT, PYTHON, READ_NATIVELY, bot, node_function
+
+needs_node = pytest.mark.skipif(not shutil.which("node"), reason="needs Node.js")
+
+
+@pytest.fixture
+def native(outside):
+    (outside / "native.py").write_text(READ_NATIVELY)
+
+
+def reads(path):
+    """An expression in which analysis finds no path."""
+    return f"native.read({path[::-1]!r})"
+
+
+@pytest.mark.parametrize("path", ["docs/words.md", "other/words.bin"])
+def test_a_tracked_file(start, native, repo, server, path):
+    check = start({"bot.py": bot(reads(path), "import native"), path: GOOD, "other/setup.cfg": ""})
+    assert (check({"README.md": "New", "doc/use.md": "New"}).code, server.calls) == (0, [])
+    ran = check({path: BAD})
+    assert ran.code == 1 and path in ran.suite()["reason"]
+    assert repo.run("--samples", "1").code == 1
+
+
+def test_a_database_that_sqlite_attaches(start, tmp_path):
+    def database(text):
+        with sqlite3.connect(file := tmp_path / str(len(text))) as connection:
+            connection.execute("CREATE TABLE words AS SELECT ? AS text", [text])
+        connection.close()
+        return file.read_bytes()
+
+    opens = "import sqlite3\ndb = sqlite3.connect('')\ndb.execute('ATTACH ? AS a', ['bd.w/scod'[::-1]])"
+    source = bot("db.execute('SELECT * FROM words').fetchone()[0]", opens)
+    check = start({"bot.py": source, "docs/w.db": database(GOOD)})
+    assert check({"docs/w.db": database(BAD)}).code == 1
+
+
+def test_a_new_file_in_a_folder_that_another_program_reads(start):
+    prompt = "subprocess.getoutput('cat do*/* | tail -n 1')"
+    check = start(
+        {"bot.py": bot(prompt, "import subprocess"), "docs/a.md": f"{GOOD}\n"}, PYTHON | {"uses": "bot.py"}
+    )
+    assert check({"docs/b.md": BAD}).code == 1
+
+
+def test_suites_that_share_a_copy_keep_their_own_reads(start, native, repo):
+    suites = {name: {"cases": "cases.json", **PYTHON, "python": f"{name}:run"} for name in ("plain", "bot")}
+    check = start(
+        {
+            "evalsieve.yaml": {"suites": suites},
+            "plain.py": bot("open('docs/both.md').read() + open('docs/own.txt').read()"),
+            "bot.py": bot(reads("docs/both.md"), "import native"),
+            "docs/both.md": GOOD,
+            "docs/own.txt": "",
+        }
+    )
+    assert check({"docs/own.txt": "!"}).suite("bot")["status"] == "skipped"
+    assert check({"docs/both.md": BAD}).suite("bot")["status"] == "fail"
+
+
+def test_what_a_check_reads_is_not_the_targets(start, repo):
+    grade = "def grade(output): return open('wanted.txt').read() in output"
+    files = {"bot.py": bot(repr(GOOD)), "checks.py": grade, "wanted.txt": "<a>"}
+    start(files, PYTHON | {"checks": [{"python": "checks:grade"}]})
+    repo.run("--samples", "3")
+    repo.write({"wanted.txt": "<b>"})
+    assert repo.run("--samples", "3").result["calls"]["made"] == 0
+
+
+def test_without_access_times_any_file_may_have_been_read(start, native, server, monkeypatch):
+    monkeypatch.setattr("evalsieve.targets.code.access_times.keeps_access_times", lambda folder: False)
+    check = start({"bot.py": bot(reads("docs/w.md"), "import native"), "docs/w.md": GOOD})
+    assert (check({"README.md": "New", "requirements-dev.txt": "ruff==2"}).code, server.calls) == (0, [])
+    ran = check({"docs/w.md": BAD})
+    assert ran.code == 1 and "access times" in ran.suite()["reason"]
+    ran = check({"built/index": ""}, "--fresh")
+    assert ran.code == 2 and "TMPDIR" in ran.text and "`shared: [built]`" in ran.text
+
+
+@needs_node
+def test_a_folder_that_node_copies(start):
+    copies = 'const to = fs.mkdtempSync("to"); fs.cpSync("do" + "cs", to, { recursive: true });'
+    source = node_function('fs.readFileSync(`${to}/w` + ".md", "utf8")', copies)
+    check = start({"src/bot.mjs": source, "docs/w.md": GOOD}, JAVASCRIPT)
+    assert check({"README.md": "New"}).result["calls"]["made"] == 0
+    assert check({"docs/w.md": BAD}).code == 1
+
+
+@needs_node
+def test_code_that_esbuild_bundles_in_memory(start, repo):
+    if not (program := shutil.which("esbuild")):
+        pytest.skip("needs esbuild")
+    resolve = "require.resolve('esbuild', { paths: [process.argv[1] + '/../..'] })"
+    module = subprocess.check_output(["node", "-p", resolve, program], text=True).strip()
+    bundles = f"""import esbuild from {module!r};
+    const entryPoints = ["lib/main" + ".ts"];
+    const built = await esbuild.build({{ entryPoints, bundle: true, format: "esm", write: false }});
+    const {{ W }} = await import("data:text/javascript," + encodeURIComponent(built.outputFiles[0].text));"""
+    files = {"lib/main.ts": 'export { W } from "./words";', "lib/words.ts": f"export const W = {GOOD!r}"}
+    check = start(files | {"src/bot.mjs": node_function("W", bundles)}, JAVASCRIPT)
+    assert check({"README.md": "New"}).result["calls"]["made"] == 0
+    assert check({"lib/words.ts": f"export const W = {BAD!r}"}).code == 1
