@@ -113,6 +113,7 @@ def node(new, options):
     )
     space, ours = run(1000, "mjs")
     row("JavaScript, 1,000 cases", ours)
+    row("the two functions alone, 1,000 times", space.measure("node", "loop.mjs"))
     if options.promptfoo:
         theirs = _run_promptfoo(space, options.promptfoo, node_project.promptfoo_config(space), "-j 4")
         row("promptfoo, 1,000 cases", theirs, f"{theirs.cpu / ours.cpu:.1f}× ours (at least 5×)")

@@ -26,12 +26,19 @@ export default class {
   callApi = async (prompt) => ({ output: await answer(prompt) });
 }
 """
+LOOP = """import { answer, check } from "./app.mjs";
+
+const ask = async () => {
+  for (let n = 0; n < 250; n++) check(await answer(`Question ${n}`));
+};
+await Promise.all([ask(), ask(), ask(), ask()]);
+"""
 
 
 def add_to(space, with_tsx, node_modules=None):
     """Writes the functions in both languages. tsx is copied from `node_modules`, or else installed."""
     space.write({"app.ts": APP, "app.mjs": APP.replace(": string", ""), "provider.mjs": PROVIDER})
-    space.write({"package.json": '{"type": "module"}', ".gitignore": "node_modules"})
+    space.write({"loop.mjs": LOOP, "package.json": '{"type": "module"}', ".gitignore": "node_modules"})
     if with_tsx and node_modules:
         shutil.copytree(node_modules, space.folder / "node_modules", symlinks=True)
     elif with_tsx:

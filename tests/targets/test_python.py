@@ -102,6 +102,19 @@ def test_workers_that_cannot_coexist_leave_the_work_to_the_first(app):
     assert [answer.text for answer in app.ask_each("abcdefgh", concurrency=4)] == list("abcdefgh")
 
 
+def test_slow_calls_get_more_workers(app, tmp_path):
+    source = f"""
+        import os, time
+        def run(q):
+            open({str(tmp_path)!r} + f"/{{q}}.started", "w").close()
+            while sum(name.endswith(".started") for name in os.listdir({str(tmp_path)!r})) < 3:
+                time.sleep(0.01)
+            return str(os.getpid())
+    """
+    app.write({"bot.py": source})
+    assert len({answer.text for answer in app.ask_each("abc", concurrency=3)}) == 3
+
+
 @pytest.mark.parametrize("reference", ["pkg/bot.py:Bot.run", "{root}/pkg/bot.py:Bot.run", "pkg.bot:Bot.run"])
 def test_references(app, reference):
     app.configure(python=reference.format(root=app.path))

@@ -12,6 +12,8 @@ from evalsieve.targets.code.worker import Worker
 
 # After this many calls in a row that are this quick, as most checks are, more workers cost more than they save.
 _QUICK_SECONDS, _QUICK_RUN = 0.02, 4
+_SLOW_RUN = 3  # and it takes this many slow ones to undo that, since any process pauses now and then
+_TRIAL_SECONDS = 0.25  # the first worker has at most this long to show that it is enough
 
 
 class Pool:
@@ -19,7 +21,8 @@ class Pool:
 
     def __init__(self, start: Callable[[], Awaitable[Worker]], size: int) -> None:
         self._start, self._size = start, size
-        self.alive = self._quick_calls = 0
+        self.alive = self._quick_calls = self._slow_calls = 0
+        self._is_quick = self._is_on_trial = False
         self._idle: list[Worker] = []
         self._waiting: deque[asyncio.Future[Worker]] = deque()
         self._starting: set[asyncio.Task[None]] = set()
@@ -32,7 +35,7 @@ class Pool:
         try:
             yield worker
         finally:
-            self._quick_calls = self._quick_calls + 1 if time.monotonic() - started < _QUICK_SECONDS else 0
+            self._count_call(time.monotonic() - started < _QUICK_SECONDS)
             self._release(worker)
 
     def stop_idle_worker(self) -> bool:
@@ -48,6 +51,11 @@ class Pool:
         for task in self._starting:
             task.cancel()
         await asyncio.gather(*self._starting, return_exceptions=True)
+
+    def _count_call(self, is_quick: bool) -> None:
+        self._quick_calls = self._quick_calls + 1 if is_quick else 0
+        self._slow_calls = 0 if is_quick else self._slow_calls + 1
+        self._is_quick = self._slow_calls < _SLOW_RUN if self._is_quick else self._quick_calls >= _QUICK_RUN
 
     async def _acquire(self) -> Worker:
         while self._idle:
@@ -90,7 +98,7 @@ class Pool:
             while not self.alive and not self._starting and (waiter := self._next_waiter()):
                 waiter.set_exception(copy(self._failure))
             return
-        if self.alive and self._quick_calls >= _QUICK_RUN:
+        if self.alive and (self._is_quick or self._is_on_trial):
             return
         at_once = max(2, os.cpu_count() or 1) if self.alive else 1
         while len(self._starting) < min(at_once, len(self._waiting), self._size - self.alive):
@@ -99,13 +107,21 @@ class Pool:
             task.add_done_callback(self._started)
 
     async def _add(self) -> None:
+        started = time.monotonic()
         try:
             worker = await self._start()
         except Exception as error:
             self._failure = error
         else:
+            if not self.alive:
+                self._is_on_trial, seconds = True, min(time.monotonic() - started, _TRIAL_SECONDS)
+                asyncio.get_running_loop().call_later(seconds, self._end_trial)
             self.alive += 1
             self._release(worker)
+
+    def _end_trial(self) -> None:
+        self._is_on_trial = False
+        self._grow()
 
     def _started(self, task: asyncio.Task[None]) -> None:
         self._starting.discard(task)

@@ -1,6 +1,7 @@
 // Calls the user's function as a target, a check or a tool.
 "use strict";
 
+const { pausedFor } = require("./clock.cjs");
 const { nameAmong, parametersOf, watched } = require("./parameters.cjs");
 const { NEEDS_FIELDS, SetupError } = require("./protocol.cjs");
 const { asResult, readReply } = require("./replies.cjs");
@@ -68,6 +69,7 @@ function guarded({ kept, lost }) {
 
 /** Returns the function's reply to each of the case's user turns. Only the last has its fields. */
 async function runConversation(loaded, { input, vars, turns, field_bytes: fieldBytes }, files) {
+  pausedFor(() => Response); // Node loads `fetch` on first use
   const [replies, read] = [[], new Set()];
   let [history, takesHistory] = [[], false];
   for (const turn of [input, ...turns]) {

@@ -11,7 +11,6 @@ const CANNOT_READ = /^ERR_UNSUPPORTED_(TYPESCRIPT_SYNTAX|NODE_MODULES_TYPE_STRIP
 /** Returns the export's `value`, and the `owner` that is `this` when it is called. */
 async function loadExport(file, name) {
   if (!existsSync(file)) throw new SetupError(`there is no file ${file}.`);
-  void new Response(); // Node loads `fetch` on first use, which would count as the first sample's latency
   const [first, ...others] = name.split(".");
   let owner = exportsWith(await importModule(file), first);
   let value = owner[first];
