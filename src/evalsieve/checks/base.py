@@ -1,10 +1,11 @@
 """The base classes of checks.
 
-A kind of check extends one of three classes, according to what it needs in order to score an answer:
+A kind of check extends one of four classes, according to what it needs in order to score an answer:
 
 - `LocalCheck` needs only the answer. `GradedCheck` is one that gives a score, and not a yes or no.
 - `CodeCheck` runs the user's own code.
 - `ModelCheck` calls a model, and so costs money.
+- `CombinedCheck` needs the scores of other checks.
 """
 
 from collections.abc import Awaitable, Callable, Mapping, Sequence
@@ -18,7 +19,7 @@ from evalsieve.checks.fields import FIELD_OPTIONS
 from evalsieve.checks.scale import UNIT, Scale, read_scale
 from evalsieve.errors import InputError
 from evalsieve.providers.config import Model
-from evalsieve.schema import Text
+from evalsieve.schema import Strict, Text
 
 if TYPE_CHECKING:  # commands that only read the config should not load the HTTP client
     from evalsieve.providers.client import ChatClient
@@ -54,6 +55,13 @@ class NearMiss(NamedTuple):
     same_meaning: bool  # it differs only in form, as "fourteen days" does from "14 days"
 
 
+class Transform(Strict, frozen=True):
+    """A function that changes the answer before a check reads it, and the `args` that it gets."""
+
+    function: Text
+    args: dict[str, Any] | None = None
+
+
 class CaseData(Protocol):
     """What checks may read of a case. `evalsieve.project.cases.Case` provides it."""
 
@@ -73,6 +81,8 @@ class CaseData(Protocol):
     def checks(self) -> Sequence["Check"]: ...
     @property
     def place(self) -> str: ...
+    @property
+    def for_code(self) -> "CaseData": ...
 
 
 class BuildContext(NamedTuple):
@@ -107,6 +117,11 @@ class Check(Struct, frozen=True, omit_defaults=True, tag_field="kind"):
     file: str | None = None  # the file that `value` was read from, relative to the config
     scale: Scale = UNIT  # on which the function or the judge gives its score
     field: str | None = None  # the target's field that is checked in place of the answer's text
+    args: dict[str, Any] | None = None  # for the user's function
+    transform: tuple[Transform, ...] = ()
+    # Its `of`: the weight of each entry, and how many checks that came to. They stand just before this one.
+    parts: tuple[tuple[int, float], ...] = ()
+    is_part: bool = False  # it stands under another check's `of`, and so fails no sample itself
 
     value_type: ClassVar[Any]  # the type of what users write after the key
     options: ClassVar[
@@ -210,6 +225,16 @@ class Check(Struct, frozen=True, omit_defaults=True, tag_field="kind"):
         """The user's `module:function` that this check runs, if it runs any."""
         return None
 
+    @property
+    def functions(self) -> list[str]:
+        """All of the user's functions that it runs: its transforms, and its own code."""
+        return [step.function for step in self.transform] + ([self.code] if self.code else [])
+
+    @property
+    def member_count(self) -> int:
+        """How many of the checks before it are its `of`."""
+        return sum(count for count, _ in self.parts)
+
     def near_miss(self, failing: str, passing: Sequence[str]) -> NearMiss | None:
         """Returns what a failing answer said instead, if this kind can fail on wording alone.
 
@@ -252,6 +277,13 @@ class CodeCheck(Check, frozen=True):
 
     async def run(self, case: CaseData, answer: Answer, call: CallFunction) -> Score:
         """Scores the answer by calling the function. Raises Ungradable if its result is not a score."""
+        raise NotImplementedError
+
+
+class CombinedCheck(Check, frozen=True):
+    """A free check that reads the scores of the checks under its `of`, and not the answer."""
+
+    def score(self, scores: Sequence[dict[str, Any]]) -> Score:
         raise NotImplementedError
 
 

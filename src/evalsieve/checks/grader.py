@@ -2,7 +2,7 @@
 
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
-from typing import Protocol
+from typing import Any, Protocol
 
 from msgspec.structs import replace
 
@@ -12,6 +12,7 @@ from evalsieve.checks.base import (
     CaseData,
     Check,
     CodeCheck,
+    CombinedCheck,
     LocalCheck,
     ModelCheck,
     Pay,
@@ -20,6 +21,8 @@ from evalsieve.checks.base import (
 )
 from evalsieve.checks.fields import read_field, with_field_as_text
 from evalsieve.checks.no_answer import why_no_answer
+from evalsieve.checks.parts import as_part, part_scores
+from evalsieve.checks.transforms import Transforms, Untransformable
 from evalsieve.digest import digest
 from evalsieve.errors import CaseError, JudgeRetired, JudgeUnusable, Ungradable, Unusable
 from evalsieve.providers.clients import Clients
@@ -37,7 +40,7 @@ class Verdicts(Protocol):
 
 
 class Grader:
-    """Scores answers. It knows the three base classes of checks, and none of the kinds."""
+    """Scores answers. It knows the base classes of checks, and none of the kinds."""
 
     def __init__(
         self, clients: Clients, verdicts: Verdicts, call: CallFunction, redact: Redactor, has_fields: bool
@@ -64,19 +67,33 @@ class Grader:
                     read_field(answer, name)  # before any call is paid for, and even if the judge is skipped
             if reason := _unexpected(case, answer):
                 return [CheckResult(c.describe(), False, reason, _metric(c)) for c in case.checks]
-            results = [
-                CheckResult(check.describe(), None, metric=check.metric_name)
-                if isinstance(check, ModelCheck)
-                else await self._grade_free(check, case, answer)
-                for check in case.checks
-            ]
-            if in_full or all(result.passed is not False for result in results):
-                for index, check in enumerate(case.checks):
-                    if isinstance(check, ModelCheck):
-                        results[index] = await self._grade_paid(check, case, answer, draw)
+            results = await self._grade_all(case, answer, draw, in_full)
         except (CaseError, Ungradable) as error:  # the check failed to run, which is not the target's fault
             error_type = type(error) if isinstance(error, Ungradable) else Ungradable
             raise error_type(f"{case.place} could not be graded: {error}") from None
+        return [as_part(c, r) if c.is_part else r for c, r in zip(case.checks, results, strict=True)]
+
+    async def _grade_all(
+        self, case: CaseData, answer: Answer, draw: object, in_full: bool
+    ) -> list[CheckResult]:
+        checks, transforms = case.checks, Transforms(case, self._call)
+        results = [CheckResult(check.describe(), None, metric=check.metric_name) for check in checks]
+        for pays in (False, True):
+            for at, check in enumerate(checks):
+                scores = part_scores(checks, results, at)
+                if results[at].passed is not None or scores is None:
+                    continue
+                try:
+                    if not isinstance(check, ModelCheck):
+                        results[at] = await self._grade_free(check, case, answer, transforms, scores)
+                    elif pays:
+                        results[at] = await self._grade_paid(check, case, answer, draw, transforms)
+                except Untransformable as error:
+                    results[at] = CheckResult(check.describe(), False, str(error), _metric(check))
+            if not in_full and any(
+                r.passed is False and not c.is_part for c, r in zip(checks, results, strict=True)
+            ):
+                break
         return results
 
     def calls_needed(self, case: CaseData, answer: Answer | None) -> int:
@@ -88,10 +105,20 @@ class Grader:
             return sum(not (answer and self._verdicts.has(self.verdict_key(c, case, answer))) for c in paid)
         return len(paid)
 
-    async def verdict(self, check: Check, case: CaseData, answer: Answer, draw: object = None) -> Verdict:
+    async def verdict(
+        self,
+        check: Check,
+        case: CaseData,
+        answer: Answer,
+        draw: object = None,
+        transforms: Transforms | None = None,
+    ) -> Verdict:
         """Returns a paid check's verdict, from the cache or the model. `check.passes` applies the threshold."""
         assert isinstance(check, ModelCheck) and check.model
         client = self._clients[check.model]
+        if check.transform:
+            output = await (transforms or Transforms(case, self._call)).apply(check, answer)
+            check, answer = replace(check, transform=(), field=None), replace(answer, text=as_text(output))
         key = self.verdict_key(check, case, answer, None if check.deterministic else draw)
         answer = with_field_as_text(answer, check.field)
         try:
@@ -108,9 +135,17 @@ class Grader:
             self._clients[check.model].identity,
             check.request(case, with_field_as_text(answer, check.field)),
             draw,
+            *check.transform,
         )
 
-    async def _grade_free(self, check: Check, case: CaseData, answer: Answer) -> CheckResult:
+    async def _grade_free(
+        self,
+        check: Check,
+        case: CaseData,
+        answer: Answer,
+        transforms: Transforms,
+        scores: list[dict[str, Any]],
+    ) -> CheckResult:
         if answer.raw and check.reads_reasoning:
             answer = replace(answer, text=answer.raw)
         # A check that looks for a leaked secret must see it, so secrets are put back for free checks only.
@@ -124,12 +159,19 @@ class Grader:
             answer = replace(
                 answer, text=restore(answer.text), fields=restore(answer.fields), tool_calls=calls
             )
-        if isinstance(check, LocalCheck):
-            score = self._score(check, with_field_as_text(answer, check.field))
+        further: dict[str, Any] = {"args": check.args or {}, **({"scores": scores} if scores else {})}
+        if check.transform:
+            further["output"] = self._redact.restore_in(await transforms.apply(check, answer))
+            answer = replace(answer, text=as_text(further["output"]))
+        if isinstance(check, CombinedCheck):
+            score = check.score(scores)
+        elif isinstance(check, LocalCheck):
+            score = self._score(check, answer if check.transform else with_field_as_text(answer, check.field))
         else:
             assert isinstance(check, CodeCheck)
+            answer = answer if self._has_fields else replace(answer, fields={})
             score = await check.run(
-                case, answer if self._has_fields else replace(answer, fields={}), self._call
+                case.for_code, answer, lambda name, given: self._call(name, given | further)
             )
         result = _free_result(check, score)
         # The reason may quote a part of the secret, which redaction would not recognise.
@@ -144,8 +186,10 @@ class Grader:
                 return check.score(replace(answer, text=text))
         return score
 
-    async def _grade_paid(self, check: Check, case: CaseData, answer: Answer, draw: object) -> CheckResult:
-        verdict = await self.verdict(check, case, answer, draw)
+    async def _grade_paid(
+        self, check: Check, case: CaseData, answer: Answer, draw: object, transforms: Transforms
+    ) -> CheckResult:
+        verdict = await self.verdict(check, case, answer, draw, transforms)
         passed = check.passes(verdict.score)
         return CheckResult(
             check.describe(), passed, verdict.reason, check.metric_name, verdict.score, verdict.model or None
@@ -155,7 +199,14 @@ class Grader:
 def _unexpected(case: CaseData, answer: Answer) -> str | None:
     """Returns why the reply is no answer, unless it is one or a check can tell whether the case wants it."""
     reason = why_no_answer(answer)
-    return reason if reason and not any(check.expects(answer) for check in case.checks) else None
+    return reason if reason and not any(_expects(check, answer) for check in case.checks) else None
+
+
+def _expects(check: Check, reply: Answer) -> bool:
+    """A transform may make text of tool calls or fields."""
+    if check.transform and (reply.tool_calls or reply.fields):
+        reply = replace(reply, text=as_text([reply.text, reply.tool_calls, reply.fields]))
+    return check.expects(reply)
 
 
 def _metric(check: Check) -> str | None:
@@ -180,7 +231,11 @@ def _free_result(check: Check, score: Score) -> CheckResult:
 
 
 def _fails_a_local_check(case: CaseData, answer: Answer) -> bool:
-    local = (check for check in case.checks if isinstance(check, LocalCheck))
+    local = (
+        check
+        for check in case.checks
+        if isinstance(check, LocalCheck) and not (check.transform or check.is_part)
+    )
     with suppress(Ungradable):  # grading reports it
         return any(
             not check.passes(check.score(with_field_as_text(answer, check.field)).value) for check in local

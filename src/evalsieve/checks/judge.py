@@ -55,7 +55,9 @@ def judge_messages(check: Check, case: CaseData, answer: Answer) -> list[dict[st
     """
     material = {
         "context": own_context(check, answer) or case.vars.get("context"),
-        "variables": {name: value for name, value in case.vars.items() if name != "context"},
+        "variables": {
+            name: value for name, value in case.vars.items() if name != "context" and not _is_image(value)
+        },
         "files": "\n".join(_FILE.format(number, file) for number, file in enumerate(case.files, 1)),
         "input": [case.input, *case.turns] if case.turns else case.input,
         "reference": case.expected,
@@ -69,6 +71,11 @@ def judge_messages(check: Check, case: CaseData, answer: Answer) -> list[dict[st
         {"role": "system", "content": _INSTRUCTIONS.format(fence=fence, scale=check.scale)},
         {"role": "user", "content": "\n\n".join([*blocks, criteria])},
     ]
+
+
+def _is_image(value: object) -> bool:
+    """As text, an image's data would cost many tokens and tell the judge nothing."""
+    return isinstance(value, str) and value.startswith("data:image/")
 
 
 def read_verdict(reply: Answer, scale: Scale = UNIT) -> Verdict:

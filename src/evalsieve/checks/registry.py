@@ -7,13 +7,14 @@ the Python API and reports all take their kinds from this list.
 
 from typing import Any
 
-from evalsieve.checks.base import Check
+from evalsieve.checks.base import Check, Transform
 from evalsieve.checks.kinds import (
     budgets,
     function,
     json_match,
     json_schema,
     judge,
+    mean_score,
     retrieval,
     similar,
     status,
@@ -43,10 +44,17 @@ _CLASSES: list[type[Check]] = [
     status.Completes,
     judge.Judge,
     similar.Similar,
+    mean_score.MeanScore,
 ]
 
 KINDS = {kind.kind_name(): kind for kind in _CLASSES}
-COMMON_OPTIONS: dict[str, Any] = {"metric": Text}  # these apply to every kind
+# `CheckBuilder` applies these itself, to the kinds that they suit.
+COMMON_OPTIONS: dict[str, Any] = {
+    "metric": Text,
+    "transform": Text | Transform | list[Text | Transform],
+    "args": dict[str, Any],
+    "of": list[dict[str, Any]],
+}
 OPTIONS = COMMON_OPTIONS | {
     name: value_type for kind in _CLASSES for name, value_type in kind.options.items()
 }

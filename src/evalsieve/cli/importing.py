@@ -6,6 +6,7 @@ from pathlib import Path
 
 import click
 
+from evalsieve.onboarding.promptfoo.cases import NO_ASSERTION
 from evalsieve.onboarding.promptfoo.conversion import Choices
 from evalsieve.onboarding.promptfoo.importer import Imported, import_config
 from evalsieve.onboarding.promptfoo.layout import CONFIG, PARTIAL, REPORT, UNFINISHED
@@ -37,20 +38,23 @@ def command() -> None:
 )
 @click.option("--judge", metavar="ID", help="The promptfoo provider that grades every rubric.")
 @click.option("--keep-partial", is_flag=True, help=f"Also run tests that lost assertions, tagged {PARTIAL}.")
+@click.option("--no-code", is_flag=True, help="Run no code: leave out the tests that code defines.")
 def promptfoo(
     config: Path | None,
     output: Path | None,
     providers: tuple[str, ...],
     judge: str | None,
     keep_partial: bool,
+    no_code: bool,
 ) -> int:
     """Convert CONFIG, by default promptfooconfig.yaml, with its prompts, providers and tests.
 
-    No file is overwritten, no code is run and no key is copied.
+    No file is overwritten and no key is copied.
+    The only code that runs is what defines the config or its tests.
     Exit 0: everything converted. Exit 2: something did not, and is listed.
     """
     file = find_config(config)
-    choices = Choices((output or file.parent).resolve(), providers, judge, keep_partial)
+    choices = Choices((output or file.parent).resolve(), providers, judge, keep_partial, not no_code)
     imported = import_config(file, choices, os.environ)
     findings = imported.summary.text(Path.cwd(), _PLACES_SHOWN if imported.written else None)
     click.echo(for_terminal("\n".join(filter(None, [findings, _outcome(imported, choices)]))))
@@ -70,11 +74,16 @@ def _outcome(imported: Imported, choices: Choices) -> str:
         return os.path.relpath(choices.output / path)
 
     lines = ["Wrote:", *(f"  {shown(path)}" for path in imported.written), ""]
-    counts = f"{imported.cases:,} of {len(cases):,} cases, in {imported.suites:,} suite{'s' * (imported.suites > 1)}"
+    total = len({case.id for case in cases})
+    counts = (
+        f"{imported.cases:,} of {total:,} cases, in {imported.suites:,} suite{'s' * (imported.suites > 1)}"
+    )
     if imported.is_whole:
         lines.append(f"Converted whole: {counts}.")
     else:
         lines.append(f"INCOMPLETE: converted {counts}. {shown(REPORT)} lists what is missing.")
+    if bare := len({case.id for case in cases if case.lost == [NO_ASSERTION]}):
+        lines.append(f"{bare:,} of the cases left out lack{'s' * (bare == 1)} only an assertion.")
     if UNFINISHED in imported.written:
         lines.append(f"No suite runs the cases in {shown(UNFINISHED)} until you finish them.")
     elsewhere = "" if shown(CONFIG) == CONFIG else f" --config {shlex.quote(shown(CONFIG))}"

@@ -71,6 +71,10 @@ class Analysis:
         """Returns the target's dependencies, without its manifests, and how each was reached."""
         if suite.name not in self._targets:
             walk = self._prompt_walk(suite) if suite.config.prompt else self._code_walk(suite)
+            if suite.config.input:
+                walk = walk.merged(self._prompt_files(suite))
+            for function in suite.variable_functions:
+                walk = walk.merged(self.function_walk(function))
             for path in suite.variable_files:
                 walk = walk.merged(self.graph.walk_prompt(path))
             if suite.config.uses:  # the user vouches for the list, so nothing is unknown any more
@@ -101,13 +105,15 @@ class Analysis:
 
     def _prompt_walk(self, suite: Suite) -> Walk:
         config = suite.config
-        walk = self._prompt_files(suite).merged(Walk(dict.fromkeys(self._glob(config.tools))))
+        walk = self._prompt_files(suite).merged(
+            Walk(dict.fromkeys([*self._glob(config.tools), *self.project.param_files(config.model)]))
+        )
         if isinstance(config.tool_results, str):
             walk = walk.merged(self.function_walk(config.tool_results))
         return walk
 
     def _prompt_files(self, suite: Suite) -> Walk:
-        written = suite.config.prompt or ""
+        written = suite.config.prompt or suite.config.input or ""
         path = prompt_path(self.project, written) or written
         try:
             file, is_computed = suite.prompt.file, suite.prompt.is_computed

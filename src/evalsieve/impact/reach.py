@@ -105,7 +105,7 @@ def eval_walk(side: Analysis, suite: Suite) -> Walk:
         return Walk(walk.came_from, str(error))
     walk.came_from |= _attached(suite)
     walk.came_from |= {project.locate(check.file): None for check in checks if check.file}
-    for reference in dict.fromkeys(check.code for check in checks if check.code):
+    for reference in dict.fromkeys(function for check in checks for function in check.functions):
         walk = walk.merged(side.function_walk(reference))
     for path in (*suite.case_files, *suite.holdout_files):  # a rubric may include a file
         walk = walk.merged(Walk(side.graph.walk_prompt(path).came_from))

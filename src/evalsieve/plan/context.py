@@ -7,6 +7,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from evalsieve.answer import Answer
+from evalsieve.checks.parts import keeping
 from evalsieve.plan.model import Request, Variant
 from evalsieve.project.cases import Case
 from evalsieve.project.project import Suite
@@ -31,7 +32,7 @@ class PlanContext(Struct, frozen=True):
         """The case without the checks that this tier skips; None if that leaves it no check."""
         if not self.skip_judge or not any(check.is_judge for check in case.checks):
             return case
-        if checks := [check for check in case.checks if not check.is_judge]:
+        if checks := keeping(case.checks, lambda check: not check.is_judge):
             return replace(case, checks=checks, trimmed=True)
         self.note("Cases that only a judge can check did not run.")
         return None

@@ -27,8 +27,8 @@ class Variant(Struct, frozen=True):
 
     def request(self, case: Case) -> "Request":
         try:
-            case = self.suite.with_own_files(case)
-            return Request(self, case, self.target.key(case))
+            case = self.suite.as_asked(case)
+            return Request(self, case, self.target.key(self.suite.for_target(case)))
         except InputError as error:  # such as a prompt that needs a variable which the case lacks
             return Request(self, case, b"", str(error))
 

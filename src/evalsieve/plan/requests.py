@@ -46,9 +46,8 @@ class CommitRequests:
             base, head = base if self._reach.is_seen else _with_own_key(base), _with_own_key(head)
         if self._reach.runtime_differs:
             base, head = (_with_own_key(each, self._reach.because) for each in (base, head))
-        return RequestPair(
-            base, head, (self._reach.unreached or base.key == head.key) and not self._may_differ
-        )
+        unreached = self._reach.unreached and base.case.filled == head.case.filled
+        return RequestPair(base, head, (unreached or base.key == head.key) and not self._may_differ)
 
 
 def _with_own_key(request: Request, *conditions: object) -> Request:

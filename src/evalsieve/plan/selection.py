@@ -125,7 +125,7 @@ class CaseSelector:
             or (new.question, new.expected) != (old.question, old.expected)
         ):
             return "yes"
-        code = {self._compare_code(check.code) for check in new.checks if check.code}
+        code = {self._compare_code(function) for check in new.checks for function in check.functions}
         return "yes" if "yes" in code else "maybe" if "maybe" in code else "no"
 
     def _compare_check_code(self, reference: str) -> Difference:

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Sequence
 
 from msgspec.structs import replace
 
+from evalsieve.checks.parts import keeping
 from evalsieve.plan.accepts import waiver_for
 from evalsieve.plan.context import PlanContext
 from evalsieve.plan.matching import SuiteMatch
@@ -51,7 +52,7 @@ def plan_without_base(
         if new:
             cases.append(replace(new, critical=new.critical or bool(old and old.critical)))
         elif old and with_removed:
-            kept = replace(old, checks=[check for check in old.checks if not check.code])
+            kept = replace(old, checks=keeping(old.checks, lambda check: not check.functions))
             cases += [with_default_vars(kept, match.new_variables)] if kept.checks else []
     if not cases:
         return None

@@ -23,7 +23,11 @@ from evalsieve.schema import as_list
 class CaseLoader:
     """Loads the cases of one suite. Each case gets the suite's checks, and then its own."""
 
-    def __init__(self, config_file: ConfigFile, suite_checks: list[CheckSpec], where: str) -> None:
+    def __init__(
+        self, config_file: ConfigFile, suite_checks: list[CheckSpec], where: str, fills_files: bool = True
+    ) -> None:
+        """Without `fills_files`, a variable's file is left for the prompt to render."""
+        self._fills_files = fills_files
         self._config_file, self._suite_checks, self._where = config_file, suite_checks, where
         self._builder = CheckBuilder(config_file)
         # Checks that use no variable are the same for every case, so they are built once.
@@ -58,7 +62,8 @@ class CaseLoader:
             check_messages(question, "input")
         values = spec.vars
         if files := file_references(values):
-            values = values | self._config_file.variable_files.read(files, {"input": question, **values})
+            known = {"input": question, **values} if self._fills_files else None
+            values = values | self._config_file.variable_files.read(files, known)
         cells = {name: str(value) for name, value in values.items() if isinstance(value, Cell)}
         variables = {"input": question, **values}
         if spec.expected is not None:

@@ -18,6 +18,13 @@ CRITICAL_CANNOT_FAIL = (
 )
 
 
+class Filled(msgspec.Struct, frozen=True):
+    """A suite's prompt as one revision renders it for a case, and the variables that it saw."""
+
+    prompt: str | list[Message]
+    vars: dict[str, Any]
+
+
 class Case(msgspec.Struct, frozen=True):
     """One input for the target, and the checks on its answer. `CaseSpec` is the form that users write."""
 
@@ -37,6 +44,16 @@ class Case(msgspec.Struct, frozen=True):
     var_files: dict[str, str] = {}  # for each of `vars` that was read from a file, its path as written
     cells: frozenset[str] = frozenset()  # those of `vars` that are a spreadsheet's cells
     files: list[Attachment] = []  # the images and PDFs that go with `input`
+    filled: Filled | None = None  # in a suite with `input` or `template: promptfoo`, once it is put to a side
+
+    @property
+    def for_code(self) -> "Case":
+        """The case as the user's code gets it: where there is a rendered prompt, that is the input."""
+        return (
+            replace(self, input=self.filled.prompt, vars=self.filled.vars, filled=None)
+            if self.filled
+            else self
+        )
 
     @property
     def question(self) -> tuple[Any, ...]:
@@ -61,7 +78,7 @@ class Case(msgspec.Struct, frozen=True):
 
     @property
     def may_read_fields(self) -> bool:
-        return any(check.field_read or check.code for check in self.checks)
+        return any(check.field_read or check.functions for check in self.checks)
 
     @property
     def place(self) -> str:

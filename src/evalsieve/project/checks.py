@@ -5,9 +5,10 @@ from functools import partial
 from typing import Any
 
 from msgspec import UNSET
+from msgspec.structs import replace
 
 from evalsieve.answer import REFUSALS
-from evalsieve.checks.base import BuildContext, Check
+from evalsieve.checks.base import BuildContext, Check, CodeCheck, CombinedCheck, Transform
 from evalsieve.checks.registry import COMMON_OPTIONS, KINDS, OPTIONS
 from evalsieve.errors import InputError
 from evalsieve.project.cells import as_data, as_expected, as_phrases
@@ -17,7 +18,7 @@ from evalsieve.project.documents import read_document
 from evalsieve.project.renderer import ReadCell
 from evalsieve.project.validation import convert
 from evalsieve.providers.config import Model
-from evalsieve.schema import is_scalar
+from evalsieve.schema import Positive, as_list, is_scalar, split_function
 
 _SCALAR_OPTIONS = {name for name, kind in OPTIONS.items() if is_scalar(kind)}
 
@@ -64,7 +65,27 @@ class CheckBuilder:
         options |= {key: render_as(options[key], OPTIONS[key]) for key in options.keys() & _SCALAR_OPTIONS}
         render_json = partial(render_data, read_cell=as_expected)
         context = BuildContext(render, render_data, render_json, render_as, read, find_model)
-        return KINDS[name].build(value, options, context)
+        steps = [Transform(s) if isinstance(s, str) else s for s in as_list(options.pop("transform", []))]
+        for step in steps:
+            split_function(step.function)  # refuses a malformed name
+        parts = [self._part(entry, path, variables) for entry in options.pop("of", ())]
+        if parts:
+            options["parts"] = tuple((len(checks), weight) for checks, weight in parts)
+        built = KINDS[name].build(value, options, context)
+        members = [replace(check, is_part=True) for checks, _ in parts for check in checks]
+        return members + [replace(check, transform=tuple(steps)) if steps else check for check in built]
+
+    def _part(
+        self, entry: dict[str, Any], path: str, variables: Mapping[str, Any] | None
+    ) -> tuple[list[Check], float]:
+        """Returns the checks of one entry of `of`, and its weight."""
+        spec = convert({key: value for key, value in entry.items() if key != "weight"}, CheckSpec, "`of`")
+        checks = self.build(spec, path, variables)
+        if any(check.parts for check in checks):
+            raise InputError(
+                "a check under `of` cannot have an `of` itself. List its checks beside the others."
+            )
+        return checks, convert(entry.get("weight", 1), Positive, "`weight`")
 
 
 def _split_spec(spec: CheckSpec) -> tuple[str, Any, dict[str, Any]]:
@@ -82,8 +103,10 @@ def _split_spec(spec: CheckSpec) -> tuple[str, Any, dict[str, Any]]:
         if name != "not_":
             break
         spec, negated = value, not negated
+    unsuited = {"args", "transform" if issubclass(KINDS[name], CombinedCheck) else "of"}
+    suited = COMMON_OPTIONS.keys() - (set() if issubclass(KINDS[name], CodeCheck) else unsuited)
     for option in options:
-        if option not in COMMON_OPTIONS and option not in KINDS[name].options:
+        if option not in suited and option not in KINDS[name].options:
             raise InputError(f"`{option}` does not apply to `{name}`. Remove it.")
     if options.get("metric") in (REFUSALS, "cost", "latency"):
         raise InputError(f"the metric `{options['metric']}` is built in. Choose another name.")

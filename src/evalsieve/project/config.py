@@ -88,6 +88,7 @@ class Service(Strict, frozen=True):
     headers: dict[str, Text] = {}
     output: Text | None = None
     version: Text | None = None
+    body: dict[str, Any] | list[Any] | None = None
 
     def __post_init__(self) -> None:
         if self.version and not self.version.replace("-", "_").isidentifier():
@@ -99,7 +100,7 @@ class SuiteConfig(ThresholdsConfig, frozen=True, kw_only=True):
 
     prompt: Text | None = None
     model: Text | None = None
-    template: bool | Literal["jinja", "format"] = True
+    template: bool | Literal["jinja", "format", "promptfoo"] = True
     tools: Paths = []
     tool_results: Text | dict[str, Any] | None = None
     max_steps: Annotated[int, Meta(ge=1)] = 8
@@ -108,6 +109,7 @@ class SuiteConfig(ThresholdsConfig, frozen=True, kw_only=True):
     javascript: Text | None = None
     command: Text | Annotated[list[Text], Meta(min_length=1)] | None = None
     http: Text | Service | None = None
+    input: Text | None = None
     setup: Text | None = None
     interpreter: Text | None = None
     env: dict[str, str] = {}
@@ -128,6 +130,10 @@ class SuiteConfig(ThresholdsConfig, frozen=True, kw_only=True):
             found = f"this has {' and '.join(kinds)}" if kinds else "this has none"
             raise ValueError(
                 f"a suite needs exactly one of `prompt`, `python`, `javascript`, `command` and `http`; {found}."
+            )
+        if self.prompt and self.input:
+            raise ValueError(
+                "`input` is the prompt of a code target, and this suite has `prompt`. Remove one."
             )
         if not self.prompt and (self.model or self.tools or self.tool_results):
             raise ValueError(

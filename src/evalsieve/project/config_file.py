@@ -2,12 +2,16 @@
 
 import posixpath
 from pathlib import Path
+from typing import Any
+
+from msgspec.structs import replace
 
 from evalsieve.errors import InputError
 from evalsieve.project.config import Config, Judge
+from evalsieve.project.documents import read_document, read_text
 from evalsieve.project.renderer import Renderer
 from evalsieve.project.revision import Revision, is_glob, join
-from evalsieve.project.variable_files import VariableFiles
+from evalsieve.project.variable_files import VariableFiles, with_files_read
 from evalsieve.providers.config import Model
 from evalsieve.schema import Paths, as_list
 from evalsieve.spelling import suggest
@@ -51,7 +55,20 @@ class ConfigFile:
         """Returns the entry of `models` that has this name."""
         if name not in self.config.models:
             raise InputError(f"{where}: `{name}` is not in `models`. {suggest(name, self.config.models)}")
-        return self.config.models[name]
+        model = self.config.models[name]
+        params = with_files_read(model.params, lambda path: self._read_param(path, f"models.{name}.params"))
+        return model if params == model.params else replace(model, params=params)
+
+    def param_files(self, name: str | None) -> list[str]:
+        """Returns the files that a model's `params` are read from. Without a name, those of every model."""
+        found: list[str] = []
+        models = [model for own, model in self.config.models.items() if name in (None, own)]
+        with_files_read([model.params for model in models], found.append)
+        return list(map(self.locate, found))
+
+    def _read_param(self, path: str, where: str) -> Any:
+        read = read_document if path.endswith((".json", ".yaml", ".yml")) else read_text
+        return read(self.revision, self.locate(path), where)
 
     def default_model_name(self, key: str) -> str | None:
         """Returns the name of the model that a top-level key, `judge` or `embedding`, sets for checks."""

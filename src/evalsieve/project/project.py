@@ -16,6 +16,7 @@ from evalsieve.project.prompts import Prompt
 from evalsieve.project.revision import STATE_FOLDER, Revision, WorkingTree, is_glob
 from evalsieve.project.thresholds import Thresholds
 from evalsieve.project.validation import convert
+from evalsieve.project.variable_files import called_function
 from evalsieve.providers.config import Model
 from evalsieve.schema import as_list
 from evalsieve.spelling import suggest
@@ -59,6 +60,7 @@ class Suite:
     def __init__(self, project: Project, name: str, config: SuiteConfig) -> None:
         self.project, self.name, self.config = project, name, config
         self.where = f"{project.path}, at suites.{name}"  # error messages start with this
+        self.is_promptfoo = config.template == "promptfoo"
 
     @cached_property
     def model(self) -> Model:
@@ -71,6 +73,7 @@ class Suite:
 
     @cached_property
     def prompt(self) -> Prompt:
+        """The `prompt`, or a code target's `input`."""
         return Prompt(self.project, self.config, self.where)
 
     @cached_property
@@ -99,12 +102,17 @@ class Suite:
     def cases(self) -> list[Case]:
         if not self.case_files:
             raise InputError(f"{self.where}.cases: this names no case file. Name at least one.")
-        return CaseLoader(self.project, self.config.checks, self.where).load(self.case_files)
+        return CaseLoader(self.project, self.config.checks, self.where, not self.is_promptfoo).load(
+            self.case_files
+        )
 
     @cached_property
     def holdout(self) -> list[Case]:
         """The held-out cases."""
-        loader, files = CaseLoader(self.project, self.config.checks, self.where), self.holdout_files
+        loader, files = (
+            CaseLoader(self.project, self.config.checks, self.where, not self.is_promptfoo),
+            self.holdout_files,
+        )
         with hiding_cases(files, "a held-out case is not valid, or repeats an id"):
             return loader.load(files)
 
@@ -138,8 +146,31 @@ class Suite:
             known = (path, namesake.var_files.get(name, path))
             if found := next((each for each in known if project.revision.exists(project.locate(each))), None):
                 files[name] = found
-        texts = project.variable_files.read(files, {"input": case.input, **case.vars})
+        texts = project.variable_files.read(
+            files, None if self.is_promptfoo else {"input": case.input, **case.vars}
+        )
         return msgspec.structs.replace(case, vars=case.vars | texts)
+
+    def as_asked(self, case: Case) -> Case:
+        """Returns a case of any revision as this one asks it: with its own files, and its own prompt for code."""
+        case = self.with_own_files(case)
+        renders = self.config.input or (self.is_promptfoo and self.config.prompt)
+        return msgspec.structs.replace(case, filled=self.prompt.filled(case)) if renders else case
+
+    def for_target(self, case: Case) -> Case:
+        """Returns what the target gets of a case."""
+        return (case if case.filled else self.as_asked(case)).for_code if self.config.input else case
+
+    @cached_property
+    def variable_functions(self) -> list[str]:
+        """The functions that compute variables of the cases."""
+        try:
+            cases = self.cases + self.holdout if self.is_promptfoo else []
+        except InputError:
+            return []
+        return sorted(
+            {function for case in cases for function in map(called_function, case.vars.values()) if function}
+        )
 
     @cached_property
     def tags(self) -> list[str]:

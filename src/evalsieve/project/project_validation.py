@@ -51,6 +51,8 @@ def _validate_suite(suite: Suite) -> None:
             split_function(reference)
     except InputError as error:
         raise InputError(f"{suite.where}: {error}") from None
+    if suite.config.input and not suite.prompt.needs_worker:
+        validate_messages(suite)
     if suite.config.prompt:
         _ = suite.model
         _for_each_case(suite, suite.prompt.tool_results, _HELD_OUT_TEMPLATE)
@@ -61,7 +63,9 @@ def _validate_suite(suite: Suite) -> None:
 
 def validate_messages(suite: Suite) -> None:
     """Raises InputError unless the prompt can be rendered for every case."""
-    _for_each_case(suite, suite.prompt.messages, _HELD_OUT_TEMPLATE)
+    _for_each_case(
+        suite, suite.prompt.messages if suite.config.prompt else suite.prompt.filled, _HELD_OUT_TEMPLATE
+    )
 
 
 def validate_files(suite: Suite, case: Case) -> None:

@@ -102,7 +102,7 @@ def prompt_path(config_file: ConfigFile, prompt: str) -> str | None:
     """Returns the file that a suite's `prompt` names, or None for a module that only an import could find."""
     module, _ = code_reference(prompt) or (None, None)
     if module is None or _is_file(module):
-        return config_file.locate(module or prompt)
+        return config_file.locate(module or re.sub(r"(\.txt|\.jsonl)#\d+$", r"\1", prompt))
     return python_module_path(config_file, module)
 
 

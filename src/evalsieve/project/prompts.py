@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from evalsieve.answer import as_text
 from evalsieve.errors import InputError
-from evalsieve.project.cases import Case, Message
+from evalsieve.project.cases import Case, Filled, Message
 from evalsieve.project.cells import as_data
 from evalsieve.project.config import SuiteConfig
 from evalsieve.project.config_file import ConfigFile
@@ -41,19 +41,25 @@ class Prompt:
     """A suite's prompt file and tools."""
 
     def __init__(self, config_file: ConfigFile, config: SuiteConfig, where: str) -> None:
-        assert config.prompt
-        self.path = prompt_path(config_file, config.prompt) or config.prompt
-        self.reference = code_reference(config.prompt)  # the module and the name, for a prompt in code
+        written, key = (config.prompt, "prompt") if config.prompt else (config.input, "input")
+        assert written
+        self.path = prompt_path(config_file, written) or written
+        self.reference = code_reference(written)  # the module and the name, for a prompt in code
         self._config_file, self._template = config_file, config.template
         self._results = config.tool_results if isinstance(config.tool_results, dict) else {}
-        self._use(self._read(config.prompt, f"{where}.prompt"))
+        self.promptfoo = None
+        if config.template == "promptfoo":
+            from evalsieve.project.formats.promptfoo import PromptfooPrompt
+
+            self.promptfoo = PromptfooPrompt(config_file, config, self.path, bool(self.reference))
+        self._use(self.promptfoo.file if self.promptfoo else self._read(written, f"{where}.{key}"))
         self.is_computed = self.needs_worker
         self.tools = read_tools(config_file, config, self.file, f"{where}.tools")
 
     @property
     def needs_worker(self) -> bool:
         """Whether it is code that has to run. It gives no messages until `evaluate_with` is called."""
-        return self.file is _NOT_EVALUATED
+        return self.promptfoo.needs_worker if self.promptfoo else self.file is _NOT_EVALUATED
 
     def evaluate_with(self, evaluate: "Evaluate") -> None:
         from evalsieve.project.formats.code_prompt import from_worker
@@ -74,10 +80,25 @@ class Prompt:
         if case.files and not _has_place_for_files(messages, case):
             messages = [*messages, {"role": "user", "content": ""}]
         # Prompty's text is the system's until a line says otherwise, so a whole request may be just that.
-        is_whole = messages and self.file.render and not self.reference and (has_input or case.vars)
+        is_whole = (
+            messages
+            and self.file.render
+            and (self.promptfoo or not self.reference)
+            and (has_input or case.vars)
+        )
         if not is_whole and all(message["role"] in ("system", "developer") for message in messages):
             raise InputError(f"{case.place}: nothing is asked of the model. Give the case an `input`.")
         return messages
+
+    def filled(self, case: Case) -> Filled:
+        """Returns the prompt for code: the messages, or the text of a lone user message."""
+        if self.promptfoo:
+            return self.promptfoo.fill(case)
+        messages = self.messages(case)
+        is_text = (
+            len(messages) == 1 and messages[0]["role"] == "user" and isinstance(messages[0]["content"], str)
+        )
+        return Filled(messages[0]["content"] if is_text else messages, case.vars)
 
     def tool_results(self, case: Case) -> dict[str, Any]:
         """Returns the fixed result of each tool, the case's before the suite's, with its variables filled in."""

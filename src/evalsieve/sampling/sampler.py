@@ -106,7 +106,9 @@ class Sampler:
 
     def _pay(self, variant: Variant, case: Case) -> Awaitable[Answer]:
         target, runs_code = variant.target, not variant.suite.config.prompt
-        return self.budget.pay(partial(target.answer, case), "target", target, runs_code)
+        return self.budget.pay(
+            partial(target.answer, variant.suite.for_target(case)), "target", target, runs_code
+        )
 
     async def prepare(self, variant: Variant) -> None:
         await self._prepared(variant.target, variant.target.prepare)

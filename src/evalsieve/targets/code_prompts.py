@@ -37,20 +37,23 @@ class CodePrompts:
 
     def evaluate(self, suite: Suite, variables: dict[str, Any] | None) -> dict[str, Any]:
         """Returns what the worker's prompt.py does. Raises InputError if the code fails or shows a secret."""
-        if suite.project not in self._runners:
-            self._runners[suite.project] = self._new_runner(suite.project)
         if suite not in self._stand_ins:
             self._stand_ins[suite] = self._without_secrets(suite)
-        runner, reference = self._runners[suite.project], ":".join(suite.prompt.reference or ())
+        reference = ":".join(suite.prompt.reference or ())
+        return dict(
+            self.call(suite, reference, {"variables": variables}, "evaluate_prompt", self._stand_ins[suite])
+        )
+
+    def call(self, suite: Suite, reference: str, arguments: dict[str, Any], *method: Any) -> Any:
+        """Returns what a function gives for a prompt. `method` holds the further arguments of `CodeRunner.call`."""
+        if suite.project not in self._runners:
+            self._runners[suite.project] = self._new_runner(suite.project)
         try:
-            call = runner.call(
-                suite, reference, {"variables": variables}, "evaluate_prompt", self._stand_ins[suite]
-            )
-            result = self._wait(call)
+            result = self._wait(self._runners[suite.project].call(suite, reference, arguments, *method))
         except CaseError as error:
             raise InputError(str(error)) from None
-        self._refuse_secrets(suite, result, variables)
-        return dict(self._redact.restore_in(result))
+        self._refuse_secrets(suite, result, arguments)
+        return self._redact.restore_in(result)
 
     async def close(self) -> None:
         try:
@@ -86,6 +89,6 @@ class CodePrompts:
         for found in re.finditer(rf"{_MARK.pattern}|{_STAND_IN}(\w*)", repr(result)):
             if found[0] not in given and (not found[1] or self._redact.restore(found[0]) != found[0]):
                 raise InputError(
-                    f"{suite.config.prompt} puts the secret {found[1] or found[2]} into the prompt, and "
-                    "evalsieve sends no secret to a model. Take it out of the prompt."
+                    f"{suite.config.prompt or suite.config.input} puts the secret {found[1] or found[2]} into "
+                    "the prompt, and evalsieve sends no secret to a model. Take it out of the prompt."
                 )

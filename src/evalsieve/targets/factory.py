@@ -64,6 +64,10 @@ class TargetFactory:
     def target(self, suite: Suite) -> Target:
         """Raises InputError if the suite's prompt, model or code cannot be found."""
         if suite not in self._targets:
+            if (suite.config.prompt or suite.config.input) and (
+                suite.prompt.needs_worker or suite.is_promptfoo
+            ):
+                self._evaluate_prompt(suite)
             self._targets[suite] = (self._prompt_target if suite.config.prompt else self._code_target)(suite)
         return self._targets[suite]
 
@@ -163,8 +167,6 @@ class TargetFactory:
             await self._code_prompts.close()
 
     def _prompt_target(self, suite: Suite) -> Target:
-        if suite.prompt.needs_worker:
-            self._evaluate_prompt(suite)
         client, function = self._clients[self._at_heads_price(suite.model)], suite.config.tool_results
         if not isinstance(function, str):
             return PromptTarget(suite, client)
@@ -182,8 +184,14 @@ class TargetFactory:
             runner.package_changes = self._runner(project).package_changes
             return runner
 
-        self._code_prompts = self._code_prompts or CodePrompts(new_runner, self._environ, self._redact)
-        suite.prompt.evaluate_with(partial(self._code_prompts.evaluate, suite))
+        def workers() -> CodePrompts:
+            self._code_prompts = self._code_prompts or CodePrompts(new_runner, self._environ, self._redact)
+            return self._code_prompts
+
+        if suite.prompt.promptfoo:
+            suite.prompt.promptfoo.call_with(lambda *call: workers().call(suite, *call))
+        else:
+            suite.prompt.evaluate_with(partial(workers().evaluate, suite))
         if self._head.suites.get(suite.name) is suite:
             validate_messages(suite)
 

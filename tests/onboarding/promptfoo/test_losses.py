@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 CONTAINS = {"type": "contains", "value": "ok"}
-SCRIPT = {"type": "javascript", "value": "output.split(' ').every(word => word.length < 9)"}
+LOST = {"type": "rouge-n", "value": "ok"}
 SECRET = "sk-made-up-0123456789"
 
 
@@ -44,13 +44,13 @@ tests:
 
 
 def test_a_lost_default_assertion_stops_every_test_unless_asked(importing):
-    ran = importing(defaultTest={"assert": [SCRIPT]})
+    ran = importing(defaultTest={"assert": [LOST]})
     assert ran.code == 2
     assert "Nothing runnable" in ran.out
     assert "--keep-partial" in ran.out
     assert list(importing.files()) == ["promptfooconfig.yaml"]
 
-    assert importing("--keep-partial", defaultTest={"assert": [SCRIPT]}).code == 2
+    assert importing("--keep-partial", defaultTest={"assert": [LOST]}).code == 2
     assert importing.read("evals/cases.yaml")[0]["tags"] == ["partly-imported"]
 
 
@@ -73,37 +73,30 @@ def with_test(**keys):
         (asserting(type="regex", value="(a"), "is not valid"),
         (asserting(type="cost", value=0.1), "`threshold` needs a number"),
         (asserting(type="python", value="output ==="), "not valid Python"),
-        (asserting(type="python", value="context['prompt'] in output"), "reads `prompt` from `context`"),
-        (asserting(type="javascript", value="output.includes('a') || true"), "runs no JavaScript"),
-        (asserting(**CONTAINS, transform="output.trim()"), "its `transform`"),
+        (asserting(type="python", value="context['logProbs'][0] > -1"), "reads `logProbs` from `context`"),
+        (asserting(type="javascript", value="context.trace?.spans.length < 9"), "reads `trace` from"),
+        (asserting(type="javascript", value="file://absent.js"), "there is no file absent.js"),
         (asserting(**{"$ref": "#/nowhere"}), "has no `type`"),
         (
             asserting(type="llm-rubric", value="Is kind", provider="openai:chatgpt-4o-latest"),
             "must be pinned",
         ),
-        (
-            with_test(threshold=0.5, **{"assert": [{"type": "llm-rubric", "value": "Kind"}]}),
-            "cannot be averaged",
-        ),
-        (with_test(options={"transform": "output.trim()"}), "`options.transform` is code"),
+        ({"providers": [{"id": "https://app.invalid", "config": {"method": "GET"}}]}, "can only POST"),
+        ({"providers": [{"id": "http", "config": {"signatureAuth": {}}}]}, "nothing like `signatureAuth`"),
+        ({"providers": ["openai:chat:{{ env.NO_SUCH_MODEL }}"]}, "is in NO_SUCH_MODEL"),
         (with_test(providerOutput="ok"), "replaces the model's answer"),
         (with_test(vars={"q": {"a": 1}}), "[object Object]"),
         (with_test(vars={"q": "file://absent.txt"}), "there is no file absent.txt"),
-        (with_test(vars={"q": "{{ env.HOME }}"}), "never copies"),
+        (with_test(vars={"q": "{{ env.HOME }}"}), "never reaches a prompt"),
         (with_test(vars={name: list("0123456789") for name in "abcdef"}), "over 100,000 cases"),
-        (with_test(vars={"q": '[{"role": "user"}]'}) | {"prompts": ["{{q}}"]}, "renders to JSON"),
-        ({"prompts": ["{{ q | title }}"]}, "the filter `title`"),
-        ({"prompts": ["{{ q.absent }} x"]}, "render the prompt differently"),
+        (with_test(vars={"q": '[{"role": "user"}]'}) | {"prompts": ["{{q}}"]}, "message 1 needs a `role`"),
+        ({"prompts": ["{{ q | center }}"]}, "the filter `center`"),
         ({"prompts": ["file://absent.txt"]}, "there is no file absent.txt"),
         ({"tests": "huggingface://datasets/a/b"}, "are downloaded"),
         ({"tests": [7]}, "expected a mapping"),
         ({"defaultTest": "file://absent.yaml"}, "there is no file absent.yaml"),
         ({"providers": ["replicate:meta/llama"]}, "no client for this `replicate` provider"),
         ({"providers": ["openai:image:dall-e-3"]}, "no client for this `openai:image` provider"),
-        (
-            {"providers": ["anthropic:claude-sonnet-5"], "prompts": ["system: Hi\nuser: {{q}}"]},
-            "splits this prompt",
-        ),
         ({"prompts": []}, "names no prompt"),
         (asserting(type="equals"), "has no `value`"),
         ({"providers": None}, "names no provider"),
@@ -125,18 +118,22 @@ def test_a_bad_row_is_named_by_its_line(importing):
     assert "converted 1 of 2 cases" in ran.out
 
 
-def test_imported_code_never_runs(importing, repo):
+def test_only_code_that_defines_tests_runs_and_not_with_no_code(importing, repo):
     code = f"open({str(repo.path / 'ran')!r}, 'w')"
     own_file = importing.test("b", {"type": "python", "value": "file://code.py"})
-    ran = importing(
-        prompts=["Ask {{q}}", "file://code.py:prompt"],
-        providers=[importing.provider, "file://code.py"],
-        tests=["file://code.py:tests", importing.test("a", {"type": "python", "value": code}), own_file],
-        files={"code.py": code},
-    )
-    assert "converted 2 of 2 cases" in ran.out
-    assert ran.code == 2
+    tests = [importing.test("a", {"type": "python", "value": code}), own_file]
+    keys = {"prompts": ["file://code.py:prompt"], "providers": ["file://code.py"], "files": {"code.py": code}}
+    assert importing(tests=tests, **keys).code == 0
+    ran = importing("--no-code", "--output", "again", tests=["file://code.py:tests", *tests], **keys)
+    assert (ran.code, "converted 2 of 2 cases" in ran.out) == (2, True)
     assert not (repo.path / "ran").exists()
+
+
+def test_tests_without_assertions_are_counted_apart(importing):
+    ran = importing(tests=[importing.test("a"), importing.test("b", LOST), {"vars": {"q": "c"}}])
+    assert ran.code == 2
+    assert "converted 1 of 3 cases" in ran.out
+    assert "1 of the cases left out lacks only an assertion" in ran.out
 
 
 def test_no_key_is_copied_or_shown(importing):
@@ -151,6 +148,8 @@ def test_no_key_is_copied_or_shown(importing):
         gateway(apiBaseUrl=f"https://gateway.invalid/v1?key={SECRET}"),
         gateway(apiBaseUrl=f"https://me:{SECRET}@gateway.invalid/v1"),
         gateway(apiKeyEnvar=SECRET),
+        {"id": "exec:app", "config": {"auth": {"token": SECRET}}},
+        {"id": "http", "config": {"url": "http://a.invalid", "method": "POST", "body": {"key": SECRET}}},
         {"id": "togetherai:m", "config": {"apiKey": SECRET, "accessToken": SECRET}},
         f"https://app.invalid/chat?key={SECRET}",
         {f"https://app.invalid/chat?key={SECRET}": "broken"},

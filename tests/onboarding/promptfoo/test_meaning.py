@@ -6,16 +6,19 @@ from pathlib import Path
 import pytest
 
 PROJECTS = Path(__file__).parent / "projects"
-ANSWERS = 10  # in projects/assertions
+needs_node = pytest.mark.skipif(not shutil.which("node"), reason="Node is not installed")
+ANSWERS = 10  # in each of those projects
 
 
 def sent(server):
     return sorted(call.user for call in server.calls)
 
 
-def test_every_kind_of_assertion_gives_promptfoos_verdicts(importing, repo, server):
+@needs_node
+@pytest.mark.parametrize("project", ["assertions", "code"])
+def test_every_kind_of_assertion_gives_promptfoos_verdicts(importing, repo, server, project):
     """verdicts.txt has a mark for each test and answer, recorded when the parity benchmark found no difference."""
-    shutil.copytree(PROJECTS / "assertions", repo.path, dirs_exist_ok=True)
+    shutil.copytree(PROJECTS / project, repo.path, dirs_exist_ok=True)
     with (repo.path / "promptfooconfig.yaml").open("a") as config:
         config.write(f"env: {{OPENAI_BASE_URL: '{server.url}'}}\n")
     assert repo.cli("import", "promptfoo").code == 0
@@ -24,7 +27,7 @@ def test_every_kind_of_assertion_gives_promptfoos_verdicts(importing, repo, serv
     cases = importing.read("evals/cases.yaml")
     marks = "".join("+" if ran.case(case["id"])["status"] == "passed" else "-" for case in cases)
     found = [f"{marks[n : n + ANSWERS]} {cases[n]['description']}" for n in range(0, len(cases), ANSWERS)]
-    assert found == (PROJECTS / "assertions/verdicts.txt").read_text().splitlines()
+    assert found == (PROJECTS / project / "verdicts.txt").read_text().splitlines()
 
 
 def test_the_request_has_promptfoos_defaults(importing, repo, server):
@@ -130,8 +133,8 @@ def test_graders_and_overrides(importing, repo):
         ("openai:chat:gpt-6-luna", {"provider": "openai", "model": "gpt-6-luna", "api": "chat"}),
         (
             {"id": "openai:gpt-6-luna", "config": {"reasoning": {"effort": "low"}, "max_output_tokens": 99}},
-            {"provider": "openai", "model": "gpt-6-luna"}
-            | {"params": {"max_completion_tokens": 99, "reasoning_effort": "low"}},
+            {"provider": "openai", "model": "gpt-6-luna", "api": "responses"}
+            | {"params": {"max_output_tokens": 99, "reasoning": {"effort": "low"}}},
         ),
         (
             {"anthropic:messages:claude-haiku-4-5": {"config": {"top_p": 0.9}}},
@@ -203,10 +206,13 @@ def test_a_file_variable_stays_a_reference(importing, repo, server):
     assert set(sent(server)) == {"Say ok to a.", "Say no to a."}
 
 
-def test_a_copy_of_a_file_variable_is_a_loss(importing):
-    test = importing.test("a") | {"vars": {"q": "{{system}}!", "system": "file://system.md"}}
-    ran = importing(tests=[test, importing.test("b")], files={"system.md": "Help."})
-    assert (ran.code, "`q` holds a copy of file://system.md" in ran.text) == (2, True)
+def test_a_variable_that_names_a_file_variable_follows_the_file(importing, repo, server):
+    server.script = lambda call: "ok"
+    test = importing.test("a") | {"vars": {"q": "{{ system | dump }}!", "system": "file://system.md"}}
+    assert importing(tests=[test], files={"system.md": "Help."}).code == 0
+    repo.write({"system.md": 'Say "hi".'})
+    assert repo.run("--samples", "1").code == 0
+    assert sent(server) == ['Ask "Say \\"hi\\"."!']
 
 
 def test_a_huge_template_is_refused_on_import(importing):

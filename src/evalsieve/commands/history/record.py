@@ -80,13 +80,13 @@ def read_records(branch: Branch, project: str, count: int) -> tuple[list[Record]
 
 def _suite(session: Session, suite: Suite, result: SuiteResult) -> SuiteRecord:
     target, by_id = session.targets.target(suite), {voted.id: voted for voted in result.cases}
-    functions = {check.code for case in suite.cases for check in case.checks if check.code}
+    functions = {function for case in suite.cases for check in case.checks for function in check.functions}
     code = {reference: session.targets.code_digests(suite.project, reference)[0] for reference in functions}
     request_key = target.content_key if isinstance(target, PromptTarget) else target.key
     cases = {}
     for case in suite.cases:
         voted = by_id[case.id]
-        own_code = [code[check.code] for check in case.checks if check.code]
+        own_code = [code[function] for check in case.checks for function in check.functions]
         cases[case.id] = CaseRecord(
             voted.head.passed,
             voted.head.samples,

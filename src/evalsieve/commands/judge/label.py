@@ -7,6 +7,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from evalsieve.checks.fields import read_field, with_field_as_text
+from evalsieve.checks.parts import keeping
 from evalsieve.errors import InputError
 from evalsieve.labels.file import (
     Label,
@@ -65,7 +66,7 @@ def _cheapest_first(session: Session, cases: Sequence[tuple[Suite, Case]]) -> li
     """Samples to grade by the free checks: stored ones before new ones, and every case once before any twice."""
     jobs = []
     for suite, case in cases:
-        unjudged = replace(case, checks=[check for check in case.checks if not check.model])
+        unjudged = replace(case, checks=keeping(case.checks, lambda check: not check.model))
         request = session.planning.variant("head", suite).request(unjudged)
         request = replace(request, needs_fields=case.may_read_fields)
         stored = len(session.sampler.reusable(request))

@@ -1,41 +1,47 @@
 """Converts tests to cases. A case that could not be fully converted is marked, and kept out of the suites."""
 
-from pathlib import Path, PurePosixPath
+from pathlib import PurePosixPath
 from typing import Any
 
 from msgspec import Struct
 
-from evalsieve.onboarding.promptfoo import nunjucks, variables
-from evalsieve.onboarding.promptfoo.checks.assertions import Scope
+from evalsieve.onboarding.promptfoo import variables
+from evalsieve.onboarding.promptfoo.checks import scoring
+from evalsieve.onboarding.promptfoo.checks.assertion import Scope
+from evalsieve.onboarding.promptfoo.checks.code import Check, step
 from evalsieve.onboarding.promptfoo.checks.graders import Graders
-from evalsieve.onboarding.promptfoo.checks.module import Check, Module
-from evalsieve.onboarding.promptfoo.checks.scoring import Scoring
-from evalsieve.onboarding.promptfoo.file_variables import FileVariables, refuse_copies
-from evalsieve.onboarding.promptfoo.findings import Findings, Unconvertible
-from evalsieve.onboarding.promptfoo.models.params import CHAT_FIELDS
+from evalsieve.onboarding.promptfoo.findings import Unconvertible
+from evalsieve.onboarding.promptfoo.models.providers import Models
 from evalsieve.onboarding.promptfoo.names import slug, stable_ids
-from evalsieve.onboarding.promptfoo.prompts import is_selected, looks_like_messages
-from evalsieve.onboarding.promptfoo.sources import Sources, entries, is_file
-from evalsieve.onboarding.promptfoo.suites import Suite
-from evalsieve.onboarding.promptfoo.tests import Test
+from evalsieve.onboarding.promptfoo.prompts import is_selected
+from evalsieve.onboarding.promptfoo.sources import entries, is_file
+from evalsieve.onboarding.promptfoo.suites import Reading, Suite
+from evalsieve.onboarding.promptfoo.tests import REQUEST_OPTIONS, TRANSFORM_VARS, Test
+from evalsieve.project.formats import promptfoo
 from evalsieve.project.renderer import Renderer
+from evalsieve.project.variable_files import called_function
 
-AFFIXES = {"options.prefix": "prompt_prefix", "options.suffix": "prompt_suffix"}  # each becomes a variable
+NO_ASSERTION = (
+    "this test has no assertion that can fail, so promptfoo passes it whatever the answer. "
+    "Give it one, or add one to `defaultTest`."
+)
+_AFFIXES = {"options.prefix": promptfoo.PREFIX, "options.suffix": promptfoo.SUFFIX}
 _TAGS = ("metadata.tags", "metadata.tag", "metadata.category")
-_CHANGES_ANSWER = "is code that changes the answer before the checks. Do that in a `python` target or check."
-_OTHER_REQUEST = "changes the request for one test. Give the test a suite and a model of its own."
 _BLOCKERS = {
-    "provider": _OTHER_REQUEST,
     "providerOutput": "replaces the model's answer, so the test says nothing about a prompt. Remove it.",
-    "assertScoringFunction": "is code that decides the verdict. Write one `python` check that does.",
-    "options.transform": _CHANGES_ANSWER,
-    "options.postprocess": _CHANGES_ANSWER,
-    "options.transformVars": "is code that changes the variables. Write out its result.",
+    TRANSFORM_VARS: "could not run. Write out its result.",
     "options.storeOutputAs": "feeds one test's answer to another. Write one case with `turns` instead.",
     "options.factuality": "changes which kinds of agreement pass. Say that in a `judge` check.",
-    **{f"options.{field}": _OTHER_REQUEST for field in (*CHAT_FIELDS, "thinking", "passthrough")},
 }
-_READ = ("provider", "rubricPrompt", "disableVarExpansion", "disableDefaultAsserts", "prefix", "suffix")
+_READ = {
+    "provider",
+    "rubricPrompt",
+    "disableVarExpansion",
+    "disableDefaultAsserts",
+    "transform",
+    "postprocess",
+}
+_READ |= {"prefix", "suffix", *REQUEST_OPTIONS}
 
 
 class Case(Struct):
@@ -48,110 +54,106 @@ class Case(Struct):
     checks: list[Check] = []
     lost: list[str] = []  # why it is not the test that it was
     is_askable: bool = False  # whether it sends what the test sent
-    files: dict[str, Path] = {}  # those of `vars` that can go on being read from a file
 
 
 class CaseWriter(Struct):
     suites: list[Suite]
-    sources: Sources
-    findings: Findings
-    module: Module
+    models: Models
     graders: Graders
     renderer: Renderer
-    file_variables: FileVariables
 
     def convert(self, tests: list[Test]) -> list[Case]:
-        """In the order in which promptfoo runs them."""
-        cases, contents = [], []
+        """In the order in which promptfoo runs them. Suites that read answers differently get a case each."""
+        versions, contents = [], []
         for test in tests:
             lost: list[str] = []
             combinations = [test.vars]
-            with self.findings.attempt(test.place / "vars", lost):
+            with self.models.findings.attempt(test.place / "vars", lost):
                 if not test.settings.get("options.disableVarExpansion"):
-                    combinations = variables.expand(test.vars, self.sources)
+                    combinations = variables.expand(test.vars, self.models.sources)
             self._review_settings(test, lost)
+            groups = self._suites_by_reading(test)
             for combination in combinations:
-                cases.append(self._case(test, combination, list(lost)))
+                versions.append([self._case(test, combination, suites, list(lost)) for suites in groups])
                 contents.append((combination, [written for written, _ in test.assertions]))
-        for case, name in zip(cases, stable_ids([case.id for case in cases], contents), strict=True):
-            case.id = name
-        return cases
+        for cases, name in zip(
+            versions, stable_ids([cases[0].id for cases in versions], contents), strict=True
+        ):
+            for case in cases:
+                case.id = name
+        return [case for cases in versions for case in cases]
 
     def _review_settings(self, test: Test, lost: list[str]) -> None:
         for key, place in test.places.items():
             group, _, name = key.partition(".")
             if key in _BLOCKERS:
-                with self.findings.attempt(place, lost):
+                with self.models.findings.attempt(place, lost):
                     raise Unconvertible(f"`{key}` {_BLOCKERS[key]}")
             elif name and key not in _TAGS and not (group == "options" and name in _READ):
-                self.findings.note(place, f"`{key}` was left out.")
+                self.models.findings.note(place, f"`{key}` was left out.")
 
-    def _case(self, test: Test, written: dict[str, Any], lost: list[str]) -> Case:
-        suites = [
-            suite
-            for suite in self.suites
-            if is_selected(suite.prompt.labels, test.settings.get("prompts"))
-            and is_selected(suite.labels, test.settings.get("providers"))
-        ]
+    def _suites_by_reading(self, test: Test) -> list[list[Suite]]:
+        groups: dict[str, list[Suite]] = {}
+        for suite in (suite for suite in self.suites if suite.request == test.request):
+            filters = ((suite.prompt.labels, "prompts"), (suite.labels, "providers"))
+            if all(is_selected(labels, test.settings.get(key)) for labels, key in filters):
+                groups.setdefault(repr(suite.reading), []).append(suite)
+        return list(groups.values()) or [[]]
+
+    def _case(self, test: Test, written: dict[str, Any], suites: list[Suite], lost: list[str]) -> Case:
+        sources, findings, adapters = self.models.sources, self.models.findings, self.models.adapters
         tags = [str(tag) for key in _TAGS for tag, _ in entries(test.settings.get(key), test.place) if tag]
         description = str(test.settings.get("description", ""))
         case = Case(_name(test, written), description, written, tags, [s.name for s in suites], lost=lost)
-        values = written
-        with self.findings.attempt(test.place / "vars", lost):
-            values = case.vars = variables.resolve(written, self.sources)
-            case.vars = self._fitted(test, values, suites)
+        affixes = {name: str(test.settings[key]) for key, name in _AFFIXES.items() if test.settings.get(key)}
+        values, resolved, reading = written, written, suites[0].reading if suites else Reading()
+        with findings.attempt(test.place / "vars", lost):
+            case.vars, values = variables.convert(written | affixes, sources, adapters)
+            resolved = promptfoo.resolve(values)
+            if self.suites and not suites:
+                raise Unconvertible(
+                    "its `prompts` or `providers` names nothing that was converted.", test.place
+                )
+            for suite in suites:
+                _try_request(suite, values)
         case.is_askable = not lost
-        if case.is_askable and any(map(is_file, written.values())):
-            with self.findings.attempt(test.place / "vars", lost):
-                case.files = self.file_variables.references(written, case.vars)
-                affixes = {name: test.settings.get(key) for key, name in AFFIXES.items()}
-                refuse_copies(affixes | written, case.vars, case.files)
-        structured = {suite.is_structured for suite in suites}
-        self._score(
-            case, Scope(self.sources, self.findings, self.module, self.graders, test, values, structured)
-        )
+        computed = {name for name, value in case.vars.items() if called_function(value)}
+        with findings.attempt(test.place, lost):
+            transform = test.settings.get("options.transform") or test.settings.get("options.postprocess")
+            steps = reading.steps + ([step(transform, sources, adapters)] if transform else [])
+            common = (sources, findings, self.models, self.graders, self.renderer)
+            _add_checks(case, Scope(*common, test, resolved, values, computed, steps, reading.tools))
         return case
 
-    def _fitted(self, test: Test, values: dict[str, Any], suites: list[Suite]) -> dict[str, Any]:
-        if self.suites and not suites:
-            raise Unconvertible("its `prompts` or `providers` names nothing that was converted.", test.place)
-        for key, name in AFFIXES.items():
-            if affix := test.settings.get(key):
-                if any(suite.prompt.is_chat for suite in suites):
-                    raise Unconvertible(
-                        f"`{key}` cannot wrap a list of messages. Use a variable.", test.places[key]
-                    )
-                values = values | {name: nunjucks.render(nunjucks.to_jinja(str(affix)), values)}
-        prompts = {suite.prompt.name: suite.prompt for suite in suites}.values()
-        fitted = variables.fit([prompt.wrapped for prompt in prompts], values, self.renderer)
-        for prompt in prompts:
-            if not prompt.is_chat and looks_like_messages(
-                nunjucks.render(prompt.wrapped[0]["content"], fitted)
-            ):
-                raise Unconvertible(
-                    "here the prompt renders to JSON or messages. Put those in the case's `input`."
-                )
-        return fitted
 
-    def _score(self, case: Case, scope: Scope) -> None:
-        test, losses = scope.test, len(case.lost)
-        scoring = Scoring(scope, case.vars, self.renderer, case.lost)
-        if "threshold" in test.settings and (test.defaults or test.assertions):
-            with self.findings.attempt(test.places["threshold"], case.lost):
-                case.checks = [scoring.weighted(test.defaults + test.assertions, test.settings["threshold"])]
-        else:
-            case.shared, case.checks = scoring.each(test.defaults), scoring.each(test.assertions)
-        with self.findings.attempt(test.place, case.lost):
-            if not (case.shared or case.checks) and len(case.lost) == losses:
-                raise Unconvertible(
-                    "this test has no assertion that can fail, so promptfoo passes it whatever the answer. "
-                    "Give it one, or add one to `defaultTest`."
-                )
-            retyped = [name for name, value in scope.vars.items() if type(case.vars[name]) is not type(value)]
-            if retyped and "python" in str([written for written, _ in test.defaults + test.assertions]):
-                raise Unconvertible(
-                    f"`{retyped[0]}` became text for the prompt, and Python would see that. Quote it."
-                )
+def _try_request(suite: Suite, values: dict[str, Any]) -> None:
+    """Raises InputError if the suite could not build its request, so that only this case is lost."""
+    if suite.prompt.template is not None:
+        filled = promptfoo.fill(suite.prompt.template, values)
+        if "model" in suite.target:
+            promptfoo.as_messages(str(filled.prompt), suite.for_anthropic)
+        elif "http" in suite.target:
+            promptfoo.json_body(suite.target["http"]["body"], filled.vars | {"prompt": filled.prompt})
+
+
+def _add_checks(case: Case, scope: Scope) -> None:
+    test, losses = scope.test, len(case.lost)
+    every = test.defaults + test.assertions
+    if every and (function := test.settings.get("assertScoringFunction")):
+        case.checks = [scoring.scored_by(str(function), every, scope)]
+    elif every and "threshold" in test.settings:
+        case.checks = [scoring.mean(every, test.settings["threshold"], scope)]
+    else:
+        case.shared, case.checks = (
+            scoring.each(some, scope, case.lost) for some in (test.defaults, test.assertions)
+        )
+    if not (case.shared or case.checks) and len(case.lost) == losses:
+        case.checks = _checks_without_assertions()
+
+
+def _checks_without_assertions() -> list[Check]:
+    """Every test that asserts nothing ends here. No check can yet grade an answer by comparison alone."""
+    raise Unconvertible(NO_ASSERTION)
 
 
 def _name(test: Test, written: dict[str, Any]) -> str:

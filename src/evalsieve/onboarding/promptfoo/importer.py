@@ -46,10 +46,10 @@ class _Draft(WorkingTree):
 def import_config(config: Path, choices: Choices, environ: Mapping[str, str]) -> Imported:
     conversion = convert(config, choices, environ)
     imported = Imported(conversion, Summary(conversion.findings, conversion.sources))
-    if not (cases := sum(is_runnable(case, choices) for case in conversion.cases)):
+    if not (cases := len({case.id for case in conversion.cases if is_runnable(case, choices)})):
         return imported
     draft = _Draft(choices.output)
-    files = Layout(conversion, choices, draft.root).files
+    files = Layout(conversion, choices).files
     if report := imported.summary.text(choices.output):
         files[REPORT] = report
     _refuse_to_overwrite(choices.output, files)

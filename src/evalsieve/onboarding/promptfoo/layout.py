@@ -1,16 +1,13 @@
 """Lays out the files of the converted project, by their path from the output folder."""
 
-import os
-from pathlib import Path
 from typing import Any
 
+from evalsieve.onboarding.promptfoo.adapters import FOLDER
 from evalsieve.onboarding.promptfoo.cases import Case
-from evalsieve.onboarding.promptfoo.checks import module
 from evalsieve.onboarding.promptfoo.conversion import Choices, Conversion
-from evalsieve.onboarding.promptfoo.findings import Place
+from evalsieve.onboarding.promptfoo.names import unused
 from evalsieve.onboarding.promptfoo.prompts import Prompt
 from evalsieve.onboarding.promptfoo.yaml_writer import anchored, to_yaml
-from evalsieve.project.variable_files import FILE_KEY
 
 CONFIG = "evalsieve.yaml"
 UNFINISHED = "evals/unfinished.yaml"
@@ -24,18 +21,18 @@ def is_runnable(case: Case, choices: Choices) -> bool:
 
 
 class Layout:
-    def __init__(self, conversion: Conversion, choices: Choices, root: Path) -> None:
-        """A suite can go on reading any of the user's files that lie within `root`."""
+    def __init__(self, conversion: Conversion, choices: Choices) -> None:
         self.files: dict[str, str] = {}
-        self._conversion, self._choices, self._root = conversion, choices, root
+        self._conversion, self._choices = conversion, choices
         self._ready = [case for case in conversion.cases if is_runnable(case, choices)]
-        self._shared = self._ready[0].shared
-        if any(case.shared != self._shared for case in self._ready):
-            self._shared = []
+        self._shared = {
+            name: case.shared for case in self._ready for name in case.suites
+        }  # each suite's `checks`
+        if any(case.shared != self._shared[name] for case in self._ready for name in case.suites):
+            self._shared = {}
         self._add_config(self._add_cases())
         self._add_unfinished()
-        if source := conversion.module.source("".join(self.files.values())):
-            self.files[module.PATH] = source
+        self.files |= conversion.models.adapters.files("".join(self.files.values()))
 
     def _add_cases(self) -> dict[str, list[str]]:
         """One file for each set of suites that share cases. Returns each suite's files."""
@@ -55,25 +52,12 @@ class Layout:
             "id": case.id,
             "description": case.description,
             "tags": case.tags + [PARTIAL] * (bool(case.lost) and is_runnable(case, self._choices)),
-            "vars": case.vars | self._references(case),
-            "checks": case.checks if case.shared == self._shared else case.shared + case.checks,
+            "vars": case.vars,
+            "checks": case.checks
+            if case.suites and case.shared == self._shared.get(case.suites[0])
+            else case.shared + case.checks,
         }
         return {key: value for key, value in written.items() if value}
-
-    def _references(self, case: Case) -> dict[str, Any]:
-        found = {}
-        for name, file in case.files.items():
-            if path := self._path_to(file):
-                found[name] = {FILE_KEY: path}
-            else:
-                self._conversion.findings.note(Place(file), "it is outside the repository, so it was copied.")
-        return found
-
-    def _path_to(self, file: Path | None) -> str | None:
-        """Returns the path from the config to one of the user's files, or None if a suite cannot read it."""
-        if file and file.is_relative_to(self._root):
-            return Path(os.path.relpath(file, self._choices.output)).as_posix()
-        return None
 
     def _add_unfinished(self) -> None:
         waiting = [case for case in self._conversion.cases if not is_runnable(case, self._choices)]
@@ -88,37 +72,27 @@ class Layout:
 
     def _add_config(self, case_files: dict[str, list[str]]) -> None:
         conversion = self._conversion
-        shared = {"checks": anchored(self._shared, "default_checks")} if self._shared else {}
-        suites = {
-            suite.name: {
-                "prompt": self._add_prompt(suite.prompt),
-                "model": suite.model,
-                "cases": paths if len(paths) > 1 else paths[0],
-                **shared,
-            }
-            for suite in conversion.suites
-            if (paths := case_files.get(suite.name))
-        }
-        config = {"models": conversion.models.entries, **conversion.graders.defaults, "suites": suites}
+        suites: dict[str, Any] = {}
+        anchors: dict[str, Any] = {}
+        for suite in (suite for suite in conversion.suites if suite.name in case_files):
+            paths, key = case_files[suite.name], "prompt" if "model" in suite.target else "input"
+            entry = {key: suite.target.get(key) or self._add_prompt(suite.prompt), "template": "promptfoo"}
+            entry |= suite.target | {"cases": paths if len(paths) > 1 else paths[0]}
+            if shared := self._shared.get(suite.name):
+                name = unused("default_checks", {each.anchor.value for each in anchors.values()})
+                entry["checks"] = anchors.setdefault(repr(shared), anchored(shared, name))
+            if conversion.env and FOLDER in "".join([str(entry), *(self.files[path] for path in paths)]):
+                entry["env"] = conversion.env
+            suites[suite.name] = entry
+        models = {"models": conversion.models.entries} if conversion.models.entries else {}
         comments = [conversion.description, f"Imported from {conversion.config.name}."]
         if conversion.findings.gaps:
             comments.append(f"INCOMPLETE: {REPORT} lists what did not convert.")
-        self.files[CONFIG] = to_yaml(config, comments)
+        self.files[CONFIG] = to_yaml({**models, **conversion.graders.defaults, "suites": suites}, comments)
 
     def _add_prompt(self, prompt: Prompt) -> str:
-        """evalsieve sends a text file as the system message, so a list of one user message includes it."""
-        path = f"prompts/{prompt.name}.messages.yaml"
-        own = self._path_to(prompt.file)
-        if own and prompt.is_chat:
-            return own
-        messages = prompt.wrapped
-        if own and prompt.file:
-            text, wanted = self._conversion.sources.text(prompt.file), prompt.messages[0]["content"]
-            include = f"{{% include {'../' + own!r} %}}"  # which drops one final line break
-            if text == wanted and text.endswith("\n"):
-                include += "\n"
-            elif text.removesuffix("\n") != wanted:
-                include = f"{{% filter trim %}}{include}{{% endfilter %}}"
-            messages = prompt.around(include)
-        self.files[path] = to_yaml(messages, [])
+        """Returns the path of the user's own file, or of a new one for a prompt that is written in the config."""
+        if prompt.file and (own := self._conversion.sources.reference(prompt.file)):
+            return own + prompt.position
+        self.files[path := f"evals/prompts/{prompt.name}.njk"] = str(prompt.template)
         return path

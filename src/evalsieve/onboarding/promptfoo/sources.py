@@ -8,10 +8,13 @@ from typing import Any, TypeVar
 
 from evalsieve import limits
 from evalsieve.errors import InputError
-from evalsieve.onboarding.promptfoo.findings import Place, Unconvertible
+from evalsieve.onboarding.promptfoo.findings import Findings, Place, Unconvertible
 from evalsieve.project.documents import parse_document
 from evalsieve.project.encoding import decode
 from evalsieve.project.lfs import refuse_pointer
+from evalsieve.project.renderer import map_strings, strings
+from evalsieve.project.revision import WorkingTree
+from evalsieve.project.variable_files import FILE_KEY
 
 T = TypeVar("T")
 
@@ -23,10 +26,8 @@ _SHAPES: dict[type, str] = {dict: "a mapping", list: "a list", str: "text"}
 
 def find_config(given: Path | None) -> Path:
     if given is not None and given.is_file():
-        if is_code(given.name):
-            raise InputError(f"{given} is code, which an import never runs. Save its config as YAML or JSON.")
         return given.resolve()
-    for suffix in DOCUMENTS:
+    for suffix in (*DOCUMENTS, ".js", ".cjs", ".mjs", ".ts", ".cts", ".mts"):
         if (file := (given or Path()) / f"promptfooconfig{suffix}").is_file():
             return file.resolve()
     raise InputError(f"Found no promptfooconfig.yaml at {given or Path.cwd()}. Give the config's path.")
@@ -66,13 +67,40 @@ def entries(value: Any, place: Place) -> Iterator[tuple[Any, Place]]:
 
 
 class Sources:
-    def __init__(self, config: Path) -> None:
-        self.folder = config.parent
+    def __init__(self, config: Path, output: Path, findings: Findings) -> None:
+        self.folder, self.tree, self.output, self._findings = (
+            config.parent,
+            WorkingTree(config.parent),
+            output,
+            findings,
+        )
+        self.root = self.tree.root
         self._documents: dict[Path, Any] = {}
         self._resolved: dict[tuple[Path, str], Any] = {}
 
     def name(self, file: Path) -> str:
         return Path(os.path.relpath(file, self.folder)).as_posix()
+
+    def reference(self, file: Path) -> str | None:
+        """Returns the path from the new config to one of the user's files, or None if a suite cannot read it."""
+        if not self.tree.in_git or (file.is_relative_to(self.root) and self.output.is_relative_to(self.root)):
+            return Path(os.path.relpath(file, self.output)).as_posix()
+        self._findings.note(Place(file), "it is outside the new config's repository, so it was copied.")
+        return None
+
+    def script(self, reference: str) -> tuple[Path, dict[str, Any]]:
+        """Returns a script's file, and its `function` if the reference names one."""
+        path, _, name = (reference, "", "") if reference.endswith(_CODE) else reference.rpartition(":")
+        file = self.files(path if is_code(reference) else reference)[0]
+        if not is_code(reference) or (self.tree.in_git and not self.output.is_relative_to(self.root)):
+            raise Unconvertible(
+                f"{reference} must be a script in the repository of the new config. Move it there."
+            )
+        return file, {"function": name} if name else {}
+
+    def code(self, written: str) -> tuple[Path | None, dict[str, Any]]:
+        """As `script`, or no file and the `code` itself."""
+        return self.script(written) if is_file(written) else (None, {"code": written})
 
     def files(self, reference: str, folder: Path | None = None) -> list[Path]:
         """Those that a path or a glob names; at least one."""
@@ -82,7 +110,7 @@ class Sources:
             names = sorted(glob.glob(pattern, root_dir=folder, recursive=True))  # noqa: PTH207 - may be absolute
         if found := [Path(os.path.normpath(folder / name)) for name in names if (folder / name).is_file()]:
             return found
-        raise Unconvertible(f"there is no file {pattern}. Paths are relative to the config's folder.")
+        raise Unconvertible(f"there is no file {pattern!s:.200}. Paths are relative to the config's folder.")
 
     def text(self, file: Path) -> str:
         try:
@@ -102,7 +130,9 @@ class Sources:
         if not is_file(value):
             return value, place
         if is_code(value):
-            raise Unconvertible(f"{value} is code, which an import never runs. Write out its result.", place)
+            raise Unconvertible(
+                f"{value} is code, which cannot supply this value. Write out its result.", place
+            )
         files = self.files(value)
         loaded = [self.document(f) if f.suffix in DOCUMENTS else self.text(f).strip() for f in files]
         if len(files) == 1:
@@ -111,11 +141,22 @@ class Sources:
 
     def inline(self, value: Any, place: Place) -> Any:
         """With the `file://` references at every depth loaded."""
-        if isinstance(value, dict):
-            return {key: self.inline(item, place) for key, item in value.items()}
-        if isinstance(value, list):
-            return [self.inline(item, place) for item in value]
-        return self.load(value, place)[0]
+        return map_strings(value, lambda text: self.load(text, place)[0])
+
+    def linked(self, value: Any, place: Place) -> Any:
+        """With each `file://` reference as a `$file`, which a suite reads from its own revision."""
+
+        def link(text: str) -> Any:
+            if not is_file(text):
+                return text
+            loaded, files = self.load(text, place)[0], self.files(text)
+            if len(files) > 1 or any(map(is_file, strings(loaded))):
+                raise Unconvertible(
+                    f"{text} is several files, or names others. List each file in the config.", place
+                )
+            return {FILE_KEY: path} if (path := self.reference(files[0])) else loaded
+
+        return map_strings(value, link)
 
     def _parsed(self, file: Path) -> Any:
         if file not in self._documents:

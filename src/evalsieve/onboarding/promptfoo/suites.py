@@ -1,78 +1,118 @@
 """promptfoo runs every prompt on every provider. Each such pair is a suite."""
 
-import re
-from collections.abc import Iterable
+from collections.abc import Iterator
 from typing import Any
 
 from msgspec import Struct
 
-from evalsieve.onboarding.promptfoo.findings import Findings, Place, Unconvertible
+from evalsieve.onboarding.promptfoo.adapters import PYTHON, language_of
+from evalsieve.onboarding.promptfoo.checks.code import Step, step
+from evalsieve.onboarding.promptfoo.findings import Place, Unconvertible
+from evalsieve.onboarding.promptfoo.models import programs, services
 from evalsieve.onboarding.promptfoo.models.providers import Models, spelled_out
-from evalsieve.onboarding.promptfoo.names import unused
+from evalsieve.onboarding.promptfoo.names import slug, unused
 from evalsieve.onboarding.promptfoo.prompts import Prompt, is_selected
 from evalsieve.onboarding.promptfoo.sources import DOCUMENTS, Sources, entries, is_file
+from evalsieve.onboarding.promptfoo.tests import Test
+
+
+class Reading(Struct):
+    """How promptfoo's assertions get a provider's answer. Suites with equal readings can share their cases."""
+
+    steps: list[Step] = []
+    tools: list[Any] = []  # those that are written in the config
 
 
 class Suite(Struct):
     name: str
     prompt: Prompt
-    model: str
+    target: dict[str, Any]  # its keys in the config, but for a template's path
     labels: list[str]  # what `providers:` filters may call its provider
-    is_structured: bool
+    reading: Reading
+    request: dict[str, Any]  # the `Test.request` of the tests that it runs
+    for_anthropic: bool = False
 
 
 def pair_up(
-    providers: Iterable[tuple[Any, Place]],
-    prompts: list[Prompt],
-    models: Models,
-    sources: Sources,
-    findings: Findings,
+    providers: list[tuple[Any, Place]], prompts: list[Prompt], tests: list[Test], models: Models
 ) -> list[Suite]:
+    """Tests that change the request get suites of their own."""
     suites: list[Suite] = []
-    for listed, place in providers:
-        with findings.attempt(place):
-            is_document = is_file(listed) and listed.endswith(DOCUMENTS)
-            for written, at in entries(*sources.load(listed, place)) if is_document else [(listed, place)]:
-                with findings.attempt(at):
-                    suites += _of_provider(spelled_out(written, at), at, prompts, models, findings)
+    sources, findings = models.sources, models.findings
+    for test in {repr(test.request): test for test in tests or [Test(Place(sources.folder))]}.values():
+        own = (
+            [(test.request["provider"], test.places["provider"])] if "provider" in test.request else providers
+        )
+        for listed, place in own:
+            with findings.attempt(place):
+                for written, at in _providers(listed, place, sources):
+                    with findings.attempt(at):
+                        suites += _of_provider(spelled_out(written, at), at, prompts, test, models)
     many_prompts = len({suite.prompt.name for suite in suites}) > 1
-    many_models = len({suite.model for suite in suites}) > 1
+    many_providers = len({suite.name for suite in suites}) > 1
     names: set[str] = set()
     for suite in suites:
-        parts = [suite.prompt.name] * (many_prompts or not many_models) + [suite.model] * many_models
+        parts = [suite.prompt.name] * (many_prompts or not many_providers) + [suite.name] * many_providers
         suite.name = unused("-on-".join(parts), names)
         names.add(suite.name)
     return suites
 
 
+def _providers(listed: Any, place: Place, sources: Sources) -> Iterator[tuple[Any, Place]]:
+    is_document = is_file(listed) and listed.endswith(DOCUMENTS)
+    return entries(*sources.load(listed, place)) if is_document else iter([(listed, place)])
+
+
 def _of_provider(
-    provider: dict[str, Any], place: Place, prompts: list[Prompt], models: Models, findings: Findings
-) -> list[Suite]:
-    if not prompts:
-        models.entry(provider, place)  # so that its own faults are listed too
+    provider: dict[str, Any], place: Place, prompts: list[Prompt], test: Test, models: Models
+) -> Iterator[Suite]:
     chosen = [prompt for prompt in prompts if is_selected(prompt.labels, provider.get("prompts"))]
     if prompts and not chosen:
         raise Unconvertible("its `prompts` names no prompt that was converted. Check the labels.")
-    label = str(provider.get("label") or "")
-    suites = []
+    identifier, label = provider["id"], str(provider.get("label") or "")
     for prompt in chosen:
-        entry = models.entry(provider, place, prompt.config)
-        if entry["provider"] == "anthropic" and not prompt.is_chat:
-            _review_for_anthropic(prompt, findings)
-        shape = entry.get("params", {}).get("response_format")
-        is_structured = isinstance(shape, dict) and shape.get("type") == "json_schema"
-        suites.append(Suite("", prompt, models.name(entry, label), [provider["id"], label], is_structured))
-    return suites
+        suite = Suite(slug(label), prompt, {}, [identifier, label], Reading(), test.request)
+        if identifier == "echo" or programs.is_program(identifier):
+            function = (
+                f"{PYTHON}:echo" if identifier == "echo" else programs.function("provider", provider, models)
+            )
+            suite.name = suite.name or slug(identifier.rpartition("/")[2])
+            suite.target = {language_of(function): function} | programs.used_files(identifier, models.sources)
+        elif services.is_service(identifier):
+            suite.name, suite.target = (
+                suite.name or "service",
+                {"http": services.service(provider, place, models)},
+            )
+            suite.reading.steps.append(services.response_step(provider, models))
+        else:
+            overrides = prompt.config | {
+                key: value for key, value in test.request.items() if key != "provider"
+            }
+            _use_model(suite, models.entry(provider, place, overrides), label, place, models)
+        if provider.get("transform"):
+            suite.reading.steps.append(step(provider["transform"], models.sources, models.adapters))
+        if prompt.template is None:
+            settings = {"provider": {"id": identifier, "label": label or None}, "config": prompt.config}
+            settings["returns"] = test.returned
+            function = models.adapters.function("prompt", prompt.file, prompt.function | settings)
+            suite.target["prompt" if "model" in suite.target else "input"] = function
+        yield suite
 
 
-def _review_for_anthropic(prompt: Prompt, findings: Findings) -> None:
-    """promptfoo reworks a text prompt for this provider alone."""
-    if re.search(r"(?m)^\s*(system|user|assistant|thinking):", prompt.messages[0]["content"]):
-        raise Unconvertible(
-            "for Anthropic, promptfoo splits this prompt into messages at lines such as `system:`. "
-            "Write it as a list of messages.",
-            prompt.place,
+def _use_model(suite: Suite, entry: dict[str, Any], label: str, place: Place, models: Models) -> None:
+    suite.name = suite.target["model"] = models.name(entry, label)
+    suite.for_anthropic, params = entry["provider"] == "anthropic", entry.get("params", {})
+    shape = {"parsed": True} if models.is_parsed(params) else dict[str, Any]()
+    if tools := params.get("tools"):
+        suite.reading.tools = tools if isinstance(tools, list) else []
+        shape["api"] = (
+            entry["provider"] if entry["provider"] in ("anthropic", "gemini") else entry.get("api", "chat")
         )
-    findings.note(
-        prompt.place, "for Anthropic, promptfoo drops a text prompt's blank lines and indents. They now stay."
-    )
+    if "functions" in params or (tools and entry["provider"] == "bedrock"):
+        models.findings.gap(
+            place / "config",
+            "promptfoo grades a tool call as JSON text, which is not rebuilt for `functions` or for Bedrock. "
+            "They are still sent: check their use with `tool_called`.",
+        )
+    elif shape:
+        suite.reading.steps.append({"function": f"{PYTHON}:reply", "args": shape})

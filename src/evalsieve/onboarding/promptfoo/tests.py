@@ -1,5 +1,6 @@
 """promptfoo's tests, gathered from their files and merged with `scenarios` and `defaultTest`."""
 
+import uuid
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -8,12 +9,16 @@ from msgspec import Struct
 
 from evalsieve.onboarding.promptfoo.csv_tests import as_test, read_csv
 from evalsieve.onboarding.promptfoo.findings import Findings, Place, Unconvertible
+from evalsieve.onboarding.promptfoo.generated import Generator
+from evalsieve.onboarding.promptfoo.models.params import CHAT_FIELDS
 from evalsieve.onboarding.promptfoo.sources import DOCUMENTS, FILE, Sources, entries, expect, is_code
 from evalsieve.project.documents import parse_json
 
 Assertion = tuple[Any, Place]
 _SETTINGS = {"description", "threshold", "prompts", "providers", "provider", "providerOutput"}
 _SETTINGS |= {"assertScoringFunction"}
+REQUEST_OPTIONS = sorted({*CHAT_FIELDS, "thinking", "passthrough"})
+TRANSFORM_VARS = "options.transformVars"
 _MAPPINGS = ("vars", "options", "metadata")
 
 
@@ -24,7 +29,26 @@ class Test(Struct):
     vars: dict[str, Any] = {}
     assertions: list[Assertion] = []
     defaults: list[Assertion] = []  # of `defaultTest`; they come first
+    returned: dict[str, Any] = {}  # the `config` that the prompt's function returns for it
     own: list[str] = []  # the variables that do not come from `defaultTest`
+
+    @property
+    def request(self) -> dict[str, Any]:
+        """What it changes of the request: the `provider`, and settings such as `temperature`."""
+        options = self.returned | {
+            k: self.settings[f"options.{k}"] for k in REQUEST_OPTIONS if f"options.{k}" in self.settings
+        }
+        return {
+            k: v for k, v in (options | {"provider": self.settings.get("provider")}).items() if v is not None
+        }
+
+    @property
+    def summary(self) -> dict[str, Any]:
+        """What code gets as `context.test`, beside the variables."""
+        metadata = {key[9:]: value for key, value in self.settings.items() if key.startswith("metadata.")}
+        return {k: v for k, v in self.settings.items() if k in ("description", "threshold")} | {
+            "metadata": metadata
+        }
 
     def over(self, under: "Test") -> "Test":
         return Test(
@@ -37,8 +61,8 @@ class Test(Struct):
 
 
 class TestReader:
-    def __init__(self, sources: Sources, findings: Findings) -> None:
-        self._sources, self._findings = sources, findings
+    def __init__(self, sources: Sources, findings: Findings, generator: Generator) -> None:
+        self._sources, self._findings, self._generator = sources, findings, generator
 
     def read(self, config: dict[str, Any], place: Place) -> list[Test]:
         """A broken `defaultTest` raises, since every test would be easier without it."""
@@ -51,7 +75,23 @@ class TestReader:
                     tests += self._scenario(expect(scenario, dict, within), within)
         if not config.get("tests") and not config.get("scenarios"):
             tests = [Test(place / "defaultTest")]
-        return [_with_default(test, default) for test in tests]
+        tests = [_with_default(test, default) for test in tests]
+        self._transform_variables(tests)
+        return tests
+
+    def _transform_variables(self, tests: list[Test]) -> None:
+        """A test keeps its `transformVars` only if that could not run."""
+        groups: dict[str, list[Test]] = {}
+        for test in (test for test in tests if test.settings.get(TRANSFORM_VARS)):
+            groups.setdefault(str(test.settings[TRANSFORM_VARS]), []).append(test)
+        for code, group in groups.items():
+            with self._findings.attempt(place := group[0].places[TRANSFORM_VARS]):
+                calls = [[test.vars, {"prompt": {}, "uuid": str(uuid.uuid4())}] for test in group]
+                for test, result in zip(
+                    group, self._generator.run(code, "get_transform", calls, place), strict=True
+                ):
+                    test.vars = test.vars | expect("" if result is None else result, dict, place)
+                    del test.settings[TRANSFORM_VARS], test.places[TRANSFORM_VARS]
 
     def _scenario(self, scenario: dict[str, Any], place: Place) -> Iterator[Test]:
         own = list(self._listed(scenario.get("tests") or [{}], place / "tests"))
@@ -65,9 +105,20 @@ class TestReader:
     def _listed(self, written: Any, place: Place) -> Iterator[Test]:
         for entry, at in entries(written, place):
             with self._findings.attempt(at):
+                arguments = []
                 if isinstance(entry, dict) and "path" in entry:
+                    arguments = [self._sources.inline(entry["config"], at)] if entry.get("config") else []
                     entry = expect(entry["path"], str, at / "path")
-                if isinstance(entry, str):
+                if isinstance(entry, str) and is_code(entry):
+                    rows = self._generator.run(
+                        FILE + entry.removeprefix(FILE), "generate_tests", [arguments], at
+                    )[0]
+                    if not rows or not isinstance(rows, list):
+                        raise Unconvertible(
+                            "this code gives no list of tests. Check that it is the right function."
+                        )
+                    yield from self._listed(rows, at)
+                elif isinstance(entry, str):
                     yield from self._from_files(entry)
                 else:
                     yield self._test(entry, at)
@@ -77,8 +128,6 @@ class TestReader:
             raise Unconvertible(
                 "these tests are downloaded, which an import never does. Save them as CSV or JSON."
             )
-        if is_code(reference):
-            raise Unconvertible(f"{reference} is code, which an import never runs. Save its tests as JSON.")
         for file in self._sources.files(reference):
             with self._findings.attempt(Place(file)):
                 rows = 0

@@ -2,7 +2,7 @@
 
 import re
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from string import Template
 from typing import Any
@@ -43,6 +43,7 @@ class ServiceTarget:
         service = suite.config.http
         self._service = service if isinstance(service, Service) else Service(str(service))
         self._where, self._timeout = f"{suite.where}.http", suite.config.timeout
+        self._suite = suite
         self._side, self._identity, self._environ, self._http = side, identity, environ, http
         self._written = self._service.head if side == "head" else self._service.base
         self._url = Template(self._written or "").safe_substitute(environ)
@@ -53,7 +54,7 @@ class ServiceTarget:
         redact.learn(named | {"URL": self._url}, named)
 
     def key(self, case: Case) -> bytes:
-        return digest(self._identity, self._side, self._url, case_json(case), *key_parts(case.files))
+        return digest(self._identity, self._side, self._url, self._body(case), *key_parts(case.files))
 
     def accepts(self, answer: Answer) -> bool:
         """A URL may serve another deployment at any time, so only the same version's answers still hold."""
@@ -71,7 +72,7 @@ class ServiceTarget:
 
     async def _attempt(self, case: Case) -> Answer | Failure:
         """Sends the case once. The status alone says what is permanent: a service's error text is its own."""
-        body = case_json(case, as_content(case.files))
+        body = self._body(case, as_content(case.files))
         started = time.monotonic()
         try:
             reply = await self._http.request("POST", self._url, self._headers, body, self._timeout)
@@ -96,6 +97,20 @@ class ServiceTarget:
         return (
             failure if failure.kind == "rate_limited" else msgspec.structs.replace(failure, kind="temporary")
         )
+
+    def _body(self, case: Case, files: Sequence[object] = ()) -> bytes:
+        if (body := self._service.body) is None:
+            return case_json(case, files)
+        if case.files or case.turns:
+            raise InputError(
+                f"{self._where}: a `body` has no place for `files` or `turns`. Remove one or the other."
+            )
+        if self._suite.is_promptfoo:
+            from evalsieve.project.formats.promptfoo import json_body
+
+            return msgspec.json.encode(json_body(body, case.vars | {"prompt": case.input}))
+        project = self._suite.project
+        return msgspec.json.encode(project.renderer.fill_data(body, project.path, case.variables, str))
 
     def _check_version(self, headers: Mapping[str, str]) -> None:
         """Notes the version that a reply names. Raises if it names none, or another than the earlier replies."""
@@ -142,8 +157,8 @@ class ServiceTarget:
         source = f"The service at {host_of(self._url)}"
         if not text.strip():
             raise CaseError(f"{source} sent an empty reply.")
-        result = parse_output(text)
-        if path := self._service.output:
+        result = text if self._service.output == "." else parse_output(text)
+        if (path := self._service.output) and path != ".":
             try:
                 whole: Any = msgspec.json.decode(text)
                 value = whole

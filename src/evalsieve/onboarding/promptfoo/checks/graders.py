@@ -3,9 +3,10 @@
 from typing import Any
 
 from evalsieve.onboarding.fallback_models import FALLBACK_MODELS
-from evalsieve.onboarding.promptfoo.findings import Findings, Place, Unconvertible
+from evalsieve.onboarding.promptfoo.findings import Place, Unconvertible
+from evalsieve.onboarding.promptfoo.models import programs
 from evalsieve.onboarding.promptfoo.models.providers import Models, UnsupportedProvider, spelled_out
-from evalsieve.onboarding.promptfoo.sources import Sources, is_code
+from evalsieve.onboarding.promptfoo.sources import is_code
 from evalsieve.onboarding.promptfoo.tests import Test
 from evalsieve.providers.config import Model
 from evalsieve.providers.names import moving_alias
@@ -17,30 +18,27 @@ _USUAL = {
 
 
 class Graders:
-    def __init__(self, models: Models, sources: Sources, findings: Findings, judge: str | None) -> None:
+    def __init__(self, models: Models, judge: str | None) -> None:
         """`judge` is the value of `--judge`, which overrides any judge that the config names."""
         self.defaults: dict[str, str] = {}  # the first of each role; the config names it once
-        self._models, self._sources, self._findings, self._judge = models, sources, findings, judge
+        self._models, self._sources, self._findings, self._judge = (
+            models,
+            models.sources,
+            models.findings,
+            judge,
+        )
+
+    def program(self, assertion: dict[str, Any], place: Place, test: Test) -> str | None:
+        """Returns a reference to the judge, if it is the user's own code."""
+        written, at = self._named("judge", assertion, place, test)
+        if not written or not programs.is_program((provider := self._provider(written, at))["id"]):
+            return None
+        self._findings.note(at, "this judge is code, so its calls are neither stored, counted nor capped.")
+        return programs.function("judge", provider, self._models)
 
     def choose(self, role: str, assertion: dict[str, Any], place: Place, test: Test) -> dict[str, str]:
-        """Returns a check's `model` option, or {} if it uses the default.
-
-        `role` is "judge" or "embedding".
-        """
-        written, at = assertion.get("provider"), place / "provider"
-        if not written:
-            written, at = test.settings.get("options.provider"), test.places.get("options.provider", place)
-            if role == "embedding" and "embedding" not in str(written):
-                written = None  # a chat model, meant for rubrics
-        if isinstance(written, dict) and written.keys() & {
-            "text",
-            "embedding",
-            "classification",
-            "moderation",
-        }:
-            written = written.get("text" if role == "judge" else "embedding")
-        if role == "judge":
-            written = self._judge or written
+        """Returns a check's `model` option, or {} if it uses the default. `role` is "judge" or "embedding"."""
+        written, at = self._named(role, assertion, place, test)
         if not written:
             written = _USUAL[role]
             self._findings.note(
@@ -55,10 +53,28 @@ class Graders:
             raise Unconvertible(f"the {role} model: {error}", at) from None
         return {} if self.defaults.setdefault(role, name) == name else {"model": name}
 
+    def _named(self, role: str, assertion: dict[str, Any], place: Place, test: Test) -> tuple[Any, Place]:
+        written, at = assertion.get("provider"), place / "provider"
+        if not written:
+            written, at = test.settings.get("options.provider"), test.places.get("options.provider", place)
+            if role == "embedding" and "embed" not in str(written):
+                written = None  # a chat model, meant for rubrics
+        if isinstance(written, dict) and written.keys() & {
+            "text",
+            "embedding",
+            "classification",
+            "moderation",
+        }:
+            written = written.get("text" if role == "judge" else "embedding")
+        return (role == "judge" and self._judge) or written, at
+
+    def _provider(self, written: Any, place: Place) -> dict[str, Any]:
+        is_script = isinstance(written, str) and is_code(written)
+        return spelled_out(written, place) if is_script else spelled_out(*self._sources.load(written, place))
+
     def _entry(self, role: str, written: Any, place: Place) -> dict[str, Any]:
-        if isinstance(written, str) and is_code(written):
-            raise Unconvertible("it is code, which an import never runs. Name a model instead.")
-        provider = spelled_out(*self._sources.load(written, place))
+        if programs.is_program((provider := self._provider(written, place))["id"]):
+            raise Unconvertible("it is code, which cannot give embeddings here. Name a model instead.")
         entry = self._models.entry(provider, place, embeds=role == "embedding")
         if role == "judge" and (advice := moving_alias(Model("openai", entry["model"]))):
             raise Unconvertible(f"a judge must be pinned, and {advice}")

@@ -1,105 +1,107 @@
-"""A test's assertions together: sets, weights, thresholds and metrics."""
+"""A test's assertions together: sets, weights, thresholds, scoring functions and metrics."""
 
+from collections.abc import Iterator
 from typing import Any
 
 from evalsieve.answer import REFUSALS
-from evalsieve.onboarding.promptfoo import nunjucks, tests
-from evalsieve.onboarding.promptfoo.checks.assertions import Assertion, Scope, convert
-from evalsieve.onboarding.promptfoo.checks.module import Check
-from evalsieve.onboarding.promptfoo.findings import Place, Unconvertible
+from evalsieve.onboarding.promptfoo import tests
+from evalsieve.onboarding.promptfoo.adapters import language_of
+from evalsieve.onboarding.promptfoo.checks.assertion import Assertion, Scope
+from evalsieve.onboarding.promptfoo.checks.code import Check
+from evalsieve.onboarding.promptfoo.checks.kinds import convert
+from evalsieve.onboarding.promptfoo.findings import Unconvertible
 from evalsieve.onboarding.promptfoo.sources import entries, expect, number
-from evalsieve.onboarding.promptfoo.variables import renders_to
 from evalsieve.project.config import CheckSpec
-from evalsieve.project.renderer import Renderer, is_template
 from evalsieve.project.validation import convert as validate
 
-_RENDERED = ("equals", "contains", "regex", "judge", "similar")  # evalsieve reads these as templates
+
+def each(assertions: list[tests.Assertion], scope: Scope, lost: list[str]) -> list[Check]:
+    """Converts assertions that must all pass. What cannot be converted is added to `lost`."""
+    checks = []
+    for written, place in assertions:
+        with scope.findings.attempt(place, lost):
+            for assertion in _counted([(written, place)], scope):
+                if assertion.kind not in ("assert-set", "g-eval") or not (members := _members(assertion)):
+                    found = [_check(assertion)]
+                elif assertion.kind == "assert-set" and "threshold" not in written:
+                    found = each(members, scope, lost)
+                else:
+                    found = [mean(members, assertion.threshold(0.7), scope)]
+                checks += [_named(check, assertion) for check in found]
+    return checks
 
 
-class Scoring:
-    def __init__(self, scope: Scope, variables: dict[str, Any], renderer: Renderer, lost: list[str]) -> None:
-        """`variables` are those of the written case. What cannot be converted is added to `lost`."""
-        self._scope, self._variables, self._renderer, self._lost = scope, variables, renderer, lost
+def mean(assertions: list[tests.Assertion], threshold: Any, scope: Scope) -> Check:
+    """Converts assertions whose weighted mean score must reach `threshold` into one check."""
+    parts = list(_parts(assertions, scope))
+    if not parts or not 0 < number(threshold, "threshold") <= 1:
+        raise Unconvertible(
+            "with this `threshold`, the answer makes no difference. Keep it above 0 and up to 1."
+        )
+    return {"mean_score": threshold, "of": parts}
 
-    def each(self, assertions: list[tests.Assertion]) -> list[Check]:
-        """Converts assertions that must all pass."""
-        checks = []
-        for written, place in assertions:
-            with self._scope.findings.attempt(place, self._lost):
-                if assertion := self._counted(written, place):
-                    if assertion.kind == "assert-set" and "threshold" not in written:
-                        found = self.each(_members(assertion))
-                    else:
-                        found = [self._templated(check, written) for check in self._checks(assertion)]
-                    checks += [self._named(check, written.get("metric")) for check in found]
-        return checks
 
-    def weighted(self, assertions: list[tests.Assertion], threshold: Any) -> Check:
-        """Converts assertions whose weighted mean score must reach `threshold` into one check."""
-        module = self._scope.module
-        parts = []
-        for written, place in assertions:
-            if assertion := self._counted(written, place):
-                try:
-                    parts.append(f"({written.get('weight', 1)!r}, {self._score(assertion)})")
-                except Unconvertible as error:
-                    raise Unconvertible(str(error), error.place or place) from None
-                if written.get("metric"):
-                    assertion.note(
-                        "under a `threshold` the assertions became one check, without their metrics."
-                    )
-        if not parts or number(threshold, "threshold") <= 0:
-            raise Unconvertible("with this `threshold`, the answer makes no difference. Raise or remove it.")
-        lines = "".join(f"        {part},\n" for part in parts)
-        return module.check("weighted", f"_weighted({threshold!r}, [\n{lines}    ])")
+def scored_by(written: str, assertions: list[tests.Assertion], scope: Scope) -> Check:
+    """Converts assertions whose scores go to an `assertScoringFunction`."""
+    counted = list(_counted(assertions, scope))
+    if len(counted) < len(assertions) or any(
+        a.kind in ("assert-set", "g-eval") and _members(a) for a in counted
+    ):
+        raise Unconvertible(
+            "a scoring function gets no score here for an `assert-set` or for `weight: 0`. Remove those."
+        )
+    file, args = scope.sources.script(written)
+    function = scope.models.adapters.function("scoring", file)
+    args |= {"metrics": [assertion.metric for assertion in counted]}
+    args |= {key: value for key, value in scope.test.settings.items() if key == "threshold"}
+    return {language_of(function): function, "args": args, "of": list(_parts(assertions, scope))}
 
-    def _counted(self, written: Any, place: Place) -> Assertion | None:
+
+def _parts(assertions: list[tests.Assertion], scope: Scope) -> Iterator[Check]:
+    """A set scores its own mean, whatever its threshold, so its members share its weight."""
+    for assertion in _counted(assertions, scope):
+        weight, assertion.is_scored = assertion.written.get("weight", 1), True
+        try:
+            if assertion.kind in ("assert-set", "g-eval") and (members := _members(assertion)):
+                inner = list(_parts(members, scope))
+                total = sum(part["weight"] for part in inner)
+                yield from (part | {"weight": weight * part["weight"] / total} for part in inner)
+            else:
+                yield _named(_check(assertion), assertion) | {"weight": weight}
+        except Unconvertible as error:
+            raise Unconvertible(str(error), error.place or assertion.place) from None
+
+
+def _counted(assertions: list[tests.Assertion], scope: Scope) -> Iterator[Assertion]:
+    for written, place in assertions:
         kind = expect(written, dict, place).get("type") if written else None
         if not isinstance(kind, str):
             raise Unconvertible("this assertion has no `type`. Add one, or correct its `$ref`.", place)
-        assertion = Assertion(kind.removeprefix("not-"), kind.startswith("not-"), written, place, self._scope)
         if number(written.get("weight", 1), "weight") == 0:
-            assertion.note("an assertion with `weight: 0` can never fail, and was left out.")
-            return None
-        return assertion
+            scope.findings.note(place, "an assertion with `weight: 0` can never fail, and was left out.")
+        else:
+            yield Assertion(kind.removeprefix("not-"), kind.startswith("not-"), written, place, scope)
 
-    def _checks(self, assertion: Assertion) -> list[Check]:
-        if assertion.kind == "assert-set":
-            return [self.weighted(_members(assertion), assertion.written.get("threshold"))]
-        checks = convert(assertion)
-        for check in checks:
-            validate(check, CheckSpec, "as an evalsieve check")
-        return checks
 
-    def _score(self, assertion: Assertion) -> str:
-        if assertion.kind == "assert-set":  # its score is its mean, whatever its own threshold
-            return self._scope.module.score(self.weighted(_members(assertion), 1))
-        return " and ".join(f"({self._scope.module.score(check)})" for check in self._checks(assertion))
+def _check(assertion: Assertion) -> Check:
+    check = convert(assertion)
+    validate(check, CheckSpec, "as an evalsieve check")
+    return check
 
-    def _templated(self, check: Check, written: dict[str, Any]) -> Check:
-        """Keeps the user's template where it gives the same text, so that it follows the variables."""
-        if "not" in check:
-            return {"not": self._templated(check["not"], written)}
-        kind, value = next(iter(check.items()))
-        if kind not in _RENDERED:
-            return check
-        template = written.get("value")
-        template = (
-            [template] if isinstance(value, list) and value and isinstance(value[0], list) else template
-        )
-        keeps = is_template(repr(template)) and renders_to(value, template, self._variables, self._renderer)
-        return check | {kind: template if keeps else nunjucks.literal(value)}
 
-    def _named(self, check: Check, metric: Any) -> Check:
-        if not metric or not (name := nunjucks.render(nunjucks.to_jinja(str(metric)), self._scope.vars)):
-            return check
-        return {
-            **check,
-            "metric": check.get("metric") or name + "-check" * (name in (REFUSALS, "cost", "latency")),
-        }
+def _named(check: Check, assertion: Assertion) -> Check:
+    if not (name := assertion.metric) or "metric" in check:
+        return check
+    return check | {"metric": name + "-check" * (name in (REFUSALS, "cost", "latency"))}
 
 
 def _members(assertion: Assertion) -> list[tests.Assertion]:
-    if assertion.is_negated or not assertion.written.get("assert"):
-        raise Unconvertible("an `assert-set` needs assertions, and has no `not-` form. Correct it.")
-    return list(entries(assertion.written["assert"], assertion.place / "assert"))
+    """Of a set, or of a `g-eval` with several criteria, which is their mean."""
+    written, place = assertion.written, assertion.place
+    if assertion.kind == "g-eval" and not isinstance(written.get("value"), list):
+        return []
+    if assertion.is_negated or not written.get("assert", written.get("value")):
+        raise Unconvertible(f"this `{assertion.kind}` needs members, and has no `not-` form. Correct it.")
+    if assertion.kind == "g-eval":
+        return [(written | {"value": value, "metric": None}, place) for value in written["value"]]
+    return list(entries(written["assert"], place / "assert"))

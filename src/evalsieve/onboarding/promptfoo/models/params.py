@@ -4,6 +4,7 @@ import re
 from typing import Any
 
 from evalsieve.onboarding.promptfoo.findings import Unconvertible
+from evalsieve.project.documents import parse_document
 
 Settings = dict[str, Any]
 
@@ -16,10 +17,32 @@ _ANTHROPIC_FIELDS = frozenset(
     {"temperature", "top_p", "top_k", "max_tokens", "stop_sequences", "thinking", "tools", "tool_choice"}
     | {"metadata", "service_tier"}
 )
+_RESPONSES_FIELDS = frozenset(
+    {
+        "temperature",
+        "top_p",
+        "max_output_tokens",
+        "instructions",
+        "reasoning",
+        "reasoning_effort",
+        "verbosity",
+    }
+    | {
+        "response_format",
+        "tools",
+        "tool_choice",
+        "parallel_tool_calls",
+        "max_tool_calls",
+        "include",
+        "truncation",
+    }
+    | {"store", "user", "metadata", "service_tier", "prompt_cache_key"}
+)
+_NOT_SENT_TO_RESPONSES = ("max_tokens", "max_completion_tokens", "seed", "stop")
 _NATIVE_FIELDS = {  # evalsieve puts each in its place in the request
     "google": frozenset(
         {"temperature", "maxOutputTokens", "topP", "topK", "stopSequences"}
-        | {"generationConfig", "safetySettings", "toolConfig"}
+        | {"generationConfig", "safetySettings", "toolConfig", "tools", "systemInstruction", "responseSchema"}
     ),
     "bedrock": frozenset(
         {"temperature", "maxTokens", "max_tokens", "max_completion_tokens", "topP", "top_p", "top_k", "stop"}
@@ -30,6 +53,15 @@ _OWN_FIELDS = {
     "openrouter": ("provider", "transforms", "models", "route", "reasoning"),
     "xai": ("search_parameters",),
     "groq": ("reasoning_format", "include_reasoning"),
+    "perplexity": (
+        *(
+            "search_domain_filter",
+            "search_recency_filter",
+            "search_after_date_filter",
+            "search_before_date_filter",
+        ),
+        *("return_related_questions", "return_images", "web_search_options"),
+    ),
     "mistral": ("safe_prompt", "random_seed"),
 }
 _RENAMED = {
@@ -51,6 +83,7 @@ def request_fields(vendor: str, dialect: str, model: str, settings: Settings) ->
     defaults = {} if settings.pop("omitDefaults", False) else _DEFAULTS
     if vendor == "deepseek":
         defaults = {name: value for name, value in defaults.items() if name != "max_tokens"}
+    reasons = vendor == "azure" and bool(settings.pop("isReasoningModel", None) or settings.pop("o1", None))
     if dialect == "ollama":
         settings = {_RENAMED.get(name, name): value for name, value in settings.items()}
     known = {*(_ANTHROPIC_FIELDS if dialect == "anthropic" else CHAT_FIELDS), *_OWN_FIELDS.get(vendor, ())}
@@ -59,6 +92,8 @@ def request_fields(vendor: str, dialect: str, model: str, settings: Settings) ->
     left = [name for name in settings if name not in fields]
     if dialect == "anthropic":
         fields = _for_anthropic(model, fields)
+    elif dialect == "google":
+        fields = _for_google(fields)
     elif dialect == "mistral":
         fields = defaults | {"top_p": 1} | fields
     elif dialect == "verbatim":
@@ -66,8 +101,46 @@ def request_fields(vendor: str, dialect: str, model: str, settings: Settings) ->
         if vendor == "cerebras" and "max_completion_tokens" in fields:
             del fields["max_tokens"]
     elif dialect == "openai" or vendor == "litellm":
-        fields = _for_openai(vendor, model, (defaults if dialect == "openai" else {}) | fields)
+        fields = _for_openai(
+            vendor, "o1" if reasons else model, (defaults if dialect == "openai" else {}) | fields
+        )
     return fields | extra, left
+
+
+def for_responses(model: str, settings: Settings, shape: Any) -> tuple[Settings, list[str]]:
+    """As `request_fields`. `shape` is the `response_format`, read from its file if it has one."""
+    settings, reasons = dict(settings), bool(_REASONS.search(model))
+    extra, defaults = _mapping(settings, "passthrough"), {"temperature": 0, "max_output_tokens": 1024}
+    fields: Settings = {} if settings.pop("omitDefaults", False) or reasons else defaults
+    fields |= {name: value for name, value in settings.items() if name in _RESPONSES_FIELDS}
+    fields.pop("temperature" if reasons and "gpt-6" not in model else "", None)
+    fields.pop("" if reasons else "reasoning_effort", None)
+    if isinstance(tools := fields.get("tools"), list):
+        fields["tools"] = [
+            {"type": "function", **t["function"]} if "function" in t and isinstance(t, dict) else t
+            for t in tools
+        ]
+    if isinstance(shape, dict) and shape.get("type") == "json_schema":
+        inner = shape.get("json_schema") or shape
+        if not (
+            inner.get("strict") and "name" in inner and inner is not shape
+        ):  # promptfoo always asks for that
+            name, schema = inner.get("name") or "response_schema", shape.get("schema") or inner.get("schema")
+            fields["text"] = {
+                "format": {"type": "json_schema", "name": name, "schema": schema, "strict": True}
+            }
+            del fields["response_format"]
+    return fields | extra, [
+        name for name in settings if name not in {*_RESPONSES_FIELDS, *_NOT_SENT_TO_RESPONSES}
+    ]
+
+
+def _for_google(fields: Settings) -> Settings:
+    if isinstance(text := fields.get("systemInstruction"), str):
+        fields = fields | {"systemInstruction": {"parts": [{"text": text}]}}
+    if isinstance(schema := fields.get("responseSchema"), str) and not schema.startswith("file://"):
+        fields = fields | {"responseSchema": parse_document(schema, "`responseSchema`")}
+    return fields | {"responseMimeType": "application/json"} if schema else fields
 
 
 def _mapping(settings: Settings, name: str) -> Settings:

@@ -1,17 +1,22 @@
 """Converts one promptfoo provider to one entry of `models`."""
 
+import os
 import re
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 from urllib.parse import parse_qsl, urlsplit
 
+from evalsieve.onboarding.promptfoo.adapters import Adapters
 from evalsieve.onboarding.promptfoo.findings import Findings, Place, Unconvertible
-from evalsieve.onboarding.promptfoo.models.params import Settings, request_fields
+from evalsieve.onboarding.promptfoo.models.params import Settings, for_responses, request_fields
 from evalsieve.onboarding.promptfoo.models.vendors import ALIASES, VENDORS, Vendor
 from evalsieve.onboarding.promptfoo.names import slug, unused
-from evalsieve.onboarding.promptfoo.sources import Sources, expect, is_code
+from evalsieve.onboarding.promptfoo.sources import Sources, expect, is_file
+from evalsieve.project.formats import nunjucks
 from evalsieve.project.renderer import is_template, strings
 from evalsieve.project.validation import convert
+from evalsieve.project.variable_files import with_files_read
 from evalsieve.providers.config import Model
 from evalsieve.providers.provider import OpenAI
 
@@ -24,11 +29,27 @@ _NOT_CHAT = re.compile(
 _RESPONSES_BY_DEFAULT = re.compile(
     r"gpt-(5\.([6-9]|\d\d)|[6-9]|daybreak)|(gpt-5|o\d|codex).*-(pro|codex|deep-research)\b|codex-mini"
 )
-_CONNECTION = ("apiKey", "apiKeyEnvar", "apiKeyRequired", "apiBaseUrl", "apiHost", "apiVersion", "baseUrl")
-_SHAPED = {"tools", "response_format"}  # each API has a shape of its own for these
-_NO_EFFECT = ("showThinking", "maxRetries", "stream", "region", "projectId", "anthropic_version")
-_SECRET = re.compile(r"(key|token|secret|password|authorization|credentials?|^sig|^code)$", re.IGNORECASE)
-_FROM_ENVIRONMENT = re.compile(r"\{\{\s*env\.(\w+)\s*\}\}")
+_CONNECTION = (
+    "apiKey",
+    "apiKeyEnvar",
+    "apiKeyRequired",
+    "apiBaseUrl",
+    "apiHost",
+    "apiVersion",
+    "baseUrl",
+    "workspaceUrl",
+)
+_NO_EFFECT: tuple[str, ...] = (
+    "showThinking",
+    "maxRetries",
+    "stream",
+    "region",
+    "projectId",
+    "anthropic_version",
+)
+_NO_EFFECT += ("cost", "inputCost", "outputCost", "usage_tier", "basePath", "deploymentName", "isPayPerToken")
+SECRET = re.compile(r"(key|token|secret|password|authorization|credentials?|^sig|^code)$", re.IGNORECASE)
+FROM_ENVIRONMENT = re.compile(r"\{\{\s*env\.(\w+)\s*\}\}")
 
 
 class UnsupportedProvider(Unconvertible):
@@ -60,11 +81,30 @@ def spelled_out(written: Any, place: Place) -> dict[str, Any]:
 
 class Models:
     def __init__(
-        self, env: dict[str, Any], environ: Mapping[str, str], sources: Sources, findings: Findings
+        self,
+        env: Settings,
+        environ: Mapping[str, str],
+        sources: Sources,
+        findings: Findings,
+        adapters: Adapters,
     ) -> None:
-        """`env` is the config's own; of `environ`, only the names are read."""
+        """`env` is the config's own. Of `environ`, only the values that name a model or its address are read."""
         self.entries: dict[str, dict[str, Any]] = {}
-        self._env, self._environ, self._sources, self._findings = env, environ, sources, findings
+        self._env, self._environ, self.sources, self.findings, self.adapters = (
+            env,
+            environ,
+            sources,
+            findings,
+            adapters,
+        )
+
+    def is_parsed(self, params: Settings) -> bool:
+        """Whether promptfoo parses the model's replies, as it does for a response format with a JSON Schema."""
+        shape = params.get("response_format") or params.get("text", {}).get("format")
+        shape = with_files_read(
+            shape, lambda path: self.sources.document(Path(os.path.normpath(self.sources.output / path)))
+        )
+        return isinstance(shape, dict) and shape.get("type") == "json_schema"
 
     def name(self, entry: dict[str, Any], label: str = "") -> str:
         """Adds the entry, unless an equal one is there."""
@@ -78,12 +118,8 @@ class Models:
     def entry(
         self, provider: dict[str, Any], place: Place, overrides: Settings | None = None, embeds: bool = False
     ) -> dict[str, Any]:
-        prefix, kind, model = _parse(provider["id"])
+        prefix, kind, model = _parse(self._with_environment(provider["id"], place))
         vendor = VENDORS[prefix]
-        if provider.get("transform"):
-            raise Unconvertible(
-                "its `transform` is code that changes the answer. Do that in a `python` target."
-            )
         if kind.startswith("embedding") != embeds:
             raise Unconvertible(
                 f"{provider['id']} is {'not ' * embeds}an embedding model. Name another here."
@@ -98,10 +134,12 @@ class Models:
             entry["params"] = self._params(prefix, kind, model, settings, place)
         entry = {key: value for key, value in entry.items() if value}
         convert(entry, Model, "as an evalsieve model")
-        for key in sorted(provider.keys() - {"id", "label", "config", "env", "prompts"}):
-            self._findings.note(place / key, f"`{key}` was left out.")
+        for key in sorted(provider.keys() - {"id", "label", "config", "env", "prompts", "transform"}):
+            self.findings.note(place / key, f"`{key}` was left out.")
+        if prefix == "vertex" and "project" not in entry:
+            self.findings.note(place, "it names no `projectId`, so export GOOGLE_CLOUD_PROJECT.")
         if vendor.caveat:
-            self._findings.note(place, vendor.caveat)
+            self.findings.note(place, vendor.caveat)
         return entry
 
     def _url(self, prefix: str, model: str, settings: Settings, env: Settings, place: Place) -> Any:
@@ -113,31 +151,46 @@ class Models:
         url = (
             url or settings.get("apiBaseUrl") or next(filter(None, map(env.get, vendor.url_variables)), None)
         )
+        if prefix == "databricks":
+            url = settings.get("workspaceUrl") or url
         if prefix == "helicone":
             url = f"{settings['baseUrl']}/ai" if settings.get("baseUrl") else None
         for name in vendor.url_variables if not url else ():
             if self._environ.get(name):
-                self._findings.note(
+                self.findings.note(
                     place, f"{name} is set here, but evalsieve does not read it. Set `base_url`."
                 )
-        url = _checked(str(url)) if url else vendor.url
+        url = checked_url(self._with_environment(str(url), place)) if url else vendor.url
         if prefix == "azure" and not url:
-            raise Unconvertible("an Azure provider needs its `apiHost` in its `config`. Add it.")
+            self.findings.note(place, "it names no `apiHost`, so export AZURE_OPENAI_ENDPOINT.")
+        elif vendor.path and not url:
+            raise Unconvertible(f"it names no address. Set {vendor.url_variables[0]} in the config's `env`.")
         if prefix == "xai" and url == vendor.url and settings.get("region"):
             return f"https://{settings['region']}.api.x.ai/v1"
-        return f"{str(url).rstrip('/')}/v1" if prefix == "ollama" else url
+        return str(url).rstrip("/").removesuffix(vendor.path) + vendor.path if vendor.path else url
+
+    def _with_environment(self, text: str, place: Place) -> str:
+        """Fills in `env` in a model's name or address, but never from a variable that holds a key."""
+        if not is_template(text) or nunjucks.variables_of(text) != {"env"}:
+            return text
+        known = {k: v for k, v in {**self._environ, **self._env}.items() if not SECRET.search(k)}
+        for name in FROM_ENVIRONMENT.findall(text):
+            if not known.get(name):
+                raise Unconvertible(f"its model or address is in {name}. Export that, and import again.")
+        self.findings.note(place, f"{text} was filled in now, and no longer follows the environment.")
+        return str(nunjucks.render(text, {"env": known}))
 
     def _key(self, prefix: str, url: str | None, settings: Settings, env: Settings, place: Place) -> Settings:
         vendor = VENDORS[prefix]
         inline = str(settings.get("apiKey") or "")
         name = settings.get("apiKeyEnvar") or _usual_key(vendor, url, settings)
-        if named := _FROM_ENVIRONMENT.fullmatch(inline):
+        if named := FROM_ENVIRONMENT.fullmatch(inline):
             name = named[1]
         elif inline or env.get(str(name)):
             if inline and not settings.get("apiKeyEnvar") and (url != vendor.url or not name):
                 # The vendor's variable may hold another key, which this host must not get.
                 name = "KEY_FOR_" + re.sub(r"\W", "_", urlsplit(url or "").hostname or "").upper()
-            self._findings.note(place, f"the key written in the config was not copied. Export it as {name}.")
+            self.findings.note(place, f"the key written in the config was not copied. Export it as {name}.")
         if not url and name == vendor.key:
             return {}
         return {"api_key_env": name}
@@ -146,52 +199,56 @@ class Models:
         settings = {
             k: v for k, v in settings.items() if k not in (*_CONNECTION, *_NO_EFFECT) and v is not None
         }
-        if kind == "responses" or (prefix, kind) == ("openai", ""):
-            inlined = {
-                name: self._sources.inline(settings[name], place) for name in settings.keys() & _SHAPED
-            }
-            settings = _from_responses(settings | inlined)
-        elif prefix == "bedrock" and kind != "converse":
-            self._findings.note(
+        if prefix == "bedrock" and kind != "converse":
+            self.findings.note(
                 place, "promptfoo calls InvokeModel, and evalsieve Converse. Defaults may differ."
             )
         unsent = [name for name in ("headers",) if settings.pop(name, None)]
-        fields, left = request_fields(prefix, VENDORS[prefix].dialect, model, settings)
-        fields = {name: self._sources.inline(value, place) for name, value in fields.items()}
-        if _holds_secret(fields):
-            raise Unconvertible("its settings seem to hold a key, which an import never copies. Remove it.")
-        if any(map(is_template, strings(fields))):
+        if kind == "responses":
+            shape = settings.get("response_format")
+            fields, left = for_responses(model, settings, self.sources.load(shape, place)[0])
+            if is_file(shape) and "text" in fields:
+                self.findings.gap(
+                    place,
+                    f"{shape} was copied, so edits to it reach no eval. Give it `json_schema`, with `strict`.",
+                )
+        else:
+            fields, left = request_fields(prefix, VENDORS[prefix].dialect, model, settings)
+        refuse_secrets(self.sources.inline(fields, place))
+        if any(map(is_template, strings(self.sources.inline(fields, place)))):
             raise Unconvertible("its settings hold a template, but `params` are sent as written. Fill it in.")
         for name in unsent + left:
-            self._findings.gap(
+            self.findings.gap(
                 place / "config" / name,
                 f"the setting `{name}` has no known equivalent, and the model runs without it. If the endpoint "
                 "takes it in the request's body, add it to the model's `params`.",
             )
-        if fields.get("tools") or fields.get("functions"):
-            self._findings.gap(
-                place / "config",
-                "promptfoo grades a tool call as JSON text, but evalsieve's text checks see only what the model "
-                "says. The tools are still sent: check their use with `tool_called`.",
-            )
-        return fields
+        return dict(self.sources.linked(fields, place))
 
 
 def _parse(identifier: str) -> tuple[str, str, str]:
     """The vendor, the kind of API if it is named, and the model."""
     prefix, _, rest = identifier.partition(":")
     prefix = ALIASES.get(prefix, prefix)
-    if prefix in ("http", "https", "ws", "wss", "webhook"):  # its URL may hold a key
-        raise Unconvertible("this provider is a service of your own. Write a suite with an `http` target.")
-    if prefix in ("exec", "python", "golang", "ruby", "package") or is_code(identifier):
+    if prefix in (
+        "ws",
+        "wss",
+        "webhook",
+        "http",
+        "https",
+        "golang",
+        "ruby",
+        "package",
+        "file",
+    ):  # a URL may hold a key
         raise Unconvertible(
-            "this provider is code, which an import never runs. Pass --provider to convert the rest, then "
-            "give the suite a `python` or `command` target."
+            f"this `{prefix}` provider cannot be called here. Write a suite with a code target."
         )
     kind, _, model = rest.partition(":") if rest.partition(":")[0] in _KINDS else ("", "", rest)
     if (
         prefix not in VENDORS
         or _NOT_CHAT.match(rest)
+        or (prefix == "huggingface" and kind != "chat")
         or (kind == "completion" and prefix not in ("ollama", "anthropic"))
         or (prefix in ("google", "vertex") and not re.match(r"gem(ini|ma)", model))
         or (prefix in ("google", "vertex", "bedrock") and ("embed" in rest or kind == "responses"))
@@ -201,8 +258,8 @@ def _parse(identifier: str) -> tuple[str, str, str]:
         raise Unconvertible(f"{identifier} does not name a model. Write the name in the `id`.")
     if not kind and model.startswith("text-embedding"):
         kind = "embedding"
-    elif not kind and prefix == "openai" and not _RESPONSES_BY_DEFAULT.match(model):
-        kind = "chat"
+    elif not kind and prefix == "openai":
+        kind = "responses" if _RESPONSES_BY_DEFAULT.match(model) else "chat"
     return prefix, kind, model
 
 
@@ -222,14 +279,14 @@ def _address(prefix: str, kind: str, url: str | None, settings: Settings, env: S
     return {}
 
 
-def _checked(url: str) -> str:
+def checked_url(url: str) -> str:
     try:
         parts = urlsplit(url)
     except ValueError:
         raise Unconvertible("its address is not a valid URL. Correct it.") from None
     if is_template(url):
         raise Unconvertible("its address is a template, but `base_url` is used as written. Fill it in.")
-    if "@" in parts.netloc or any(_SECRET.search(name) for name, _ in parse_qsl(parts.query)):
+    if "@" in parts.netloc or any(SECRET.search(name) for name, _ in parse_qsl(parts.query)):
         raise Unconvertible("its address holds a key, which an import never copies. Use `apiKeyEnvar`.")
     return url
 
@@ -239,32 +296,12 @@ def _usual_key(vendor: Vendor, url: str | None, settings: Settings) -> str | Non
     return None if is_local or settings.get("apiKeyRequired") is False else vendor.key
 
 
-def _from_responses(settings: Settings) -> Settings:
-    native = settings.keys() & {*_SHAPED, "instructions", "previous_response_id"}
-    if used := sorted(name for name in native if not _suits_chat(name, settings[name])):
-        raise Unconvertible(
-            f"its `{used[0]}` is written for the Responses API. Use `openai:chat:MODEL`, or a `python` target."
-        )
-    settings = dict(settings)
-    if cap := settings.pop("max_output_tokens", None):
-        settings |= {"max_tokens": cap, "max_completion_tokens": cap}  # the model decides which is kept
-    if isinstance(reasoning := settings.get("reasoning"), dict) and reasoning.keys() == {"effort"}:
-        settings["reasoning_effort"] = settings.pop("reasoning")["effort"]
-    return settings
-
-
-def _suits_chat(name: str, value: Any) -> bool:
-    """Whether a setting has the shape that Chat Completions takes, from which evalsieve translates."""
-    if name == "tools" and isinstance(value, list):
-        return all(isinstance(tool, dict) and "function" in tool for tool in value)
-    return name == "response_format" and isinstance(value, dict) and "schema" not in value
-
-
-def _holds_secret(value: Any) -> bool:
-    if isinstance(value, list):
-        return any(map(_holds_secret, value))
-    return isinstance(value, dict) and any(
-        (isinstance(item, str) and name != "prompt_cache_key" and bool(_SECRET.search(name)))
-        or _holds_secret(item)
-        for name, item in value.items()
-    )
+def refuse_secrets(value: Any) -> None:
+    """A reference to the environment holds none."""
+    for name, item in (
+        value.items() if isinstance(value, dict) else enumerate(value) if isinstance(value, list) else ()
+    ):
+        is_plain = isinstance(item, str) and not FROM_ENVIRONMENT.search(item)
+        if is_plain and name != "prompt_cache_key" and SECRET.search(str(name)):
+            raise Unconvertible("its settings seem to hold a key, which an import never copies. Remove it.")
+        refuse_secrets(item)

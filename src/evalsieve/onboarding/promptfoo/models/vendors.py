@@ -15,6 +15,7 @@ class Vendor(Struct, frozen=True):
     )
     provider: str = "openai"
     caveat: str = ""
+    path: str = ""  # follows an address that is only the server's
 
 
 _OTHER_API = "promptfoo calls Ollama's own API, and evalsieve its OpenAI-compatible one. Defaults may differ."
@@ -26,6 +27,15 @@ VENDORS = {
     "azure": Vendor(
         None, "AZURE_API_KEY", ("AZURE_API_BASE_URL", "AZURE_OPENAI_API_BASE_URL"), provider="azure"
     ),
+    "abliteration": Vendor("https://api.abliteration.ai/v1", "ABLIT_KEY"),
+    "atlascloud": Vendor("https://api.atlascloud.ai/v1", "ATLASCLOUD_API_KEY"),
+    "cometapi": Vendor("https://api.cometapi.com/v1", "COMETAPI_KEY"),
+    "databricks": Vendor(None, "DATABRICKS_TOKEN", ("DATABRICKS_WORKSPACE_URL",), path="/serving-endpoints"),
+    "docker": Vendor("http://localhost:12434", None, ("DOCKER_MODEL_RUNNER_BASE_URL",), path="/engines/v1"),
+    "huggingface": Vendor("https://router.huggingface.co/v1", "HF_TOKEN"),
+    "nscale": Vendor("https://inference.api.nscale.com/v1", "NSCALE_SERVICE_TOKEN", dialect="verbatim"),
+    "nvidia": Vendor("https://integrate.api.nvidia.com/v1", "NVIDIA_API_KEY", ("NVIDIA_API_BASE_URL",)),
+    "orcarouter": Vendor("https://api.orcarouter.ai/v1", "ORCAROUTER_API_KEY"),
     "aimlapi": Vendor("https://api.aimlapi.com/v1", "AIML_API_KEY"),
     "alibaba": Vendor("https://dashscope-intl.aliyuncs.com/compatible-mode/v1", "DASHSCOPE_API_KEY"),
     "bedrock": Vendor(None, "AWS_BEARER_TOKEN_BEDROCK", dialect="bedrock", provider="bedrock"),
@@ -39,10 +49,19 @@ VENDORS = {
     "litellm": Vendor("http://localhost:4000", None, ("LITELLM_API_BASE",), "bare"),
     "llamaapi": Vendor("https://api.llama.com/compat/v1", "LLAMA_API_KEY"),
     "mistral": Vendor("https://api.mistral.ai/v1", "MISTRAL_API_KEY", ("MISTRAL_API_BASE_URL",), "mistral"),
-    "ollama": Vendor("http://localhost:11434", None, ("OLLAMA_BASE_URL",), "ollama", caveat=_OTHER_API),
+    "ollama": Vendor(
+        "http://localhost:11434", None, ("OLLAMA_BASE_URL",), "ollama", caveat=_OTHER_API, path="/v1"
+    ),
     "perplexity": Vendor("https://api.perplexity.ai", "PERPLEXITY_API_KEY"),
     "togetherai": Vendor("https://api.together.xyz/v1", "TOGETHER_API_KEY", dialect="verbatim"),
     "vertex": Vendor(None, None, dialect="google", provider="gemini"),
     "xai": Vendor("https://api.x.ai/v1", "XAI_API_KEY", ("XAI_API_BASE_URL",)),
 }
-ALIASES = {"azureopenai": "azure", "alicloud": "alibaba", "aliyun": "alibaba", "dashscope": "alibaba"}
+ALIASES = {
+    "azureopenai": "azure",
+    "alicloud": "alibaba",
+    "aliyun": "alibaba",
+    "dashscope": "alibaba",
+    "hf": "huggingface",
+    "palm": "google",
+}

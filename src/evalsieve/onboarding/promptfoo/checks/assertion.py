@@ -1,0 +1,104 @@
+"""One promptfoo assertion, and the values that it has for one case."""
+
+import re
+from contextlib import suppress
+from typing import Any
+
+from msgspec import Struct
+
+from evalsieve.errors import InputError
+from evalsieve.onboarding.promptfoo.checks.code import Step
+from evalsieve.onboarding.promptfoo.checks.graders import Graders
+from evalsieve.onboarding.promptfoo.findings import Findings, Place, Unconvertible
+from evalsieve.onboarding.promptfoo.models.providers import Models
+from evalsieve.onboarding.promptfoo.sources import Sources, is_file, number
+from evalsieve.onboarding.promptfoo.tests import Test
+from evalsieve.project.formats import nunjucks
+from evalsieve.project.renderer import Renderer, is_template, map_strings
+
+
+class Scope(Struct):
+    """The context needed to convert one case's assertions."""
+
+    sources: Sources
+    findings: Findings
+    models: Models
+    graders: Graders
+    renderer: Renderer
+    test: Test
+    vars: dict[str, Any]  # as promptfoo's assertions see them
+    own_vars: dict[str, Any]  # as the templates of evalsieve's checks do
+    computed: set[str]  # the variables that have no value until their code runs
+    steps: list[Step]  # the provider's and the test's transforms
+    tools: list[Any]
+
+
+class Assertion(Struct):
+    kind: str  # without `not-`
+    is_negated: bool
+    written: dict[str, Any]
+    place: Place
+    scope: Scope
+    is_scored: bool = False  # the verdict depends on its score
+
+    @property
+    def value(self) -> Any:
+        """Loaded, or rendered for the case."""
+        written = self.written.get("value")
+        return list(map(self._filled, written)) if isinstance(written, list) else self._filled(written)
+
+    @property
+    def text(self) -> str:
+        value = self.value
+        if isinstance(value, list | dict) or not (text := nunjucks.printed(value)):
+            raise Unconvertible(f"`{self.kind}` needs text as its `value`, and this has none. Give it some.")
+        return text
+
+    @property
+    def metric(self) -> str:
+        return str(nunjucks.render(str(self.written.get("metric") or ""), self.scope.vars))
+
+    @property
+    def file(self) -> str | None:
+        """The path from the new config to the file that holds the value, if one does."""
+        written, sources = self.written.get("value"), self.scope.sources
+        return sources.reference(sources.files(str(written))[0]) if is_file(written) else None
+
+    def threshold(self, default: float | None = None) -> float:
+        return number(self.written.get("threshold", default), "threshold")
+
+    def note(self, message: str) -> None:
+        self.scope.findings.note(self.place, message)
+
+    def template_for(self, value: Any) -> Any:
+        """Returns what evalsieve renders to `value`: if it can, the user's own template or file, which stay live."""
+        template = self.written.get("value")
+        if self.file:
+            template = f"{{% filter trim %}}{{% include {self.file!r} %}}{{% endfilter %}}"
+        elif isinstance(value, list) and value and isinstance(value[0], list):
+            template = [template]
+        with suppress(InputError):
+            variables = {"input": "", **self.scope.own_vars}
+            if (
+                is_template(repr(template))
+                and self.scope.renderer.fill(template, "template", variables) == value
+            ):
+                return template
+        if self.file:
+            self.note("the value in this file was copied into the check.")
+        return map_strings(value, _literal)
+
+    def _filled(self, value: Any) -> Any:
+        if is_file(value):
+            return self.scope.sources.load(value, self.place)[0]
+        if not isinstance(value, str) or not is_template(value):
+            return value
+        for name in sorted(nunjucks.variables_of(value) & self.scope.computed):
+            raise Unconvertible(
+                f"its `value` names `{name}`, which code computes. Read that in a code assertion."
+            )
+        return nunjucks.render(value, self.scope.vars)
+
+
+def _literal(text: str) -> str:
+    return re.sub(r"\{[{%#]+", lambda found: f"{{{{ '{found[0]}' }}}}", text)

@@ -1,0 +1,1 @@
+module.exports = async (output, { config }) => output.length > config.over;
