@@ -1,30 +1,33 @@
 """Do promptfoo and an imported project send the same requests, and reach the same verdicts?
 
-    python -m benchmarks.promptfoo_parity PROMPTFOO_COMMAND DATA_FOLDER [--rounds N] [--only NAME]
+    python -m benchmarks.promptfoo_parity PROMPTFOO_COMMAND [CONFIG...] [--rounds N]
 
-DATA_FOLDER holds promptfoo/, with one folder for each of promptfoo's examples. promptfoo reports usage even
-when told not to, so run this in a network namespace with only loopback (see docs/benchmarks.md).
+Without a CONFIG, it compares the projects of the tests. promptfoo reports usage even when told not to, and both tools
+run the config's code, so use a network namespace with only loopback (see docs/benchmarks.md).
 """
 
 import argparse
 import json
 import os
 import random
+import re
 import shlex
 import shutil
 import subprocess
 import sys
-import tempfile
 from collections import Counter
 from pathlib import Path
 
+from benchmarks.promptfoo_census import evalsieve
 from evalsieve.onboarding.promptfoo.conversion import Choices, convert
-from evalsieve.onboarding.promptfoo.nunjucks import strings
+from evalsieve.onboarding.promptfoo.models.programs import is_program
+from evalsieve.onboarding.promptfoo.models.services import is_service
+from evalsieve.project.renderer import strings
 from evalsieve.project.yaml_text import parse_yaml
 from tests.support.model_server import ModelServer, Raw, Say
 
 OWN_PROJECTS = Path(__file__).parents[1] / "tests/onboarding/promptfoo/projects"
-OTHER_APIS = ("bedrock:", "google:")  # promptfoo does not speak to these in a format that the server knows
+OUTPUT, SERVED = "evalsieve-parity", "served-for-parity.json"
 GOOD = "(sound)"  # the judge and the embedding model like an answer with this mark, and no other
 
 
@@ -42,8 +45,15 @@ class Script:
             return Raw(200, {"data": rows, "usage": {"prompt_tokens": 1, "total_tokens": 1}})
         if call.model == "judge":
             good = GOOD in json.dumps(body)
+            top = 10 if "Evaluation Steps" in json.dumps(body) else 1  # G-Eval's scale
             return json.dumps(
-                {"pass": good, "score": int(good), "reason": "-", "category": "CD"[not good]}
+                {
+                    "pass": good,
+                    "score": top * good,
+                    "reason": "-",
+                    "category": "CD"[not good],
+                    "steps": ["Read."],
+                }
             ) + ("\nY" if good else "\nN") * ("Y or N" in json.dumps(body).replace('\\"', ""))
         request = normalised(body)
         self.requests.add(json.dumps(request, sort_keys=True))
@@ -52,6 +62,11 @@ class Script:
             return Raw(
                 200, {"response": text, "message": {"role": "assistant", "content": text}, "done": True}
             )
+        if body.get("tools") and len(text) % 3:
+            tool = body["tools"][len(text) % len(body["tools"])]
+            return Say("", tools=[(tool.get("function", tool)["name"], {"q": text[:9]})])
+        if body.get("response_format") and len(text) % 3:
+            text = json.dumps({"answer": text}, separators=(",", ":"))
         return Say(text, tokens=(10, len(text)))
 
     def vector(self, text):
@@ -82,13 +97,15 @@ def normalised(body):
     return body | {"messages": [m | {"content": flat(m["content"])} for m in body["messages"]]}
 
 
-def sought(value):
-    """The short texts in a config's assertions."""
-    if isinstance(value, dict) and "type" in value and "value" in value:
-        is_code = value["type"] in ("javascript", "python", "llm-rubric")
-        return [] if is_code else [t for t in strings(value["value"]) if len(t) < 40 and "{" not in t]
-    items = value.values() if isinstance(value, dict) else value if isinstance(value, list) else []
-    return [text for item in items for text in sought(item)]
+def sought(checks):
+    """The short texts that checks look for, with those in quotes in inline code."""
+    if isinstance(checks, list):
+        return list(dict.fromkeys(text for item in checks for text in sought(item)))
+    texts = list(strings([checks.get(kind) for kind in ("contains", "equals", "similar")]))
+    texts += [
+        found[1] for found in re.findall(r"""(["'])([\w ]+)\1""", checks.get("args", {}).get("code", ""))
+    ]
+    return [text for text in texts if len(text) < 40 and "{" not in text] + sought(checks.get("of", []))
 
 
 def point_promptfoo(config, url):
@@ -96,8 +113,10 @@ def point_promptfoo(config, url):
 
     def served(provider):
         provider = {"id": provider} if isinstance(provider, str) else provider
-        if provider["id"].startswith("ollama:"):
+        if provider["id"].startswith(("ollama:", "echo")) or is_program(provider["id"]):
             return provider
+        if is_service(provider["id"]):
+            return provider | {"config": provider["config"] | {"url": f"{url}/chat/completions"}}
         where = {"baseUrl": url} if provider["id"].startswith("helicone:") else {"apiBaseUrl": url}
         if provider["id"].startswith("anthropic:"):
             where = {"apiBaseUrl": url.removesuffix("/v1")}
@@ -105,7 +124,8 @@ def point_promptfoo(config, url):
 
     graders = {"text": served("openai:chat:judge"), "embedding": served("openai:embedding:embedder")}
     default = config.get("defaultTest", {})
-    default = default | {"options": default.get("options", {}) | {"provider": graders}}
+    if "file://" not in str(default.get("options", {}).get("provider")):
+        default = default | {"options": default.get("options", {}) | {"provider": graders}}
     return config | {"providers": list(map(served, config["providers"])), "defaultTest": default}
 
 
@@ -113,7 +133,9 @@ def point_evalsieve(config, url):
     if "judge" in config:
         config["models"]["judge"] = {"provider": "openai", "model": "judge"}
         config["judge"] = "judge"
-    for model in config["models"].values():
+    for suite in (suite for suite in config["suites"].values() if "http" in suite):
+        suite["http"]["head"] = f"{url}/chat/completions"
+    for model in config.get("models", {}).values():
         model.pop("api_key_env", None)
         model["base_url"] = url
         if model["provider"] == "openrouter":  # the server has no catalogue
@@ -122,67 +144,68 @@ def point_evalsieve(config, url):
 
 
 def run_promptfoo(command, folder, url, conversion):
-    """Verdicts by suite and case. Its columns are in the order of the suites, and its tests in that of the cases."""
+    """Verdicts by provider, prompt and case. Its columns and tests are in the order of the suites and cases."""
     quiet = {f"PROMPTFOO_DISABLE_{what}": "1" for what in ("TELEMETRY", "UPDATE", "SHARING")}
-    own = {"PROMPTFOO_CONFIG_DIR": str(folder / ".promptfoo"), "PROMPTFOO_PYTHON": sys.executable}
-    arguments = shlex.split("eval -c served.json -o theirs.json --no-cache --no-write --no-table --no-share")
+    own = {"PROMPTFOO_CONFIG_DIR": str(folder / OUTPUT / ".promptfoo"), "PROMPTFOO_PYTHON": sys.executable}
+    arguments = shlex.split(
+        f"eval -c {SERVED} -o {OUTPUT}/theirs.json --no-cache --no-write --no-table --no-share"
+    )
     environment = os.environ | quiet | own | {"OLLAMA_BASE_URL": url.removesuffix("/v1")}
     done = subprocess.run(
-        [*command, *arguments], cwd=folder, env=environment, capture_output=True, text=True, timeout=120
+        [*command, *arguments], cwd=folder, env=environment, capture_output=True, text=True, timeout=900
     )
     if done.returncode not in (0, 100):
         raise SystemExit(f"promptfoo failed in {folder.name}:\n{done.stdout}{done.stderr}")
-    rows = json.loads((folder / "theirs.json").read_bytes())["results"]["results"]
+    rows = json.loads((folder / OUTPUT / "theirs.json").read_bytes())["results"]["results"]
     ids = case_ids(rows, conversion)
-    return {
-        (conversion.suites[row["promptIdx"]].name, ids[row["testIdx"]]): (
-            f"error: {row.get('error')}" if row["failureReason"] == 2 else row["success"]
-        )
-        for row in rows
-    }
+    columns = list(dict.fromkeys((tuple(suite.labels), suite.prompt.name) for suite in conversion.suites))
+    return {(columns[row["promptIdx"]], ids[row["testIdx"]]): row["success"] for row in rows}
 
 
 def case_ids(rows, conversion):
-    """promptfoo lists a glob's files in no fixed order, so equal variables count for more than position."""
-    ids, free = {}, list(conversion.cases)
+    """promptfoo lists a glob's files in no fixed order, so their names count for more than position."""
+    ids, free = {}, list({case.id: case for case in conversion.cases}.values())
     for index, seen in sorted({row["testIdx"]: row["vars"] for row in rows}.items()):
         values = {Path(v).stem if v.startswith("file://") else v for v in seen.values() if isinstance(v, str)}
         is_glob = any(str(value).startswith("file://") for value in seen.values())
         alike = (case for case in free if is_glob and any(case.id.endswith(f"-{value}") for value in values))
-        exact = (case for case in free if all(case.vars.get(k) == v for k, v in seen.items()))
-        case = next(alike, None) or (next(exact, None) if free[0].vars != seen else None) or free[0]
+        case = next(alike, None) or free[0]
         free.remove(case)
         ids[index] = case.id
     return ids
 
 
-def run_evalsieve(folder):
+def run_evalsieve(folder, conversion):
     shutil.rmtree(folder / ".evalsieve", ignore_errors=True)
+    (folder / "ours.json").unlink(missing_ok=True)
     done = evalsieve(folder, "run", "--samples", "1", "--json", "ours.json")
-    if done.returncode == 2:
-        raise SystemExit(f"evalsieve failed in {folder.name}:\n{done.stdout}{done.stderr}")
     suites = json.loads((folder / "ours.json").read_bytes())["suites"]
-    return {(s["name"], case["id"]): case["status"] == "passed" for s in suites for case in s["cases"]}
-
-
-def evalsieve(folder, *arguments):
-    command = [sys.executable, "-m", "evalsieve", *arguments]
-    return subprocess.run(command, cwd=folder, capture_output=True, text=True)
+    if not all(suite["cases"] for suite in suites):
+        raise SystemExit(f"evalsieve failed in {folder}:\n{done.stdout}{done.stderr}")
+    columns = {suite.name: (tuple(suite.labels), suite.prompt.name) for suite in conversion.suites}
+    return {
+        (columns[s["name"]], case["id"]): case["status"] == "passed" for s in suites for case in s["cases"]
+    }
 
 
 def compare(file, command, server, rounds):
     """Counts, and a line for each difference."""
     folder, config = file.parent, parse_yaml(file.read_text(encoding="utf-8"), file.name)
-    conversion = convert(file, Choices(folder), {})
-    ours = parse_yaml((folder / "evalsieve.yaml").read_text(encoding="utf-8"), "evalsieve.yaml")
-    (folder / "evalsieve.yaml").write_text(json.dumps(point_evalsieve(ours, server.url)))
-    (folder / "served.json").write_text(json.dumps(point_promptfoo(config, server.url)))
-    counts, differences = Counter(), []
-    for number in range(1 if "echo" in str(config["providers"]) else rounds):
-        server.script = theirs = Script(sought(config), number)
+    conversion, imported = convert(file, Choices(folder / OUTPUT), {}), folder / OUTPUT / "evalsieve.yaml"
+    imported.write_text(
+        json.dumps(point_evalsieve(parse_yaml(imported.read_text(encoding="utf-8"), OUTPUT), server.url))
+    )
+    (folder / SERVED).write_text(json.dumps(point_promptfoo(config, server.url)))
+    counts, differences, phrases = (
+        Counter(),
+        [],
+        sought([each.shared + each.checks for each in conversion.cases]),
+    )
+    for number in range(1 if "chat:echo" in str(config["providers"]) else rounds):
+        server.script = theirs = Script(phrases, number)
         expected = run_promptfoo(command, folder, server.url, conversion)
-        server.script = mine = Script(sought(config), number)
-        for key, verdict in run_evalsieve(folder).items():
+        server.script = mine = Script(phrases, number)
+        for key, verdict in run_evalsieve(folder / OUTPUT, conversion).items():
             counts.update(verdicts=1, passes=verdict, same=verdict == expected.get(key))
             if verdict != expected.get(key):
                 differences.append(f"{key}: promptfoo {expected.get(key)}, evalsieve {verdict}")
@@ -198,38 +221,36 @@ def compare(file, command, server, rounds):
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("promptfoo", type=shlex.split)
-    parser.add_argument("data", type=Path)
+    parser.add_argument(
+        "configs", nargs="*", type=Path, help="in YAML or JSON, with their providers written out"
+    )
     parser.add_argument("--rounds", type=int, default=3, help="sets of answers for each config")
-    parser.add_argument("--only", default="", help="just the configs whose path holds this")
-    options = parser.parse_args()
-    examples = sorted((options.data / "promptfoo").glob("*/promptfooconfig*"))
-    if not examples:
-        parser.error(f"{options.data}/promptfoo holds no example.")
-    server, shares, failed = ModelServer(), Counter(), False
-    for source in [*examples, *sorted(OWN_PROJECTS.glob("*/promptfooconfig*"))]:
-        name = f"{source.parent.name}/{source.name}"
-        if options.only not in name:
-            continue
-        with tempfile.TemporaryDirectory() as scratch:
-            folder = Path(scratch).resolve() / source.parent.name
-            shutil.copytree(source.parent, folder, copy_function=shutil.copyfile)
-            code = evalsieve(folder, "import", "promptfoo", source.name).returncode
-            state = (
-                "whole" if code == 0 else "partly" if (folder / "evalsieve.yaml").exists() else "not at all"
-            )
-            shares[state] += source in examples
-            if state == "not at all" or any(api in source.read_text(encoding="utf-8") for api in OTHER_APIS):
-                continue
-            counts, differences = compare(folder / source.name, options.promptfoo, server, options.rounds)
+    options = parser.parse_intermixed_args()
+    server, failed = ModelServer(), False
+    os.environ |= {
+        "OPENAI_BASE_URL": server.url,
+        "OPENAI_API_KEY": "unused",
+        "PYTHONDONTWRITEBYTECODE": "1",
+    }  # for code
+    for file in map(Path.resolve, options.configs or sorted(OWN_PROJECTS.glob("*/promptfooconfig*"))):
+        name = f"{file.parent.name}/{file.name}"
+        try:
+            code = evalsieve(file.parent, "import", "promptfoo", file.name, "--output", OUTPUT).returncode
+            state = "partly" if code else "whole"
+            counts, differences = compare(file, options.promptfoo, server, options.rounds)
+        except (SystemExit, FileNotFoundError) as error:
+            counts, differences = Counter(), [f"not compared: {error}"]
+        finally:
+            shutil.rmtree(file.parent / OUTPUT, ignore_errors=True)
+            (file.parent / SERVED).unlink(missing_ok=True)
         print(
             f"{name:50} {state:7} same verdict {counts['same']}/{counts['verdicts']} ({counts['passes']} pass)"
             f"   same request {counts['sent']}/{counts['requests']}",
-            *(f"    {line[:600]}" for line in differences[:20]),
+            *(f"    {line[:1500]}" for line in differences[:20]),
             sep="\n",
             flush=True,
         )
         failed |= bool(differences)
-    print("Examples that convert:", ", ".join(f"{count} {state}" for state, count in shares.items()))
     return int(failed)
 
 
