@@ -1,8 +1,3 @@
-export const messages = ({ vars }) => [
-  { role: "system", content: "Know that {{ fact }}" },
-  { role: "user", content: vars.q },
-];
-
 export default class Provider {
   constructor({ config }) {
     this.style = config.style;

@@ -1,7 +1,7 @@
 description: Prompts, providers and variables that are code, and replies that are not text
 prompts:
   - "Say {{ q }} with {{ fact }}"
-  - file://app.mjs:messages
+  - file://prompts.mjs:messages
   - file://app.py:question
   - file://history.json
 providers:
@@ -24,11 +24,11 @@ providers:
 defaultTest:
   vars: {fact: "file://app.py", past: [{role: user, content: Hi}, {role: assistant, content: 'Say "hi"'}]}
 tests:
-  - vars: {q: [tea, Rome]}
+  - vars: {q: tea}
     assert: [{type: contains-any, value: [TEA, rome, lookup]}]
-  - vars: {q: [cup, Paris]}
-    assert: [{type: javascript, value: "typeof output === 'object' || context.vars.q === 'cup'"}]
-  - vars: {q: [pot, Oslo]}
+  - vars: {q: Paris}
+    assert: [{type: javascript, value: "typeof output === 'object'"}]
+  - vars: {q: pot}
     assert: [{type: python, value: "context.get('metadata', {}).get('letters') == 3 or context['vars']['fact'] in str(output)"}]
   - vars: {q: jug}
     assert: [{type: equals, value: lookup, transform: "output[0].function.name"}]
