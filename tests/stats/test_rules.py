@@ -75,6 +75,47 @@ def test_a_tiny_slice_keeps_looking_while_it_is_at_all_beyond_its_limit():
     assert gate.findings()[0].status == "fail"
 
 
+def scripted(rules, *heads):
+    """Base always passes. Each case has its own scores on head, starting with the screen's."""
+    heads = [(Observation({PASSED: score}) for score in scores) for scores in heads]
+    gate = Gate([ScreenedCase([OK], [next(head)]) for head in heads], rules)
+    calls, _ = drive(gate, lambda _: OK, lambda case: next(heads[case]))
+    return gate.findings()[0].status, calls
+
+
+def test_a_critical_case_that_fails_as_often_on_both_sides_gets_more_pairs():
+    """Each side fails once in the first five pairs. From then on, only head does."""
+    bases, heads = chain([FAILED], repeat(OK)), chain([OK, FAILED, OK, OK, OK], repeat(FAILED))
+    gate = Gate([ScreenedCase([OK], [OK])], [Rule("critical", [(0, PASSED)], 1, 0.0)])
+    drive(gate, lambda _: next(bases), lambda _: next(heads))
+    assert gate.findings()[0].status == "fail"
+
+
+def test_a_small_slice_stops_once_its_drop_is_known_to_be_slight():
+    """One case of five fails every fourth time: 5 points, where the resolution is 61. The budget is 600 calls."""
+    status, calls = scripted([suite(5, 0.01)], cycle([0, 1, 1, 1]), *[repeat(1)] * 4)
+    assert status == "pass"
+    assert calls < 150
+
+
+def test_a_slight_drop_that_is_clearly_past_the_limit_still_blocks():
+    assert scripted([suite(1)], cycle([0.86, 0.88]))[0] == "fail"
+
+
+@pytest.mark.parametrize(("copies", "others", "blocks"), [(1, 0, True), (20, 0, True), (1, 19, False)])
+def test_a_slice_among_many_must_be_further_past_its_limit(copies, others, blocks):
+    """Its drop ends two standard errors past the limit. More rules on the same cases are not more slices."""
+    rest = [Rule("drop", [(40 * n + at, PASSED) for at in range(40)], 40, 0.3) for n in range(1, others + 1)]
+    heads = [cycle(np.roll([0, 1, 1, 1], case).tolist()) for case in range(40)] + [repeat(1)] * 40 * others
+    assert (scripted([suite(40, 0.2)] * copies + rest, *heads)[0] == "fail") == blocks
+
+
+def test_a_case_that_fell_by_half_is_not_called_broken_after_a_run_of_bad_luck():
+    """It fails 11 of its first 12 samples, and then one in three."""
+    unlucky = chain([0, 0, 0, 0, 1, *[0] * 7], cycle([1, 1, 0]))
+    assert scripted([suite(20)], unlucky, cycle([1, 0, 1, 1, 1, 1, 1, 1]), *[repeat(1)] * 18)[0] != "fail"
+
+
 def test_a_drift_is_not_added_to_a_small_real_drop():
     """Of 400 flaky cases, 8 broke; the provider took 40 more before."""
     stored, base, head = (300, 1, 100, 0.7), (40, 0, 260, 1, 100, 0.7), (48, 0, 252, 1, 100, 0.7)

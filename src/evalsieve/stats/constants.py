@@ -28,9 +28,11 @@ GAIN = 0.3  # to count against broken cases: lower, so that a trade between case
 CONFIRM_PAIRS = 3  # with the screen, a coin-flip case falls four times in a row once in 256 runs
 STALE_PAIRS = 5  # before stored samples are thrown out; with fewer, flaky cases bias the mean
 CRITICAL_PAIRS = 5  # one sample misses half of a drop from 100% to 50%
-SIZE_PAIRS = 8  # tell a broken case from one that only fell by half
-HEAD_SAMPLES = 12  # do that where base's answers run out
-MOST_PAIRS = 20  # on an apparent gain: noise has then fallen below GAIN 97 times in 100
+ROUND_PAIRS = 8  # aimed at a proof in one round: about what a broken case needs
+HEAD_SAMPLES = 12  # tell a broken case from an unlucky one where base's answers run out
+# To weigh an apparent gain, or a broken case that varies. 97 times in 100, noise has then fallen below GAIN, and a
+# drop of a half below OUTRIGHT.
+MOST_PAIRS = 20
 
 # Standard errors
 RANGE_Z = 2.0  # a 95% range
@@ -44,6 +46,8 @@ UNSEEN_FLIPS = 2  # added to the variance, which a few samples tend to understat
 SLICE_PAIRS = 300  # a slice's budget: about what a small one needs to prove a drop of 20 points
 FEWEST_SWEEPS, MOST_SWEEPS = 6, 64  # the bounds on that budget, for large and for tiny slices
 SEARCH_SWEEPS = 3  # with the screen, they miss a gain of 0.5 once in 16 runs
+TIE_SWEEPS = 10  # where a pass rules nothing out; a drop from 90% to 40% ties once in 40 runs after five
+SLIGHT = 0.25  # of the resolution: in a small slice, less than one case's outright break
 SMALLEST_SWEEP = 0.2  # a smaller one would save fewer calls than its round is worth
 STEP = 0.6  # of the pairs that a test is expected to need, drawn at once: luck often makes up the rest
 FEW_FLIPS = 0.2  # up to this share of a slice, following the flips is cheaper than a sweep

@@ -12,7 +12,6 @@ from evalsieve.stats.constants import (
     MOST_PAIRS,
     OUTRIGHT,
     SIGNIFICANT_Z,
-    SIZE_PAIRS,
     STALE_PAIRS,
 )
 from evalsieve.stats.scores import Scores
@@ -70,5 +69,5 @@ class Flips:
         scores, rows = self._scores, self._rows
         drawn = scores.drawn[rows]
         gains = self.improved & (drawn < (CONFIRM_PAIRS - 1 if self.gains_are_real else MOST_PAIRS))
-        partly_broken = self.broken & scores.varies[rows] & (drawn < SIZE_PAIRS)
+        partly_broken = self.broken & scores.varies[rows] & (drawn < MOST_PAIRS)
         return (drawn // 2 + 1) * (gains | partly_broken)

@@ -154,10 +154,16 @@ def _quality_tests(
     random = np.random.default_rng(zlib.crc32(scores.screen_drop.tobytes() + scores.screen_base.tobytes()))
     lots = random.random(len(cases))[scores.case]  # by case, so that overlapping rules probe the same ones
     tests = [
-        QualityTest(rule, rows, scores, FALSE_BLOCK_RISK * risk_share * share, lots[rows])
-        for rule, rows, share in zip(rules, members, shares.tolist(), strict=True)
+        QualityTest(rule, rows, scores, FALSE_BLOCK_RISK * risk_share * share, rivals, lots[rows])
+        for rule, rows, share, rivals in zip(rules, members, shares.tolist(), _rivals(rules), strict=True)
     ]
     return scores, tests, random
+
+
+def _rivals(rules: Sequence[Rule]) -> list[float]:
+    """Counts the slices that may block, in slices of each rule's size. The rules on one slice count once."""
+    total = sum({tuple(rule.cases): rule.size for rule in rules if rule.blocks and rule.members}.values())
+    return [max(total / max(rule.size, 1), 1.0) for rule in rules]
 
 
 def _risk_weight(rule: Rule, rows: Ints, scores: Scores) -> float:

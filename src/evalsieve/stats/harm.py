@@ -10,7 +10,7 @@ import math
 import numpy as np
 
 from evalsieve.stats.arrays import Floats, Ints
-from evalsieve.stats.constants import LARGEST_BET, SIZE_PAIRS, STEP
+from evalsieve.stats.constants import LARGEST_BET, ROUND_PAIRS, STEP
 from evalsieve.stats.scores import Scores
 
 _SAME_CASES, _EVERY_CASE = 0, 1
@@ -60,6 +60,6 @@ class HarmTest:
         if len(good) and most > 0 and (cases_broke or self._logs[bettor] > 0):
             good = good[np.argsort(-growth[good], kind="stable")]
             needed = math.ceil(STEP * (self._goal - self._logs.max()) / growth[good].mean())
-            each, rest = divmod(min(needed, most, SIZE_PAIRS * len(good)), len(good))
+            each, rest = divmod(min(needed, most, ROUND_PAIRS * len(good)), len(good))
             pairs[good] = each + (np.arange(len(good)) < rest)
         return pairs

@@ -13,9 +13,10 @@ from evalsieve.stats.constants import (
     DRIFT_CASES,
     FEW_FLIPS,
     HEAD_SAMPLES,
-    SIZE_PAIRS,
+    ROUND_PAIRS,
     SMALLEST_SWEEP,
     STEP,
+    TIE_SWEEPS,
 )
 from evalsieve.stats.evidence import QualityEvidence, Sweep
 from evalsieve.stats.flips import Flips
@@ -42,12 +43,14 @@ class Wanted(NamedTuple):
 
 
 class QualityTest:
-    def __init__(self, rule: Rule, rows: Ints, scores: Scores, risk: float, lots: Floats) -> None:
+    def __init__(
+        self, rule: Rule, rows: Ints, scores: Scores, risk: float, rivals: float, lots: Floats
+    ) -> None:
         """`rows` are the members' rows in `scores`, and `lots` has a random number for each of them.
 
-        `risk` is this rule's part of the allowed false blocks.
+        `risk` is this rule's part of the allowed false blocks. `QualityEvidence` describes `rivals`.
         """
-        self.rule, self.rows, self._scores = rule, rows, scores
+        self.rule, self.rows, self._scores, self._rivals = rule, rows, scores, rivals
         self._movable, self._sharded = scores.movable[rows], rule.share < 1
         self._means, self._harm = SliceMeans(scores, rows), HarmTest(scores, rows, risk)
         self._flips, self._probes = Flips(scores, rows), Probes(scores, rows, rule.resolution_in_force, lots)
@@ -131,6 +134,7 @@ class QualityTest:
             cut_short=self._cut_short,
             unfinished=self._unfinished,
             repeated_drop=self._repeated_drop(),
+            rivals=self._rivals,
         )
 
     def _next_step(self, standing: Standing, evidence: QualityEvidence, follow: Flags) -> Wanted:
@@ -143,7 +147,7 @@ class QualityTest:
         if 0 < follow.sum() <= FEW_FLIPS * members and not self._scores.noisy:
             return Wanted()  # following them may settle the rule
         if (standing.cases_broke or standing.mean_fell) and not standing.proven:
-            most = min(most_sweeps(self.rule) * members - self._aimed, max(members // 2, SIZE_PAIRS))
+            most = min(most_sweeps(self.rule) * members - self._aimed, max(members // 2, ROUND_PAIRS))
             if (pairs := self._harm.best_pairs(standing.cases_broke, most)).any():
                 return Wanted(pairs=pairs, is_proof=True)
         if (flips.lost > standing.allowed or self._sharded) and (pairs := flips.to_weigh()).any():
@@ -170,9 +174,12 @@ class QualityTest:
         scores, rows, resolution = self._scores, self.rows, self.rule.resolution_in_force
         whole = max(1, self._swept // 3)  # a long doubt should not take a round for each sweep
         # The less that a pass would rule out, the less it takes to keep looking.
-        looks_worse = standing.cases_broke or standing.is_beyond(BEYOND_Z * (1 - resolution))
-        if looks_worse and not standing.fails:
+        looks_worse = standing.is_beyond(BEYOND_Z * (1 - resolution)) and not standing.is_slight
+        if (standing.cases_broke or looks_worse) and not standing.fails:
             return whole
+        is_tied = abs(standing.drop) < ROUNDING and scores.head.variance[rows].sum() > ROUNDING
+        if is_tied and resolution == 1 and self._swept < TIE_SWEEPS:
+            return 1
         drift_check = min(DRIFT_CASES / len(rows), 1) - self._swept
         if drift_check > 0 and self._probes.base_rose(standing):
             return drift_check

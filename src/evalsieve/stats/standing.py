@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 
-from evalsieve.stats.constants import BEYOND_Z, RANGE_Z, SEARCH_SWEEPS, SEARCH_Z, SIGNIFICANT_Z
+from evalsieve.stats.constants import BEYOND_Z, RANGE_Z, SEARCH_SWEEPS, SEARCH_Z, SIGNIFICANT_Z, SLIGHT
 from evalsieve.stats.evidence import QualityEvidence
 from evalsieve.stats.model import ROUNDING, Rule
 
@@ -25,13 +25,15 @@ class Standing:
         gained = sum(part.gained for part in parts)
         searched = self._sweeps >= SEARCH_SWEEPS or len(parts) > 1  # shards cannot see that one is due
         exact = not any(part.noisy for part in parts) and (not gained or searched)
-        self.error = math.sqrt(variance) if exact else self.wide_error
+        self._seen_error = math.sqrt(variance)
+        self.error = self._seen_error if exact else self.wide_error
         allowed = (1.0 if rule.limit is None else rule.limit) * self.size
         if rule.floor is not None:
             # Cases elsewhere decide how a shard's slice stands to its floor, so there any drop may matter.
             above_floor = self.base - rule.floor * self.measured if share == 1 else 0.0
             allowed = min(allowed, max(above_floor, 0.0))
         self.allowed = allowed + ROUNDING
+        self._slight_drop = SLIGHT * rule.resolution_in_force * self.size
         self.proven = any(part.proven for part in parts)
         self._excess = sum(part.lost for part in parts) - gained - self.allowed
 
@@ -46,7 +48,16 @@ class Standing:
     @property
     def mean_fell(self) -> bool:
         """Whether the mean clearly fell beyond the limit. It takes a sweep to tell that from drift."""
-        return self._sweeps >= 1 and self.drop > SIGNIFICANT_Z * self.error and self.is_beyond(BEYOND_Z)
+        # The more slices there are, the further the unluckiest of them strays.
+        rivals = max((part.rivals for part in self._parts), default=1)
+        errors = min(math.sqrt(BEYOND_Z**2 + 2 * math.log(rivals)), SIGNIFICANT_Z)
+        return self._sweeps >= 1 and self.drop > SIGNIFICANT_Z * self.error and self.is_beyond(errors)
+
+    @property
+    def is_slight(self) -> bool:
+        """Whether the drop's range reaches down to the limit, and up to only a small part of the resolution."""
+        may_be_allowed = self.drop - RANGE_Z * self._seen_error <= self.allowed
+        return may_be_allowed and self.drop + RANGE_Z * self.wide_error < self._slight_drop
 
     @property
     def cases_broke(self) -> bool:
