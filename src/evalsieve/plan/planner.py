@@ -82,7 +82,13 @@ class Planner(Struct, dict=True):
 
             reach = await CodeReachFinder(self.context, match, changed).find()
         checks = sorted(
-            {check.code for new, old in match.pairs if new and old for check in new.checks if check.code}
+            {
+                name
+                for new, old in match.pairs
+                if new and old
+                for check in new.checks
+                for name in check.functions
+            }
         )
         has_code = isinstance(head.config.tool_results, str) or (
             head.config.prompt and head.prompt.is_computed

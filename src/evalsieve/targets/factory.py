@@ -110,7 +110,7 @@ class TargetFactory:
         for suite in (base, head):
             changes = self._runner(suite.project).package_changes
             changes[suite] = replace(change, runtimes=changes.get(suite, change).runtimes)
-            if suite.config.prompt and suite.prompt.is_computed:
+            if (suite.config.prompt or suite.config.input) and suite.prompt.is_computed:
                 self._evaluate_prompt(suite)  # anew, with these packages
 
     def set_runtimes(self, base: Suite, head: Suite, programs: Mapping[str, str]) -> None:

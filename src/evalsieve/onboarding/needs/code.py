@@ -100,9 +100,10 @@ def _functions(suite: Suite) -> list[str]:
     config = suite.config
     found = [config.tool_results] if isinstance(config.tool_results, str) else []
     with suppress(InputError):  # `check` and `doctor` report what is not valid
-        found += [config.prompt] if config.prompt and suite.prompt.is_computed else []
+        found += [written] if (written := config.prompt or config.input) and suite.prompt.is_computed else []
     with suppress(InputError):
-        found += [check.code for case in suite.cases + suite.holdout for check in case.checks if check.code]
+        checks = (check for case in suite.cases + suite.holdout for check in case.checks)
+        found += [function for check in checks for function in check.functions] + suite.variable_functions
     return list(dict.fromkeys(found))
 
 

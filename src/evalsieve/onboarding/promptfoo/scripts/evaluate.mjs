@@ -8,7 +8,12 @@ import { compiled, exported } from "./promptfoo_adapter.mjs";
 const { file, function: name, code, calls, reference } = JSON.parse(fs.readFileSync(process.argv[2], "utf8"));
 const read = new Set();
 const note = (path) => read.add(String(path).startsWith("file:") ? decodeURI(new URL(path).pathname) : String(path));
-for (const [owner, method] of [[fs, "readFileSync"], [fs, "readFile"], [fs, "createReadStream"], [fs.promises, "readFile"]]) {
+for (const [owner, method] of [
+  [fs, "readFileSync"],
+  [fs, "readFile"],
+  [fs, "createReadStream"],
+  [fs.promises, "readFile"],
+]) {
   const original = owner[method];
   owner[method] = (path, ...rest) => (note(path), original(path, ...rest));
 }

@@ -3,7 +3,8 @@
 import { createRequire } from "node:module";
 import { isDeepStrictEqual } from "node:util";
 
-const SEMICOLON_OR_LITERAL = /;|(["'`])(?:\\.|(?!\1)[^\\])*\1|(?<=[(,=:!&|?]\s*)\/(?:\\.|\[(?:\\.|[^\]\\])*\]|[^/\\])+\//g;
+const SEMICOLON_OR_LITERAL =
+  /;|(["'`])(?:\\.|(?!\1)[^\\])*\1|(?<=[(,=:!&|?]\s*)\/(?:\\.|\[(?:\\.|[^\]\\])*\]|[^/\\])+\//g;
 const shim = Object.create(process, { mainModule: { value: { require: createRequire(`${process.cwd()}/`) } } });
 const asText = (value) => (typeof value === "string" ? value : JSON.stringify(value));
 const failed = (error) => ({ pass: false, score: 0, reason: `it threw ${error}` });
@@ -28,7 +29,11 @@ export function compiled(code, parameters) {
   const line = code.trim().replace(/;+$/, "");
   const tokens = /^(const|let|var)\s/.test(line) ? [...line.matchAll(SEMICOLON_OR_LITERAL)] : [];
   const at = (tokens.filter(([token]) => token === ";").at(-1)?.index ?? -1) + 1;
-  return new Function(...parameters, "process", code.includes("\n") ? code : `${line.slice(0, at)} return ${line.slice(at)}`);
+  return new Function(
+    ...parameters,
+    "process",
+    code.includes("\n") ? code : `${line.slice(0, at)} return ${line.slice(at)}`,
+  );
 }
 
 /** A provider's answer that is not text is kept in a field. */
@@ -61,14 +66,23 @@ export async function assertion(output, context, module) {
 }
 
 function graded(result, { threshold, negated = false }) {
-  if (typeof result === "boolean") return { pass: result !== negated, score: Number(result !== negated), reason: `returned ${result}` };
+  if (typeof result === "boolean")
+    return { pass: result !== negated, score: Number(result !== negated), reason: `returned ${result}` };
   if (Number.isFinite(result)) {
-    return { pass: (threshold === undefined ? result > 0 : result >= threshold) !== negated, score: result, reason: `returned ${result}` };
+    return {
+      pass: (threshold === undefined ? result > 0 : result >= threshold) !== negated,
+      score: result,
+      reason: `returned ${result}`,
+    };
   }
   if (typeof result?.pass === "boolean" && Number.isFinite(result.score) && typeof result.reason === "string") {
     return { pass: result.pass !== negated, score: result.score, reason: result.reason };
   }
-  return { pass: false, score: 0, reason: `returned ${asText(result)}, not a boolean, a number or {pass, score, reason}` };
+  return {
+    pass: false,
+    score: 0,
+    reason: `returned ${asText(result)}, not a boolean, a number or {pass, score, reason}`,
+  };
 }
 
 /** promptfoo's scores have no range, so one is passed on only where a verdict depends on it. */
@@ -116,7 +130,9 @@ export async function scoring(_, { args, scores }, module) {
   const sum = (parts, value) => parts.reduce((total, part) => total + part.weight * value(part), 0);
   const mean = (parts) => sum(parts, (part) => part.score) / sum(parts, () => 1);
   const names = args.metrics.filter(Boolean);
-  const named = Object.fromEntries(names.map((name) => [name, mean(scores.filter((_, at) => args.metrics[at] === name))]));
+  const named = Object.fromEntries(
+    names.map((name) => [name, mean(scores.filter((_, at) => args.metrics[at] === name))]),
+  );
   try {
     const result = await run(named, { threshold: args.threshold, componentResults: scores });
     return reported(graded(typeof result === "object" ? result : undefined, {}), {});
@@ -126,10 +142,15 @@ export async function scoring(_, { args, scores }, module) {
 }
 
 export async function prompt({ ...vars }, _, module, settings) {
-  const result = await functionOf(module, settings)({ vars, provider: settings.provider, config: settings.config ?? {} });
+  const result = await functionOf(
+    module,
+    settings,
+  )({ vars, provider: settings.provider, config: settings.config ?? {} });
   const config = JSON.stringify(result?.config ?? {});
   if (!isDeepStrictEqual(JSON.parse(config), settings.returns ?? {})) {
-    throw new Error(`it now returns the config ${config}. Put that in the model's \`params\`, and in \`returns\` in its adapter.`);
+    throw new Error(
+      `it now returns the config ${config}. Put that in the model's \`params\`, and in \`returns\` in its adapter.`,
+    );
   }
   const text = asText(typeof result === "object" && result && "prompt" in result ? result.prompt : result);
   if (!text) throw new Error("the prompt function returned nothing.");
@@ -146,14 +167,18 @@ const instances = new WeakMap();
 
 async function ask(text, vars, module, settings) {
   if (!instances.has(settings)) {
-    const fill = (_, item) => (typeof item === "string" ? item.replace(/\{\{\s*env\.(\w+)\s*\}\}/g, (all, name) => process.env[name] ?? all) : item);
+    const fill = (_, item) =>
+      typeof item === "string"
+        ? item.replace(/\{\{\s*env\.(\w+)\s*\}\}/g, (all, name) => process.env[name] ?? all)
+        : item;
     const [Found, options] = [exported(module, settings.function), JSON.parse(JSON.stringify(settings.options), fill)];
     const isClass = /^class\b/.test(String(Found)) || Found.prototype?.callApi;
     instances.set(settings, isClass ? new Found(options) : Found.callApi ? Found : { callApi: Found });
   }
   const context = { vars, prompt: { raw: text, label: text, config: {} }, test: { vars }, logger: console };
   const reply = await instances.get(settings).callApi(text, context, {});
-  if (reply?.error || (reply?.output ?? null) === null) throw new Error(reply?.error || "the provider returned no `output`.");
+  if (reply?.error || (reply?.output ?? null) === null)
+    throw new Error(reply?.error || "the provider returned no `output`.");
   return reply;
 }
 
@@ -169,7 +194,11 @@ export async function provider(input, { vars }, module, settings) {
 export async function judge(output, { args, vars }, module, settings) {
   const reply = asText((await ask(`${args.request}\n\n${asText(output)}`, vars, module, settings)).output);
   const { pass, score, reason } = parsed(/\{[^]*\}/.exec(reply)?.[0]) ?? {};
-  if (typeof pass !== "boolean" || !Number.isFinite(score)) throw new Error(`the judge gave no verdict: ${reply.slice(0, 200)}`);
+  if (typeof pass !== "boolean" || !Number.isFinite(score))
+    throw new Error(`the judge gave no verdict: ${reply.slice(0, 200)}`);
   const held = (pass || args.byScore) && score >= (args.threshold ?? 0);
-  return reported({ pass: Boolean(held) !== Boolean(args.negated), score: args.negated ? 1 - score : score, reason }, args);
+  return reported(
+    { pass: Boolean(held) !== Boolean(args.negated), score: args.negated ? 1 - score : score, reason },
+    args,
+  );
 }
