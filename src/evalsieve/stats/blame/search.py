@@ -1,0 +1,74 @@
+"""The search on all of a suite's broken cases: the clearest first, and then those that its cause does not explain."""
+
+from collections.abc import Sequence
+
+from evalsieve.stats.blame.case_search import CaseSearch, Steps
+from evalsieve.stats.blame.model import (
+    HEAD,
+    SAMPLES_FOR_OTHER_CASES,
+    Draw,
+    Explanation,
+    Finding,
+    Part,
+    Symptom,
+    Variants,
+)
+
+_MOST_UNEXPLAINED = 2  # cases, before the search gives up
+_FOR_A_CASE, _FOR_A_DOUBTFUL_CASE = 200, 20  # the most samples
+
+
+class Search:
+    """Drive `steps`, and stop whenever the budget ends: `findings` and `unsolved` always hold."""
+
+    def __init__(
+        self,
+        diff: Part,
+        symptoms: Sequence[Symptom],
+        variants: Variants,
+        for_other_cases: int = SAMPLES_FOR_OTHER_CASES,
+    ) -> None:
+        """Once a cause is known, further cases are taken up until `for_other_cases` samples have gone to them."""
+        self._diff, self._symptoms, self._variants, self._spare = diff, symptoms, variants, for_other_cases
+        self._searches: list[CaseSearch] = []
+        self._same_request: list[tuple[int, Explanation]] = []
+
+    @property
+    def findings(self) -> list[Finding]:
+        explained = [(search.index, search.found) for search in self._searches if search.found]
+        findings: dict[Explanation, Finding] = {}
+        for index, explanation in explained + self._same_request:
+            findings.setdefault(explanation, Finding(explanation, [])).symptoms.append(index)
+        return list(findings.values())
+
+    @property
+    def searched(self) -> list[int]:
+        return [search.index for search in self._searches]
+
+    @property
+    def unsolved(self) -> list[CaseSearch]:
+        """Beside a finding, a case that may never have been worse is not counted."""
+        unsolved = (search for search in self._searches if not search.found)
+        return [each for each in unsolved if self._symptoms[each.index].confirmed or not self.findings]
+
+    def steps(self) -> Steps:
+        for index in range(len(self._symptoms)):
+            known = [finding.explanation for finding in self.findings]
+            same = (each for each in known if self._variants.kind(index, each.edits) == "base")
+            if explanation := next(same, None):
+                self._same_request.append((index, explanation))
+            elif self._spare > 0 and len(self.unsolved) < _MOST_UNEXPLAINED:
+                yield from self._take_up(index, known)
+
+    def _take_up(self, index: int, known: Sequence[Explanation]) -> Steps:
+        """A case that the check did not confirm may just be flaky, so it must first fail on head again."""
+        symptom = self._symptoms[index]
+        if not symptom.confirmed:
+            self._spare -= bool(known)
+            if (yield [Draw(index, HEAD)])[0] is not False:
+                return
+        search = CaseSearch(index, symptom, self._diff, self._variants, known)
+        self._searches.append(search)
+        yield from search.steps(_FOR_A_DOUBTFUL_CASE if known and not symptom.confirmed else _FOR_A_CASE)
+        if search.found in known or (known and not (search.found or symptom.confirmed)):
+            self._spare -= search.drawn
