@@ -81,3 +81,7 @@ class JudgeRetired(JudgeUnusable):
 
 class OutOfBudget(EvalsieveError):
     """The user's cap on spend or time was reached."""
+
+
+class SearchLimit(OutOfBudget):
+    """Blame has used the calls or the time that it is allowed."""

@@ -1,6 +1,8 @@
 """`evalsieve check`."""
 
+from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -9,19 +11,28 @@ from evalsieve.cli.running import config_option, run_and_report, sampling_option
 from evalsieve.commands.check import check
 from evalsieve.commands.shards import Shard
 from evalsieve.errors import InputError
-from evalsieve.plan.snapshot import read_snapshot
-from evalsieve.project.project import open_project
+from evalsieve.plan.snapshot import Snapshot, read_snapshot
+from evalsieve.project.project import Project, open_project
 from evalsieve.result.model import Result
 from evalsieve.sampling.session import Options
 
 
+def base_options(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Adds --base and --against, for `baseline_of`."""
+    against = "Compare with a snapshot instead, by its name or its file."
+    base = "[default: the CI event's base, else the merge base with the default branch]"
+    function = click.option("--against", metavar="NAME", help=against)(function)
+    return click.option("--base", metavar="REF", help=base)(function)
+
+
+def baseline_of(project: Project, base: str | None, against: str | None) -> str | Snapshot | None:
+    if base is not None and against is not None:
+        raise InputError("--base and --against each name what to compare with. Give only one.")
+    return base if against is None else read_snapshot(project, against)
+
+
 @click.command("check")
-@click.option(
-    "--base",
-    metavar="REF",
-    help="[default: the CI event's base, else the merge base with the default branch]",
-)
-@click.option("--against", metavar="NAME", help="Compare with a snapshot instead, by its name or its file.")
+@base_options
 @click.option("--all", "everything", is_flag=True, help="Also run the cases that the change cannot reach.")
 @config_option
 @shard_option
@@ -42,10 +53,7 @@ def command(
     """
 
     async def work(options: Options) -> Result:
-        if base is not None and against is not None:
-            raise InputError("--base and --against each name what to compare with. Give only one.")
         project = open_project(config)
-        baseline = base if against is None else read_snapshot(project, against)
-        return await check(project, baseline, everything, options, shard)
+        return await check(project, baseline_of(project, base, against), everything, options, shard)
 
     return run_and_report("check", work, options, outputs, config, shard)

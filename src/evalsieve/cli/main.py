@@ -12,6 +12,7 @@ from evalsieve import __version__
 # Listed here so that `--help` imports no command. Each module defines `command`.
 COMMANDS = {
     "check": ("check", "Gate the working tree against a base revision."),
+    "blame": ("blame", "Find the changed lines that broke the cases."),
     "run": ("run", "Run one revision against a pass-rate floor."),
     "affected": ("affected", "Show what a change reaches, with no model call."),
     "publish": ("publish", "Post a result to its pull request."),

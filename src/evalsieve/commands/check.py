@@ -1,15 +1,18 @@
 """`check`: gates the working tree against a commit or a snapshot."""
 
+from collections.abc import Sequence
+
 from evalsieve.commands.evaluate import evaluate
 from evalsieve.commands.shards import Shard
 from evalsieve.plan.baseline import Baseline, open_baseline
-from evalsieve.plan.model import Skipped
+from evalsieve.plan.model import Skipped, SuitePlan
 from evalsieve.plan.other_configs import unchecked_configs
 from evalsieve.plan.planner import Planner
 from evalsieve.plan.snapshot import Snapshot
 from evalsieve.project.project import Project
 from evalsieve.project.project_validation import validate_project
 from evalsieve.result.model import Consumer, Result
+from evalsieve.sampling.blame_estimate import with_blames_ceiling
 from evalsieve.sampling.session import Options, Session, open_session
 
 
@@ -19,13 +22,20 @@ async def check(
     everything: bool,
     options: Options,
     shard: Shard | None = None,
+    suites: tuple[str, ...] = (),
+    blame_calls: int | None = None,
 ) -> Result:
-    """`against` is as for `open_baseline`. With `everything`, the cases that the change cannot reach run too."""
+    """`against` is as for `open_baseline`. With `everything`, the cases that the change cannot reach run too.
+
+    `suites` narrows it to those. `blame_calls` asks for blame whatever the config says, with that many calls.
+    """
     validate_project(head)
+    chosen = {suite.name for suite in head.select(suites)}
     with open_baseline(head, against) as baseline:
         options = options.with_fixed_concurrency() if baseline.snapshot else options
         async with open_session(head, options, baseline.project) as session:
             plans, accepted = await Planner(session.planning, head, baseline, everything).plan()
+            plans = [plan for plan in plans if not suites or plan.info.name in chosen]
             if snapshot := baseline.snapshot:
                 session.verdicts.restore(snapshot)
             gates = [
@@ -36,7 +46,7 @@ async def check(
             others = (
                 [] if isinstance(against, Snapshot) else unchecked_configs(head, baseline.changed, against)
             )
-            return await evaluate(
+            result = await evaluate(
                 session,
                 plans,
                 shard,
@@ -44,11 +54,27 @@ async def check(
                 base=snapshot.commit if snapshot else (baseline.revision and baseline.revision.commit),
                 against=snapshot and snapshot.name,
                 review="required" if any(gate.review == "required" for gate in gates) else "optional",
+                only=sorted(chosen) if len(chosen) < len(head.suites) else [],
                 accepted=accepted,
                 unchecked_configs=others,
                 consumers=_consumers(session, baseline) if reaches_evals else [],
                 not_followed=_not_followed(session, baseline) if reaches_evals else [],
             )
+            if shard or not (blame_calls or head.config.gate.blame):
+                return result
+            return await _blame(session, baseline, plans, result, blame_calls)
+
+
+async def _blame(
+    session: Session, baseline: Baseline, plans: Sequence[SuitePlan], result: Result, calls: int | None
+) -> Result:
+    if result.estimate:
+        return with_blames_ceiling(session, plans, result, calls)
+    if not any(suite.status == "fail" for suite in result.suites):
+        return result
+    from evalsieve.sampling.blame import with_blame
+
+    return await with_blame(session, baseline, plans, result, calls)
 
 
 def _consumers(session: Session, baseline: Baseline) -> list[Consumer]:

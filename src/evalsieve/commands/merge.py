@@ -10,10 +10,13 @@ from evalsieve.commands.shards import Sealed, Shard, ShardEvidence
 from evalsieve.errors import InputError
 from evalsieve.report.formatter import listed
 from evalsieve.result.attached import contents_to_keep
+from evalsieve.result.blame import BlameSearch
 from evalsieve.result.model import Part, Result, SuiteResult, add_up_runs
 from evalsieve.verdict.decide import decide
 from evalsieve.verdict.evidence import merge_evidence
 from evalsieve.verdict.statuses import overall_verdict
+
+_NO_BLAME = "A merge of shards makes no call. To find the line, run `evalsieve blame`."
 
 
 def merge(files: Sequence[tuple[str, Result]]) -> Result:
@@ -34,6 +37,8 @@ def merge(files: Sequence[tuple[str, Result]]) -> Result:
     whole = add_up_runs([result for _, result, _ in shards])
     known = {digest: content for _, result, _ in shards for digest, content in result.files.items()}
     kept = contents_to_keep((case for suite in suites for case in suite.cases), known)
+    blocked = [suite.name for suite in suites if suite.status == "fail" and whole.command == "check"]
+    whole.blame_searches = [BlameSearch(suite=name, outcome="skipped", reason=_NO_BLAME) for name in blocked]
     return replace(whole, shard=None, errors=[], suites=suites, files=kept, verdict=overall_verdict(suites))
 
 

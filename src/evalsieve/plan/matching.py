@@ -112,7 +112,7 @@ def match_suites(head: Project, baseline: Baseline, note: Callable[[str], None])
     on_base = _transplant(head, base or Project(baseline.revision, head.path, head.config))
     problem = Reason(Cause.INVALID_CONFIG, baseline.error) if baseline.error else None
     matches = [
-        SuiteMatch(head, suite, _runnable(earlier[name], suite), earlier[name])
+        SuiteMatch(head, suite, runnable(earlier[name], suite), earlier[name])
         if name in earlier
         else SuiteMatch(head, suite, on_base.suites[name], problem=problem)
         for name, suite in head.suites.items()
@@ -176,11 +176,11 @@ def _with_release(
     elif release.config.http:
         why = "its target is a service, which has moved on."
     else:
-        return SuiteMatch(head.project, head, _runnable(release, head), saved=saved)
+        return SuiteMatch(head.project, head, runnable(release, head), saved=saved)
     return SuiteMatch(head.project, head, head, saved=saved, problem=Reason(Cause.RELEASE_GONE, why))
 
 
-def _runnable(base: Suite, head: Suite) -> Suite:
+def runnable(base: Suite, head: Suite) -> Suite:
     """A change that adds a `setup` command or base's URL says how to run base too."""
     config, service = base.config, head.config.http
     if head.config.setup and not config.setup and not config.http:

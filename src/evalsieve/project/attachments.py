@@ -11,6 +11,7 @@ from evalsieve.attachment import EXTENSIONS, Attachment, FileInfo, blob_id, mega
 from evalsieve.errors import InputError
 from evalsieve.project.blobs import blob_sizes, known_blobs
 from evalsieve.project.lfs import refuse_pointer
+from evalsieve.project.patched import Patched
 from evalsieve.project.revision import Commit, Revision, WorkingTree, join
 from evalsieve.providers.media import MEDIA_TYPES
 
@@ -38,6 +39,8 @@ class Attachments:
     def at(self, path: str) -> Attachment:
         """Returns the file at a path from the root. Raises InputError unless it is an image or a PDF."""
         revision = self._revision
+        if isinstance(revision, Patched):  # the cases are always head's
+            return attachments_of(revision.tree).at(path)
         if isinstance(revision, Commit) and (checkout := revision.checkout_with(path)):
             return attachments_of(checkout).at(path)
         if path not in self._known:

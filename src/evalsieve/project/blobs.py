@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from evalsieve.project.git import git_bytes, git_list
+from evalsieve.project.patched import Patched
 from evalsieve.project.revision import Commit, Revision, WorkingTree
 
 
@@ -11,6 +12,10 @@ def known_blobs(revision: Revision) -> dict[str, str]:
     """Returns the blob id of each regular file that is unmodified, by path."""
     if isinstance(revision, Commit):
         return {path: blob for path, (mode, blob) in revision.entries.items() if mode.startswith("100")}
+    if isinstance(revision, Patched):
+        return {
+            path: blob for path, blob in known_blobs(revision.tree).items() if path not in revision.contents
+        }
     if not (isinstance(revision, WorkingTree) and revision.in_git):
         return {}
     blobs, edited = {}, []

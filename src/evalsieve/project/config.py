@@ -75,6 +75,7 @@ class GateConfig(ThresholdsConfig, frozen=True, kw_only=True):
     max_spend: Positive | None = None
     max_time: Positive | None = None
     review: Literal["optional", "required"] = "optional"
+    blame: bool = True
 
 
 class Service(Strict, frozen=True):

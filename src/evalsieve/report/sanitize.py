@@ -16,6 +16,12 @@ def printable(text: str) -> str:
     return _CONTROL.sub("\ufffd", text.replace("\r\n", "\n"))
 
 
+def shortened(line: str, width: int) -> str:
+    """Returns a line of a file, with its indentation, as one line of at most `width` printable characters."""
+    flat = " ".join(printable(line[: width + 1]).splitlines())
+    return flat if len(line) <= width else flat[: width - 1] + "…"
+
+
 def one_line(text: str, width: int, line_break: str = " ") -> str:
     """Returns the text as one line of at most `width` printable characters, ending in … if it was cut."""
     kept = text.strip()[: 4 * width]

@@ -5,13 +5,14 @@ from collections.abc import Iterator
 import click
 
 from evalsieve.report import examples, slices
+from evalsieve.report.blame import guilty_parts, search_notes
 from evalsieve.report.blast_radius import describe_blast_radius
 from evalsieve.report.figures import count
 from evalsieve.report.formatter import PLAIN
 from evalsieve.report.means import with_means
 from evalsieve.report.notes import footer, notes, run_errors
 from evalsieve.report.plain import wrapped
-from evalsieve.report.sanitize import for_terminal, one_line
+from evalsieve.report.sanitize import for_terminal, one_line, shortened
 from evalsieve.report.summary import display_status, failures_and_fixes, headline, summary_line
 from evalsieve.result.model import Result, Side
 
@@ -20,7 +21,10 @@ StyledLine = tuple[str, str | None]  # text and style: a colour, "dim" or "bold"
 _MAX_EXAMPLES = 10
 _MAX_ROWS = 40
 _MAX_NOTES = 30
+_MAX_CULPRITS = 10
+_DIFF_LINES = 12
 _TEXT_WIDTH = 400
+_DIFF_STYLES = {"-": "red", "+": "green"}
 _VERDICT_STYLES = {"pass": "green", "fail": "red", "error": "yellow", "estimate": "bold"}
 _ROW_STYLES = {
     "fail": ("FAIL", "red"),
@@ -44,6 +48,7 @@ def render_terminal(result: Result, *, color: bool, width: int) -> str:
         list(_table(with_means(table), result.command == "check")),
         list(_notes(result, table, width)),
         list(_errors(result)),
+        *_blame(result, width),
         list(_verdict(result)),
     ]
     return (
@@ -136,6 +141,20 @@ def _errors(result: Result) -> Iterator[StyledLine]:
     for suite, message in run_errors(result):
         where = "" if suite is None else f" in {PLAIN.name(suite)}"
         yield from ((line, "yellow") for line in f"Error{where}: {message}".splitlines())
+
+
+def _blame(result: Result, width: int) -> Iterator[list[StyledLine]]:
+    for part in guilty_parts(result)[:_MAX_CULPRITS]:
+        diff = [
+            (f"  {shortened(line, _TEXT_WIDTH)}", _DIFF_STYLES.get(line[0]))
+            for line in part.diff(_DIFF_LINES)
+        ]
+        yield [
+            (f"Blame: {part.title(PLAIN)}", "bold"),
+            *diff,
+            *_wrapped(part.effect(PLAIN), None, width, "  "),
+        ]
+    yield [line for text in search_notes(result, PLAIN) for line in _wrapped(f"Blame: {text}", None, width)]
 
 
 def _verdict(result: Result) -> Iterator[StyledLine]:

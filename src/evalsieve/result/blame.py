@@ -4,6 +4,8 @@ from typing import Literal
 
 from msgspec import Struct
 
+BlameOutcome = Literal["named", "narrowed", "spread", "unfinished", "skipped"]
+
 
 class Place(Struct, frozen=True):
     path: str
@@ -12,7 +14,7 @@ class Place(Struct, frozen=True):
 
 
 class Recovery(Struct, frozen=True):
-    """A figure on head, and with a culprit undone, from the fresh samples that confirmed it."""
+    """A figure of a culprit's first case, with the culprit and without, from the samples that confirmed it."""
 
     measure: Literal["pass_rate", "mean", "cost", "tokens", "latency"]  # the last three are for one answer
     head: float
@@ -56,7 +58,7 @@ class BlameSearch(Struct, frozen=True, kw_only=True):
     """
 
     suite: str
-    outcome: Literal["named", "narrowed", "spread", "unfinished", "skipped"]
+    outcome: BlameOutcome
     reason: str | None = None  # a sentence on why it went no further
     suspects: list[Place] = []
     parts: int = 0  # of the diff that reach the suite

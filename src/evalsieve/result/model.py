@@ -251,6 +251,8 @@ class Estimate(Struct):
     most_cost: float | None
     likely: Forecast | None = None  # set where a change is compared with base
     finer: Forecast | None = None  # the same, with each suite's resolutions halfway to their limits
+    blame_calls: int = 0  # the most that blame would make after a block, on top of `most_calls`
+    blame_cost: float | None = None
     unknown_calls: bool = False  # some samples may take more calls than were counted: no stored answer says
 
 
@@ -278,6 +280,7 @@ class Result(Struct, kw_only=True):
     base: str | None = None  # a commit
     against: str | None = None  # a snapshot that stands in for base
     head: str | None = None  # the commit that the working tree is on
+    only: list[str] = []  # the suites that were asked for, if not all: this is then not the gate's verdict
     fresh: bool = False
     tier: Literal["full", "fast"] = "full"
     review: Literal["optional", "required"] = "optional"

@@ -8,7 +8,7 @@ from typing import Literal, TypeVar
 from msgspec import UNSET
 
 from evalsieve.answer import Answer, PaidCaseError
-from evalsieve.errors import CaseError, OutOfBudget
+from evalsieve.errors import CaseError, OutOfBudget, SearchLimit
 from evalsieve.result.model import Calls, Spend
 from evalsieve.sampling.concurrency import Concurrency
 
@@ -29,6 +29,8 @@ class Budget:
         self._deadline = None if max_time is None else asyncio.get_running_loop().time() + max_time
         self._highest_cost: float | None = None
         self._in_flight = 0
+        self._call_limit: tuple[int, int] | None = None  # the calls made until it was set, and those allowed
+        self._most_calls = 1  # that one sample has taken
         self._call_ended = asyncio.Event()
         self._purpose: ContextVar[Purpose] = ContextVar("purpose", default="target")  # of this task's call
 
@@ -37,7 +39,13 @@ class Budget:
 
     def count_reused(self, *answers: Answer | None) -> None:
         """Counts the calls that these stored answers saved."""
-        self._reused += sum(answer.calls or 1 for answer in answers if answer)
+        for answer in filter(None, answers):
+            self._reused += answer.calls or 1
+            self._most_calls = max(self._most_calls, answer.calls)
+
+    def allow_calls(self, calls: int) -> None:
+        """From now on, a sample that might take the run beyond so many further calls raises `SearchLimit`."""
+        self._call_limit = sum(self._made.values()), calls
 
     def count_reused_grade(self) -> None:
         self._reused += 1
@@ -67,6 +75,10 @@ class Budget:
             self.concurrency.leave(ticket, source, latency_ms)
 
     async def _make(self, call: Callable[[], Awaitable[Answer]], purpose: Purpose, runs_code: bool) -> Answer:
+        if self._call_limit:
+            before, allowed = self._call_limit
+            if sum(self._made.values()) + (self._in_flight + 1) * self._most_calls > before + allowed:
+                raise SearchLimit(f"It reached its limit of {allowed:,} calls.")
         self._in_flight += 1
         self._purpose.set(purpose)
         try:
@@ -88,6 +100,7 @@ class Budget:
 
     def _count(self, calls: int, purpose: Purpose, runs_code: bool) -> None:
         self._made[purpose] += calls or 1
+        self._most_calls = max(self._most_calls, calls)
         self._unrecorded += runs_code and not calls
 
     def charge(self, answer: Answer) -> None:

@@ -55,10 +55,14 @@ class CodePrompts:
         self._refuse_secrets(suite, result, arguments)
         return self._redact.restore_in(result)
 
+    async def release(self, project: Project) -> None:
+        if runner := self._runners.pop(project, None):
+            await asyncio.wrap_future(asyncio.run_coroutine_threadsafe(runner.close(), self._loop))
+
     async def close(self) -> None:
         try:
-            for runner in self._runners.values():
-                await asyncio.wrap_future(asyncio.run_coroutine_threadsafe(runner.close(), self._loop))
+            for project in list(self._runners):
+                await self.release(project)
         finally:
             self._loop.call_soon_threadsafe(self._loop.stop)
             self._thread.join()

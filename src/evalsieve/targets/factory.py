@@ -129,6 +129,32 @@ class TargetFactory:
         """The job's variables."""
         return self._environ
 
+    def edited_manifests(self, suite: Suite) -> Sequence[str]:
+        """Those for which the suite's two sides have their own packages."""
+        runner = self._runners.get(suite.project)
+        return change.edited if runner and (change := runner.package_changes.get(suite)) else ()
+
+    def has_own_runtime(self, base: Suite) -> bool:
+        runner = self._runners.get(base.project)
+        return bool(runner and (change := runner.package_changes.get(base)) and change.runtimes)
+
+    def pair_variant(self, variant: Suite, head: Suite, has_bases_packages: bool) -> None:
+        """Gives a revision between base and head the `shared` files of head, and the packages of one side."""
+        self.pair(variant, head)
+        if self.edited_manifests(head):
+            change, own = self._runner(head.project).package_changes[head], variant.project.revision
+            change = replace(change, base=own) if has_bases_packages else replace(change, head=own)
+            self._runner(variant.project).package_changes[variant] = change
+
+    async def release(self, project: Project) -> None:
+        """Ends the workers and deletes the copies of a revision that will not run again."""
+        self._analyses.pop(project, None)
+        self._targets = {suite: each for suite, each in self._targets.items() if suite.project is not project}
+        if runner := self._runners.pop(project, None):
+            await runner.close()
+        if self._code_prompts:
+            await self._code_prompts.release(project)
+
     def analysis(self, project: Project) -> "Analysis":
         """The project's dependency graph."""
         if project not in self._analyses:

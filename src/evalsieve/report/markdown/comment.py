@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from evalsieve.report import slices
+from evalsieve.report.blame import guilty_parts, search_notes
 from evalsieve.report.blast_radius import describe_blast_radius, describe_chains
 from evalsieve.report.figures import count
 from evalsieve.report.formatter import listed
@@ -12,13 +13,15 @@ from evalsieve.report.markdown.links import Links
 from evalsieve.report.markdown.syntax import MARKDOWN, bullets, code, fenced, folded, paragraph
 from evalsieve.report.markdown.tables import MARKS, example, slice_table
 from evalsieve.report.notes import all_edits, footer, notes, run_errors
-from evalsieve.report.sanitize import for_terminal
+from evalsieve.report.sanitize import for_terminal, shortened
 from evalsieve.report.summary import SuiteCase, display_status, failures_and_fixes, headline, summary_line
 from evalsieve.result.model import Result
 
 _OPEN_ROWS = 8
 _OPEN_NOTES = 8
 _OPEN_ERRORS = 5
+_OPEN_CULPRITS = 5
+_DIFF_LINES = 8
 _NO_LINKS = Links()
 
 
@@ -71,12 +74,14 @@ class _Comment:
         self.failing = sum(row.state == "fail" for row in self.rows)
         self.cases = failures_and_fixes(result)
         self.notes = [f"**{topic}:** {text}" for topic, text in notes(result, self.rows, MARKDOWN)]
+        self.notes += [f"**Blame:** {text}" for text in search_notes(result, MARKDOWN)]
         self.edits = all_edits(result, MARKDOWN)
 
     def blocks(self, budget: Budget) -> Iterator[str]:
         open_rows, other_rows = self._split_rows(budget)
         open_cases, other_cases = self._split_cases(budget)
         yield self.title
+        yield from self._blame(budget)
         yield paragraph(summary_line(self.result, MARKDOWN))
         yield from self._errors(budget)
         yield slice_table(open_rows, self.compared)
@@ -91,6 +96,19 @@ class _Comment:
             yield self._details(other_rows, bool(open_rows), budget)
         if footer_text := " · ".join(filter(None, [footer(self.result, MARKDOWN), *self.links.to_report()])):
             yield f"<sub>{footer_text}</sub>"
+
+    def _blame(self, budget: Budget) -> Iterator[str]:
+        parts = guilty_parts(self.result)
+        shown = parts[: min(budget.list_items, _OPEN_CULPRITS)]
+        for part in shown:
+            first = part.entries[0]
+            link = [] if first.file == "deleted" else self.links.to_line("line", first.path, first.line)
+            yield " · ".join([f"**Blame:** {part.title(MARKDOWN)}", *link])
+            if lines := [shortened(line, budget.width) for line in part.diff(_DIFF_LINES)]:
+                yield fenced("\n".join(lines), len(lines) * (budget.width + 1), "diff")
+            yield part.effect(MARKDOWN)
+        if shown and parts[len(shown) :]:
+            yield f"{count(len(parts) - len(shown), 'more cause')} left out."
 
     def _errors(self, budget: Budget) -> Iterator[str]:
         if self.result.verdict == "error" and self.failing:

@@ -15,12 +15,15 @@ class Links(Struct, frozen=True):
     def to_report(self) -> list[str]:
         return [f"[full report]({_url(self.report)})"] if self.report else []
 
+    def to_line(self, label: str, path: str, line: int | None) -> list[str]:
+        if not self.source or ".." in path.split("/"):
+            return []
+        place = quote(path, errors="replace") + (f"#L{line}" if line else "")
+        return [f"[{label}]({_url(self.source.rstrip('/'))}/{place})"]
+
     def to_case(self, suite: SuiteResult, case: CaseResult) -> list[str]:
-        found = []
         # Base's version of a case has base's line number, but `source` points at head.
-        if self.source and case.file and not case.old_form and ".." not in case.file.split("/"):
-            path = quote(case.file, errors="replace") + (f"#L{case.line}" if case.line else "")
-            found.append(f"[case]({_url(self.source.rstrip('/'))}/{path})")
+        found = self.to_line("case", case.file, case.line) if case.file and not case.old_form else []
         if self.report:
             found.append(f"[full record]({_url(self.report.partition('#')[0])}#{anchor(suite, case)})")
         return found

@@ -48,13 +48,13 @@ def paragraph(text: str) -> str:
     return f"Figures: {text}" if text.lstrip().partition(" ")[0].endswith((".", ")")) else text
 
 
-def fenced(text: str, width: int) -> str:
+def fenced(text: str, width: int, language: str = "text") -> str:
     """Returns a code block. It is indented, because GitLab runs a line that starts with "/" as a command."""
     shown = _LONG_RUN.sub(r"\1…", printable(text.strip()[:width])) + (
         "…" if len(text.strip()) > width else ""
     )
     fence = "`" * max(3, _longest_run(shown) + 1)
-    return "\n".join(f"  {line}" for line in [f"{fence}text", *shown.splitlines(), fence])
+    return "\n".join(f"  {line}" for line in [f"{fence}{language}", *shown.splitlines(), fence])
 
 
 def table(header: list[str], rule: str, rows: Iterable[list[str]]) -> str:

@@ -12,6 +12,7 @@ from typing import TypeVar
 
 from evalsieve.errors import GitError
 from evalsieve.project.git import git, git_list
+from evalsieve.project.patched import Patched
 from evalsieve.project.revision import Commit, Revision, WorkingTree
 
 T = TypeVar("T")
@@ -32,6 +33,9 @@ def copy_revision(revision: Revision, copy: Path) -> None:
     copy.mkdir(parents=True)
     if isinstance(revision, Commit):
         _export(revision, copy, copy.with_name("index"))
+    elif isinstance(revision, Patched):
+        _copy_files(revision.tree, copy)
+        _patch(revision, copy)
     else:
         _copy_files(revision, copy)
     if revision.commit:
@@ -66,6 +70,20 @@ def _copy_files(tree: Revision, copy: Path) -> None:
         (copy / folder).mkdir(parents=True, exist_ok=True)
     for path in paths:
         copy_file(path, tree.root, copy)
+
+
+def _patch(revision: Patched, copy: Path) -> None:
+    """A file is replaced and never written to, since it may be a link into the checkout."""
+    for path, content in revision.contents.items():
+        file, original = copy / path, revision.root / path
+        if not file.parent.resolve().is_relative_to(copy.resolve()):
+            raise OSError(f"{path} lies behind a link that leaves the repository")
+        file.unlink(missing_ok=True)
+        if content is not None:
+            file.parent.mkdir(parents=True, exist_ok=True)
+            file.write_bytes(content)
+            if original.is_file():
+                shutil.copymode(original, file)
 
 
 def copy_file(path: str, root: Path, copy: Path) -> None:

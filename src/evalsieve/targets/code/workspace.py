@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING
 from evalsieve.errors import InputError, Outage
 from evalsieve.project.config import SuiteConfig
 from evalsieve.project.project import Project
-from evalsieve.project.revision import Commit
+from evalsieve.project.revision import Commit, WorkingTree
 from evalsieve.targets.code.access_times import AccessTimes
 from evalsieve.targets.code.build_inputs import BuildInputs
 from evalsieve.targets.code.copying import copy_revision, in_thread
@@ -125,7 +125,7 @@ class Workspace:
             "EVALSIEVE_CHECKOUT": str(self._root),
             "EVALSIEVE_COPY": str(self.copy),
             "EVALSIEVE_INJECTED": json.dumps([str(self.copy / place) for place in self._injected]),
-            "EVALSIEVE_COMMITTED": "1" if isinstance(self._project.revision, Commit) else "",
+            "EVALSIEVE_COMMITTED": "" if isinstance(self._project.revision, WorkingTree) else "1",
         }
 
     def python(self, config: SuiteConfig) -> str:

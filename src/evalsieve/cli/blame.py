@@ -1,0 +1,49 @@
+"""`evalsieve blame`."""
+
+from pathlib import Path
+
+import click
+
+from evalsieve.cli.check import base_options, baseline_of
+from evalsieve.cli.outputs import Outputs, output_options
+from evalsieve.cli.running import config_option, run_and_report, sampling_options
+from evalsieve.commands.check import check
+from evalsieve.project.project import open_project
+from evalsieve.result.model import Result
+from evalsieve.sampling.session import Options
+
+
+@click.command("blame")
+@click.argument("suites", nargs=-1)
+@base_options
+@click.option(
+    "--max-calls",
+    type=click.IntRange(1),
+    default=300,
+    show_default=True,
+    help="For the search, beside the check's.",
+)
+@config_option
+@sampling_options
+@output_options
+def command(
+    suites: tuple[str, ...],
+    base: str | None,
+    against: str | None,
+    max_calls: int,
+    config: Path | None,
+    options: Options,
+    outputs: Outputs,
+) -> int:
+    """Find the changed lines that broke the cases.
+
+    Runs `check`, from stored samples where it can, and then undoes parts of the diff until fresh samples
+    confirm which one did the harm. It exits as `check` does, and leaves the checkout as it is.
+    """
+
+    async def work(options: Options) -> Result:
+        project = open_project(config)
+        baseline = baseline_of(project, base, against)
+        return await check(project, baseline, False, options, suites=suites, blame_calls=max_calls)
+
+    return run_and_report("check", work, options, outputs, config, None)

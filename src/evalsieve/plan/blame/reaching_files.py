@@ -1,0 +1,70 @@
+"""The changed files whose parts blame may undo."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+
+from evalsieve.errors import InputError
+from evalsieve.impact.environment import is_manifest
+from evalsieve.impact.inert import is_about_the_repository, is_inert
+from evalsieve.impact.languages.registry import is_code
+from evalsieve.plan.baseline import valid_cases
+from evalsieve.plan.blame.broken_cases import BrokenCase
+from evalsieve.plan.model import Compared
+from evalsieve.project.project import CONFIG_NAMES, Project
+from evalsieve.targets.code.digests import BUILT_FROM, INSTALLED, VARIABLE, path_in
+from evalsieve.targets.factory import TargetFactory
+
+
+def reaching_files(
+    targets: TargetFactory, plan: Compared, cases: Sequence[BrokenCase], changed: frozenset[str]
+) -> set[str]:
+    """Those that analysis finds on either side, or that the cases' samples read. No case file is among them."""
+    base, head = plan.base.suite, plan.head.suite
+    walks = [targets.analysis(suite.project).target_walk(suite) for suite in (base, head)]
+    found = {path for walk in walks for path in walk.came_from}
+    answers = [
+        s.answer for c in cases for side in (c.result.base, c.result.head) if side for s in side.records
+    ]
+    names = {name.removeprefix(BUILT_FROM) for answer in answers if answer for name in answer.reads}
+    read = {path_in(name) for name in names if not name.startswith((VARIABLE, INSTALLED))}
+    folders = {path.removesuffix("/") for path in read if path.endswith("/")}
+    # A traced command's answers list all that it read. A function's leave out what its key covers.
+    is_listed_in_full = head.config.command and all(a and a.packages is not None for a in answers)
+    may_read_any = "" in read or (not is_listed_in_full and any(walk.unknown for walk in walks))
+    for path in changed:
+        is_listed = path.rpartition("/")[0] in folders and _is_on_one_side(plan, path)
+        if path in read or ((is_listed or may_read_any) and _may_be_read(path)):
+            found.add(path)
+    found.update(targets.edited_manifests(head))
+    runs_alike = base.config == head.config and (not head.config.prompt or base.model == head.model)
+    if not (runs_alike or plan.info.removed):
+        found |= {base.project.path, head.project.path}
+    return found.intersection(changed).difference(_case_files(base.project), _case_files(head.project))
+
+
+def _may_be_read(path: str) -> bool:
+    """Documentation may be, as by a search over it; tests, manifests, READMEs and tools' settings are not."""
+    is_for_developers = is_code(path) or is_manifest(path) or is_about_the_repository(path) or path[0] == "."
+    return not (is_inert(path) and (is_for_developers or path.endswith(CONFIG_NAMES)))
+
+
+def _is_on_one_side(plan: Compared, path: str) -> bool:
+    return plan.base.suite.project.revision.exists(path) != plan.head.suite.project.revision.exists(path)
+
+
+def _case_files(project: Project) -> Iterator[str]:
+    """With the files that only held-out cases read, whose text must not be shown."""
+    for suite in project.suites.values():
+        with suppress(InputError):
+            yield from suite.holdout_files
+        with suppress(InputError):
+            yield from suite.case_files
+        shown, hidden = (
+            {
+                project.locate(path)
+                for case in valid_cases(suite, held_out)
+                for path in case.var_files.values()
+            }
+            for held_out in (False, True)
+        )
+        yield from hidden - shown

@@ -1,0 +1,138 @@
+"""Blame in one suite: draws what the search asks for, and words what it found."""
+
+import time
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from contextlib import suppress
+
+from evalsieve.errors import EvalsieveError, InputError, OutOfBudget, SearchLimit, Ungradable, Unusable
+from evalsieve.plan.blame.culprits import culprit, places
+from evalsieve.plan.blame.variants import SuiteVariants
+from evalsieve.result.blame import BlameOutcome, BlameSearch, Culprit, Recovery
+from evalsieve.sampling.runner import JobGroup, attempt
+from evalsieve.sampling.session import Session
+from evalsieve.stats.blame.model import HEAD, Draw, Edits, Part
+from evalsieve.stats.blame.search import Search
+
+_MOST_SUSPECTS = 0.5  # of the diff's edits; with more, nothing was narrowed
+_FEW_SUSPECTS = 3  # are worth showing even so
+_CANNOT_RUN = "The variants that would tell more do not run."
+_UNCONFIRMED = "Fresh samples confirmed no cause."
+
+
+class BlameRun:
+    def __init__(self, session: Session, suite: str, variants: SuiteVariants, for_other_cases: int) -> None:
+        """Raises InputError if no part of the diff reaches the cases."""
+        self._session, self._suite, self._variants, self._cases = session, suite, variants, variants.cases
+        if not (hunks := variants.parts()):
+            raise InputError("No edit to a prompt, a model or code reaches the cases that got worse.")
+        self._hunks, self._diff = len(hunks), Part.of("group", hunks)
+        # Where only one line changed, the block itself confirms that it harms the cases.
+        symptoms = [case.symptom(self._diff.kind == "line") for case in self._cases]
+        self._search = Search(self._diff, symptoms, variants, for_other_cases)
+        self.met_errors = False  # which may be gone next time, unlike a crash
+        self._asked: Counter[bytes] = Counter()  # a rerun asks in the same order, so these number the samples
+        self._confirming: dict[tuple[int, Edits], list[float]] = defaultdict(list)
+
+    async def search(self, deadline: float) -> None:
+        """What it has found stands even if this raises. No round starts after the `deadline`."""
+        steps = self._search.steps()
+        with suppress(StopIteration):
+            draws = next(steps)
+            while True:
+                if time.monotonic() > deadline:
+                    raise SearchLimit("It reached its time limit.")
+                draws = steps.send(await self._round(draws))
+
+    def culprits(self) -> Iterator[Culprit]:
+        for finding in self._search.findings:
+            explanation, redact = finding.explanation, self._session.redact.error
+            for part, comparison in zip(explanation.parts, explanation.comparisons, strict=True):
+                yield culprit(
+                    self._variants.diff,
+                    part,
+                    redact,
+                    suite=self._suite,
+                    cases=self._ids(finding.symptoms),
+                    company=explanation.kind,
+                    restores=self._recovery(finding.symptoms[0], *comparison),
+                )
+
+    def summary(self, stopped: str | None) -> BlameSearch:
+        """`stopped` says why the search was broken off, if it was."""
+        search, diff = self._search, self._variants.diff
+        unsolved = next(iter(search.unsolved), None)
+        is_spread = bool(unsolved and unsolved.is_unexplained)
+        suspects = unsolved.suspects() if unsolved else []
+        share = sum(len(part.edits) for part in suspects) / len(self._diff.edits)
+        if share > _MOST_SUSPECTS and (is_spread or len(suspects) > _FEW_SUSPECTS):
+            suspects = []
+        if unsolved and not (stopped or is_spread):
+            stopped = _CANNOT_RUN if unsolved.failed else _UNCONFIRMED
+        unnamed: BlameOutcome = "narrowed" if suspects else "spread" if is_spread else "unfinished"
+        return BlameSearch(
+            suite=self._suite,
+            outcome="named" if search.findings else unnamed,
+            reason=stopped or (None if search.searched else _UNCONFIRMED),
+            suspects=list(dict.fromkeys(place for part in suspects for place in places(diff, part))),
+            parts=self._hunks,
+            cases=self._ids(search.searched),
+        )
+
+    async def _round(self, draws: list[Draw]) -> list[bool | None]:
+        values: dict[Draw, float | None] = {}
+
+        async def take(draw: Draw) -> None:
+            values[draw] = await self._sample(draw)
+
+        jobs = JobGroup()
+        await self._session.runner.run_jobs("Blaming", ((jobs, draw) for draw in draws), len(draws), take)
+        if jobs.error:
+            raise jobs.error
+        await self._variants.release()
+        replies = []
+        for draw in draws:
+            value = values[draw]
+            replies.append(None if value is None else self._cases[draw.symptom].is_good(value))
+            if draw.confirms and value is not None:
+                self._confirming[draw.symptom, draw.undone].append(value)
+        return replies
+
+    async def _sample(self, draw: Draw) -> float | None:
+        """One sample's figure, by the case's own checks; None if the variant does not run."""
+        session, case = self._session, self._cases[draw.symptom]
+        if not (request := self._variants.request(draw.symptom, draw.undone)):
+            return None
+        number = self._asked[request.key]
+        self._asked[request.key] += 1
+        try:
+            if number >= len(session.sampler.reusable(request)):
+                await session.budget.in_time(lambda: session.sampler.prepare(request.variant))
+        except OutOfBudget:
+            raise
+        except EvalsieveError:  # such as a build that half an edit breaks
+            self.met_errors = True
+            return None
+        try:
+            answer = await attempt(session.sampler.answer(request, number, insist=False))
+            name, in_full = (request.key, number), bool(case.measure.metric)
+            return case.value(
+                await session.runner.grade(case.version.suite, case.version.case, answer, name, in_full)
+            )
+        except (InputError, Ungradable, Unusable):
+            if draw.undone == HEAD:
+                raise
+            self.met_errors = True
+            return None
+
+    def _recovery(self, symptom: int, better: Edits, worse: Edits) -> Recovery:
+        """A variant with base's very request was not sampled, so the check's samples stand for it."""
+        case = self._cases[symptom]
+        undone, head = self._confirming[symptom, better], self._confirming[symptom, worse]
+        undone, head = (undone, head[-len(undone) :]) if undone and head else (case.base, case.head)
+        measure, samples = case.measure, min(len(undone), len(head))
+        with_it, without, on_base = map(measure.typical, (head, undone, case.base))
+        return Recovery(measure.kind, with_it, without, on_base, samples, measure.metric)
+
+    def _ids(self, symptoms: list[int]) -> list[str]:
+        return list(dict.fromkeys(self._cases[at].result.id for at in symptoms))
