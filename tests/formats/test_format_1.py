@@ -82,7 +82,8 @@ def test_the_store_carries_a_blocked_check(shop, server):
     shop.git("switch", "-q", "harmful")
     restore_store(shop)
     ran = shop.check()
-    assert ran.code == 1 and ran.result["calls"]["reused"] > 2 * len(server.calls), ran.text
+    own_calls = len(server.calls) - sum(search["calls"] for search in ran.result["blame_searches"])
+    assert ran.code == 1 and ran.result["calls"]["reused"] > 2 * own_calls, ran.text
     assert statuses(ran.result) == statuses(stored("check.json"))
     assert {name for name, status in statuses(ran.result).items() if status == "regressed"} == BROKEN
     assert rates(ran.result) == rates(stored("check.json"))
