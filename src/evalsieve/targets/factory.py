@@ -150,6 +150,9 @@ class TargetFactory:
         """Ends the workers and deletes the copies of a revision that will not run again."""
         self._analyses.pop(project, None)
         self._targets = {suite: each for suite, each in self._targets.items() if suite.project is not project}
+        self._functions = {
+            key: each for key, each in self._functions.items() if key[0].project is not project
+        }
         if runner := self._runners.pop(project, None):
             await runner.close()
         if self._code_prompts:

@@ -4,14 +4,13 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
 from evalsieve.errors import InputError
-from evalsieve.impact.environment import is_manifest
-from evalsieve.impact.inert import is_about_the_repository, is_inert
+from evalsieve.impact.inert import is_inert
 from evalsieve.impact.languages.registry import is_code
 from evalsieve.plan.baseline import valid_cases
 from evalsieve.plan.blame.broken_cases import BrokenCase
 from evalsieve.plan.model import Compared
-from evalsieve.project.project import CONFIG_NAMES, Project
-from evalsieve.targets.code.digests import BUILT_FROM, INSTALLED, VARIABLE, path_in
+from evalsieve.project.project import Project
+from evalsieve.targets.code.digests import BUILT_FROM, INSTALLED, VARIABLE, may_be_data, path_in
 from evalsieve.targets.factory import TargetFactory
 
 
@@ -44,8 +43,7 @@ def reaching_files(
 
 def _may_be_read(path: str) -> bool:
     """Documentation may be, as by a search over it; tests, manifests, READMEs and tools' settings are not."""
-    is_for_developers = is_code(path) or is_manifest(path) or is_about_the_repository(path) or path[0] == "."
-    return not (is_inert(path) and (is_for_developers or path.endswith(CONFIG_NAMES)))
+    return may_be_data(path) and not (is_inert(path) and (is_code(path) or path.startswith(".")))
 
 
 def _is_on_one_side(plan: Compared, path: str) -> bool:

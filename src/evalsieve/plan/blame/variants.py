@@ -44,7 +44,7 @@ class SuiteVariants:
         self.diff = Diff(base.project.revision, head.project.revision, paths, moved)
         self._in_config = self._edits_in(self._configs)
         self._packages = self._edits_in(set(context.targets.edited_manifests(head)))
-        self._runs_code = any(not side.config.prompt or side.prompt.is_computed for side in (base, head))
+        self._runs_code = _runs_code(base) or _runs_code(head)
         self._connection = self._connection_edits()
         self._built: dict[Edits, Variant | None] = {}  # in the order of their last use
         self._discarded: list[Project] = []
@@ -80,11 +80,7 @@ class SuiteVariants:
         if not (request := self._request(symptom, undone)):
             return None
         revision = request.variant.suite.project.revision  # code with one key may read files that differ
-        files = (
-            None
-            if request.variant.suite.config.prompt
-            else [revision.digest(f.path) for f in self.diff.files]
-        )
+        files = [revision.digest(file.path) for file in self.diff.files] if self._runs_code else None
         return replace(request, key=digest("blame", request.case.id, request.key, files))
 
     async def release(self, keep: int = _LIVE_VARIANTS) -> None:
@@ -162,6 +158,13 @@ class SuiteVariants:
         return keys | addresses if keys and addresses else HEAD
 
 
+def _runs_code(suite: Suite) -> bool:
+    """Whether the user's code builds its requests or answers its tool calls."""
+    if not suite.config.prompt or isinstance(suite.config.tool_results, str):
+        return True
+    return suite.prompt.is_computed or suite.is_promptfoo
+
+
 def _connection(model: Model) -> tuple[object, ...]:
     """Where a model's calls go, and with which key. A variant has base's or head's, never a mix."""
     return (
@@ -179,4 +182,4 @@ def _is_identical(request: Request, side: Request, samples: Side) -> bool:
     if request.key != side.variant.request(side.case).key:
         return False
     answers = [sample.answer for sample in samples.records if sample.answer]
-    return bool(request.variant.suite.config.prompt or (answers and all(map(request.can_reuse, answers))))
+    return bool(answers or not _runs_code(request.variant.suite)) and all(map(request.can_reuse, answers))
