@@ -10,6 +10,7 @@ from evalsieve.answer import Answer, CheckResult, total_cost
 from evalsieve.attachment import FileInfo
 from evalsieve.result.blame import BlameSearch, Culprit
 from evalsieve.result.history import History
+from evalsieve.result.transcript import Transcript
 
 FORMAT = 1
 
@@ -33,6 +34,7 @@ class Side(Struct):
     passed: int
     samples: int
     records: list[Sample] = []
+    transcript: Transcript | UnsetType = UNSET  # for the cases that need attention most; false if unset
 
     @classmethod
     def of(cls, samples: Sequence[Sample]) -> "Side":
