@@ -165,3 +165,14 @@ def test_a_judge_that_is_code_gets_the_rubric_and_the_answer(importing, repo, se
     rubric = {"type": "llm-rubric", "value": "Is kind", "provider": "file://judge.py"}
     assert importing(tests=[importing.test("a", rubric)], files={"judge.py": judge}).code == 0
     assert repo.run("--samples", "1").code == code
+
+
+@pytest.mark.parametrize(("keys", "code"), [({}, 0), ({"threshold": 0.9}, 1)])
+def test_a_scoring_function_gets_a_threshold_only_if_the_test_has_one(importing, repo, server, keys, code):
+    server.script = lambda call: "ok"
+    decide = "def decide(scores, context):\n"
+    decide += "    return {'pass': scores['m'] >= context.get('threshold', 0.5), 'score': 1, 'reason': ''}\n"
+    assertions = [{"type": "contains", "value": value, "metric": "m"} for value in ("ok", "no")]
+    test = importing.test("a", *assertions, assertScoringFunction="file://s.py:decide", **keys)
+    assert importing(tests=[test], files={"s.py": decide}).code == 0
+    assert repo.run("--samples", "1").code == code

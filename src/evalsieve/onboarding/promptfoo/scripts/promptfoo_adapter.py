@@ -135,8 +135,9 @@ def scoring(_output: Any, args: Any, scores: Any, file: Any, **_: Any) -> Any:
     for name in filter(None, args["metrics"]):
         parts = [part for at, part in enumerate(scores) if args["metrics"][at] == name]
         named[name] = sum(p["weight"] * p["score"] for p in parts) / sum(p["weight"] for p in parts)
+    context = {"componentResults": scores} | ({"threshold": args["threshold"]} if "threshold" in args else {})
     try:
-        return _graded(dict(run(named, {"threshold": args.get("threshold"), "componentResults": scores})), {})
+        return _graded(dict(run(named, context)), {})
     except Exception as error:
         return _reported(False, 0, f"it raised {type(error).__name__}: {error}", {})
 
