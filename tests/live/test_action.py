@@ -157,7 +157,7 @@ def test_the_gitlab_scripts_pass_shellcheck(tools, every_option):
     write(
         every_option,
         {
-            f"{name}.sh": "\n".join(before + job["script"] + job.get("after_script", []))
+            f"{name}.sh": "\n".join(before + job.get("after_script", []) + job["script"])
             for name, job in jobs.items()
         },
     )
