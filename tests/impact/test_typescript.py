@@ -151,7 +151,12 @@ LAYOUTS = {
         "libs/words/src/index.ts": "", "libs/words/src/p.md": "", "libs/words/tsup.config.ts": "",
         "libs/words/README.md": "decoy", "libs/words/src/a.test.ts": "// decoy"}),
     "an installed package with a fixture's name": ("openai", NPM | {
+        "app/package.json": {"dependencies": {"openai": "^6"}},
         "fixtures/openai/package.json": {"name": "openai"}, "fixtures/openai/index.js": "// decoy"}),
+    "a package that is linked by hand": ("words", {WORDS: {"name": "words"}, "libs/words/index.js": ""}),
+    "a package that Lerna links": ("words", {
+        "lerna.json": {"packages": ["libs/*"]}, "app/package.json": {"dependencies": {"words": "^1"}},
+        WORDS: {"name": "words"}, "libs/words/index.js": ""}),
 }
 # fmt: on
 
@@ -161,7 +166,9 @@ def test_a_layout(checkout, layout):
     specifier, files = LAYOUTS[layout]
     files = files | {"app/main.ts": f"import a from '{specifier}'"}
     expected = {
-        p for p, text in files.items() if "decoy" not in f"{p}{text}" and not p.endswith(("e.json", ".yaml"))
+        p
+        for p, text in files.items()
+        if "decoy" not in f"{p}{text}" and not p.endswith(("e.json", "a.json", ".yaml"))
     }
     expected |= {"one.json", "libs/config/base.json"}.intersection(files)
     assert dependencies(checkout, files, "app/main.ts:run") == (expected, None)

@@ -90,7 +90,8 @@ class Workspaces:
             return [found for found in [join(folder, link[1])] if found in self._index.folders]
         named = self.by_name.get(alias[1] if (alias := _ALIAS.fullmatch(wanted)) else name, [])
         members = [each for each in named if any(self._is_member(each, root) for root in ancestors(user))]
-        return nearest(members or (named if wanted.startswith("workspace:") else []), user)
+        is_linked = not wanted or wanted.startswith("workspace:")  # an undeclared one may be linked by hand
+        return nearest(members or (named if is_linked else []), user)
 
     def _is_member(self, folder: str, root: str) -> bool:
         if root not in self._members:
@@ -105,6 +106,8 @@ class Workspaces:
     def _member_globs(self, root: str) -> list[str]:
         listed = self.manifest(root).get("workspaces")
         globs = strings(table(listed).get("packages", listed))
+        for path in self._index.matching(join(root, "lerna.json")):
+            globs += strings(read_json(self._facts, path).get("packages", "packages/*"))
         for path in self._index.matching(join(root, "pnpm-workspace.yaml")):
             globs += self._facts.get(path, "members", list[str], _pnpm_members)
         return globs
