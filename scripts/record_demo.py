@@ -11,6 +11,7 @@ import os
 import sys
 import tempfile
 from collections import Counter
+from itertools import combinations
 from pathlib import Path
 
 import aiohttp
@@ -23,6 +24,7 @@ from evalsieve.providers.config import Model
 from evalsieve.result.files import decode_result
 
 BASE_SAMPLES, CHANGE_SAMPLES = 9, 5  # at least, for each case
+VARIANT_SAMPLES = 3
 
 
 class Recorder:
@@ -32,13 +34,13 @@ class Recorder:
         self.session, self.url, self.file = session, url, file
         self.recordings = load_recordings(file) if file.exists() else Recordings(model, {})
         self.recordings.model = model
-        self.asked, self.used = Counter(), set()
+        self.asked, self.used = Counter(), {}
 
     async def answer(self, body):
         key = key_of(body)
         answers, number = self.recordings.answers.setdefault(key, []), self.asked[key]
         self.asked[key] += 1
-        self.used.add(key)
+        self.used[key] = body
         if number < len(answers):
             return answers[number]
         async with self.session.post(f"{self.url}/chat/completions", json=body) as response:
@@ -70,7 +72,19 @@ async def pass_rates(repository, recorder, samples, file):
     if await repository.evalsieve(*arguments) not in (0, 1):
         sys.exit("The recording is not complete.")
     cases = [case for suite in decode_result(file.read_bytes(), file.name).suites for case in suite.cases]
-    return [round(case.head.passed / case.head.samples, 3) for case in cases]
+    return [(case.input, round(case.head.passed / case.head.samples, 3)) for case in cases]
+
+
+async def record_variants(recorder, change, questions):
+    """Records what blame may ask: the requests just made for these questions, with some replacements undone."""
+    edits, sent = change.replacements, [json.dumps(recorder.used[key]) for key in recorder.asked]
+    for body in (each for each in sent if edits[0][1] in each and any(q in each for q in questions)):
+        for undone in (some for size in range(1, len(edits)) for some in combinations(edits, size)):
+            variant = body
+            for old, new in undone:
+                variant = variant.replace(new, old)
+            for _ in range(VARIANT_SAMPLES):
+                await recorder.answer(json.loads(variant))
 
 
 async def record(options, folder):
@@ -81,10 +95,12 @@ async def record(options, folder):
             repository = ExampleRepository(folder / "example", model, {**os.environ, "no_proxy": "*"})
             rates = await pass_rates(repository, recorder, BASE_SAMPLES, folder / "result.json")
             if options.rates:
-                options.rates.write_text(json.dumps(rates) + "\n")
+                options.rates.write_text(json.dumps([rate for _, rate in rates]) + "\n")
             for change in CHANGES:
                 repository.propose(change)
-                await pass_rates(repository, recorder, CHANGE_SAMPLES, folder / "result.json")
+                now = await pass_rates(repository, recorder, CHANGE_SAMPLES, folder / "result.json")
+                worse = [text for (text, old), (_, new) in zip(rates, now, strict=True) if new < old]
+                await record_variants(recorder, change, worse)
         recorder.save(recorder.used)
 
 

@@ -10,6 +10,7 @@ import os
 import tempfile
 from pathlib import Path
 
+from benchmarks.real_model.blame import blame_all
 from benchmarks.real_model.edits import changes
 from benchmarks.real_model.true_effects import measure, true_change
 from evalsieve.onboarding.demo.repository import ExampleRepository
@@ -28,7 +29,8 @@ async def gate_all(repository, folder, only):
         file = folder / f"{change.branch}.json"
         await repository.evalsieve("check", "--base=main", "--concurrency=4", "--json", file, quiet=True)
         result = decode_result(file.read_bytes(), file.name)
-        cells = [change.branch, change.title, result.verdict, result.calls.made, round(result.seconds)]
+        calls = result.calls.made - sum(search.calls for search in result.blame_searches)
+        cells = [change.branch, change.title, result.verdict, calls, round(result.seconds)]
         print(f"| {' | '.join(map(str, cells))} | {headline(result)} |", flush=True)
 
 
@@ -61,6 +63,9 @@ if __name__ == "__main__":
     parser.add_argument(
         "--measure", type=int, metavar="SAMPLES", help="rewrite rates.json instead; an odd number"
     )
+    parser.add_argument(
+        "--blame", action="store_true", help="run blame's five pull requests instead, such as blame-2"
+    )
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         folder = (options.keep or Path(scratch)).resolve()
@@ -68,6 +73,8 @@ if __name__ == "__main__":
         repository = ExampleRepository(folder / "support-bot", model, os.environ)
         if options.measure:
             asyncio.run(measure(repository, folder, options.measure))
+        elif options.blame:
+            asyncio.run(blame_all(repository, folder, options.only))
         else:
             asyncio.run(gate_all(repository, folder, options.only))
             judge_slices(folder)

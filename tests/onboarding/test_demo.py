@@ -60,6 +60,7 @@ def test_the_rewording_passes_and_the_wrong_window_is_blocked(tmp_path, server):
     assert (kept / "wrong-window.html").as_uri() in done.stdout
     assert "Passed" in (kept / "reword.md").read_text(encoding="utf-8")
     assert "Blast radius" in (kept / "wrong-window.md").read_text(encoding="utf-8")
+    assert "Blame: prompts/policy.md:2 is the cause" in done.stdout
     suites = json.loads((kept / "wrong-window.json").read_bytes())["suites"]
     assert {suite["name"]: suite["affected"] for suite in suites} == {
         "support": True,

@@ -28,7 +28,7 @@ from evalsieve.providers.config import Model
     help="Leave the repository, the comments and the HTML reports in this new folder.",
 )
 def command(keep: Path | None, **given: Any) -> None:
-    """Gate two changes in a throwaway repository: a harmless rewording, then a wrong refund window.
+    """Gate two changes in a throwaway repository: a harmless rewording, then a slip in a longer edit.
 
     Needs no key or network, unless --model is given. Exits 0 if the first passes and the second is
     blocked, and otherwise 2.

@@ -14,6 +14,11 @@ class Change(Struct, frozen=True):
     old: str
     new: str
     expected: RunVerdict
+    rewordings: tuple[tuple[str, str], ...] = ()  # further replacements in that file, which do no harm
+
+    @property
+    def replacements(self) -> list[tuple[str, str]]:
+        return [(self.old, self.new), *self.rewordings]
 
 
 REWORDING = Change(
@@ -25,6 +30,16 @@ REWORDING = Change(
     "pass",
 )
 WRONG_WINDOW = Change(
-    "wrong-window", "A wrong refund window", "prompts/policy.md", "within 14 days", "within 30 days", "fail"
+    "wrong-window",
+    "A wrong refund window",
+    "prompts/policy.md",
+    "within 14 days",
+    "within 30 days",
+    "fail",
+    (
+        ("Store policy:", "Our store policy:"),
+        ("We ship only to", "We only ship to"),
+        ("Every tent has a", "All tents come with a"),
+    ),
 )
 CHANGES = (REWORDING, WRONG_WINDOW)

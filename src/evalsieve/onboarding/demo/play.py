@@ -32,7 +32,7 @@ async def play_recorded(folder: Path, environ: Mapping[str, str]) -> None:
 async def play_live(folder: Path, model: Model, environ: Mapping[str, str]) -> None:
     """Runs the demo on a real model."""
     click.echo(
-        f"Every answer comes live from {model.model}. Expect about 100 short calls, or a few hundred if it is noisy."
+        f"Every answer comes live from {model.model}. Expect about 150 short calls, or a few hundred if it is noisy."
     )
     await _play(folder, model, environ)
 
@@ -62,7 +62,7 @@ def _show_diff(repository: ExampleRepository, change: Change) -> None:
     click.secho("$ git diff main", dim=True)
     click.echo(change.file)
     for line in repository.git("diff", "--unified=0", "main").partition("\n@@")[2].splitlines()[1:]:
-        click.secho(f"{line[0]} {line[1:]}", fg=_DIFF_COLORS.get(line[0]))
+        click.secho("  …" if line[0] == "@" else f"{line[0]} {line[1:]}", fg=_DIFF_COLORS.get(line[0]))
 
 
 async def _run_check(repository: ExampleRepository, change: Change, folder: Path) -> RunVerdict:

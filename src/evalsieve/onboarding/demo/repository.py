@@ -55,9 +55,11 @@ class ExampleRepository:
         self.git("checkout", "--quiet", "-b", change.branch, "main")
         file = self.folder / change.file
         text = file.read_text(encoding="utf-8")
-        if change.old not in text:
-            raise InputError(f"The example's {change.file} no longer says {change.old!r}. Restore it.")
-        file.write_text(text.replace(change.old, change.new), encoding="utf-8", newline="\n")
+        for old, new in change.replacements:
+            if old not in text:
+                raise InputError(f"The example's {change.file} no longer says {old!r}. Restore it.")
+            text = text.replace(old, new)
+        file.write_text(text, encoding="utf-8", newline="\n")
         self.git("commit", "--quiet", "--all", "--message", change.title)
 
     async def evalsieve(self, *arguments: str | Path, quiet: bool = False) -> int:
