@@ -26,6 +26,7 @@ _LEAST_SECONDS = 600  # inside `check`, where each variant may need a slow `setu
 class _Found(Struct):
     search: BlameSearch
     culprits: list[Culprit] = []
+    chain: list[str] = []  # from the first culprit's file to the suite's target
 
 
 async def with_blame(
@@ -37,9 +38,11 @@ async def with_blame(
         (plan, suite) for plan, suite in zip(plans, result.suites, strict=True) if suite.status == "fail"
     ]
     found = [await searches.of_suite(plan, suite) for plan, suite in blocked]
+    chains = {each.search.suite: each.chain for each in found}
     totals = session.result(result.verdict)
     return replace(
         result,
+        suites=[_reached_by(suite, chains.get(suite.name, [])) for suite in result.suites],
         calls=totals.calls,
         spend=totals.spend,
         seconds=totals.seconds,
@@ -79,6 +82,12 @@ class _Searches:
         except EvalsieveError as error:
             stopped, is_final = self._describe(error), isinstance(error, SearchLimit)
         found = _Found(run.summary(stopped), list(run.culprits()))
+        if found.culprits:
+            walk, path = (
+                session.targets.analysis(plan.head.suite.project).target_walk(plan.head.suite),
+                found.culprits[0].path,
+            )
+            found.chain = walk.chain(path) if path in walk.came_from else [path, *list(walk.came_from)[:1]]
         await variants.release(keep=0)
         if is_final and (found.culprits or not run.met_errors):
             store.put("memos", key, found)
@@ -99,6 +108,11 @@ class _Searches:
             return f"{error} To search further, use {further}."
         text = str(error) if isinstance(error, EvalsieveError) else f"The search failed: {error!r}."
         return self._session.redact.error(text)
+
+
+def _reached_by(suite: SuiteResult, chain: list[str]) -> SuiteResult:
+    """The blast radius names one changed file for each suite, which should be the guilty one."""
+    return replace(suite, chain=chain, reason=None) if chain and chain[:1] != suite.chain[:1] else suite
 
 
 def _searchable(plan: SuitePlan, suite: SuiteResult) -> Compared:

@@ -102,7 +102,7 @@ def broken_cases(plan: Compared, suite: SuiteResult) -> list[BrokenCase]:
             resources += sorted(cases.values(), key=lambda each: -each.drop)[:_CASES_FOR_A_RESOURCE]
         else:
             quality = cases | quality
-    clear = [each for each in quality.values() if each.is_confirmed or _never_overlaps(each)]
+    clear = [each for each in quality.values() if each.is_confirmed or _has_flipped(each)]
     has_proof = any(each.is_confirmed for each in clear)
     return _in_order(clear if has_proof else list(quality.values()))[:_MOST_CASES] + resources
 
@@ -129,8 +129,8 @@ def _measure(breach: Breach, piece: SliceResult) -> Measure:
     return Measure()
 
 
-def _never_overlaps(case: BrokenCase) -> bool:
-    return all(map(case.is_good, case.base)) and not any(map(case.is_good, case.head))
+def _has_flipped(case: BrokenCase) -> bool:
+    return fmean(map(case.is_good, case.base)) - fmean(map(case.is_good, case.head)) > 0.5
 
 
 def _in_order(cases: list[BrokenCase]) -> list[BrokenCase]:
