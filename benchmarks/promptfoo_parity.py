@@ -46,15 +46,14 @@ class Script:
         if call.model == "judge":
             good = GOOD in json.dumps(body)
             top = 10 if "Evaluation Steps" in json.dumps(body) else 1  # G-Eval's scale
-            return json.dumps(
-                {
-                    "pass": good,
-                    "score": top * good,
-                    "reason": "-",
-                    "category": "CD"[not good],
-                    "steps": ["Read."],
-                }
-            ) + ("\nY" if good else "\nN") * ("Y or N" in json.dumps(body).replace('\\"', ""))
+            verdict = {
+                "steps": ["Read."],
+                "pass": good,
+                "score": top * good,
+                "reason": "-",
+            }  # `steps` must be first
+            closed = ("\nY" if good else "\nN") * ("Y or N" in json.dumps(body).replace('\\"', ""))
+            return json.dumps(verdict | {"category": "CD"[not good]}) + closed
         request = normalised(body)
         self.requests.add(json.dumps(request, sort_keys=True))
         text = call.user.removeprefix("Repeat: ") if call.model == "echo" else self.answer(request)
@@ -163,13 +162,15 @@ def run_promptfoo(command, folder, url, conversion):
 
 
 def case_ids(rows, conversion):
-    """promptfoo lists a glob's files in no fixed order, so their names count for more than position."""
+    """promptfoo lists a glob's files in no fixed order, so names count for more than position."""
     ids, free = {}, list({case.id: case for case in conversion.cases}.values())
-    for index, seen in sorted({row["testIdx"]: row["vars"] for row in rows}.items()):
+    for index, row in sorted({row["testIdx"]: row for row in rows}.items()):
+        seen, description = row["vars"], row["testCase"].get("description", "")
         values = {Path(v).stem if v.startswith("file://") else v for v in seen.values() if isinstance(v, str)}
         is_glob = any(str(value).startswith("file://") for value in seen.values())
         alike = (case for case in free if is_glob and any(case.id.endswith(f"-{value}") for value in values))
-        case = next(alike, None) or free[0]
+        namesakes = (case for case in free if case.description == description)
+        case = next(alike, None) or next(namesakes, free[0])
         free.remove(case)
         ids[index] = case.id
     return ids
@@ -180,7 +181,7 @@ def run_evalsieve(folder, conversion):
     (folder / "ours.json").unlink(missing_ok=True)
     done = evalsieve(folder, "run", "--samples", "1", "--json", "ours.json")
     suites = json.loads((folder / "ours.json").read_bytes())["suites"]
-    if not all(suite["cases"] for suite in suites):
+    if not suites or not all(suite["cases"] for suite in suites):
         raise SystemExit(f"evalsieve failed in {folder}:\n{done.stdout}{done.stderr}")
     columns = {suite.name: (tuple(suite.labels), suite.prompt.name) for suite in conversion.suites}
     return {

@@ -188,6 +188,11 @@ def test_the_project_of_many_prompts_and_providers_loads(repo):
     assert repo.cli("run", "--dry-run").code == 0
 
 
+def test_the_project_of_programs_converts_whole(repo):
+    shutil.copytree(PROJECTS / "programs", repo.path, dirs_exist_ok=True)
+    assert "Converted whole: 4 of 4 cases, in 32 suites" in repo.cli("import", "promptfoo").out
+
+
 def test_a_python_assertions_own_file_is_part_of_the_suite(importing, repo):
     test = importing.test("a", {"type": "python", "value": "file://rules/length.py"})
     importing(tests=[test], files={"rules/length.py": "def get_assert(output, context):\n    return True\n"})
