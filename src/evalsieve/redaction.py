@@ -116,11 +116,13 @@ class Redactor:
 
     def restore(self, text: str) -> str:
         """Puts the secrets back. Only for checks: one that looks for a leaked secret must see it."""
+        if MARK not in text:
+            return text
         return _ANY_MARK.sub(lambda match: self._texts.get(match[0], match[0]), text)
 
     def restore_in(self, data: Any) -> Any:
         """Like `restore`, for every string in parsed JSON."""
-        return _map_strings(self.restore, data)
+        return _map_strings(self.restore, data) if self._texts else data
 
     def _mark(self, text: str, label: str = "") -> str:
         """Returns a text's mark. A secret without a name gets a random one: a hash would let it be guessed."""

@@ -14,6 +14,7 @@ from evalsieve.targets.code.worker import Worker
 _QUICK_SECONDS, _QUICK_RUN = 0.02, 4
 _SLOW_RUN = 3  # and it takes this many slow ones to undo that, since any process pauses now and then
 _TRIAL_SECONDS = 0.25  # the first worker has at most this long to show that it is enough
+_STARTS_AT_ONCE = max(2, os.cpu_count() or 1)
 
 
 class Pool:
@@ -100,7 +101,7 @@ class Pool:
             return
         if self.alive and (self._is_quick or self._is_on_trial):
             return
-        at_once = max(2, os.cpu_count() or 1) if self.alive else 1
+        at_once = _STARTS_AT_ONCE if self.alive else 1
         while len(self._starting) < min(at_once, len(self._waiting), self._size - self.alive):
             task = asyncio.create_task(self._add())
             self._starting.add(task)

@@ -66,6 +66,8 @@ class Recorder:
         Raises if a call failed and was never retried with success, since the answer cannot be trusted.
         `running` says that the process lives on, so that its calls may still be answered.
         """
+        if not recording.log:
+            return Answer("")
         calls = await self._read(recording, redact, running)
         paid = [answer for _, answer in calls if isinstance(answer, Answer)]
         try:
