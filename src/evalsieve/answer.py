@@ -44,6 +44,14 @@ class Usage(Struct, frozen=True, omit_defaults=True, gc=False):
         return self.input + self.output
 
 
+class ModelCall(Struct, frozen=True, gc=False):
+    """A request as it was sent, secrets and all. The sampler redacts it into the store, and drops it."""
+
+    url: str
+    body: bytes
+    reply: bytes = b""  # from `reply_of`; empty if there was none, or if it is the sample's whole answer
+
+
 class Answer(Struct, omit_defaults=True):
     """A target's output for one case, with its tool calls, latency, tokens and cost."""
 
@@ -67,6 +75,10 @@ class Answer(Struct, omit_defaults=True):
     other_calls: int = 0  # recorded requests to a model that are not `steps`, as for embeddings
     rejection: str = ""  # the provider's error, if it rejected the app's last request and the app went on
     unrecorded: str = ""  # a protocol, such as gRPC, by which the app reaches a model without being recorded
+    sent: str = ""  # the name of its requests in the store
+    # These two only pass from the target to the sampler.
+    requests: tuple[ModelCall, ...] = ()
+    earlier_replies: tuple[str, ...] = ()  # a function's, to all but the last turn
 
     @property
     def calls(self) -> int:
@@ -97,6 +109,7 @@ class PaidCaseError(CaseError):
         self.rejection = rejection or next((call.rejection for call in calls if call.rejection), "")
         self.calls = sum(call.calls for call in calls) + bool(rejection)
         self.paid_calls = [call for call in calls if call.usage or call.cost]
+        self.requests = tuple(request for call in calls for request in call.requests)
 
 
 @contextmanager
@@ -105,7 +118,14 @@ def keep_cost_on_error(calls: Sequence[Answer]) -> Iterator[None]:
     try:
         yield
     except CaseError as error:
-        raise PaidCaseError(str(error), calls, error.rejection) from None
+        paid = PaidCaseError(str(error), calls, error.rejection)
+        paid.requests += error.requests
+        raise paid from None
+
+
+def reply_of(answer: Answer) -> bytes:
+    """Returns a model's reply as the JSON of a transcript's turn."""
+    return json.encode({"role": "assistant", "text": answer.text, "tool_calls": answer.tool_calls or []})
 
 
 def is_blank(text: str) -> bool:

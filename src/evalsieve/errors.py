@@ -1,5 +1,10 @@
 """The errors that stop a case, a suite or a run. None of them ever counts as a pass."""
 
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from evalsieve.answer import ModelCall
+
 
 class EvalsieveError(Exception):
     """The run could not finish or could not decide (exit 2). The message names the cause and the fix."""
@@ -45,6 +50,8 @@ class CaseError(EvalsieveError):
     """A permanent failure of one case, such as a crash or a context overflow. Other cases can still run."""
 
     rejection = ""  # the provider's error, if the cause is a request that it would not take
+    requests: "tuple[ModelCall, ...]" = ()  # as in `Answer`
+    sent = ""
 
 
 class Rejected(CaseError):

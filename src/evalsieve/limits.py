@@ -5,6 +5,8 @@ from evalsieve.errors import InputError
 FILE_BYTES = 256 * 2**20
 ATTACHED_BYTES = 20 * 2**20  # the `files` of one case; in base64 they still fit a request of 32 MB
 REPORTED_BYTES = 20 * 2**20  # of attached files, in one result
+TRANSCRIPT_BYTES = 8 * 2**20  # in one result, before repeated texts are shared
+REQUEST_CHARS = 100_000  # kept of one text in a request
 PROMPT_CHARS = 16 * 2**20
 RENDER_CHARS = 128 * 2**20  # all the values that one render builds
 RENDER_STEPS = 1_000_000  # turns of loops, and calls

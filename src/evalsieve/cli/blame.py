@@ -7,14 +7,16 @@ import click
 from evalsieve.cli.check import base_options, baseline_of
 from evalsieve.cli.outputs import Outputs, output_options
 from evalsieve.cli.running import config_option, run_and_report, sampling_options
+from evalsieve.cli.selecting import selection_options
 from evalsieve.commands.check import check
+from evalsieve.plan.choice import Selection
 from evalsieve.project.project import open_project
 from evalsieve.result.model import Result
 from evalsieve.sampling.session import Options
 
 
 @click.command("blame")
-@click.argument("suites", nargs=-1)
+@selection_options
 @base_options
 @click.option(
     "--max-calls",
@@ -27,7 +29,7 @@ from evalsieve.sampling.session import Options
 @sampling_options
 @output_options
 def command(
-    suites: tuple[str, ...],
+    selection: Selection,
     base: str | None,
     against: str | None,
     max_calls: int,
@@ -44,6 +46,6 @@ def command(
     async def work(options: Options) -> Result:
         project = open_project(config)
         baseline = baseline_of(project, base, against)
-        return await check(project, baseline, False, options, suites=suites, blame_calls=max_calls)
+        return await check(project, baseline, False, options, selection, blame_calls=max_calls)
 
     return run_and_report("check", work, options, outputs, config, None)

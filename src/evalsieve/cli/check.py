@@ -8,9 +8,11 @@ import click
 
 from evalsieve.cli.outputs import Outputs, output_options
 from evalsieve.cli.running import config_option, run_and_report, sampling_options, shard_option
+from evalsieve.cli.selecting import selection_options
 from evalsieve.commands.check import check
 from evalsieve.commands.shards import Shard
 from evalsieve.errors import InputError
+from evalsieve.plan.choice import Selection
 from evalsieve.plan.snapshot import Snapshot, read_snapshot
 from evalsieve.project.project import Project, open_project
 from evalsieve.result.model import Result
@@ -32,6 +34,7 @@ def baseline_of(project: Project, base: str | None, against: str | None) -> str 
 
 
 @click.command("check")
+@selection_options
 @base_options
 @click.option("--all", "everything", is_flag=True, help="Also run the cases that the change cannot reach.")
 @config_option
@@ -39,6 +42,7 @@ def baseline_of(project: Project, base: str | None, against: str | None) -> str 
 @sampling_options
 @output_options
 def command(
+    selection: Selection,
     base: str | None,
     against: str | None,
     everything: bool,
@@ -54,6 +58,8 @@ def command(
 
     async def work(options: Options) -> Result:
         project = open_project(config)
-        return await check(project, baseline_of(project, base, against), everything, options, shard)
+        return await check(
+            project, baseline_of(project, base, against), everything, options, selection, shard
+        )
 
     return run_and_report("check", work, options, outputs, config, shard)

@@ -4,7 +4,7 @@ import functools
 import os
 import shutil
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -101,10 +101,10 @@ def output_options(function: Callable[..., Any]) -> Callable[..., Any]:
     return with_outputs
 
 
-def show(result: Result) -> None:
+def show(result: Result, next_steps: Sequence[str] = ()) -> None:
     on_terminal = sys.stdout.isatty()
     color = on_terminal and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
-    echo(render_terminal(result, color=color, width=width()), color)
+    echo(render_terminal(result, color=color, width=width(), next_steps=next_steps), color)
 
 
 def width() -> int:

@@ -9,9 +9,11 @@ import click
 from evalsieve.cli.model_options import key_option, model_keys, provider_option
 from evalsieve.cli.outputs import Outputs, output_options
 from evalsieve.cli.running import config_option, run_and_report, sampling_options, shard_option
+from evalsieve.cli.selecting import selection_options
 from evalsieve.commands.run import project_without_config, run
 from evalsieve.commands.shards import Shard
 from evalsieve.errors import InputError
+from evalsieve.plan.choice import Selection
 from evalsieve.project.project import Project, open_project
 from evalsieve.result.model import Result
 from evalsieve.sampling.session import Options
@@ -20,7 +22,7 @@ _FILE = click.Path(path_type=Path)
 
 
 @click.command("run")
-@click.argument("suites", nargs=-1, metavar="[SUITE]...")
+@selection_options
 @click.option("--samples", type=int, default=3, show_default=True, help="For each case; an odd number.")
 @click.option(
     "--threshold", metavar="RATE", help="Share of cases that must pass.  [default: min_pass_rate, else 0.9]"
@@ -37,7 +39,7 @@ _FILE = click.Path(path_type=Path)
 @sampling_options
 @output_options
 def command(
-    suites: tuple[str, ...],
+    selection: Selection,
     samples: int,
     threshold: str | None,
     record: bool,
@@ -63,8 +65,8 @@ def command(
         if record:
             from evalsieve.commands.history.command import run_and_record
 
-            return await run_and_record(project, suites, samples, floor, options)
-        return await run(project, suites, samples, floor, options, shard)
+            return await run_and_record(project, selection, samples, floor, options)
+        return await run(project, selection, samples, floor, options, shard)
 
     return run_and_report("run", work, options, outputs, config, shard)
 

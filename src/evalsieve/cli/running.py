@@ -15,6 +15,7 @@ from msgspec.structs import replace
 
 from evalsieve.cli.failures import describe
 from evalsieve.cli.outputs import Outputs, show
+from evalsieve.cli.selecting import next_steps
 from evalsieve.commands.shards import Shard
 from evalsieve.errors import InputError
 from evalsieve.project.project import CONFIG_NAMES, find_config
@@ -108,7 +109,7 @@ def run_and_report(
     outputs.write(result)
     if result.shard:
         return _end_shard(result, result.shard)
-    show(result)
+    show(result, next_steps(result))
     return EXIT_CODES[result.verdict]
 
 

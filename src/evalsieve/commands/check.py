@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from evalsieve.commands.evaluate import evaluate
 from evalsieve.commands.shards import Shard
 from evalsieve.plan.baseline import Baseline, open_baseline
+from evalsieve.plan.choice import Selection
 from evalsieve.plan.model import Skipped, SuitePlan
 from evalsieve.plan.other_configs import unchecked_configs
 from evalsieve.plan.planner import Planner
@@ -13,6 +14,7 @@ from evalsieve.project.project import Project
 from evalsieve.project.project_validation import validate_project
 from evalsieve.result.model import Consumer, Result
 from evalsieve.sampling.blame_estimate import with_blames_ceiling
+from evalsieve.sampling.last_runs import failed_cases
 from evalsieve.sampling.session import Options, Session, open_session
 
 
@@ -21,21 +23,21 @@ async def check(
     against: str | Snapshot | None,
     everything: bool,
     options: Options,
+    selection: Selection,
     shard: Shard | None = None,
-    suites: tuple[str, ...] = (),
     blame_calls: int | None = None,
 ) -> Result:
     """`against` is as for `open_baseline`. With `everything`, the cases that the change cannot reach run too.
 
-    `suites` narrows it to those. `blame_calls` asks for blame whatever the config says, with that many calls.
+    `blame_calls` asks for blame whatever the config says, with that many calls.
     """
     validate_project(head)
-    chosen = {suite.name for suite in head.select(suites)}
     with open_baseline(head, against) as baseline:
         options = options.with_fixed_concurrency() if baseline.snapshot else options
         async with open_session(head, options, baseline.project) as session:
-            plans, accepted = await Planner(session.planning, head, baseline, everything).plan()
-            plans = [plan for plan in plans if not suites or plan.info.name in chosen]
+            failed = failed_cases(session.sampler.store, head.suites if selection.failed else (), "check")
+            choices = selection.choose(head, failed)
+            plans, accepted = await Planner(session.planning, head, baseline, everything, choices).plan()
             if snapshot := baseline.snapshot:
                 session.verdicts.restore(snapshot)
             gates = [
@@ -50,11 +52,11 @@ async def check(
                 session,
                 plans,
                 shard,
-                same_on_all=(everything, baseline.snapshot_id),
+                same_on_all=(everything, baseline.snapshot_id, selection.words(head)),
                 base=snapshot.commit if snapshot else (baseline.revision and baseline.revision.commit),
                 against=snapshot and snapshot.name,
                 review="required" if any(gate.review == "required" for gate in gates) else "optional",
-                only=sorted(chosen) if len(chosen) < len(head.suites) else [],
+                only=selection.words(head),
                 accepted=accepted,
                 unchecked_configs=others,
                 consumers=_consumers(session, baseline) if reaches_evals else [],

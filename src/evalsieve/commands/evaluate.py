@@ -10,7 +10,9 @@ from evalsieve.result.attached import contents_to_keep
 from evalsieve.result.model import Result, SuiteResult
 from evalsieve.sampling.estimate import estimate
 from evalsieve.sampling.gather import gather_evidence, preflight
+from evalsieve.sampling.last_runs import remember
 from evalsieve.sampling.session import Session
+from evalsieve.sampling.transcripts import add_transcripts
 from evalsieve.verdict.decide import decide, with_info
 from evalsieve.verdict.statuses import overall_verdict
 
@@ -33,6 +35,9 @@ async def evaluate(
         return await shard.run(session, plans, same_on_all, **fields)
     suites = [decide(evidence) for evidence in await gather_evidence(session, plans)]
     files = contents_to_keep(case for suite in suites for case in suite.cases)
+    for plan, suite in zip(plans, suites, strict=True):
+        remember(session.sampler.store, suite, fields.get("command", "check"), plan.info.is_partial)
+    add_transcripts(session.sampler.log, (case for suite in suites for case in suite.cases))
     return session.result(overall_verdict(suites), suites=suites, files=files, **fields)
 
 

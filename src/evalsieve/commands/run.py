@@ -5,7 +5,8 @@ from typing import Any
 
 from evalsieve.commands.evaluate import evaluate
 from evalsieve.commands.shards import Shard
-from evalsieve.plan.uncompared import plan_run
+from evalsieve.plan.choice import Selection
+from evalsieve.plan.uncompared import plan_chosen
 from evalsieve.project.config import Config
 from evalsieve.project.project import Project
 from evalsieve.project.project_validation import validate_project
@@ -13,25 +14,34 @@ from evalsieve.project.revision import WorkingTree
 from evalsieve.project.validation import convert
 from evalsieve.result.model import Result
 from evalsieve.sampling.gather import preflight
+from evalsieve.sampling.last_runs import failed_cases
 from evalsieve.sampling.session import Options, open_session
 
 
 async def run(
     project: Project,
-    names: tuple[str, ...],
+    selection: Selection,
     samples: int,
     floor: float | None,
     options: Options,
     shard: Shard | None = None,
 ) -> Result:
-    """Runs the named suites, or all. `floor` replaces each suite's own."""
-    suites = project.select(names)
+    """`floor` replaces each suite's own."""
+    suites = project.select(selection.suites)
     validate_project(project)
     async with open_session(project, options) as session:
-        plans = [plan_run(session.planning, s, lambda _: samples, s.holdout, floor) for s in suites]
+        last = failed_cases(session.sampler.store, project.suites if selection.failed else (), "run")
+        failed = {s.name: last[s.name] & {case.id for case in s.cases} for s in suites if s.name in last}
+        choices = selection.choose(project, failed) or dict.fromkeys(suite.name for suite in suites)
+        plans = [
+            plan_chosen(session.planning, project.suites[name], choice, samples, floor)
+            for name, choice in choices.items()
+        ]
         if not options.dry_run:  # so that a missing key is the run's error, not each suite's
             await preflight(session, shard.select(plans) if shard else plans)
-        return await evaluate(session, plans, shard, same_on_all=(names, samples, floor), command="run")
+        return await evaluate(
+            session, plans, shard, (selection, samples, floor), command="run", only=selection.words(project)
+        )
 
 
 def project_without_config(cases: Path, prompt: Path, model: dict[str, Any]) -> Project:

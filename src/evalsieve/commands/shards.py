@@ -16,6 +16,7 @@ from evalsieve.result.attached import contents_to_keep
 from evalsieve.result.model import Part, Result
 from evalsieve.sampling.gather import gather_evidence
 from evalsieve.sampling.session import Session
+from evalsieve.sampling.transcripts import add_transcripts
 from evalsieve.verdict.evidence import SuiteEvidence
 
 
@@ -55,6 +56,8 @@ class Shard(Struct, frozen=True):
         reached = (
             [case.position for case in plan.cases] if isinstance(plan, Compared) else [] for plan in plans
         )
+        shown = [c.result for e in evidence for c in (*e.cases, *e.uncompared, *e.votes) if not c.held_out]
+        add_transcripts(session.sampler.log, shown)
         own = [
             ShardEvidence(suite, digest(cases).hex()) for suite, cases in zip(evidence, reached, strict=True)
         ]
@@ -66,12 +69,7 @@ class Shard(Struct, frozen=True):
                 f"This is only shard {self.number} of {self.count}. `evalsieve merge` gives the verdict of them all."
             ],
             shard=Part(self.number, self.count, _identity(session, same_on_all), sealed, errors),
-            files=contents_to_keep(
-                case.result
-                for e in evidence
-                for case in (*e.cases, *e.uncompared, *e.votes)
-                if not case.held_out
-            ),
+            files=contents_to_keep(shown),
             **fields,
         )
 

@@ -115,5 +115,5 @@ def _saved_sample(grader: Grader, case: Case, sample: Sample) -> SavedSample:
         check for check, graded in zip(case.checks, sample.checks, strict=True) if graded.is_paid_verdict
     )
     verdicts = [grader.verdict_key(check, case, answer).hex() for check in scored]
-    kept = replace(answer, latency_ms=round(answer.latency_ms, 1), reads={})
+    kept = replace(answer, latency_ms=round(answer.latency_ms, 1), reads={}, sent="")
     return SavedSample(sample.passed, kept, sample.checks, verdicts)

@@ -25,7 +25,7 @@ def load_result(path: Path, project: str, commits: set[str] | None, *, overrides
     if result.estimate:
         problem = "This was a dry run, so nothing was checked. Remove --dry-run."
     elif result.only:
-        problem = "This covers only some of the suites. Publish the result of a whole `evalsieve check`."
+        problem = "This was a partial run. Publish the result of a whole `evalsieve check`."
     elif commits and result.head and result.head not in commits:
         problem = (
             f"{path.name} is about another commit, {result.head[:7]}. Run `evalsieve check` on this one."

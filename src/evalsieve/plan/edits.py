@@ -32,6 +32,7 @@ def suite_info(match: SuiteMatch, edited_check_code: Sequence[str] = ()) -> Suit
         tag_sizes=dict(Counter(tag for case in cases for tag in case.tags)),
         edits=edits,
         removed=match.removed,
+        is_partial=bool(match.choice),
         may_go_unchecked=any(entry.unchecked for entry in match.accepted),
         may_go_uncompared=match.is_new or any(e.uncompared or e.covers_suite for e in match.accepted),
         replaced_judges=judges,

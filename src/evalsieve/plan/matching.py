@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from evalsieve.errors import InputError
 from evalsieve.plan.baseline import Baseline, most_alike, valid_cases
+from evalsieve.plan.choice import CaseChoice
 from evalsieve.plan.snapshot import SavedCase, SavedSuite, Snapshot, question_digest
 from evalsieve.project.cases import Case
 from evalsieve.project.config import TARGET_KINDS, Service
@@ -42,6 +43,7 @@ class SuiteMatch(Struct, frozen=True, dict=True):
     problem: Reason | None = None  # why `base` cannot run
     saved_stands_in: bool = False  # the saved answers are all that there is of base
     accepted: Sequence[Accepted] = ()
+    choice: CaseChoice | None = None  # the only cases to run
 
     @property
     def is_new(self) -> bool:
@@ -51,22 +53,31 @@ class SuiteMatch(Struct, frozen=True, dict=True):
 
     @property
     def new_cases(self) -> list[Case]:
+        if self.choice:
+            return [new for new, _ in self.pairs if new]
         return [] if self.removed else self.head.cases
 
     @cached_property
     def old_cases(self) -> list[Case]:
-        return valid_cases(self.earlier)
+        return [old for _, old in self.pairs if old] if self.choice else valid_cases(self.earlier)
 
     @cached_property
     def pairs(self) -> list[tuple[Case | None, Case | None]]:
         """Each case as head defines it, and as base did. A case's position is its index here."""
+        if self.choice:
+            return [pair for pair in self.whole.pairs if any(map(self.choice.includes, pair))]
         return match_cases(self.new_cases, self.old_cases)
+
+    @cached_property
+    def whole(self) -> "SuiteMatch":
+        """The suite with all its cases."""
+        return replace(self, choice=None) if self.choice else self
 
     @cached_property
     def new_variables(self) -> dict[str, Any]:
         """The variables that this change introduces, each with one case's value, to lend to a removed case."""
         suites = self.project.suites.values() if self.removed else [self.head]
-        known = {name for case in self.old_cases for name in case.vars}
+        known = {name for case in self.whole.old_cases for name in case.vars}
         cases = (case for suite in suites for case in reversed(suite.cases))
         return {name: value for case in cases for name, value in case.vars.items() if name not in known}
 

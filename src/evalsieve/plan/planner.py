@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from evalsieve.errors import InputError, Outage
 from evalsieve.plan.accepts import added_accepts
 from evalsieve.plan.baseline import Baseline, why_cases_are_invalid
+from evalsieve.plan.choice import NOTHING_FAILED, Choices
 from evalsieve.plan.context import PlanContext
 from evalsieve.plan.edits import suite_info
 from evalsieve.plan.matching import SuiteMatch, match_suites
@@ -38,12 +39,18 @@ class Planner(Struct, dict=True):
     head: Project
     baseline: Baseline
     everything: bool  # also run the cases that the change cannot reach
+    choices: Choices | None = None  # None: all the evals
 
     async def plan(self) -> tuple[list[SuitePlan], list[Accepted]]:
         """Returns the plans, and the `accept` entries in force."""
         matches = match_suites(self.head, self.baseline, self.context.note)
         accepted = added_accepts(self.head, self.baseline, matches)
         matches = [replace(m, accepted=[e for e in accepted if e.suite == m.head.name]) for m in matches]
+        if (choices := self.choices) is not None:
+            chosen = (replace(m, choice=choices[m.head.name]) for m in matches if m.head.name in choices)
+            if not (matches := [match for match in chosen if match.pairs]):
+                raise InputError(NOTHING_FAILED)
+            accepted = [entry for entry in accepted if entry.suite in choices]
         return [await self._plan_suite(match) for match in matches], accepted
 
     async def _plan_suite(self, match: SuiteMatch) -> SuitePlan:
@@ -63,7 +70,7 @@ class Planner(Struct, dict=True):
         if problem := match.problem or why_base_cannot_run(self.context, match):
             return self._fallback(match, self._with_blast_radius(suite_info(match)), problem)
         try:
-            reach = await self._code_reach(match)
+            reach = await self._code_reach(match.whole)
         except (InputError, Outage) as error:
             return Failed(
                 self._with_blast_radius(suite_info(match)), Reason(Cause.NOT_COMPARABLE, str(error))

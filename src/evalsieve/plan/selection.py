@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from functools import cache
 from typing import Literal
 
+from msgspec.structs import replace
+
 from evalsieve.plan.accepts import waiver_for
 from evalsieve.plan.baseline import valid_cases
 from evalsieve.plan.context import PlanContext
@@ -36,7 +38,10 @@ class CaseSelector:
     def select(self, everything: bool) -> list[ComparedCase]:
         """The cases that can have moved or were edited, then the held-out set. With `everything`, all of them."""
         match = self._match
-        cases = [self._plan_case(position, *pair, everything) for position, pair in enumerate(match.pairs)]
+        cases = [
+            self._plan_case(position, *pair, everything or any(map(self._is_named, pair)))
+            for position, pair in enumerate(match.pairs)
+        ]
         if any(cases) and any(match.thresholds(tag).has_floor for tag in (None, *match.configured_tags)):
             # A floor is on the whole slice, so the cases that cannot have moved need a figure too.
             cases = [
@@ -50,23 +55,34 @@ class CaseSelector:
             can_move = not all(version.requests.identical for version in case.versions)
             new, old = match.pairs[case.position]
             if case.new:
-                now.append(Member(case.position, case.new.case, False, can_move, case.waiver))
+                now.append(Member(case.position, self._as_gated(case.new.case), False, can_move, case.waiver))
             if case.new and case.new.requests.saved:
                 before.append(now[-1])
             elif case.old:
-                before.append(Member(case.position, case.old.case, True, can_move, case.waiver))
+                before.append(
+                    Member(case.position, self._as_gated(case.old.case), True, can_move, case.waiver)
+                )
             elif old and self._regraded(new, old) == "no":  # head's scores count in base's slices too
                 before.append(Member(case.position, old, False, can_move, case.waiver))
         head = Definition(match.new_cases, now, match.thresholds, match.resolutions)
         old_cases = [member.case for member in before] if match.saved else match.old_cases
         base = Definition(old_cases, before, match.old_thresholds, match.resolutions)
         held_out = [Member(case.position, case.new.case) for case in cases if case.held_out and case.new]
+        if match.choice:
+            return list(match.choice.rules(suite_rules(head, base)))
         return [*suite_rules(head, base), *holdout_rules(held_out)]
+
+    def _is_named(self, case: Case | None) -> bool:
+        return bool(case and self._match.choice and case.id in self._match.choice.ids)
+
+    def _as_gated(self, case: Case) -> Case:
+        """A case that was asked for by name blocks on its own, as a critical one does."""
+        return replace(case, critical=True) if self._is_named(case) else case
 
     def _held_out(self, everything: bool) -> list[ComparedCase]:
         """All of it if the change reaches any of it, since it is reported as one rate."""
         match = self._match
-        holdout = [] if match.removed or match.saved_stands_in else match.head.holdout
+        holdout = [] if match.removed or match.saved_stands_in or match.choice else match.head.holdout
         pairs = match_cases(holdout, valid_cases(match.earlier, held_out=True))
         versions = (self._version(new, match.head, self._new_requests(new, old)) for new, old in pairs if new)
         kept = list(filter(None, versions))

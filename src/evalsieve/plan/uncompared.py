@@ -6,6 +6,7 @@ from msgspec.structs import replace
 
 from evalsieve.checks.parts import keeping
 from evalsieve.plan.accepts import waiver_for
+from evalsieve.plan.choice import CaseChoice
 from evalsieve.plan.context import PlanContext
 from evalsieve.plan.matching import SuiteMatch
 from evalsieve.plan.model import Uncompared, VotedCase
@@ -59,9 +60,8 @@ def plan_without_base(
     floor = match.thresholds(None).min_pass_rate
     if match.earlier and match.earlier.thresholds().min_pass_rate is None:
         floor = max(floor or 0, DEFAULT_FLOOR)  # that was base's floor, which a change cannot lower
-    plan = plan_run(
-        context, match.head, lambda _: VOTES, [] if match.removed else match.head.holdout, floor, cases
-    )
+    holdout = [] if match.removed or match.choice else match.head.holdout
+    plan = plan_run(context, match.head, lambda _: VOTES, holdout, floor, cases)
     voted = [replace(each, waiver=waiver_for(match.accepted, each.case)) for each in plan.cases]
     tag_floors = {tag: match.thresholds(tag).min_pass_rate for tag in match.configured_tags}
     main = [each for each in voted if not each.held_out]
@@ -69,7 +69,18 @@ def plan_without_base(
         replace(each, accepted=_is_accepted(each, main))
         for each in _mean_floors(match.thresholds, match.configured_tags, [each.case for each in main])
     ]
-    return replace(plan, cases=voted, floors=replace(plan.floors, tags=tag_floors, means=means))
+    floors = replace(plan.floors, tags=tag_floors, means=means)
+    return replace(plan, cases=voted, floors=match.choice.floors(floors) if match.choice else floors)
+
+
+def plan_chosen(
+    context: PlanContext, suite: Suite, choice: CaseChoice | None, samples: int, floor: float | None
+) -> Uncompared:
+    """Plans a suite for `run`: the chosen cases, or else all of them and the held-out set."""
+    if not choice:
+        return plan_run(context, suite, lambda _: samples, suite.holdout, floor)
+    plan = plan_run(context, suite, lambda _: samples, (), floor, list(filter(choice.includes, suite.cases)))
+    return replace(plan, info=replace(plan.info, is_partial=True), floors=choice.floors(plan.floors, floor))
 
 
 def _mean_floors(

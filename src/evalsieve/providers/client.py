@@ -4,8 +4,10 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
 
-from evalsieve.answer import Answer, Usage, is_blank
-from evalsieve.errors import Truncated, Unusable
+import msgspec
+
+from evalsieve.answer import Answer, ModelCall, Usage, is_blank
+from evalsieve.errors import CaseError, Truncated, Unusable
 from evalsieve.providers.catalogue import Pins
 from evalsieve.providers.config import Model
 from evalsieve.providers.endpoint import ContentFiltered, Endpoint, SchemaRefused
@@ -65,11 +67,17 @@ class ChatClient:
         body |= await self._catalogue.routing_fields(["tools"] if tools else [], bool(schema))
         path = self.provider.request_path(self.model, wire.path)
         read = partial(self._read, wire, wire.is_tool_result(messages[-1]))
+        sent = ModelCall(self.endpoint.url(path), msgspec.json.encode(body))
         try:
-            return await self.endpoint.post(path, body, read, bool(schema))
+            reply = await self.endpoint.post(path, sent.body, read, bool(schema))
         except ContentFiltered:
             refusal = Answer("", finish="refusal", tool_calls=[], steps=1)
-            return Reply(refusal, {"role": "assistant", "content": ""})
+            reply = Reply(refusal, {"role": "assistant", "content": ""})
+        except CaseError as error:
+            error.requests = (sent,)
+            raise
+        reply.requests = (sent,)
+        return reply
 
     async def complete_json(self, messages: Sequence[Json], schema: Json) -> Answer:
         """Asks for structured output where the model supports it, and otherwise relies on the prompt."""

@@ -67,12 +67,11 @@ class Endpoint:
         return await self._call(partial(self._attempt, "GET", path, None, lambda body, _: read(body), False))
 
     async def post(
-        self, path: str, body: Json, read: Callable[[Any, float], T], has_schema: bool = False
+        self, path: str, body: Json | bytes, read: Callable[[Any, float], T], has_schema: bool = False
     ) -> T:
         """`read` also gets the latency in ms. `has_schema` says that `body` asks for structured output."""
-        return await self._call(
-            partial(self._attempt, "POST", path, msgspec.json.encode(body), read, has_schema)
-        )
+        data = body if isinstance(body, bytes) else msgspec.json.encode(body)
+        return await self._call(partial(self._attempt, "POST", path, data, read, has_schema))
 
     async def _call(self, send: Callable[[], Awaitable[T | Failure]]) -> T:
         return await with_retries(send, self._error, retries=self._model.retries, throttle=self.throttle)

@@ -4,7 +4,7 @@ from typing import Any
 
 import msgspec
 
-from evalsieve.answer import Answer, ToolCall
+from evalsieve.answer import Answer, ModelCall, ToolCall
 
 Json = dict[str, Any]
 
@@ -13,6 +13,7 @@ class Reply(msgspec.Struct):
     answer: Answer
     message: Json = {}  # the assistant's turn as it came: signatures in it must go back untouched
     call_ids: list[str] = []  # one for each of the answer's tool calls
+    requests: tuple[ModelCall, ...] = ()  # the one that it answers
 
 
 def tool_call(name: str, arguments: Any) -> ToolCall:

@@ -181,7 +181,8 @@ def describe_breach(row: Row, breach: Breach, fmt: Formatter) -> str:
             text = f"{where} {passes} below its floor of {floor}"
         case "critical":
             fails = "now fails" if row.slice.base is not None else "fails"
-            text = f"critical case {name} {fails} in {fmt.name(row.suite.name)}"
+            asked_for = any(c.id == breach.name and c.selected and not c.critical for c in row.suite.cases)
+            text = f"{'' if asked_for else 'critical '}case {name} {fails} in {fmt.name(row.suite.name)}"
         case "crash" if breach.name is None:
             return f"{where} can no longer run"
         case "crash":

@@ -25,9 +25,12 @@ SuiteCase = tuple[SuiteResult, CaseResult]
 def headline(result: Result, fmt: Formatter = PLAIN) -> str:
     """Returns the verdict and its main reason on one line, with what the run could not have noticed."""
     parts = [_verdict(result, fmt)]
-    if critical := [case.id for case in _critical_failing_on_both_sides(result)]:
-        cases, fail = ("case", "fails") if len(critical) == 1 else ("cases", "fail")
-        parts.append(f"critical {cases} {fmt.names(critical, 2)} {fail} on both sides")
+    if result.only:
+        parts.append(f"a partial run, of only {fmt.names(result.only, 3)}")
+    if failing := _failing_on_both_sides(result):
+        cases, fail = ("case", "fails") if len(failing) == 1 else ("cases", "fail")
+        kind = "critical " if all(case.critical for case in failing) else ""
+        parts.append(f"{kind}{cases} {fmt.names([case.id for case in failing], 2)} {fail} on both sides")
     if configs := [config.path for config in result.unchecked_configs]:
         was = "was" if len(configs) == 1 else "were"
         parts.append(f"the change may reach {fmt.names(configs, 2)}, which {was} not checked")
@@ -66,18 +69,21 @@ def display_status(result: Result) -> Literal["pass", "fail", "error", "estimate
     """
     if result.verdict != "pass":
         return result.verdict
-    if any(suite.status == "unchecked" for suite in result.suites) or _critical_failing_on_both_sides(result):
+    if any(suite.status == "unchecked" for suite in result.suites) or _failing_on_both_sides(result):
         return "error"
     return "estimate" if result.estimate else "pass"
 
 
-def _critical_failing_on_both_sides(result: Result) -> list[CaseResult]:
-    """Returns the critical cases that could not show a regression, since base fails most of its samples too."""
+def _failing_on_both_sides(result: Result) -> list[CaseResult]:
+    """Returns the critical or selected cases that could not show a regression, since base fails them too."""
     return [
         case
         for suite in result.suites
         for case in suite.cases
-        if case.critical and case.base and not case.old_form and case.status not in ("regressed", "fixed")
+        if (case.critical or case.selected)
+        and case.base
+        and not case.old_form
+        and case.status not in ("regressed", "fixed")
         if all(side.passed * 2 < side.samples for side in (case.base, case.head))
     ]
 
@@ -164,6 +170,8 @@ def _passed(result: Result, table: list[Row], fmt: Formatter) -> str:
     if alone := sum(case.status == "failed" and not case.accepted for case in cases):
         return f"Passed, but head fails {figures.count(alone, 'case')} that base cannot run"
     if not table and not cases:
+        if result.only:
+            return "Passed: this change reaches nothing that was selected"
         if result.unchecked_configs:
             return f"Passed: nothing to run in {fmt.name(result.project)}"
         return "Passed: this change affects no eval"

@@ -1,6 +1,6 @@
 """Renders a result for a terminal or CI log: failures first, and the verdict last, where it stays in view."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import click
 
@@ -40,7 +40,7 @@ _ROW_STYLES = {
 _CASE_STYLES = {"failed": ("FAIL", "red"), "error": ("ERROR", "yellow")}
 
 
-def render_terminal(result: Result, *, color: bool, width: int) -> str:
+def render_terminal(result: Result, *, color: bool, width: int, next_steps: Sequence[str] = ()) -> str:
     table = slices.rows(result)
     sections = [
         *_examples(result, width),
@@ -49,6 +49,7 @@ def render_terminal(result: Result, *, color: bool, width: int) -> str:
         list(_notes(result, table, width)),
         list(_errors(result)),
         *_blame(result, width),
+        [(line, None) for line in next_steps],
         list(_verdict(result)),
     ]
     return (

@@ -6,6 +6,7 @@ import msgspec
 
 from evalsieve.errors import InputError
 from evalsieve.result.model import FORMAT, Result
+from evalsieve.result.shared_texts import with_shared_texts, with_whole_texts
 
 T = TypeVar("T")
 
@@ -19,7 +20,7 @@ class _WithSuites(msgspec.Struct):
 
 
 def encode_result(result: Result) -> bytes:
-    return msgspec.json.encode(result) + b"\n"
+    return msgspec.json.encode(with_shared_texts(result)) + b"\n"
 
 
 def decode_result(data: bytes, name: str) -> Result:
@@ -27,7 +28,10 @@ def decode_result(data: bytes, name: str) -> Result:
     result = decode_versioned(data, Result, FORMAT, name, what)
     if result.verdict == "pass" and not result.suites:  # `judge calibrate` writes a verdict too
         decode_versioned(data, _WithSuites, FORMAT, name, what)
-    return result
+    try:
+        return with_whole_texts(result)
+    except (msgspec.ValidationError, RecursionError) as error:
+        raise InputError(f"{name} is not {what}: {error}.") from None
 
 
 def decode_versioned(data: bytes, kind: type[T], newest: int, name: str, what: str) -> T:

@@ -28,6 +28,7 @@ class Sample(Struct, omit_defaults=True):
     error: str | None = None  # a permanent one, such as a crash in the user's code
     paired: bool = False  # drawn at the same time as the other side's, to confirm
     scores: dict[str, float] = {}  # from 0 to 1, by metric; one that was not measured is missing
+    sent: str = ""  # with `error`, as in `Answer`
 
 
 class Side(Struct):
@@ -63,6 +64,17 @@ class CaseResult(Struct, omit_defaults=True):
     scores: "dict[str, Movement]" = {}  # its own mean of each graded metric
     pulls_down: str | None = None  # a mean that breaches its limit or is in doubt, and that this case lowers
     files: list[FileInfo] = []
+    selected: bool = False  # by `--case`, `--tag` or `--failed`
+
+
+class ShownCase(Struct, kw_only=True):
+    """What `show` writes. Each side has its transcript."""
+
+    format: int = FORMAT
+    suite: str
+    command: Literal["check", "run"]  # that last ran it
+    created: str
+    case: CaseResult
 
 
 class Movement(Struct, omit_defaults=True):
@@ -282,7 +294,7 @@ class Result(Struct, kw_only=True):
     base: str | None = None  # a commit
     against: str | None = None  # a snapshot that stands in for base
     head: str | None = None  # the commit that the working tree is on
-    only: list[str] = []  # the suites that were asked for, if not all: this is then not the gate's verdict
+    only: list[str] = []  # the suites and options that narrowed it: this is then not the gate's verdict
     fresh: bool = False
     tier: Literal["full", "fast"] = "full"
     review: Literal["optional", "required"] = "optional"
@@ -297,6 +309,7 @@ class Result(Struct, kw_only=True):
     blame_searches: list[BlameSearch] = []  # one for each blocked suite, where blame ran
     history: History | None = None  # set by --record
     files: dict[str, bytes] = {}  # the content of some of the cases' files, by digest, for the HTML report
+    shared: list[Any] = []  # only in the file, where "$shared/0" in a transcript stands for the first
 
     @property
     def is_complete(self) -> bool:

@@ -102,7 +102,7 @@ class Runner:
     ) -> Sample:
         """`draw` names a confirming sample, which the judge grades afresh. `in_full` skips no paid check."""
         if isinstance(answer, CaseError):
-            return scored(case, Sample(False, error=str(answer)))
+            return scored(case, Sample(False, error=str(answer), sent=answer.sent))
         if suite.config.prompt:
             answer = without_reasoning(answer)  # a stored answer may still hold some
         checks = await self.grader(suite).grade(case, answer, draw, in_full)

@@ -3,10 +3,10 @@
 import asyncio
 import time
 from collections import Counter
-from collections.abc import Awaitable, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from functools import partial
 
-from evalsieve.answer import Answer
+from evalsieve.answer import Answer, ModelCall
 from evalsieve.checks.kinds.budgets import MaxLatency
 from evalsieve.errors import CaseError
 from evalsieve.plan.model import Request, Variant
@@ -16,6 +16,7 @@ from evalsieve.sampling.budget import Budget
 from evalsieve.sampling.concurrency import MOST, START
 from evalsieve.sampling.jobs import Once
 from evalsieve.sampling.rejections import Rejections, own_cases
+from evalsieve.sampling.request_log import RequestLog
 from evalsieve.sampling.store import Store
 from evalsieve.targets.code.capacity import room_for_processes
 from evalsieve.targets.target import Target
@@ -25,9 +26,17 @@ _ISOLATED_CRASHES = 2
 
 
 class Sampler:
-    def __init__(self, store: Store, budget: Budget, fresh: bool = False) -> None:
+    def __init__(
+        self,
+        store: Store,
+        budget: Budget,
+        log: RequestLog,
+        is_held_out: Callable[[Case], bool],
+        fresh: bool = False,
+    ) -> None:
         """With `fresh`, stored answers are not used, and a request's first new answer replaces them."""
         self.store, self.budget, self.fresh = store, budget, fresh
+        self.log, self._is_held_out = log, is_held_out
         self._earlier: dict[bytes, list[Answer]] = {}
         self._added: dict[bytes, int] = {}
         self._drawn: Once[Answer] = Once()
@@ -97,7 +106,17 @@ class Sampler:
         if request.variant.target not in self._called:
             self._called.add(request.variant.target)
             self._add_provider(request)
-        return await self._rejections.checked(request, partial(self._pay, request.variant))
+        try:
+            answer = await self._rejections.checked(request, partial(self._pay, request.variant))
+        except CaseError as error:
+            error.sent, error.requests = self._logged(request.case, error.requests), ()
+            raise
+        answer.sent = self._logged(request.case, answer.requests, answer.earlier_replies)
+        answer.requests = answer.earlier_replies = ()
+        return answer
+
+    def _logged(self, case: Case, calls: Sequence[ModelCall], earlier_replies: Sequence[str] = ()) -> str:
+        return "" if self._is_held_out(case) else self.log.add(calls, case.turns, earlier_replies)
 
     def _add_provider(self, request: Request) -> None:
         suite = request.variant.suite

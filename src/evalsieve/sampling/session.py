@@ -5,13 +5,14 @@ import time
 from collections.abc import AsyncIterator, Iterable, Mapping, Sequence
 from contextlib import asynccontextmanager
 from datetime import UTC, datetime
-from functools import partial
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, Literal
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from evalsieve.checks.grader import Grader
+from evalsieve.errors import InputError
 from evalsieve.plan.context import PlanContext
 from evalsieve.plan.model import Variant
 from evalsieve.project.cases import Case, judge_models
@@ -23,6 +24,7 @@ from evalsieve.result.model import Result, RunVerdict
 from evalsieve.sampling.budget import Budget
 from evalsieve.sampling.concurrency import START, Concurrency
 from evalsieve.sampling.keys import Keys
+from evalsieve.sampling.request_log import RequestLog
 from evalsieve.sampling.runner import Progress, Runner
 from evalsieve.sampling.sampler import Sampler
 from evalsieve.sampling.store import FILE_NAME, Memos, Store
@@ -60,13 +62,14 @@ class Session:
         except OSError as error:
             path = None
             self.note(f"Samples are not stored: {error}.")
-        secret_names = _key_variables(head, base)
+        secret_names = key_variables(head, base)
         self.redact = Redactor(environ, secret_names)
         self._store = Store(path, self.note, self.redact.can_replay)
         cap, memos = options.max_spend or head.config.gate.max_spend, Memos(self._store)
         concurrency = Concurrency(options.concurrency)
         self.budget = Budget(concurrency, cap and cap * options.share, head.config.gate.max_time)
-        self.sampler = Sampler(self._store, self.budget, options.fresh)
+        log = RequestLog(self._store, self.redact)
+        self.sampler = Sampler(self._store, self.budget, log, self._is_held_out, options.fresh)
         self.verdicts = StoredVerdicts(self.sampler, memos, self.note)
         keys = Keys(head, environ, self.redact, secret_names)
         on_strain = None if options.concurrency else concurrency.on_strain
@@ -115,7 +118,19 @@ class Session:
             await self.targets.close()
             await self.clients.http.close()
         finally:
+            self.sampler.log.save()
             self._store.close()
+
+    def _is_held_out(self, case: Case) -> bool:
+        return self._held_out_files is None or case.file in self._held_out_files
+
+    @cached_property
+    def _held_out_files(self) -> set[str | None] | None:
+        """None if they cannot be told, and then any case may be held out."""
+        try:
+            return {case.file for suite in self.head.suites.values() for case in suite.holdout}
+        except InputError:
+            return None
 
     async def _trace(self, variant: Variant, cases: Sequence[Case], afresh: bool) -> "Loaded":
         from evalsieve.sampling.traces import stored_trace
@@ -140,7 +155,7 @@ async def open_session(
         await session.close()
 
 
-def _key_variables(*projects: Project | None) -> list[str]:
+def key_variables(*projects: Project | None) -> list[str]:
     """The environment variables that the configs name as holding keys."""
     configs = [project.config for project in projects if project]
     services = [s.http for config in configs for s in config.suites.values() if isinstance(s.http, Service)]

@@ -2,6 +2,7 @@
 
 import sqlite3
 import time
+import zlib
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, Literal, TypeVar
@@ -53,6 +54,20 @@ class Store:
     def put(self, table: Table, key: bytes, value: object, created: float | None = None) -> None:
         self.clear(table, key)
         self.add(table, key, value, created)
+
+    def put_compressed(self, key: bytes, value: object) -> None:
+        """Keeps a large memo."""
+        self.put("memos", key, zlib.compress(msgspec.json.encode(value), 1))
+
+    def read_compressed(self, key: bytes, kind: type[T]) -> T | None:
+        """It is not held to `is_usable`, so the caller redacts what it shows."""
+        query = "SELECT body FROM memos WHERE key = ? AND created > ?"
+        try:
+            for (body,) in self._db.execute(query, (key, self._oldest)).fetchall():
+                return msgspec.json.decode(zlib.decompress(msgspec.json.decode(body, type=bytes)), type=kind)
+        except (sqlite3.Error, ValueError, TypeError, zlib.error):
+            pass
+        return None
 
     def flush(self) -> None:
         """Commits the pending writes together."""

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 import msgspec
 
-from evalsieve.answer import Answer, ToolCall, as_text, keep_cost_on_error, total_cost, total_usage
+from evalsieve.answer import Answer, ToolCall, as_text, keep_cost_on_error, reply_of, total_cost, total_usage
 from evalsieve.attachment import key_parts
 from evalsieve.digest import digest
 from evalsieve.project.cases import Case, Message
@@ -81,6 +81,10 @@ class PromptTarget:
         canned = self._prompt.tool_results(case)
         for step in range(1, self._max_steps + 1):
             reply = await self._client.complete(messages, self._prompt.tools)
+            reply.answer.requests = reply.requests
+            if case.turns or self._prompt.tools:  # otherwise the reply is the answer, which is stored anyway
+                (sent,) = reply.requests
+                reply.answer.requests = (msgspec.structs.replace(sent, reply=reply_of(reply.answer)),)
             steps.append(reply.answer)
             if case.turns or reply.answer.tool_calls:
                 messages.append(self._client.own_turn(reply))
@@ -119,4 +123,5 @@ def _joined(steps: list[Answer]) -> Answer:
         usage=total_usage(step.usage for step in steps),
         cost=total_cost(step.cost for step in steps),
         steps=len(steps),
+        requests=tuple(request for step in steps for request in step.requests),
     )

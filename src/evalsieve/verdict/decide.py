@@ -35,6 +35,8 @@ def decide(evidence: SuiteEvidence) -> SuiteResult:
             result.status, result.error = "error", error
             if result.overall:
                 result.overall.status = "error"
+    for case in result.cases if info.is_partial else ():
+        case.selected = True
     result.caveats = caveats_of(evidence)
     result.scores_only = only_gives_scores(result.cases)
     if result.status == "error" and info.may_go_unchecked:
@@ -56,6 +58,8 @@ def _as_votes(evidence: SuiteEvidence) -> SuiteEvidence | None:
 
 def _why_blind(evidence: SuiteEvidence) -> str | None:
     """The error for a suite whose every case fails on both sides."""
+    if evidence.info.is_partial:  # the headline names such cases, and the rest of the suite is unknown
+        return None
     cases = [case.result for case in (*evidence.cases, *evidence.uncompared) if not case.result.old_form]
     if evidence.unreached_case_passes or all(c.accepted for c in cases) or any(map(ever_succeeds, cases)):
         return None

@@ -22,6 +22,7 @@ class SuiteInfo(Struct, frozen=True, kw_only=True):
     tag_sizes: dict[str, int] = {}
     edits: list[Edit] = []
     removed: bool = False  # by this change
+    is_partial: bool = False  # only chosen cases run, and `size` counts those
     chain: list[str] = []  # from a changed file to the suite's target
     reached_because: str | None = None  # where no chain says so
     may_go_unchecked: bool = False  # an `accept` entry lets it through if it cannot run

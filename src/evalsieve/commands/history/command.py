@@ -7,20 +7,21 @@ from evalsieve.commands.history.trends import load_history
 from evalsieve.commands.run import run
 from evalsieve.commands.shards import evals_identity
 from evalsieve.errors import GitError, InputError
+from evalsieve.plan.choice import Selection
 from evalsieve.project.project import Project
 from evalsieve.result.model import Result
 from evalsieve.sampling.session import Options, open_session
 
 
 async def run_and_record(
-    project: Project, names: tuple[str, ...], samples: int, threshold: float | None, options: Options
+    project: Project, selection: Selection, samples: int, threshold: float | None, options: Options
 ) -> Result:
     """Runs with new samples, since stored answers would pass an earlier day's quality off as today's."""
     if project.revision.commit is None:
         raise InputError("--record keeps the history in git. Run `git init` and commit, or remove --record.")
     if options.tier == "fast":
         raise InputError("--tier fast scores differently, so it cannot be recorded. Remove one of the two.")
-    result = await run(project, names, samples, threshold, replace(options, fresh=True))
+    result = await run(project, selection, samples, threshold, replace(options, fresh=True))
     if not options.dry_run:
         await _record(project, result)
     return result

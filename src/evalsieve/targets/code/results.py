@@ -62,6 +62,7 @@ def build_answer(source: str, results: Sequence[object], milliseconds: float, re
         cost=recorded.cost if cost is None else cost,
         fields=fields,
         lost_fields=lost_fields,
+        earlier_replies=tuple(turn.text for turn in turns[:-1]),
     )
 
 

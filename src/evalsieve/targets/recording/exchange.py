@@ -28,12 +28,13 @@ _KEPT_BYTES = 4 * limits.ANSWER_BYTES  # a stream is many times the size of its 
 
 
 class Exchange(Struct):
-    """The request's content is not kept."""
+    """The request's headers and query are not kept."""
 
     endpoint: Endpoint
     request_hash: str  # equal for a request and its retries
     started: float  # by the wall clock, which all processes share
     on_event_loop: bool = False  # if so, it stands still while a worker waits for its next sample
+    request: bytes = b""  # its body, if that could be seen
     status: int = 0  # 0 until the provider answers
     headers: Mapping[str, str] = {}
     body: bytearray = field(default_factory=bytearray)
@@ -64,6 +65,8 @@ def apply_events(lines: Iterable[bytes], exchanges: dict[str, Exchange]) -> None
 
 def _apply(exchange: Exchange, event: str, details: list[Any]) -> None:
     match event:
+        case "request":
+            exchange.request = binascii.a2b_base64(details[0])
         case "reply":
             exchange.status, exchange.headers = details
         case "data":

@@ -81,7 +81,7 @@ class Proxy:
         same_on_retry = (url, None if request.content_type.startswith("multipart/") else body)
         if endpoint is None or endpoint.kind == "possible":
             endpoint = Endpoint(origin, "", "provider")
-        exchange = Exchange(endpoint, str(hash(same_on_retry)), time.time())
+        exchange = Exchange(endpoint, str(hash(same_on_retry)), time.time(), request=body)
         recording.exchanges[secrets.token_hex(8)] = exchange
         try:
             return await self._forward(request, url, body, exchange)

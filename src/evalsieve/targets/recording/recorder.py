@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from evalsieve.answer import Answer, keep_cost_on_error, total_cost, total_usage
+from evalsieve.answer import Answer, ModelCall, keep_cost_on_error, reply_of, total_cost, total_usage
 from evalsieve.errors import EvalsieveError, InputError
 from evalsieve.providers.config import Model
 from evalsieve.providers.failures import Failure
@@ -81,11 +81,12 @@ class Recorder:
         )
         rejected = [got for _, got in calls if isinstance(got, Failure) and _is_for_the_app(got)]
         total.other_calls = len(paid) - len(replies) + len(rejected)
-        total.rejection = redact(_last_rejection(calls))
+        total.rejection, total.requests = redact(_last_rejection(calls)), _requests(calls)
         if recording.unrecorded:  # a part of the tool calls or of the cost must not pass for the whole
             self.waste(paid)
+            others = total.other_calls + len(replies)
             return Answer(
-                "", lost, other_calls=total.other_calls + len(replies), unrecorded=recording.unrecorded
+                "", lost, other_calls=others, unrecorded=recording.unrecorded, requests=total.requests
             )
         if replies:
             if all(reply.tool_calls is not None for reply in replies):
@@ -158,6 +159,19 @@ def retry_time_ms(calls: list[Call], redact: Redactor) -> float:
         if generates(exchange) and not any(isinstance(got, Answer) for _, got in calls[index:]):
             raise failure.unusable(f"{message} Check the model's name and parameters in the target's code.")
     return lost * 1000
+
+
+def _requests(calls: list[Call]) -> tuple[ModelCall, ...]:
+    """Returns the model calls, without the attempts that were retried. Only the end of a path is known."""
+    return tuple(
+        ModelCall(
+            f"{exchange.endpoint.origin}/…{exchange.endpoint.path}",
+            exchange.request,
+            reply_of(got) if isinstance(got, Answer) and format_of(exchange) else b"",
+        )
+        for exchange, got in calls
+        if exchange.endpoint.kind == "model" and (not isinstance(got, Failure) or _is_for_the_app(got))
+    )
 
 
 def _last_rejection(calls: list[Call]) -> str:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import itertools
 import os
+import re
 import sys
 import time
 import zlib
@@ -18,6 +19,7 @@ from . import read_settings
 
 SETTINGS = read_settings()
 _STOPS = ("CancelledError", "Cancelled", "GeneratorExit", "KeyboardInterrupt", "SystemExit")
+_LARGE, _TOO_LARGE = 2**18, 2**23  # a request's bytes: before, and after, its files are left out
 _numbers = itertools.count()
 
 
@@ -30,6 +32,10 @@ class Call:
         self._decode: Callable[[bytes], bytes] = bytes
         same_on_retry = url.encode(errors="replace") + (b"" if body.startswith(b"--") else body)  # forms vary
         self._log("start", *endpoint, str(zlib.crc32(same_on_retry)), time.time(), is_async)
+        if endpoint.kind == "model" and body[:100].lstrip().startswith(b"{"):
+            kept = _without_files(body) if len(body) > _LARGE else body
+            if len(kept) <= _TOO_LARGE:
+                self._log("request", b2a_base64(kept, newline=False).decode())
 
     def reply(self, status: int, headers: Iterable[tuple[Any, Any]], decoded: bool = False) -> None:
         """Notes the reply's head. `decoded` says that the library decompresses the body before we see it."""
@@ -124,6 +130,15 @@ def stop() -> None:
     if hasattr(os, "killpg"):
         os.killpg(0, signal.SIGKILL)  # each sample has a process group of its own
     os._exit(1)
+
+
+def _without_files(body: bytes) -> bytes:
+    """Replaces each string of base64 by its length, since a file is not worth passing through the log."""
+    return re.sub(
+        rb'(?<=[",])[A-Za-z0-9+/]{4000,}=*(?=")',
+        lambda found: b"[%d characters left out]" % len(found[0]),
+        body,
+    )
 
 
 def _bytes_of(body: Any) -> bytes:

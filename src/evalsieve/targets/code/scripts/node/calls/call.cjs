@@ -8,6 +8,7 @@ const settings = JSON.parse(process.env.EVALSIEVE_CALLS);
 const prefix = `${process.pid}-${Math.random().toString(36).slice(2)}`; // threads share a process id
 const compressed = new Set(); // calls whose bodies are held back, to be decoded in one piece
 const now = Date.now; // before an application fakes it
+const [LARGE, TOO_LARGE] = [2 ** 18, 2 ** 23]; // a request's bytes: before, and after, its files are left out
 let count = 0;
 
 /** Runs `action` and swallows its error, since a fault here must not break the application. */
@@ -30,6 +31,13 @@ function bytesOf(body, encoding) {
   if (typeof body === "string") return Buffer.from(body, typeof encoding === "string" ? encoding : "utf8");
   if (ArrayBuffer.isView(body)) return Buffer.from(body.buffer, body.byteOffset, body.byteLength);
   return body instanceof ArrayBuffer ? Buffer.from(body) : null;
+}
+
+/** Replaces each string of base64 by its length, since a file is not worth passing through the log. */
+function withoutFiles(body) {
+  const encoded = /(?<=[",])[A-Za-z0-9+/]{4000}[A-Za-z0-9+/]*=*(?=")/g;
+  const text = body.toString("latin1").replace(encoded, (found) => `[${found.length} characters left out]`);
+  return Buffer.from(text, "latin1");
 }
 
 /** Calls `observe` with the arguments of each call of an object's method, before the method runs. */
@@ -71,6 +79,10 @@ class Call {
     if (body.toString("latin1", 0, 2) !== "--") hash.update(body); // a form differs on each retry
     const call = new Call();
     call.#log("start", endpoint.origin, endpoint.path, endpoint.kind, hash.digest("hex"), now() / 1000, true);
+    if (endpoint.kind === "model" && /^\s*\{/.test(body.toString("latin1", 0, 100))) {
+      const kept = body.length > LARGE ? safely(() => withoutFiles(body)) : body;
+      if (kept?.length <= TOO_LARGE) call.#log("request", kept.toString("base64"));
+    }
     return call;
   }
 
