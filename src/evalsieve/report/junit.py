@@ -56,7 +56,7 @@ def _verdict(result: Result) -> Test:
     lines = [f"{topic}: {text}" for topic, text in notes(result, slices.rows(result), PLAIN)]
     detail = "\n".join([*result.errors, *lines, footer(result, PLAIN)])
     status = statuses.get(result.verdict, "skipped" if result.estimate else None)
-    return Test("verdict", status, headline(result), detail)
+    return Test("verdict of a partial run" if result.only else "verdict", status, headline(result), detail)
 
 
 def _tests(suite: SuiteResult) -> Iterator[Test]:
