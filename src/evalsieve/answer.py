@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, Literal
 
-from msgspec import Struct, json
+from msgspec import DecodeError, Struct, json
 
 from evalsieve.errors import CaseError
 
@@ -121,6 +121,17 @@ def keep_cost_on_error(calls: Sequence[Answer]) -> Iterator[None]:
         paid = PaidCaseError(str(error), calls, error.rejection)
         paid.requests += error.requests
         raise paid from None
+
+
+def tool_call(name: str, arguments: Any) -> ToolCall:
+    """Returns a call with its arguments parsed. Any that are not a JSON object stay text, for a check to fail."""
+    if not isinstance(arguments, str):
+        return ToolCall(name, {} if arguments is None else arguments)
+    try:
+        parsed = json.decode(arguments or "{}")
+    except (DecodeError, RecursionError):
+        parsed = None
+    return ToolCall(name, parsed if isinstance(parsed, dict) else arguments)
 
 
 def reply_of(answer: Answer) -> bytes:

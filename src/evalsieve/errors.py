@@ -1,9 +1,6 @@
 """The errors that stop a case, a suite or a run. None of them ever counts as a pass."""
 
-from typing import TYPE_CHECKING
-
-if TYPE_CHECKING:
-    from evalsieve.answer import ModelCall
+from typing import Any
 
 
 class EvalsieveError(Exception):
@@ -50,7 +47,7 @@ class CaseError(EvalsieveError):
     """A permanent failure of one case, such as a crash or a context overflow. Other cases can still run."""
 
     rejection = ""  # the provider's error, if the cause is a request that it would not take
-    requests: "tuple[ModelCall, ...]" = ()  # as in `Answer`
+    requests: tuple[Any, ...] = ()  # this and `sent` are as in `Answer`
     sent = ""
 
 

@@ -31,7 +31,7 @@ def findings(ran):
         if isinstance(value, dict):
             if "samples" in value:
                 return value["passed"] / value["samples"]
-            varying = ("latency", "low", "high", "seconds", "created", "calls", "spend")
+            varying = ("latency", "low", "high", "seconds", "created", "calls", "spend", "shared")
             return {key: clean(item) for key, item in value.items() if key not in varying}
         return round(value, 9) if isinstance(value, float) else value
 

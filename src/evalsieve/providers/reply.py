@@ -4,7 +4,7 @@ from typing import Any
 
 import msgspec
 
-from evalsieve.answer import Answer, ModelCall, ToolCall
+from evalsieve.answer import Answer, ModelCall
 
 Json = dict[str, Any]
 
@@ -14,17 +14,6 @@ class Reply(msgspec.Struct):
     message: Json = {}  # the assistant's turn as it came: signatures in it must go back untouched
     call_ids: list[str] = []  # one for each of the answer's tool calls
     requests: tuple[ModelCall, ...] = ()  # the one that it answers
-
-
-def tool_call(name: str, arguments: Any) -> ToolCall:
-    """Returns a call with its arguments parsed. Any that are not a JSON object stay text, for a check to fail."""
-    if not isinstance(arguments, str):
-        return ToolCall(name, {} if arguments is None else arguments)
-    try:
-        parsed = msgspec.json.decode(arguments or "{}")
-    except (msgspec.DecodeError, RecursionError):
-        parsed = None
-    return ToolCall(name, parsed if isinstance(parsed, dict) else arguments)
 
 
 def text_of(content: Any) -> str:

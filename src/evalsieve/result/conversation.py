@@ -3,8 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from evalsieve.answer import ToolCall, as_text
-from evalsieve.providers.reply import tool_call
+from evalsieve.answer import ToolCall, as_text, tool_call
 from evalsieve.result.transcript import Turn
 
 _SYSTEM = ("system", "instructions", "systemInstruction", "system_instruction")

@@ -2,14 +2,14 @@
 
 from collections.abc import Iterable, Sequence
 
-from evalsieve.answer import Answer, Usage
+from evalsieve.answer import Answer, Usage, tool_call
 from evalsieve.providers.config import Model
 from evalsieve.providers.formats.base import JoinedStream, WireFormat
 from evalsieve.providers.formats.finishes import read_finish
 from evalsieve.providers.formats.translation import SYSTEM_ROLES, content_parts, written_calls
 from evalsieve.providers.media import read_media
 from evalsieve.providers.reasoning import without_reasoning
-from evalsieve.providers.reply import Json, Reply, text_of, tool_call
+from evalsieve.providers.reply import Json, Reply, text_of
 
 _DEFAULT_MAX_TOKENS = 4096  # the API requires one
 # A streamed delta's field, and the field of the content block that it extends.

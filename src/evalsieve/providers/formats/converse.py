@@ -2,13 +2,13 @@
 
 from collections.abc import Iterable, Sequence
 
-from evalsieve.answer import Answer, Usage
+from evalsieve.answer import Answer, Usage, tool_call
 from evalsieve.providers.config import Model
 from evalsieve.providers.formats import converse_request
 from evalsieve.providers.formats.base import JoinedStream, WireFormat
 from evalsieve.providers.formats.finishes import read_finish
 from evalsieve.providers.reasoning import without_reasoning
-from evalsieve.providers.reply import Json, Reply, tool_call
+from evalsieve.providers.reply import Json, Reply
 
 
 class Converse(WireFormat):

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from evalsieve.answer import Answer, Finish, ToolCall, Usage
+from evalsieve.answer import Answer, Finish, ToolCall, Usage, tool_call
 from evalsieve.providers.config import Model
 from evalsieve.providers.formats import gemini_request
 from evalsieve.providers.formats.base import JoinedStream, WireFormat
@@ -11,7 +11,7 @@ from evalsieve.providers.formats.finishes import read_finish
 from evalsieve.providers.formats.openai_usage import with_total
 from evalsieve.providers.formats.translation import camel_case
 from evalsieve.providers.reasoning import without_reasoning
-from evalsieve.providers.reply import Json, Reply, tool_call
+from evalsieve.providers.reply import Json, Reply
 
 _OUTPUT_FORMAT = {"responseFormat", "responseMimeType", "responseSchema", "responseJsonSchema"}
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from evalsieve.answer import tool_call
 from evalsieve.errors import InputError
 from evalsieve.providers.config import Model
 from evalsieve.providers.formats.translation import (
@@ -18,7 +19,7 @@ from evalsieve.providers.formats.translation import (
     written_calls,
 )
 from evalsieve.providers.media import read_media
-from evalsieve.providers.reply import Json, text_of, tool_call
+from evalsieve.providers.reply import Json, text_of
 from evalsieve.schema import as_list
 
 # Any other parameter belongs in `generationConfig`.

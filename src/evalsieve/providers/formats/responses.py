@@ -2,13 +2,13 @@
 
 from collections.abc import Iterable, Sequence
 
-from evalsieve.answer import Answer, ToolCall, Usage
+from evalsieve.answer import Answer, ToolCall, Usage, tool_call
 from evalsieve.providers.config import Model
 from evalsieve.providers.formats import openai_usage, responses_request
 from evalsieve.providers.formats.base import JoinedStream, WireFormat
 from evalsieve.providers.formats.finishes import read_finish
 from evalsieve.providers.reasoning import without_reasoning
-from evalsieve.providers.reply import Json, Reply, tool_call
+from evalsieve.providers.reply import Json, Reply
 
 _LAST_EVENTS = ("response.completed", "response.incomplete", "response.failed")
 _OUR_CALLS = ("function_call", "custom_tool_call")  # the provider runs the other tools

@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
-from evalsieve.answer import ToolCall
+from evalsieve.answer import ToolCall, tool_call
 from evalsieve.errors import InputError
-from evalsieve.providers.reply import Json, tool_call
+from evalsieve.providers.reply import Json
 
 SYSTEM_ROLES = ("system", "developer")
 

@@ -6,11 +6,10 @@ from typing import Any
 import msgspec
 
 from evalsieve import limits
-from evalsieve.answer import Answer, ToolCall, keep_cost_on_error, total_cost, total_usage
+from evalsieve.answer import Answer, ToolCall, keep_cost_on_error, tool_call, total_cost, total_usage
 from evalsieve.errors import CaseError
 from evalsieve.project.cases import Case
 from evalsieve.providers.formats.sdk_usage import read_sdk_usage
-from evalsieve.providers.reply import tool_call
 from evalsieve.schema import Amount
 from evalsieve.targets.code.scripts.evalsieve_worker.protocol import (
     IF_UNRECORDED,
