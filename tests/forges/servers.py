@@ -19,6 +19,7 @@ class Server:
     def __init__(self, port=0):
         self.requests, self.comments, self.statuses = [], [], []
         self.faults = []  # (method, part of the path, reply, whether the request takes effect), each used once
+        self.threads, self.patches = [], {}  # on the diff; and its hunks, by path
         self.head, self.author, self.read_only = HEAD, "author", False
         owner = self
 
@@ -33,7 +34,7 @@ class Server:
                 self.end_headers()
                 self.wfile.write(data)
 
-            do_GET = do_POST = do_PATCH = do_PUT = respond
+            do_GET = do_POST = do_PATCH = do_PUT = do_DELETE = respond
 
             def log_message(self, *_):
                 pass
@@ -89,6 +90,16 @@ class Server:
         comment["body"] = payload["body"]
         return 200, comment
 
+    def lines_in_diff(self, path):
+        """Each line that can be commented on, with its old number if it is unchanged."""
+        lines = {}
+        for old, new, body in re.findall(r"@@ -(\d+)\S* \+(\d+).*\n([^@]*)", self.patches.get(path, "")):
+            old, new = int(old), int(new)
+            for sign in (line[:1] for line in body.splitlines()):
+                lines |= {} if sign == "-" else {new: old if sign == " " else None}
+                old, new = old + (sign != "+"), new + (sign != "-")
+        return lines
+
     def state(self, name="evalsieve"):
         return next((status["state"] for status in reversed(self.statuses) if status["name"] == name), None)
 
@@ -110,6 +121,11 @@ class GitHub(Server):
         ("GET", _repo + "/issues/7/comments", "list_comments"),
         ("POST", _repo + "/issues/7/comments", "create"),
         ("PATCH", _repo + r"/issues/comments/(\d+)", "edit"),
+        ("GET", _repo + "/pulls/7/files", "list_files"),
+        ("GET", _repo + "/pulls/7/comments", "list_threads"),
+        ("POST", _repo + "/pulls/7/comments", "start_thread"),
+        ("PATCH", _repo + r"/pulls/comments/(\d+)", "edit_thread"),
+        ("DELETE", _repo + r"/pulls/comments/(\d+)", "delete_thread"),
         ("POST", _repo + "/statuses/([0-9a-f]{40})", "set_status"),
         ("GET", _repo + "/collaborators/([^/]+)/permission", "get_permission"),
         ("GET", _repo + "/rules/branches/main", "list_rules"),
@@ -142,6 +158,32 @@ class GitHub(Server):
 
     def list_comments(self, query):
         return self.page(self.comments, query, 30)
+
+    def list_files(self, query):
+        return self.page(
+            [{"filename": path, "patch": patch} for path, patch in self.patches.items()], query, 30
+        )
+
+    def list_threads(self, query):
+        return self.page(self.threads, query, 30)
+
+    def start_thread(self, payload):
+        lines = range(payload.get("start_line", payload["line"]), payload["line"] + 1)
+        if payload.get("start_line") == payload["line"] or payload["commit_id"] != self.head:
+            return 422, {"message": "Validation Failed"}
+        if payload["side"] != "RIGHT" or not set(lines) <= set(self.lines_in_diff(payload["path"])):
+            return 422, {"message": "pull_request_review_thread.line must be part of the diff"}
+        self.threads.append({**payload, "id": len(self.requests), "user": {"login": self.login}})
+        return 201, self.threads[-1]
+
+    def edit_thread(self, payload, number):
+        thread = next(thread for thread in self.threads if thread["id"] == int(number))
+        thread["body"] = payload["body"]
+        return 200, thread
+
+    def delete_thread(self, _, number):
+        self.threads = [thread for thread in self.threads if thread["id"] != int(number)]
+        return 200, {}
 
     def get_pull(self, _):
         head = {"sha": self.head, "repo": {"full_name": self.head_repository}}
@@ -187,6 +229,11 @@ class GitLab(Server):
         ("GET", _project + "/merge_requests/7/notes", "list_notes"),
         ("POST", _project + "/merge_requests/7/notes", "create"),
         ("PUT", _project + r"/merge_requests/7/notes/(\d+)", "edit"),
+        ("GET", _project + "/merge_requests/7/diffs", "list_diffs"),
+        ("GET", _project + "/merge_requests/7/discussions", "list_threads"),
+        ("POST", _project + "/merge_requests/7/discussions", "start_thread"),
+        ("PUT", _project + r"/merge_requests/7/discussions/(\w+)", "resolve_thread"),
+        ("PUT", _project + r"/merge_requests/7/discussions/(\w+)/notes/(\d+)", "edit_thread"),
         ("POST", _project + "/statuses/([0-9a-f]{40})", "set_status"),
     )
 
@@ -214,7 +261,39 @@ class GitLab(Server):
         return self.page(self.comments[::-1], query, 20)
 
     def get_merge_request(self, _):
-        return 200, {"iid": 7, "sha": self.head, "author": {"username": self.author}}
+        return 200, {"iid": 7, "sha": self.head, "author": {"username": self.author}, "diff_refs": self.refs}
+
+    @property
+    def refs(self):
+        return {"base_sha": "b" * 40, "start_sha": "d" * 40, "head_sha": self.head}
+
+    def list_diffs(self, query):
+        diffs = [{"old_path": path, "new_path": path, "diff": patch} for path, patch in self.patches.items()]
+        return self.page(diffs, query, 20)
+
+    def list_threads(self, query):
+        notes = [{"id": f"n{note['id']}", "notes": [note]} for note in self.comments]
+        rows = [{"id": str(t["id"]), "notes": [{**t, "author": self.user}]} for t in self.threads]
+        return self.page(notes + rows, query, 20)
+
+    def start_thread(self, payload):
+        at = payload["position"]
+        lines = self.lines_in_diff(at["new_path"])
+        is_placed = at["new_line"] in lines and lines[at["new_line"]] == at.get("old_line") and at["old_path"]
+        if not (is_placed and self.refs.items() <= at.items() and at["position_type"] == "text"):
+            return 400, {"message": '400 Bad request - Note {:line_code=>["must be a valid line code"]}'}
+        self.threads.append({**payload, "id": len(self.requests), "resolved": False})
+        return self.too_long(payload["body"]) or (201, {})
+
+    def resolve_thread(self, payload, thread):
+        next(each for each in self.threads if each["id"] == int(thread))["resolved"] = payload["resolved"]
+        return 200, {}
+
+    def edit_thread(self, payload, thread, note):
+        next(each for each in self.threads if each["id"] == int(thread) == int(note))["body"] = payload[
+            "body"
+        ]
+        return 200, {}
 
     def set_status(self, payload, commit):
         if payload["state"] not in ("pending", "running", "success", "failed", "canceled", "skipped"):

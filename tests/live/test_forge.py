@@ -46,6 +46,30 @@ def test_a_bad_change_and_an_outage_block_and_the_fix_merges(gitea, model, tmp_p
     assert repository.merge() is True
 
 
+def test_the_guilty_line_gets_one_comment_until_it_is_fixed(gitea, model, tmp_path):
+    def prompt(greeting, days):
+        return {"prompts/support.md": f"{greeting}\n\nRefunds take {days} days, @reviewer.\n\nBe brief.\n"}
+
+    def line_comments():
+        reviews = repository.api("GET", "/pulls/1/reviews")
+        return [
+            c for each in reviews for c in repository.api("GET", f"/pulls/1/reviews/{each['id']}/comments")
+        ]
+
+    repository = Repository(gitea, tmp_path, "blamed", project(model.url) | prompt("Hi.", 14), ["evalsieve"])
+    for greeting in ("Hello.", "Hello.\nWelcome."):
+        repository.push(prompt(greeting, 30))
+        assert repository.run_ci() == 1
+        (comment,) = line_comments()
+        assert (comment["path"], comment["position"]) == ("prompts/support.md", 3)
+        assert "- Refunds take 14 days" in comment["body"] and "suggestion" not in comment["body"]
+
+    repository.push(prompt("Hello.", 14))
+    assert repository.run_ci() == 0
+    assert line_comments() == []
+    assert repository.merge() is True
+
+
 def test_a_required_review_needs_someone_elses_tick(gitea, model, tmp_path):
     files = project(model.url, review="required") | BAD
     repository = Repository(gitea, tmp_path, "reviewed", files, ["evalsieve", "evalsieve/review"])

@@ -7,6 +7,8 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from evalsieve.project.git import git_or_none
+from evalsieve.report.blame import guilty_parts
+from evalsieve.report.formatter import PLAIN
 from evalsieve.report.sanitize import for_terminal, one_line
 from evalsieve.report.summary import headline
 from evalsieve.result.model import Result, SuiteResult
@@ -17,14 +19,23 @@ _TITLES = {"fail": "evalsieve: got worse", "error": "evalsieve: could not run"}
 
 
 def annotations(result: Result) -> Iterator[str]:
-    """Yields an error annotation for each blocking suite, on the changed file that affects it."""
+    """Yields an error annotation on each guilty line, and for each other blocking suite on a changed file."""
     if result.verdict == "pass":
         return
     blocking = [suite for suite in result.suites if suite.status in _TITLES]
     general = bool(result.errors) or not blocking
     if general:
         yield command("error", headline(result), file=result.project, title=_TITLES[result.verdict])
-    for suite in blocking[: _MAX_ANNOTATIONS - general]:
+    parts = [part for part in guilty_parts(result) if part.entries[0].file != "deleted"]
+    parts = parts[: _MAX_ANNOTATIONS // 2]
+    for part in parts:
+        where = part.entries[0]
+        message = f"{part.title(PLAIN)}. {part.effect(PLAIN)}"
+        lines = {"line": str(where.line), "endLine": str(where.end_line)}
+        yield command("error", message, file=where.path, **lines, title=_TITLES["fail"])
+    blamed = {entry.suite for part in parts for entry in part.entries}
+    others = [suite for suite in blocking if suite.name not in blamed]
+    for suite in others[: _MAX_ANNOTATIONS - general - len(parts)]:
         alone = replace(
             result, verdict="fail" if suite.status == "fail" else "error", errors=[], suites=[suite]
         )

@@ -18,6 +18,27 @@ class Comment(NamedTuple):
     url: str
 
 
+class LineComment(NamedTuple):
+    """The comment that starts a thread on the diff."""
+
+    id: int
+    author: str
+    body: str
+    thread: str  # what the forge files it under, if anything
+    has_replies: bool
+
+
+class Spot(NamedTuple):
+    """Lines of a file at a pull request's head."""
+
+    commit: str
+    path: str
+    line: int
+    end_line: int
+    old_path: str
+    old_line: int | None  # `end_line` on base, if it is unchanged
+
+
 class PullRequest(NamedTuple):
     head: str
     author: str
@@ -68,6 +89,24 @@ class Forge(ABC):
 
     @abstractmethod
     async def edit_comment(self, number: int, comment: int, body: str) -> None: ...
+
+    @abstractmethod
+    async def patch(self, number: int, path: str) -> tuple[str, str]:
+        """Returns a file's path on base, and its hunks. They are empty if the forge does not give them."""
+
+    @abstractmethod
+    async def line_comments(self, number: int) -> list[LineComment]: ...
+
+    @abstractmethod
+    async def add_line_comment(self, number: int, spot: Spot, body: str) -> None: ...
+
+    @abstractmethod
+    async def withdraw_line_comment(self, number: int, comment: LineComment, notice: str) -> None:
+        """Deletes it, or replaces its text by `notice`. Nobody's reply is lost."""
+
+    @abstractmethod
+    def suggestion_language(self, spot: Spot) -> str | None:
+        """Returns what makes a code block a suggested change of those lines. None if the forge has none."""
 
     @abstractmethod
     async def set_status(self, commit: str, status: Status) -> None: ...

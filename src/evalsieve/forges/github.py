@@ -7,7 +7,7 @@ from urllib.parse import quote
 from msgspec import Struct
 
 from evalsieve.forges.api import Refused
-from evalsieve.forges.forge import Comment, Forge, Protection, PullRequest, Status
+from evalsieve.forges.forge import Comment, Forge, LineComment, Protection, PullRequest, Spot, Status
 from evalsieve.report.sanitize import one_line
 
 _FOUR_BYTES = re.compile("[\U00010000-\U0010ffff]")  # refused in a status
@@ -38,9 +38,16 @@ class _Comment(Struct):
     body: str = ""
     user: User | None = None
     html_url: str = ""
+    in_reply_to_id: int | None = None  # on the diff
 
     def to_comment(self) -> Comment:
         return Comment(self.id, self.user.login if self.user else "", self.body, self.html_url)
+
+
+class _File(Struct):
+    filename: str
+    previous_filename: str | None = None
+    patch: str = ""  # missing for a large one
 
 
 class _Permission(Struct):
@@ -106,6 +113,45 @@ class GitHub(Forge):
 
     async def edit_comment(self, number: int, comment: int, body: str) -> None:
         await self._api.send("PATCH", f"{self._repository}/issues/comments/{comment}", {"body": body})
+
+    async def patch(self, number: int, path: str) -> tuple[str, str]:
+        try:
+            files = await self._api.pages(f"{self._repository}/pulls/{number}/files", _File)
+        except Refused:
+            files = []
+        return next(((f.previous_filename or path, f.patch) for f in files if f.filename == path), (path, ""))
+
+    async def line_comments(self, number: int) -> list[LineComment]:
+        found = await self._api.pages(f"{self._repository}/pulls/{number}/comments", _Comment)
+        answered = {comment.in_reply_to_id for comment in found}
+        return [
+            LineComment(each.id, each.to_comment().author, each.body, "", each.id in answered)
+            for each in found
+            if not each.in_reply_to_id
+        ]
+
+    async def add_line_comment(self, number: int, spot: Spot, body: str) -> None:
+        payload = {
+            "body": body,
+            "commit_id": spot.commit,
+            "path": spot.path,
+            "line": spot.end_line,
+            "side": "RIGHT",
+        }
+        if spot.line < spot.end_line:
+            payload |= {"start_line": spot.line, "start_side": "RIGHT"}
+        await self._api.send("POST", f"{self._repository}/pulls/{number}/comments", payload, idempotent=False)
+
+    async def withdraw_line_comment(self, number: int, comment: LineComment, notice: str) -> None:
+        """The REST API cannot resolve a thread, and an open one can hold up the merge."""
+        path = f"{self._repository}/pulls/comments/{comment.id}"
+        if comment.has_replies:
+            await self._api.send("PATCH", path, {"body": notice})
+        else:
+            await self._api.send("DELETE", path)
+
+    def suggestion_language(self, spot: Spot) -> str | None:
+        return "suggestion"
 
     async def set_status(self, commit: str, status: Status) -> None:
         description = one_line(_FOUR_BYTES.sub("?", status.description), 140)

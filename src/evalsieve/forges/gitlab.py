@@ -4,8 +4,9 @@ from urllib.parse import quote
 
 from msgspec import Struct
 
+from evalsieve.errors import Outage
 from evalsieve.forges.api import Refused, StatusTransitionRefused
-from evalsieve.forges.forge import Comment, Forge, Protection, PullRequest, Status
+from evalsieve.forges.forge import Comment, Forge, LineComment, Protection, PullRequest, Spot, Status
 from evalsieve.report.sanitize import one_line
 
 _LONGEST_FIELD = 255
@@ -20,6 +21,7 @@ class _User(Struct):
 class _MergeRequest(Struct):
     sha: str
     author: _User
+    diff_refs: dict[str, str | None] | None = None  # base_sha, start_sha and head_sha
 
 
 class _Note(Struct):
@@ -27,6 +29,17 @@ class _Note(Struct):
     body: str = ""
     author: _User | None = None
     system: bool = False
+
+
+class _Discussion(Struct):
+    id: str
+    notes: list[_Note]
+
+
+class _Diff(Struct):
+    old_path: str
+    new_path: str
+    diff: str = ""
 
 
 class _Project(Struct):
@@ -60,6 +73,46 @@ class GitLab(Forge):
 
     async def edit_comment(self, number: int, comment: int, body: str) -> None:
         await self._api.send("PUT", f"{self._notes(number)}/{comment}", {"body": body})
+
+    async def patch(self, number: int, path: str) -> tuple[str, str]:
+        try:
+            diffs = await self._api.pages(f"{self._repository}/merge_requests/{number}/diffs", _Diff)
+        except Refused:  # before GitLab 15.7
+            diffs = []
+        return next(((each.old_path, each.diff) for each in diffs if each.new_path == path), (path, ""))
+
+    async def line_comments(self, number: int) -> list[LineComment]:
+        return [
+            LineComment(first.id, first.author.username, first.body, thread.id, len(thread.notes) > 1)
+            for thread in await self._api.pages(self._discussions(number), _Discussion)
+            for first in thread.notes[:1]
+            if first.author and not first.system
+        ]
+
+    async def add_line_comment(self, number: int, spot: Spot, body: str) -> None:
+        """An unchanged line needs its number on both sides, and an added one only on the new."""
+        request = await self._api.get(f"{self._repository}/merge_requests/{number}", _MergeRequest)
+        position = {
+            **(request.diff_refs or {}),
+            "position_type": "text",
+            "old_path": spot.old_path,
+            "new_path": spot.path,
+            "new_line": spot.end_line,
+            **({"old_line": spot.old_line} if spot.old_line else {}),
+        }
+        if position.get("head_sha") != spot.commit:
+            raise Outage("GitLab's diff is of another commit.")
+        await self._api.send(
+            "POST", self._discussions(number), {"body": body, "position": position}, idempotent=False
+        )
+
+    async def withdraw_line_comment(self, number: int, comment: LineComment, notice: str) -> None:
+        thread = f"{self._discussions(number)}/{comment.thread}"
+        await self._api.send("PUT", thread, {"resolved": True})
+        await self._api.send("PUT", f"{thread}/notes/{comment.id}", {"body": notice})
+
+    def suggestion_language(self, spot: Spot) -> str | None:
+        return f"suggestion:-{spot.end_line - spot.line}+0"
 
     async def set_status(self, commit: str, status: Status) -> None:
         """Adds the status to this job's pipeline. On another commit, it would make one that could pass alone."""
@@ -96,6 +149,9 @@ class GitLab(Forge):
         except Refused:
             owners = None
         return Protection(project.default_branch, [enforced] * len(statuses), owners)
+
+    def _discussions(self, number: int) -> str:
+        return f"{self._repository}/merge_requests/{number}/discussions"
 
     def _notes(self, number: int) -> str:
         return f"{self._repository}/merge_requests/{number}/notes"

@@ -1,4 +1,4 @@
-"""Posts a result: the sticky comment and the statuses."""
+"""Posts a result: the sticky comment, the statuses, and comments on the guilty lines."""
 
 from collections.abc import Awaitable, Mapping
 from typing import NamedTuple
@@ -10,6 +10,7 @@ from evalsieve.forges.api import RateLimited, Refused
 from evalsieve.forges.event import Event
 from evalsieve.forges.forge import Forge, State, Status
 from evalsieve.forges.github import GitHub
+from evalsieve.forges.line_comments import LineComments
 from evalsieve.forges.review import WAITING
 from evalsieve.forges.sticky import (
     Marker,
@@ -60,7 +61,7 @@ class Publisher:
         self._marker = Marker(
             result.project, event.head, int(event.run or run_id(environ)), self._examples_digest()
         )
-        self._url, self._superseded, self._confirmed = "", False, False
+        self._url, self._superseded, self._confirmed, self._is_update = "", False, False, False
         self._notes: list[str] = []
         self._failures: list[EvalsieveError] = []
 
@@ -69,7 +70,20 @@ class Publisher:
             await self._try(self._comment())
         for status in [] if self._superseded else self._statuses():
             await self._try(self._set_status(status))
+        if self._url and not self._relayed and self._event.number:  # a fork could forge a suggestion
+            await self._comment_on_lines(self._event.number)
         return PublishReport(self._url, self._notes, self._failures)
+
+    async def _comment_on_lines(self, number: int) -> None:
+        """The verdict is already posted, so a failure here is only noted."""
+        if not (self._result.blame or (self._is_update and self._result.verdict == "pass")):
+            return
+        comments = LineComments(self._forge, number, self._event.head, self._result, self._redact)
+        try:
+            async for note in comments.update(self._author):
+                self._notes.append(note)
+        except EvalsieveError as error:
+            self._notes.append(f"The comments on the guilty lines could not be updated. {error}")
 
     async def _try(self, part: Awaitable[None]) -> None:
         try:
@@ -119,7 +133,7 @@ class Publisher:
         elif ours:
             for sticky in ours:
                 await self._forge.edit_comment(number, sticky.comment.id, self._body(sticky))
-            self._url = ours[0].comment.url
+            self._url, self._is_update = ours[0].comment.url, True
             self._notes.append(f"Updated the comment: {self._url}")
         elif self._marker.examples or _is_worth_a_comment(self._result):
             await self._add_comment(number)

@@ -57,6 +57,15 @@ def fenced(text: str, width: int, language: str = "text") -> str:
     return "\n".join(f"  {line}" for line in [f"{fence}{language}", *shown.splitlines(), fence])
 
 
+def verbatim(text: str, language: str) -> str | None:
+    """Returns a code block of exactly these lines, or None if a forge would not keep them as they are."""
+    if printable(text) != text or _LONG_RUN.search(text):
+        return None
+    fence = "`" * max(3, _longest_run(text) + 1)
+    lines = text.removesuffix("\n").split("\n") if text else []
+    return "\n".join([f"{fence}{language}", *lines, fence])
+
+
 def table(header: list[str], rule: str, rows: Iterable[list[str]]) -> str:
     return "\n".join([_row(header), rule, *map(_row, rows)])
 
