@@ -78,7 +78,7 @@ def variant_table(options: argparse.Namespace) -> None:
         results = []
         for change in HARMLESS + HARMFUL:
             trials = []
-            share = 0.05 if "2,000" in name else 0.3 if "200" in name or "suites" in name else 1
+            share = 0.05 if "2,000" in name else 0.25 if "200" in name or "suites" in name else 1
             for number, rng in enumerate(generators(options, name, share)):
                 world = make(rng, change, PROFILES[number % len(PROFILES)])
                 run = evalsieve(rng, world, shards)
@@ -125,9 +125,9 @@ def resource_table(options: argparse.Namespace) -> None:
     for cell in product(("cost", "latency"), TAILS, (3, 50)):
         texts = []
         for change in changes.values():
-            runs = [resource_run(rng, *cell, *change) for rng in generators(options, cell, 0.3)]
+            runs = [resource_run(rng, *cell, *change) for rng in generators(options, cell, 1 / 3)]
             blocked, calls = np.mean([(run.blocked, run.calls - cell[2]) for run in runs], axis=0)
-            texts.append(f"{blocked:.1%} ({calls:.0f})")
+            texts.append(f"{blocked:.0%} ({calls:.0f})")
         row("{}, {}, {} cases".format(*cell), *texts)
 
 
@@ -158,7 +158,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("tables", nargs="*", metavar="TABLE", help=f"any of: {', '.join(TABLES)}")
     parser.add_argument("--trials", type=int, default=1000, help="for each cell of the main table")
-    parser.add_argument("--seed", type=int, default=11, help="the constants were tuned on seeds 1 and 2")
+    parser.add_argument("--seed", type=int, default=23, help="the constants were tuned on seeds 1 and 2")
     parser.add_argument("--plot", type=Path, help="where to save the main table's figure")
     arguments = parser.parse_args()
     if unknown := set(arguments.tables) - set(TABLES):
