@@ -18,12 +18,10 @@ from pathlib import Path
 
 from evalsieve.cli import importing, run  # noqa: F401 - loaded once, for every fork
 from evalsieve.cli.main import main as cli
-from evalsieve.onboarding.promptfoo.cases import NO_ASSERTION
 
 OUTPUT = "evalsieve-census"
 STATES = (
     "whole",
-    "whole but for tests without assertions",
     "in part",
     "nothing runnable",
     "fails its dry run",
@@ -65,13 +63,12 @@ def examine(config):
         section = re.search(r"(?s)^Not converted:\n(.*?)\n\n", done.stdout)
         gaps = re.findall(r"(?m)^  - (.*(?:\n    \S.*)*)", section[1]) if section else []
         gaps = [" ".join(gap.split()) for gap in gaps]
-        others = [gap for gap in gaps if gap.lower() != NO_ASSERTION.lower()]
         is_written = (output / "evalsieve.yaml").exists()
-        if is_written and not others and (dry := evalsieve(output, "run", "--dry-run")).returncode:
-            return STATES[4], [" ".join((dry.stdout + dry.stderr).split())]
-        if done.returncode == 0 or (gaps and not others):
-            return STATES[bool(gaps)], []
-        return STATES[2 if is_written else 3], others or [" ".join(done.stderr.split())[-300:]]
+        if is_written and not gaps and (dry := evalsieve(output, "run", "--dry-run")).returncode:
+            return STATES[3], [" ".join((dry.stdout + dry.stderr).split())]
+        if done.returncode == 0:
+            return STATES[0], []
+        return STATES[1 if is_written else 2], gaps or [" ".join(done.stderr.split())[-300:]]
     finally:
         shutil.rmtree(output, ignore_errors=True)
 

@@ -95,6 +95,12 @@ class CheckResult(Struct, frozen=True, omit_defaults=True, gc=False):
     judge: str | None = None  # the model that really graded it
     free: bool = False  # no model gave the score
     score_only: bool = False  # it passes whatever its score
+    pairwise: bool = False  # its score, if any, is against base's answer: 1 better, 0.5 a tie, 0 worse
+
+    @property
+    def is_unscored(self) -> bool:
+        """Whether it is a pairwise check that has had no other answer to compare with."""
+        return self.pairwise and self.score is None
 
     @property
     def is_paid_verdict(self) -> bool:

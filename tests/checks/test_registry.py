@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 import evalsieve
-from evalsieve.checks.base import CodeCheck, CombinedCheck, LocalCheck, ModelCheck
+from evalsieve.checks.base import CodeCheck, CombinedCheck, ComparingCheck, LocalCheck, ModelCheck
 from evalsieve.checks.registry import KINDS, OPTIONS
 from tests.support.projects import config
 
@@ -33,7 +33,7 @@ class SignedBy(LocalCheck, frozen=True, tag="signed_by"):
 
 @pytest.mark.parametrize("kind", KINDS.values(), ids=KINDS)
 def test_a_kind_is_complete(kind):
-    assert issubclass(kind, LocalCheck | CodeCheck | ModelCheck | CombinedCheck)
+    assert issubclass(kind, LocalCheck | CodeCheck | ModelCheck | CombinedCheck | ComparingCheck)
     assert kind.kind_name() not in OPTIONS
     for option, value_type in kind.options.items():
         assert option in kind.__struct_fields__, "an option needs a field of the same name"

@@ -104,6 +104,11 @@ class Samples:
             convert(plain(spec), CheckSpec, "The check"), "", None
         )
         for check in checks:
+            if check.compares:
+                raise InputError(
+                    f"`{check.kind_name()}` compares with base's answer, which only `evalsieve check` has. "
+                    "Put it in a suite, or use `satisfies` here."
+                )
             check.validate(self._case)
             if self._suite.config.prompt:
                 check.validate_without_fields(self._case)

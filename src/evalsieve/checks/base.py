@@ -1,11 +1,12 @@
 """The base classes of checks.
 
-A kind of check extends one of four classes, according to what it needs in order to score an answer:
+A kind of check extends one of five classes, according to what it needs in order to score an answer:
 
 - `LocalCheck` needs only the answer. `GradedCheck` is one that gives a score, and not a yes or no.
 - `CodeCheck` runs the user's own code.
 - `ModelCheck` calls a model, and so costs money.
 - `CombinedCheck` needs the scores of other checks.
+- `ComparingCheck` has a model choose between base's answer and head's.
 """
 
 from collections.abc import Awaitable, Callable, Mapping, Sequence
@@ -29,6 +30,7 @@ CallFunction = Callable[[str, dict[str, Any]], Awaitable[object]]
 # Makes one model call, and counts its cost against the run's budget.
 Pay = Callable[[Callable[[], Awaitable[Answer]]], Awaitable[Answer]]
 
+TIE = 0.5  # the score of an answer that is neither better nor worse than another
 _ROUNDING = 1e-12  # 0.7 + 0.1 reaches a `min_score` of 0.8
 
 
@@ -46,6 +48,14 @@ class Verdict(Struct, frozen=True):
     score: float
     reason: str
     model: str  # as the provider's reply names it
+
+
+class Contest(NamedTuple):
+    """Two answers to one case, in the order in which a judge sees them."""
+
+    first: Answer
+    second: Answer
+    task: object = None  # the prompt that says what they are for
 
 
 class NearMiss(NamedTuple):
@@ -128,6 +138,7 @@ class Check(Struct, frozen=True, omit_defaults=True, tag_field="kind"):
         Mapping[str, Any]
     ] = {}  # the further keys that apply, with their types; each is a field
     is_judge: ClassVar[bool] = False  # an LLM judge, which `--tier fast` skips
+    compares: ClassVar[bool] = False  # it scores head's answer against base's, and none alone
     always_graded: ClassVar[bool] = False  # it gives a score, and not just a yes or no
 
     @classmethod
@@ -311,4 +322,27 @@ class ModelCheck(Check, frozen=True):
 
     async def ask(self, client: "ChatClient", case: CaseData, answer: Answer, pay: Pay) -> Verdict:
         """Scores the answer with the model, making each call through `pay`."""
+        raise NotImplementedError
+
+
+class ComparingCheck(Check, frozen=True):
+    """A check that has a judge choose between two answers. It fails only a reply that is no answer."""
+
+    options: ClassVar[Mapping[str, Any]] = {"model": Text, **FIELD_OPTIONS}
+    always_graded = is_judge = compares = True
+
+    def expects(self, reply: Answer) -> bool:
+        return bool(self.field or reply.tool_calls or not is_blank(reply.text))
+
+    @property
+    def needs_task(self) -> bool:
+        """Whether the judge cannot tell what is wanted without seeing the prompt."""
+        return False
+
+    def request(self, case: CaseData, contest: Contest) -> list[dict[str, Any]]:
+        """Returns the messages for the judge. Stored verdicts are keyed by their digest."""
+        raise NotImplementedError
+
+    async def ask(self, client: "ChatClient", case: CaseData, contest: Contest, pay: Pay) -> Verdict:
+        """Scores the first answer against the second, making each call through `pay`."""
         raise NotImplementedError

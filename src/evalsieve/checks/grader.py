@@ -2,6 +2,7 @@
 
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
+from functools import partial
 from typing import Any, Protocol
 
 from msgspec.structs import replace
@@ -13,6 +14,8 @@ from evalsieve.checks.base import (
     Check,
     CodeCheck,
     CombinedCheck,
+    ComparingCheck,
+    Contest,
     LocalCheck,
     ModelCheck,
     Pay,
@@ -20,6 +23,7 @@ from evalsieve.checks.base import (
     Verdict,
 )
 from evalsieve.checks.fields import read_field, with_field_as_text
+from evalsieve.checks.judge import own_context
 from evalsieve.checks.no_answer import why_no_answer
 from evalsieve.checks.parts import as_part, part_scores
 from evalsieve.checks.transforms import Transforms, Untransformable
@@ -84,7 +88,10 @@ class Grader:
                 if results[at].passed is not None or scores is None:
                     continue
                 try:
-                    if not isinstance(check, ModelCheck):
+                    if check.compares:  # `prefer` scores it, once there are two answers
+                        await transforms.apply(check, answer)
+                        results[at] = replace(results[at], passed=True, score_only=True, pairwise=True)
+                    elif not isinstance(check, ModelCheck):
                         results[at] = await self._grade_free(check, case, answer, transforms, scores)
                     elif pays:
                         results[at] = await self._grade_paid(check, case, answer, draw, transforms)
@@ -121,10 +128,52 @@ class Grader:
             check, answer = replace(check, transform=(), field=None), replace(answer, text=as_text(output))
         key = self.verdict_key(check, case, answer, None if check.deterministic else draw)
         answer = with_field_as_text(answer, check.field)
+        return await self._stored_or_asked(key, client.identity, partial(check.ask, client, case, answer))
+
+    async def prefer(
+        self, check: ComparingCheck, case: CaseData, base: Answer, head: Answer, task: object, draw: object
+    ) -> Verdict | None:
+        """Returns head's score against base, or None if the answers are equal. `draw` is as for `grade`."""
+        assert check.model
+        base, head = [
+            replace(each, text=as_text(await Transforms(case, self._call).apply(check, each)))
+            for each in (base, head)
+        ]
+        if not (found := self._contest(check, case, base, head, task, draw)):
+            return None
+        (key, contest), client = found, self._clients[check.model]
+        verdict = await self._stored_or_asked(key, client.identity, partial(check.ask, client, case, contest))
+        if contest.first is head:
+            return replace(verdict, reason=f"(A is head, B is base.) {verdict.reason}")
+        return replace(verdict, score=1 - verdict.score, reason=f"(A is base, B is head.) {verdict.reason}")
+
+    def needs_call(
+        self, check: ComparingCheck, case: CaseData, base: Answer, head: Answer, task: object
+    ) -> bool:
+        """Returns whether `prefer` may have to ask the judge about the screen's answers."""
+        with suppress(Ungradable):  # grading reports it
+            base, head = (with_field_as_text(each, check.field) for each in (base, head))
+            found = self._contest(check, case, base, head, task, None)
+            return found is not None and not self._verdicts.has(found[0])
+        return True
+
+    def _contest(
+        self, check: ComparingCheck, case: CaseData, base: Answer, head: Answer, task: object, draw: object
+    ) -> tuple[bytes, Contest] | None:
+        """Returns the verdict's key, and the answers in an order that is random but the same in a rerun."""
+        assert check.model
+        shown = [(each.text, each.tool_calls or [], own_context(check, each)) for each in (base, head)]
+        if shown[0] == shown[1]:
+            return None
+        first, second = (base, head) if digest(case.id, shown, draw)[0] % 2 else (head, base)
+        contest = Contest(first, second, task if check.needs_task else None)
+        return digest(self._clients[check.model].identity, check.request(case, contest), draw), contest
+
+    async def _stored_or_asked(
+        self, key: bytes, judge: object, ask: Callable[[Pay], Awaitable[Verdict]]
+    ) -> Verdict:
         try:
-            return await self._verdicts.get(
-                key, digest(client.identity), lambda pay: check.ask(client, case, answer, pay)
-            )
+            return await self._verdicts.get(key, digest(judge), ask)
         except (CaseError, Unusable) as error:
             raise (JudgeRetired if isinstance(error, Unusable) else JudgeUnusable)(str(error)) from None
 

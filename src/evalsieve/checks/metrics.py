@@ -26,7 +26,8 @@ def metric_scores(
     """
     members: dict[str, list[int]] = defaultdict(list)
     for at, check in enumerate(checks):
-        if name := (check.metric_name if at in graded else check.metric):
+        name = check.metric_name if at in graded else check.metric
+        if name and not (results and results[at].is_unscored):
             members[name].append(at)
     if not results:
         return dict.fromkeys(members, 0.0)

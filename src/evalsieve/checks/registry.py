@@ -15,6 +15,7 @@ from evalsieve.checks.kinds import (
     json_schema,
     judge,
     mean_score,
+    pairwise,
     retrieval,
     similar,
     status,
@@ -43,6 +44,7 @@ _CLASSES: list[type[Check]] = [
     budgets.MaxSteps,
     status.Completes,
     judge.Judge,
+    pairwise.Pairwise,
     similar.Similar,
     mean_score.MeanScore,
 ]

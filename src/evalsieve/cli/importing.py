@@ -6,7 +6,6 @@ from pathlib import Path
 
 import click
 
-from evalsieve.onboarding.promptfoo.cases import NO_ASSERTION
 from evalsieve.onboarding.promptfoo.conversion import Choices
 from evalsieve.onboarding.promptfoo.importer import Imported, import_config
 from evalsieve.onboarding.promptfoo.layout import CONFIG, PARTIAL, REPORT, UNFINISHED
@@ -82,8 +81,10 @@ def _outcome(imported: Imported, choices: Choices) -> str:
         lines.append(f"Converted whole: {counts}.")
     else:
         lines.append(f"INCOMPLETE: converted {counts}. {shown(REPORT)} lists what is missing.")
-    if bare := len({case.id for case in cases if case.lost == [NO_ASSERTION]}):
-        lines.append(f"{bare:,} of the cases left out lack{'s' * (bare == 1)} only an assertion.")
+    if bare := len(
+        {case.id for case in cases if not case.lost and any("pairwise" in c for c in case.checks)}
+    ):
+        lines.append(f"{bare:,} of them had no assertion, and got a `pairwise` check for `evalsieve check`.")
     if UNFINISHED in imported.written:
         lines.append(f"No suite runs the cases in {shown(UNFINISHED)} until you finish them.")
     elsewhere = "" if shown(CONFIG) == CONFIG else f" --config {shlex.quote(shown(CONFIG))}"

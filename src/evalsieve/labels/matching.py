@@ -48,7 +48,7 @@ class JudgeItem(Struct, frozen=True):
 
 
 def judge_checks(case: Case) -> list[Check]:
-    return [check for check in case.checks if check.is_judge]
+    return [check for check in case.checks if check.is_judge and not check.compares]
 
 
 class LabelMatcher:

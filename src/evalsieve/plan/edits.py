@@ -115,7 +115,7 @@ def _config_edits(new: Suite, old: Suite) -> Iterator[Edit]:
 def _loosened_means(now: Thresholds, before: Thresholds) -> Iterator[tuple[str, str]]:
     """The default limits of means that the change raises, and the floors that it lowers."""
     for name, limit in before.means.items():
-        if name not in before.metrics and now.means.get(name, 0) > limit:
+        if name not in before.metrics and name not in now.by_size and now.means.get(name, 0) > limit:
             yield f"{name} max_drop", f"{limit:g} to {as_text(now.means[name])}"
     for name, floor in before.min_means.items():
         if now.min_means.get(name, 0) < floor:

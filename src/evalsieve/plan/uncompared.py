@@ -18,6 +18,11 @@ from evalsieve.verdict.evidence import Floors, MeanFloor, SuiteInfo
 from evalsieve.verdict.majority import VOTES
 
 
+def _votes(samples: int) -> Callable[[Case], int]:
+    """How many samples to draw of a case. One is enough to read where no check can grade it without a base."""
+    return lambda case: 1 if case.only_compares else samples
+
+
 def plan_run(
     context: PlanContext,
     suite: Suite,
@@ -61,7 +66,7 @@ def plan_without_base(
     if match.earlier and match.earlier.thresholds().min_pass_rate is None:
         floor = max(floor or 0, DEFAULT_FLOOR)  # that was base's floor, which a change cannot lower
     holdout = [] if match.removed or match.choice else match.head.holdout
-    plan = plan_run(context, match.head, lambda _: VOTES, holdout, floor, cases)
+    plan = plan_run(context, match.head, _votes(VOTES), holdout, floor, cases)
     voted = [replace(each, waiver=waiver_for(match.accepted, each.case)) for each in plan.cases]
     tag_floors = {tag: match.thresholds(tag).min_pass_rate for tag in match.configured_tags}
     main = [each for each in voted if not each.held_out]
@@ -78,8 +83,8 @@ def plan_chosen(
 ) -> Uncompared:
     """Plans a suite for `run`: the chosen cases, or else all of them and the held-out set."""
     if not choice:
-        return plan_run(context, suite, lambda _: samples, suite.holdout, floor)
-    plan = plan_run(context, suite, lambda _: samples, (), floor, list(filter(choice.includes, suite.cases)))
+        return plan_run(context, suite, _votes(samples), suite.holdout, floor)
+    plan = plan_run(context, suite, _votes(samples), (), floor, list(filter(choice.includes, suite.cases)))
     return replace(plan, info=replace(plan.info, is_partial=True), floors=choice.floors(plan.floors, floor))
 
 

@@ -13,9 +13,7 @@ from evalsieve.providers.config import Model
 
 Message = dict[str, Any]  # a chat message, with a `role` and a `content`
 
-CRITICAL_CANNOT_FAIL = (
-    "it is critical, but its checks only give scores, so it cannot fail. Give one a `min_score`."
-)
+CRITICAL_CANNOT_FAIL = "it is critical, but its checks only give scores, so it cannot fail. Give one a `min_score`, or add one that can."
 
 
 class Filled(msgspec.Struct, frozen=True):
@@ -75,6 +73,16 @@ class Case(msgspec.Struct, frozen=True):
     def metrics(self) -> set[str]:
         """The metrics that its checks may count towards."""
         return {name for check in self.checks if (name := check.metric_name)}
+
+    @property
+    def compares(self) -> bool:
+        """Whether some check holds head's answer against base's."""
+        return any(check.compares for check in self.checks)
+
+    @property
+    def only_compares(self) -> bool:
+        """Whether it has no check that says anything without a base."""
+        return self.compares and all(check.compares for check in self.checks)
 
     @property
     def may_read_fields(self) -> bool:

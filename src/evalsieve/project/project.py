@@ -1,5 +1,6 @@
 """A project and its suites at one revision, and the functions that load one."""
 
+from collections import Counter
 from functools import cached_property
 from pathlib import Path
 
@@ -14,7 +15,7 @@ from evalsieve.project.documents import read_document
 from evalsieve.project.held_out import hiding_cases
 from evalsieve.project.prompts import Prompt
 from evalsieve.project.revision import STATE_FOLDER, Revision, WorkingTree, is_glob
-from evalsieve.project.thresholds import Thresholds
+from evalsieve.project.thresholds import Thresholds, pairwise_drop
 from evalsieve.project.validation import convert
 from evalsieve.project.variable_files import called_function
 from evalsieve.providers.config import Model
@@ -189,6 +190,15 @@ class Suite:
             return []
         return sorted({str(check.metric_name) for check in checks if check.may_be_graded})
 
+    @cached_property
+    def pairwise_sizes(self) -> dict[str, Counter[str | None]]:
+        """For each metric of a pairwise check, how many cases have it: by tag, and in all."""
+        sizes: dict[str, Counter[str | None]] = {}
+        for case in self.cases:
+            for name in {str(check.metric_name) for check in case.checks if check.compares}:
+                sizes.setdefault(name, Counter()).update({None, *case.tags})
+        return sizes
+
     def thresholds(self, tag: str | None = None) -> Thresholds:
         """Returns the thresholds of a tag's slice, or of the whole suite. Slices inherit all but the floors."""
         limits = Thresholds()
@@ -198,7 +208,10 @@ class Suite:
             limits = msgspec.structs.replace(limits, min_pass_rate=None, min_means={})
         if tag in self.config.slices:
             limits = limits.overridden_by(self.config.slices[tag])
-        return limits.with_means(self._possible_means)
+        sizes = self.pairwise_sizes if self._possible_means else {}
+        return limits.with_means(
+            self._possible_means, {m: pairwise_drop(n[tag], tag) for m, n in sizes.items()}
+        )
 
 
 def load_project(revision: Revision, path: str) -> Project:

@@ -40,6 +40,7 @@ def _validate_suite(suite: Suite) -> None:
         validate_metric_gates(layer.metrics, suite.metrics, suite.where)
     for scope in (None, *suite.config.slices):
         suite.thresholds(scope).validate(suite.where if scope is None else f"{suite.where}.slices.{scope}")
+    _validate_pairwise_metrics(suite)
     try:
         if suite.config.javascript:
             require_javascript(suite.config.javascript)
@@ -59,6 +60,20 @@ def _validate_suite(suite: Suite) -> None:
         if not suite.prompt.needs_worker:
             validate_messages(suite)
         _for_each_case(suite, partial(validate_files, suite), "a held-out case has a file that is too large")
+
+
+def _validate_pairwise_metrics(suite: Suite) -> None:
+    """A win rate is about two answers, so it has no floor, and cannot be averaged with one answer's scores."""
+    for name in suite.pairwise_sizes:
+        if any(name in suite.thresholds(tag).min_means for tag in (None, *suite.config.slices)):
+            raise InputError(
+                f"{suite.where}: `{name}` is a win rate against base. Set `max_drop`, not `min_mean`."
+            )
+        for case in suite.cases:
+            if any(check.metric_name == name and not check.compares for check in case.checks):
+                raise InputError(
+                    f"{case.place}: `{name}` is a `pairwise` check's metric. Give this check another."
+                )
 
 
 def validate_messages(suite: Suite) -> None:

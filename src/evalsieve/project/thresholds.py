@@ -1,7 +1,7 @@
 """The gate's thresholds for a suite or a slice, after inheritance."""
 
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 from msgspec import UNSET, Struct
@@ -13,6 +13,19 @@ from evalsieve.project.config import DEFAULT_MEAN_DROP, MetricGate, ThresholdsCo
 from evalsieve.spelling import suggest
 
 OFF = math.inf  # a metric's limit where `max_drop` is null
+_WIDEST_PAIRWISE_DROP = 0.35  # so that the smallest suite still blocks if base wins nearly every pair
+
+
+def pairwise_drop(cases: int, tag: str | None) -> float:
+    """Returns the default limit on the fall of a win rate from ½, in a tag's slice or a whole suite.
+
+    A harmless change wins some cases and loses others, and on a steady model more samples repeat that. So the
+    limit is two standard deviations of a win rate over as many coin flips.
+    """
+    limit = max(round(1 / math.sqrt(max(cases, 1)), 2), DEFAULT_MEAN_DROP)
+    if tag is None:
+        return min(limit, _WIDEST_PAIRWISE_DROP)
+    return limit if limit < 0.5 else OFF
 
 
 class Thresholds(Struct, frozen=True):
@@ -27,21 +40,25 @@ class Thresholds(Struct, frozen=True):
     metric_resolutions: dict[str, float] = {}
     means: dict[str, float] = {}  # how far each metric that may be graded may fall, if it is
     min_means: dict[str, float] = {}  # the floors of metrics
+    by_size: frozenset[str] = frozenset()  # the pairwise means that have the default limit
 
     @property
     def has_floor(self) -> bool:
         return bool(self.min_pass_rate or self.min_means)
 
-    def limit_of(self, metric: str, as_mean: bool) -> float | None:
-        """Returns how far a metric may move the wrong way, as a mean score or as a pass rate."""
+    def limit_of(self, metric: str, as_mean: bool, cases: int, tag: str | None) -> float | None:
+        """Returns how far a metric may move the wrong way in a slice, as a mean score or as a pass rate."""
         limit = min(self.metrics.get(metric, OFF), self.means[metric] if as_mean else OFF)
+        if as_mean and metric in self.by_size:
+            limit = min(limit, pairwise_drop(cases, tag))
         if limit == OFF:
             return 1.0 if metric in self.min_means else None  # only its floor is left to gate it
         return limit
 
-    def with_means(self, metrics: Iterable[str]) -> "Thresholds":
-        """Returns these thresholds, with a limit for each of the metrics that may be graded."""
-        return replace(self, means={name: self.metrics.get(name, DEFAULT_MEAN_DROP) for name in metrics})
+    def with_means(self, metrics: Iterable[str], pairwise: Mapping[str, float]) -> "Thresholds":
+        """Returns these thresholds, with a limit for each metric that may be graded. `pairwise` has own defaults."""
+        means = {name: self.metrics.get(name, pairwise.get(name, DEFAULT_MEAN_DROP)) for name in metrics}
+        return replace(self, means=means, by_size=frozenset(pairwise.keys() - self.metrics.keys()))
 
     def resolution_of(self, metric: str | None) -> float | None:
         """Returns the resolution that is asked for a metric, or for the pass rate.
@@ -91,7 +108,8 @@ class Thresholds(Struct, frozen=True):
             min(_not_none(self.max_latency_increase, other.max_latency_increase), default=None),
             max(_not_none(self.min_pass_rate, other.min_pass_rate), default=None),
             _combined(min, self.metrics, other.metrics),
-            means=_combined(min, self.means, other.means),
+            means=_combined(min, *(t.means | dict.fromkeys(t.by_size, OFF) for t in (self, other))),
+            by_size=self.by_size | other.by_size,
             min_means=_combined(max, self.min_means, other.min_means),
         )
 

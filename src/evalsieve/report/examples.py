@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from evalsieve.answer import Answer, CheckResult, ToolCall, as_text
 from evalsieve.report import figures
 from evalsieve.report.formatter import Formatter
+from evalsieve.report.pairwise import is_preference, lost_pair, preference
 from evalsieve.result.model import CaseResult, Sample, Side, SuiteResult
 
 ENDINGS = {
@@ -35,6 +36,8 @@ def anchor(suite: SuiteResult, case: CaseResult) -> str:
 
 
 def title(case: CaseResult, fmt: Formatter) -> str:
+    if _is_about_scores(case) and is_preference(case, case.pulls_down):
+        return f"{fmt.name(case.id)} loses to base"
     if _is_about_scores(case):
         return f"{fmt.name(case.id)} {'scores lower' if case.base else 'scores low'}"
     return f"{fmt.name(case.id)} {_STATUS_TEXT.get(case.status, 'fails')}"
@@ -44,7 +47,9 @@ def case_scores(case: CaseResult, fmt: Formatter) -> str:
     """Returns a case's means, as in "recall 1.00 → 0.50", starting with the one that it pulls down."""
     means = sorted(case.scores.items(), key=lambda pair: pair[0] != case.pulls_down)[:_MAX_CHECKS]
     return ", ".join(
-        f"{fmt.name(name)} {figures.scores(own.base, own.head) if case.base else figures.score(own.head)}"
+        f"{fmt.name(name)}: {preference(own)}"
+        if own.ties is not None
+        else f"{fmt.name(name)} {figures.scores(own.base, own.head) if case.base else figures.score(own.head)}"
         for name, own in means
     )
 
@@ -70,6 +75,8 @@ def representative_samples(case: CaseResult) -> tuple[Sample | None, Sample | No
     """Returns the base sample and the head sample that best show how the case changed."""
     if case.pulls_down and _is_about_scores(case):
         own = case.scores[case.pulls_down]
+        if own.ties is not None and (pair := lost_pair(case, case.pulls_down)):
+            return pair
         return _typical(case.base, case.pulls_down, own.base), _typical(case.head, case.pulls_down, own.head)
     fixed = case.status == "fixed"
     return _pick(case.base, passed=not fixed), _pick(case.head, passed=fixed or case.status == "passed")
@@ -102,7 +109,7 @@ def example_lines(case: CaseResult, width: int) -> list[ExampleLine]:
     with_tools = any(sample and sample.answer and sample.answer.tool_calls for sample in (before, now))
     for label, sample in (("Before", before), ("Now" if before else "Answer", now)):
         if sample:
-            lines.append(_answer(label, sample, start, metric))
+            lines.append(_answer(label, sample, start, metric, is_preference(case, metric)))
         if sample and sample.answer and with_tools:
             lines.append(_tools(f"Tools {label.lower()}" if before else "Tools", sample.answer.tool_calls))
     lines += _fields(old, new, width)
@@ -130,14 +137,14 @@ def _first_difference(old: str, new: str, width: int) -> int:
     return old.find(" ", start, at) + 1 or start
 
 
-def _answer(label: str, sample: Sample, start: int, metric: str | None) -> ExampleLine:
+def _answer(label: str, sample: Sample, start: int, metric: str | None, compared: bool) -> ExampleLine:
     """With a `metric`, the line has the answer's score for it, in place of its pass or fail."""
     if sample.answer is None:
         return ExampleLine(label, sample.error or "", sample.passed, "an error")
     text, ending = _from(start, sample.answer.text), ENDINGS.get(sample.answer.finish, "")
     if metric is None:
         return ExampleLine(label, text, sample.passed, ending)
-    score = f"score {figures.score(sample.scores[metric])}"
+    score = "" if compared else f"score {figures.score(sample.scores[metric])}"
     return ExampleLine(label, text, annotation=", ".join(filter(None, [score, ending])))
 
 

@@ -104,6 +104,8 @@ def _case(suite: SuiteResult, case: CaseResult, blocks: bool) -> Test:
     if case.status == "error":
         status: JUnitStatus = "error" if suite.status == "error" else "skipped"
         return Test(name, status, "Could not run", case.note or "", case)
+    if case.status == "ungraded":
+        return Test(name, "skipped", "Not graded: its pairwise checks need a base", case=case)
     if case.status == "drifted":
         return Test(name, "skipped", "Drifted: it now fails on base too", case=case)
     if case.status not in ("regressed", "failed") and not case.pulls_down:

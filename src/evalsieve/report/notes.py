@@ -107,6 +107,12 @@ def _about_suite(suite: SuiteResult, fmt: Formatter) -> Iterator[Note]:
     if suite.not_compared:
         why = sentence(fmt.prose(suite.not_compared))
         yield Note("Not compared", f"{name}: {why} It is gated on its floor and critical cases alone.")
+    alone = (case for case in suite.cases if not case.base)
+    if ids := [c.id for c in alone if any(check.is_unscored for s in c.head.records for check in s.checks)]:
+        text = (
+            f"{fmt.name('pairwise')} needs base's answer, so it says nothing of {fmt.names(ids)} in {name}."
+        )
+        yield Note("Not graded", text)
     for metric in suite.uncompared_means:
         pieces = (piece.metrics.get(metric) for piece in (suite.overall, *suite.slices) if piece)
         gated = (

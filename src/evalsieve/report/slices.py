@@ -5,6 +5,7 @@ from typing import Literal, NamedTuple
 
 from evalsieve.report import figures
 from evalsieve.report.formatter import NAME_WIDTH, PLAIN, Formatter
+from evalsieve.report.pairwise import shares
 from evalsieve.report.sanitize import one_line
 from evalsieve.result.model import Breach, Movement, Result, SliceResult, SuiteResult
 
@@ -168,6 +169,10 @@ def describe_breach(row: Row, breach: Breach, fmt: Formatter) -> str:
         case "floor" if breach.name:
             reached = "not scored" if metric.head is None else figures.score(metric.head, breach.limit)
             text = f"{name} in {where} is {reached}, below its floor of {breach.limit:g}"
+        case "metric" if metric.ties is not None and metric.change == change:
+            won, lost, _ = shares(metric)
+            on_metric = "" if breach.name == "pairwise" else f" on {name}"
+            text = f"the judge prefers base's answers{on_metric} in {where}, {lost} to {won}"
         case "metric" if metric.mean and metric.change == change:
             before, now = figures.score(metric.base, metric.head), figures.score(metric.head, metric.base)
             text = f"{name} fell from {before} to {now} in {where}"
@@ -206,6 +211,8 @@ def describe_breach_with_limit(row: Row, breach: Breach, fmt: Formatter) -> str:
     if breach.limit is None or breach.kind in ("floor", "critical", "crash"):
         return text
     if breach.kind == "metric" and row.slice.metrics.get(breach.name or "", _UNMEASURED).mean:
+        if row.slice.metrics[breach.name or ""].ties is not None:
+            return f"{text} (a lead of {figures.in_points(2 * breach.limit)} allowed)"
         return f"{text} (a drop of {breach.limit:g} allowed)"
     is_share = breach.kind in ("cost", "latency")
     allowed = f"{figures.amount(breach.limit)}%" if is_share else figures.in_points(breach.limit)

@@ -8,6 +8,7 @@ from evalsieve.report.dry_run import describe_estimate
 from evalsieve.report.formatter import PLAIN, Formatter
 from evalsieve.report.limits import past_limit, ruled_out
 from evalsieve.report.means import fallen_in_tags
+from evalsieve.report.pairwise import preference
 from evalsieve.report.sanitize import one_line
 from evalsieve.report.slices import Row, breaches, describe_breach, rows, suite_rows
 from evalsieve.result.model import (
@@ -146,11 +147,14 @@ def _passed(result: Result, table: list[Row], fmt: Formatter) -> str:
     if accepted := [suite.name for suite in result.suites if suite.status == "accepted"]:
         return f"Passed with an accepted regression in {fmt.names(accepted, 2)}"
     cases = [case for suite in result.suites for case in suite.cases]
+    ungraded = sum(case.status == "ungraded" for case in cases)
+    graded = figures.count(len(cases) - ungraded, "case")
+    others = f"; {ungraded:,} more cannot be graded without a base" if ungraded else ""
     if result.command == "run" and all(suite.scores_only for suite in result.suites):
-        return f"Passed: the mean scores of {figures.count(len(cases), 'case')} reach their floors"
+        return f"Passed: the mean scores of {graded} reach their floors{others}"
     if result.command == "run":
         passed = sum(case.status == "passed" for case in cases)
-        return f"Passed: {passed:,} of {figures.count(len(cases), 'case')}"
+        return f"Passed: {passed:,} of {graded}{others}"
     if result.against and (decline := _decline(result, cases, fmt)):
         return f"Passed, but {decline} since {fmt.name(result.against)}"
     if not_compared := [suite.name for suite in result.suites if suite.not_compared]:
@@ -247,6 +251,8 @@ def describe_movement(kind: str, name: str, movement: Movement) -> str:
         return f"latency {figures.milliseconds(head - base)}" + (
             " (recorded base)" if movement.recorded else ""
         )
+    if movement.ties is not None:
+        return f"{name}: {preference(movement)}"
     if movement.mean:
         if base is None:
             return f"{name} {figures.score(head)}"

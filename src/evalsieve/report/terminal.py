@@ -37,7 +37,7 @@ _ROW_STYLES = {
     "ungated": ("", None),
     "holdout": ("", "dim"),
 }
-_CASE_STYLES = {"failed": ("FAIL", "red"), "error": ("ERROR", "yellow")}
+_CASE_STYLES = {"failed": ("FAIL", "red"), "error": ("ERROR", "yellow"), "ungraded": ("–", "dim")}
 
 
 def render_terminal(result: Result, *, color: bool, width: int, next_steps: Sequence[str] = ()) -> str:

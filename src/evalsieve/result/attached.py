@@ -7,7 +7,7 @@ from evalsieve.attachment import Attachment
 from evalsieve.errors import EvalsieveError
 from evalsieve.result.model import CaseResult
 
-_STATUSES = ["regressed", "failed", "error", "fixed", "drifted", "flaky", "same", "passed"]
+_STATUSES = ["regressed", "failed", "error", "fixed", "drifted", "flaky", "same", "passed", "ungraded"]
 
 
 def urgency(case: CaseResult) -> int:

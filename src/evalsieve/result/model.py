@@ -43,7 +43,10 @@ class Side(Struct):
 
 
 # The first five compare two sides. `passed` and `failed` are majority votes, with nothing to compare with.
-CaseStatus = Literal["regressed", "fixed", "flaky", "drifted", "same", "passed", "failed", "error"]
+# A case that has only pairwise checks is then `ungraded`.
+CaseStatus = Literal[
+    "regressed", "fixed", "flaky", "drifted", "same", "passed", "failed", "ungraded", "error"
+]
 
 
 class CaseResult(Struct, omit_defaults=True):
@@ -99,6 +102,7 @@ class Movement(Struct, omit_defaults=True):
     high: float | None = None
     too_close: bool = False
     old_form: bool = False  # as base defined the cases, since that is what fell
+    ties: float | None = None  # set for a pairwise mean, which is head's win rate: the share of ties
 
 
 class Breach(Struct, omit_defaults=True):

@@ -9,6 +9,7 @@ from evalsieve.errors import EvalsieveError, InputError, OutOfBudget, SearchLimi
 from evalsieve.plan.blame.culprits import culprit, places
 from evalsieve.plan.blame.variants import SuiteVariants
 from evalsieve.result.blame import BlameOutcome, BlameSearch, Culprit, Recovery
+from evalsieve.sampling.preferences import held_against
 from evalsieve.sampling.runner import JobGroup, attempt
 from evalsieve.sampling.session import Session
 from evalsieve.stats.blame.model import HEAD, Draw, Edits, Part
@@ -116,9 +117,12 @@ class BlameRun:
         try:
             answer = await attempt(session.sampler.answer(request, number, insist=False))
             name, in_full = (request.key, number), bool(case.measure.metric)
-            return case.value(
-                await session.runner.grade(case.version.suite, case.version.case, answer, name, in_full)
-            )
+            suite, checked = case.version.suite, case.version.case
+            sample = await session.runner.grade(suite, checked, answer, name, in_full)
+            if any(check.compares and check.metric_name == case.measure.metric for check in checked.checks):
+                grader, base = session.runner.grader(suite), case.base_sample(number)
+                sample = await held_against(grader, checked, case.version.requests, base, sample, name)
+            return case.value(sample)
         except (InputError, Ungradable, Unusable):
             if draw.undone == HEAD:
                 raise

@@ -15,13 +15,11 @@ from evalsieve.sampling.pairs import AnswerPairs
 from evalsieve.sampling.runner import Attempt
 from evalsieve.sampling.scoring import score_together
 from evalsieve.sampling.session import Session
-from evalsieve.sampling.version_samples import VersionSamples
+from evalsieve.sampling.version_samples import SamplePair, VersionSamples
 from evalsieve.stats.model import PASSED, RAN, ROUNDING, Draw, Observation, ScoreKey, ScreenedCase, Sides
 from evalsieve.verdict.evidence import SuiteInfo
 from evalsieve.verdict.reasons import Cause, Reason
 from evalsieve.verdict.remedies import not_compared_error
-
-SamplePair = tuple[Sample | None, Sample | None]  # base's and head's
 
 
 class CaseComparison:
@@ -29,7 +27,11 @@ class CaseComparison:
 
     def __init__(self, session: Session, suite: SuiteInfo, planned: ComparedCase) -> None:
         self._session, self._suite, self.planned = session, suite, planned
-        answers = {v.requests: AnswerPairs(session.sampler, suite.name, v.requests) for v in planned.versions}
+        together = any(version.case.compares for version in planned.versions)
+        answers = {
+            v.requests: AnswerPairs(session.sampler, suite.name, v.requests, together)
+            for v in planned.versions
+        }
         in_full = bool(planned.waiver.metrics)
         self.new, self.old = (
             VersionSamples(session.runner, v, answers[v.requests], is_old, in_full) if v else None
@@ -56,7 +58,7 @@ class CaseComparison:
         grader = self._session.runner.grader(first.suite)
         drawn = {
             answers: await answers.screen(
-                lambda answer: not others and not grader.calls_needed(first.case, answer)
+                lambda answer: not (others or first.case.compares or grader.calls_needed(first.case, answer))
             )
             for answers in self.answers
         }
@@ -94,8 +96,13 @@ class CaseComparison:
             name = (version.answers.key, f"{sides} {number}", 0 if on_base else 1)
             return replace(await version.grade(answer, on_base, name), paired=sides == "pair")
 
-        pairs = [await settled(grade(version, True), grade(version, False)) for version in self.versions]
-        return [(base, head) for base, head in pairs]
+        pairs: list[SamplePair] = []
+        for version in self.versions:
+            base, head = await settled(grade(version, True), grade(version, False))
+            if version.case.compares and not version.identical:
+                base, head = await version.compare(base, head, (version.answers.key, f"{sides} {number}"))
+            pairs.append((base, head))
+        return pairs
 
     def record(self, pairs: list[SamplePair]) -> Draw:
         """Keeps a draw, and returns it as the gate reads it. Call it in the order in which the gate asked."""

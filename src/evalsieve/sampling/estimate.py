@@ -10,13 +10,14 @@ from msgspec.structs import replace
 
 from evalsieve.answer import Answer, Usage, as_text, total_cost
 from evalsieve.attachment import Attachment
-from evalsieve.checks.base import Check
+from evalsieve.checks.base import Check, ComparingCheck, Contest
 from evalsieve.checks.judge import judge_messages
-from evalsieve.plan.model import Compared, Request, SuitePlan, Uncompared
+from evalsieve.plan.model import CaseVersion, Compared, Request, SuitePlan, Uncompared
 from evalsieve.providers.config import Model
 from evalsieve.providers.media import PDF
 from evalsieve.result.model import Estimate, Forecast
 from evalsieve.sampling.case_comparison import CaseComparison
+from evalsieve.sampling.preferences import task_of
 from evalsieve.sampling.sampler import most_at_once
 from evalsieve.sampling.session import Session
 from evalsieve.stats.budget import FLAKY_VARIANCE, likely_calls, most_calls, with_finer_resolution
@@ -51,10 +52,23 @@ class CostEstimate:
             self._add_answer(request, similar)
         shown = replace(answer or similar or Answer(""), lost_fields={})
         seconds = shown.latency_ms / 1000 / (shown.calls or 1) or _CALL_SECONDS
-        paid = [(check.model, check) for check in case.checks if check.model]
+        paid = [(check.model, check) for check in case.checks if check.model and not check.compares]
         for model, check in paid[: self._session.runner.grader(suite).calls_needed(case, answer)]:
             files = case.files if check.is_judge else ()
             self.add(1, self._guess(model, judge_messages(check, case, shown), files), seconds=seconds)
+
+    def add_comparisons(
+        self, version: CaseVersion, base: Answer | None, head: Answer | None, times: float = 1
+    ) -> None:
+        """Adds the judge's calls to compare two answers. One that is not given is taken to differ."""
+        case, grader = version.case, self._session.runner.grader(version.suite)
+        for check in () if version.requests.identical else case.checks:
+            if isinstance(check, ComparingCheck) and check.model:
+                task = task_of(version.requests) if check.needs_task else None
+                if not (base and head) or grader.needs_call(check, case, base, head, task):
+                    guess = base or head or Answer(" " * _ANSWER_TOKENS * _CHARS_PER_TOKEN)
+                    messages = check.request(case, Contest(base or guess, head or guess, task))
+                    self.add(1, self._guess(check.model, messages, case.files), times, _CALL_SECONDS)
 
     def _add_answer(self, request: Request, similar: Answer | None) -> None:
         suite, case = request.variant.suite, request.case
@@ -155,6 +169,9 @@ def _add_screen(session: Session, plan: Compared, certain: CostEstimate) -> _Com
             if not answers.requests.identical:
                 one_of_each.add_sample(answers.requests.head, None, similar)
                 movable[case.position] = case.position
+                for version in (each for each in case.versions if each.requests is answers.requests):
+                    certain.add_comparisons(version, first[1][1], first[0][1])
+                    one_of_each.add_comparisons(version, None, similar, 0.5)  # two samples share one
     sample = CostEstimate(session)
     sample.add_all(one_of_each, 1 / max(len(movable), 1))
     versions = (version for case in plan.cases if not case.held_out for version in case.versions)

@@ -8,12 +8,13 @@ from msgspec.structs import replace
 
 from evalsieve.errors import CaseError, EvalsieveError
 from evalsieve.plan.model import Compared, Skipped, SuitePlan, Uncompared
-from evalsieve.sampling.case_comparison import CaseComparison, SamplePair
+from evalsieve.sampling.case_comparison import CaseComparison
 from evalsieve.sampling.case_evidence import case_evidence
 from evalsieve.sampling.comparison_run import ComparisonRun
 from evalsieve.sampling.service_versions import ask_versions
 from evalsieve.sampling.session import Session
 from evalsieve.sampling.suite_run import SuiteRun, VoteRun
+from evalsieve.sampling.version_samples import SamplePair
 from evalsieve.stats.model import PASSED, DrawRequest
 from evalsieve.verdict.evidence import RuleEvidence, SuiteEvidence
 from evalsieve.verdict.remedies import accept_cases

@@ -32,11 +32,16 @@ class _Journal(Struct):
 
 
 class AnswerPairs:
-    def __init__(self, sampler: Sampler, suite: str, requests: RequestPair) -> None:
+    def __init__(self, sampler: Sampler, suite: str, requests: RequestPair, together: bool = False) -> None:
+        """With `together`, the screen draws both sides now, and takes no stored answer but a snapshot's.
+
+        That is for a judge that compares them: its scores could not show that a stored answer is stale.
+        """
         self.requests, self._sampler = requests, sampler
+        self._together = together and not requests.identical
         self._base, self._head = requests.base, requests.head
         # By case too: if two cases that send the same requests shared pairs, those would count twice as proof.
-        self.key = digest((suite, self._head.case.id), self._base.key, self._head.key)
+        self.key = digest((suite, self._head.case.id), self._base.key, self._head.key, *([True] * together))
         self._journal = None if sampler.fresh or requests.identical else self._stored_journal()
         self._fresh_base: list[Answer] = []
 
@@ -54,7 +59,7 @@ class AnswerPairs:
             ]
         else:
             requests = [self._head] if self.requests.identical else [self._head, self._base]
-            sides = [(request, self._sampler.reusable(request)) for request in requests]
+            sides = [(request, self._reusable(request)) for request in requests]
         return [(request, answers[0] if answers else None) for request, answers in sides]
 
     async def screen(self, free_to_grade: Callable[[Answer], bool]) -> tuple[Sequence[Attempt], Attempt]:
@@ -71,10 +76,11 @@ class AnswerPairs:
             head = journal.head[0] if journal.head else await self._first(self._head)
             base: Sequence[Attempt] = journal.base or [await self._first(self._base)]
         else:
-            stored = sampler.reusable(self._base)
+            stored = self._reusable(self._base)
             extra = list(filter(free_to_grade, stored[1:STORED_SAMPLES]))
             head, first = await settled(
-                self._first(self._head, reuse=True), self._first(self._base, reuse=True)
+                self._first(self._head, reuse=not self._together),
+                self._first(self._base, reuse=bool(stored) or not self._together),
             )
             base = [first, *extra]
             sampler.budget.count_reused(*extra)
@@ -104,6 +110,9 @@ class AnswerPairs:
             self._sampler.store.clear("answers", self._base.key)
             for answer in self._fresh_base[:STORED_SAMPLES]:
                 self._sampler.store.add("answers", self._base.key, answer)
+
+    def _reusable(self, request: Request) -> Sequence[Answer]:
+        return request.saved if self._together else self._sampler.reusable(request)
 
     async def _draw(self, sides: Sides, name: str) -> tuple[Attempt | None, Attempt | None]:
         journal, sampler = self._journal, self._sampler

@@ -14,7 +14,7 @@ from evalsieve.providers.reasoning import without_reasoning
 from evalsieve.result.model import Sample
 from evalsieve.sampling.jobs import for_each
 from evalsieve.sampling.sampler import Sampler
-from evalsieve.sampling.scoring import score_together, scored
+from evalsieve.sampling.scoring import score_together, scored, without_preferences
 
 T = TypeVar("T")
 Attempt = Answer | CaseError
@@ -72,6 +72,7 @@ class Runner:
         collected = [[samples[number] for number in sorted(samples)] for samples in found]
         for each, samples in zip(wanted, collected, strict=True):
             score_together(each.request.case, samples)
+            without_preferences(each.request.case, samples)
         return collected
 
     async def run_jobs(

@@ -26,7 +26,16 @@ def score_together(case: Case, samples: Sequence[Sample]) -> None:
 def means_of(case: Case, samples: Sequence[Sample]) -> set[str]:
     """Returns the case's metrics that are mean scores, and not pass rates."""
     graded = graded_checks(case.checks, [sample.checks for sample in samples])
-    return {str(case.checks[at].metric_name) for at in graded}
+    scored = {name for sample in samples for name in sample.scores}
+    checks = (case.checks[at] for at in graded)
+    return {str(check.metric_name) for check in checks if not check.compares or check.metric_name in scored}
+
+
+def without_preferences(case: Case, samples: Sequence[Sample]) -> None:
+    """With no base, not even a crash or an empty reply has lost a comparison."""
+    for name in {str(check.metric_name) for check in case.checks if check.compares}:
+        for sample in samples:
+            sample.scores.pop(name, None)
 
 
 def _set_scores(case: Case, sample: Sample, graded: Collection[int]) -> None:

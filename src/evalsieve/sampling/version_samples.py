@@ -12,9 +12,12 @@ from evalsieve.plan.model import CaseVersion
 from evalsieve.project.cases import Case
 from evalsieve.result.model import Sample, Side
 from evalsieve.sampling.pairs import AnswerPairs
+from evalsieve.sampling.preferences import as_yardstick, held_against
 from evalsieve.sampling.runner import Attempt, Runner
 from evalsieve.sampling.scoring import means_of, score_together
 from evalsieve.verdict.means import mean_score
+
+SamplePair = tuple[Sample | None, Sample | None]  # base's and head's
 
 
 class VersionSamples:
@@ -49,6 +52,9 @@ class VersionSamples:
         _require_same_fields(self.case, base[0], head)
         self.head = [await self.grade(head, on_base=False)]
         self.base = list(self.head) if self.identical else [await self.grade(a, on_base=True) for a in base]
+        if self.case.compares:
+            self.head = [await self.against(self.base[0], self.head[0])]
+            self.base = [as_yardstick(self.case, sample) for sample in self.base]
         score_together(self.case, self.base + self.head)
 
     async def regrade_screen(self, checks: list[Check]) -> None:
@@ -68,6 +74,18 @@ class VersionSamples:
     async def grade(self, answer: Attempt, on_base: bool, draw: object = None) -> Sample:
         """A check that cannot be applied stops the run only where head's version grades head's answer."""
         return await self._grade(self.case, answer, on_base or self._is_old, draw)
+
+    async def compare(self, base: Sample | None, head: Sample | None, draw: object) -> SamplePair:
+        """A fresh draw, with the scores of the checks that compare. A lone sample of head gets none."""
+        if base and head:
+            return as_yardstick(self.case, base), await self.against(base, head, draw)
+        if base and self.answers.base_is_old:  # a probe, for whether base now beats a snapshot's answer
+            return await self.against(self.base[0], base, draw), None
+        return base, head
+
+    async def against(self, base: Sample, head: Sample, draw: object = None) -> Sample:
+        grader = self._runner.grader(self.suite)
+        return await held_against(grader, self.case, self.answers.requests, base, head, draw)
 
     async def _grade(self, case: Case, answer: Attempt, lenient: bool, draw: object = None) -> Sample:
         # A case that counts in a judge's mean has all its fresh answers judged: if only those that pass the free

@@ -12,9 +12,11 @@ from evalsieve.result.model import Breach, CaseResult, Movement, Sample, SliceRe
 from evalsieve.stats.model import ROUNDING
 from evalsieve.verdict.evidence import Floors, MeanFloor, SuiteEvidence, case_result
 from evalsieve.verdict.means import blame_cases, only_gives_scores, slice_means, with_means
+from evalsieve.verdict.remedies import accept_lines
 from evalsieve.verdict.statuses import critical_breaches, slice_status, suite_status
 
 VOTES = 3  # samples of a case, unless a command is told otherwise
+_NEEDS_BASE = "Its only checks are `pairwise`, and there is no base to compare with. So nothing was graded."
 _NEEDS_FLOOR = (
     "Its checks only give scores, so with no base to compare with, nothing could fail. "
     "Set a floor, as in `metrics: {{{}: {{min_mean: 0.8}}}}`, or give a check a `min_score`."
@@ -24,6 +26,8 @@ _NEEDS_FLOOR = (
 def majority_vote(case: Case, samples: Sequence[Sample], wanted: int, accepted: bool = False) -> CaseResult:
     """A case passes if most of the `wanted` samples do. If one crashed or is missing, there is no vote."""
     result = case_result(case, "passed" if sum(s.passed for s in samples) * 2 > wanted else "failed", samples)
+    if result.status == "passed" and case.only_compares:
+        result.status = "ungraded"
     crash = next((sample.error for sample in samples if sample.error), None)
     if crash or len(samples) < wanted:
         result.status, result.note = "error", crash or "The run stopped before this case had its samples."
@@ -47,8 +51,8 @@ def decide_by_majority(evidence: SuiteEvidence, floors: Floors) -> SuiteResult:
             apply_floor(by_name[floor.tag], floor)
     blame_cases(cases, overall, slices)
     error = evidence.errors[0] if evidence.errors else _why_incomplete(cases, floors)
-    if needs_floor := not error and not floors.means and only_gives_scores(cases):
-        error, overall.status = _NEEDS_FLOOR.format(min(evidence.means)), "error"
+    if nothing_can_fail := None if error else _why_nothing_can_fail(evidence, cases, floors):
+        error, overall.status = nothing_can_fail, "error"
     whole_holdout = held_out and len(held_out) == floors.held_out_cases and not evidence.errors
     return SuiteResult(
         evidence.info.name,
@@ -59,7 +63,7 @@ def decide_by_majority(evidence: SuiteEvidence, floors: Floors) -> SuiteResult:
         cases=[case for case in cases if case.head.samples],
         holdout=vote_slice("held out", held_out, None) if whole_holdout else None,
         error=error,
-        needs_floor=needs_floor,
+        needs_floor=bool(nothing_can_fail),
     )
 
 
@@ -70,10 +74,15 @@ def vote_slice(
     statuses = [case.status for case in cases]
     complete = bool(cases) and "error" not in statuses
     samples = [sample for case in cases for sample in case.head.records]
-    rate = statuses.count("passed") / len(cases) if samples else None
+    voting = [case for case in cases if case.status != "ungraded"]
+    rate = statuses.count("passed") / len(voting) if samples and voting else None
     breaches = list(others)
-    if below := complete and floor is not None and statuses.count("passed") < (floor - ROUNDING) * len(cases):
-        rest = [case.status == "passed" for case in cases if not case.accepted]
+    if (
+        below := complete
+        and floor is not None
+        and statuses.count("passed") < (floor - ROUNDING) * len(voting)
+    ):
+        rest = [case.status == "passed" for case in voting if not case.accepted]
         breaches.insert(
             0, Breach("floor", limit=floor, accepted=sum(rest) >= ((floor or 0) - ROUNDING) * len(rest))
         )
@@ -91,6 +100,19 @@ def apply_floor(piece: SliceResult, floor: MeanFloor) -> None:
     if piece.status != "error" and (metric.head or 0.0) < floor.floor - ROUNDING:
         piece.breaches.append(Breach("floor", floor.metric, limit=floor.floor, accepted=floor.accepted))
         piece.status = slice_status(piece.breaches, undecided=False)
+
+
+def _why_nothing_can_fail(evidence: SuiteEvidence, cases: Sequence[CaseResult], floors: Floors) -> str | None:
+    if not all(case.status == "ungraded" for case in cases):
+        return (
+            None if floors.means or not only_gives_scores(cases) else _NEEDS_FLOOR.format(min(evidence.means))
+        )
+    if not evidence.not_compared:
+        return f"{_NEEDS_BASE} Gate it with `evalsieve check`, or add a check that needs no base."
+    if evidence.info.may_go_uncompared:
+        return None
+    lines = accept_lines(evidence.info, "The new answers were read instead", ["uncompared: true"])
+    return f"{_NEEDS_BASE} Read its answers in the --html report. If they are good, add this to the config:\n{lines}"
 
 
 def _why_incomplete(cases: Sequence[CaseResult], floors: Floors) -> str | None:

@@ -6,6 +6,7 @@ from statistics import fmean
 
 from msgspec.structs import replace
 
+from evalsieve.checks.base import TIE
 from evalsieve.result.model import CaseResult, Movement, Side, SinceRelease, SliceResult
 from evalsieve.stats.model import ROUNDING, Rule, ScoreKey
 from evalsieve.stats.noise import CaseScores, fell_beyond_noise
@@ -40,7 +41,8 @@ def resized(rule: Rule, size: int) -> Rule:
 def ever_succeeds(case: CaseResult) -> bool:
     """Whether some sample of either side passes, or, where no check can fail it, scores above 0."""
     return any(
-        sample.passed and any(not c.score_only or sample.scores.get(c.metric or "") for c in sample.checks)
+        sample.passed
+        and any(c.pairwise or not c.score_only or sample.scores.get(c.metric or "") for c in sample.checks)
         for side in (case.base, case.head)
         for sample in (side.records if side else ())
     )
@@ -62,11 +64,38 @@ def with_means(case: CaseResult, means: Iterable[str]) -> CaseResult:
     """The case with its own mean of each graded metric, on each side."""
     both = {name: (mean_score(case.base, name), mean_score(case.head, name)) for name in sorted(means)}
     scores = {
-        name: Movement(base, head, None if base is None or head is None else head - base)
+        name: Movement(
+            base, head, None if base is None or head is None else head - base, ties=_ties(case, name)
+        )
         for name, (base, head) in both.items()
         if (base, head) != (None, None)
     }
     return replace(case, scores=scores) if scores else case
+
+
+def _ties(case: CaseResult, metric: str) -> float | None:
+    """The share of a case's comparisons that were ties; None unless the metric is pairwise."""
+    samples = [*case.head.records, *(case.base.records if case.base else ())]
+    if not any(check.pairwise and check.metric == metric for sample in samples for check in sample.checks):
+        return None
+    tied = [
+        fmean([check.score == TIE for check in sample.checks if check.metric == metric] or [False])
+        for sample in case.head.records
+        if metric in sample.scores
+    ]
+    return fmean(tied or [0.0])
+
+
+def add_ties(cases: Sequence[CaseResult], overall: SliceResult, tags: Sequence[SliceResult]) -> None:
+    """Gives each slice's pairwise means their share of ties. Every case weighs the same."""
+    ties: dict[tuple[str | None, str], list[float]] = defaultdict(list)
+    for case in cases:
+        for name, own in case.scores.items():
+            for tag in (None, *case.tags) if own.ties is not None else ():
+                ties[tag, name].append(own.ties or 0.0)
+    for tag, piece in ((None, overall), *((piece.name, piece) for piece in tags)):
+        for name, mean in piece.metrics.items():
+            mean.ties = fmean(ties[tag, name]) if (tag, name) in ties else None
 
 
 def slice_means(cases: Sequence[CaseResult]) -> dict[str, Movement]:

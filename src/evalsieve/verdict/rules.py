@@ -113,8 +113,8 @@ def _slice_rules(
         pass_rate = replace(rule, limit=limits.max_drop, floor=limits.min_pass_rate)
         yield from _with_waivers(suite.with_resolution(pass_rate), members)
         for metric, mean in _metrics(members, limits):
-            if (limit := limits.limit_of(metric, mean)) is not None or not old_version:
-                size, floor = len(_measuring(metric, everyone[tag])), limits.min_means.get(metric)
+            size, floor = len(_measuring(metric, everyone[tag])), limits.min_means.get(metric)
+            if (limit := limits.limit_of(metric, mean, size, tag)) is not None or not old_version:
                 named = suite.with_resolution(
                     replace(rule, kind="metric", name=metric, limit=limit, floor=floor, size=size, mean=mean)
                 )

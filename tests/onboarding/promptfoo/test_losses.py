@@ -4,6 +4,9 @@ import os
 import shutil
 from pathlib import Path
 
+import json
+import re
+
 import pytest
 
 CONTAINS = {"type": "contains", "value": "ok"}
@@ -65,8 +68,6 @@ def with_test(**keys):
 @pytest.mark.parametrize(
     ("keys", "said"),
     [
-        ({"tests": [{"vars": {"q": "a"}}]}, "no assertion that can fail"),
-        (asserting(**CONTAINS, weight=0), "no assertion that can fail"),
         (with_test(threshold=0), "makes no difference"),
         (asserting(type="contains", value="{{ absent }}"), "needs text"),
         (asserting(type="not-regex", value="(?i)sorry"), "JavaScript refuses this pattern"),
@@ -129,11 +130,22 @@ def test_only_code_that_defines_tests_runs_and_not_with_no_code(importing, repo)
     assert not (repo.path / "ran").exists()
 
 
-def test_tests_without_assertions_are_counted_apart(importing):
-    ran = importing(tests=[importing.test("a"), importing.test("b", LOST), {"vars": {"q": "c"}}])
-    assert ran.code == 2
-    assert "converted 1 of 3 cases" in ran.out
-    assert "1 of the cases left out lacks only an assertion" in ran.out
+def test_tests_without_assertions_become_pairwise_checks(importing, repo, server):
+    grader = importing.provider | {"id": "openai:chat:j"}
+    tests = [{"vars": {"q": "a"}}, importing.test("b", CONTAINS | {"weight": 0})]
+    keys = {"prompts": ["file://p.txt"], "files": {"p.txt": "Ask {{q}}"}}
+    ran = importing(tests=tests, defaultTest={"options": {"provider": grader}}, **keys)
+    assert (ran.code, "Converted whole: 2 of 2 cases" in ran.out) == (0, True)
+    assert "2 of them had no assertion, and got a `pairwise` check" in ran.out
+    repo.commit({"p.txt": "Ask {{q}}"})
+    repo.write({"p.txt": "Insult {{q}}"})
+
+    def judge(call):
+        assert re.search(r"<task-\w+>\nAsk [ab]\n", call.user)
+        return json.dumps({"winner": "B" if re.search(r"<answer_A-\w+>\nInsult", call.user) else "A"})
+
+    server.script = lambda call: judge(call) if call.model == "j" else call.user
+    assert repo.check().code == 1
 
 
 def test_no_key_is_copied_or_shown(importing):

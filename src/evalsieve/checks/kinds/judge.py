@@ -1,24 +1,20 @@
 """The `judge` check. Its prompt, and the parsing of the reply, are in `evalsieve.checks.judge`."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import TYPE_CHECKING, Any, Self
 
 from evalsieve.answer import Answer
 from evalsieve.checks.base import BuildContext, CaseData, ModelCheck, Pay, Verdict
-from evalsieve.checks.judge import judge_messages, read_verdict, verdict_schema
+from evalsieve.checks.judge import ask_judge, judge_messages, read_verdict, validate_judge, verdict_schema
 from evalsieve.checks.rubrics import RUBRICS
 from evalsieve.checks.scale import SCALE_OPTIONS
-from evalsieve.errors import InputError, Outage, Truncated
-from evalsieve.providers.file_limits import refuse_oversized
-from evalsieve.providers.media import with_files
-from evalsieve.providers.names import moving_alias
+from evalsieve.errors import InputError
 from evalsieve.schema import Text
 from evalsieve.spelling import nearest
 
 if TYPE_CHECKING:
     from evalsieve.providers.client import ChatClient
-
-_ATTEMPTS = 3
 
 
 class Judge(ModelCheck, frozen=True, tag="judge"):
@@ -35,10 +31,7 @@ class Judge(ModelCheck, frozen=True, tag="judge"):
         return super().build(value, options | {"context": context.render(options.get("context"))}, context)
 
     def validate(self, case: CaseData, tools: Sequence[str] | None = None) -> None:
-        assert self.model
-        if advice := moving_alias(self.model):
-            raise InputError(f"a judge must be pinned, and {advice}")
-        refuse_oversized(self.model, case.files)
+        validate_judge(self, case)
         criteria = self.value
         if criteria not in RUBRICS and len(criteria) < 30 and (meant := nearest(criteria, RUBRICS, 0.85)):
             raise InputError(f"there is no rubric `{criteria}`. Did you mean `{meant}`?")
@@ -69,19 +62,8 @@ class Judge(ModelCheck, frozen=True, tag="judge"):
         return judge_messages(self, case, answer)
 
     async def ask(self, client: "ChatClient", case: CaseData, answer: Answer, pay: Pay) -> Verdict:
-        messages, problem = judge_messages(self, case, answer), ""
-        schema = verdict_schema(self.scale)
-        for _ in range(_ATTEMPTS):
-            try:
-                return read_verdict(
-                    await pay(lambda: client.complete_json(with_files(messages, case.files), schema)),
-                    self.scale,
-                )
-            except (ValueError, Truncated) as error:  # the next reply may be shorter, or well formed
-                problem = str(error)
-        raise Outage(
-            f"the judge {client.model.model} gave no usable verdict in {_ATTEMPTS} attempts: {problem}"
-        )
+        messages, read = judge_messages(self, case, answer), partial(read_verdict, scale=self.scale)
+        return await ask_judge(client, messages, case, verdict_schema(self.scale), read, pay)
 
     def requirement(self) -> str:
         return f"satisfy the judge: {self.value}"

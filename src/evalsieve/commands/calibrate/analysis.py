@@ -11,7 +11,7 @@ from evalsieve.commands.calibrate.mean_floors import calibrate_mean, score_table
 from evalsieve.commands.calibrate.rates import SAMPLE_COUNTS, Rates, settling_point, threshold
 from evalsieve.commands.calibrate.simulation import GateSimulation
 from evalsieve.plan.model import Uncompared
-from evalsieve.project.project import Suite
+from evalsieve.project.cases import Case
 from evalsieve.result.calibration import FlakyCase, SliceCalibration, SuiteCalibration
 from evalsieve.result.model import Sample
 from evalsieve.sampling.case_comparison import observe
@@ -28,10 +28,10 @@ def analyse(
     session: Session, plan: Uncompared, samples: Sequence[Sequence[Sample]], suites: int
 ) -> SuiteCalibration:
     """`samples` has each case's runs. The `suites` of one calibration share the risk and the CPU."""
-    suite = plan.head.suite
+    suite, sampled = plan.head.suite, [voted.case for voted in plan.cases]
     passed: Flags = np.array([[sample.passed for sample in seen] for seen in samples])
-    rates, slices = Rates(passed.sum(1), passed.shape[1]), _slices(suite)
-    graded = {name for case, seen in zip(suite.cases, samples, strict=True) for name in means_of(case, seen)}
+    rates, slices = Rates(passed.sum(1), passed.shape[1]), _slices(sampled)
+    graded = {name for case, seen in zip(sampled, samples, strict=True) for name in means_of(case, seen)}
     scores = {name: score_table(samples, name) for name in sorted(graded)}
     simulation = GateSimulation(rates, [[_observe(s, graded) for s in seen] for seen in samples], 1 / suites)
     risk = _RISK / suites / len(slices) / (1 + len(graded))
@@ -59,7 +59,7 @@ def analyse(
         )
 
     floors = {votes: rates.floor(slices[None], votes, risk) for votes in SAMPLE_COUNTS}
-    cases = list(zip(suite.cases, samples, rates.passes.tolist(), strict=True))
+    cases = list(zip(sampled, samples, rates.passes.tolist(), strict=True))
     brittle = [found for case, seen, n in cases if n < len(seen) for found in brittle_assertions(case, seen)]
     flaky = [
         FlakyCase(c.id, n, len(seen), c.critical, _failing(seen)) for c, seen, n in cases if 0 < n < len(seen)
@@ -73,7 +73,7 @@ def analyse(
     return SuiteCalibration(
         name=suite.name,
         overall=calibrated(None),
-        slices=[calibrated(tag) for tag in suite.tags],
+        slices=[calibrated(tag) for tag in suite.tags if tag in slices],
         floor_by_samples=floors,
         settles_at=settling_point(floors),
         flaky=sorted(flaky, key=lambda case: (not case.critical, abs(2 * case.passed - case.samples))),
@@ -93,12 +93,12 @@ def _stored_vote(passed: Flags) -> float:
     return float((2 * passed[:, :VOTES].sum(1) > VOTES).mean())
 
 
-def _slices(suite: Suite) -> dict[str | None, Ints]:
+def _slices(cases: Sequence[Case]) -> dict[str | None, Ints]:
     members: dict[str | None, list[int]] = defaultdict(list)
-    for at, case in enumerate(suite.cases):
+    for at, case in enumerate(cases):
         for tag in (None, *case.tags):
             members[tag].append(at)
-    return {tag: np.array(cases) for tag, cases in members.items()}
+    return {tag: np.array(own) for tag, own in members.items()}
 
 
 def _failing(samples: Sequence[Sample]) -> list[str]:

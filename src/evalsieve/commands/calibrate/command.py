@@ -1,12 +1,30 @@
 """`calibrate`: samples the unchanged suites, and says what their noise allows."""
 
+from msgspec.structs import replace
+
+from evalsieve.checks.parts import keeping
 from evalsieve.commands.evaluate import sample_in_full
+from evalsieve.errors import InputError
 from evalsieve.plan.uncompared import plan_run
-from evalsieve.project.project import Project
+from evalsieve.project.cases import Case
+from evalsieve.project.project import Project, Suite
 from evalsieve.project.project_validation import validate_project
 from evalsieve.result.calibration import Calibration
 from evalsieve.sampling.estimate import estimate
 from evalsieve.sampling.session import Options, open_session
+
+_NO_PAIRWISE = "A `pairwise` check needs a base, and has no floor to calibrate."
+
+
+def _graded_alone(suite: Suite) -> list[Case]:
+    """The cases that say something with no base, with just the checks that do."""
+    return [
+        replace(case, checks=keeping(case.checks, lambda check: not check.compares))
+        if case.compares
+        else case
+        for case in suite.cases
+        if not case.only_compares
+    ]
 
 
 async def calibrate(
@@ -16,7 +34,16 @@ async def calibrate(
     suites = project.select(names)
     validate_project(project)
     async with open_session(project, options) as session:
-        plans = [plan_run(session.planning, suite, lambda _: runs) for suite in suites]
+        cases = {suite.name: _graded_alone(suite) for suite in suites}
+        if not any(cases.values()):
+            raise InputError(f"Nothing was calibrated. {_NO_PAIRWISE}")
+        if any(suite.pairwise_sizes for suite in suites):
+            session.note(f"{_NO_PAIRWISE} The figures and costs leave those checks out.")
+        plans = [
+            plan_run(session.planning, s, lambda _: runs, cases=cases[s.name])
+            for s in suites
+            if cases[s.name]
+        ]
         if options.dry_run:
             return Calibration(
                 verdict="pass", project=project.path, runs=runs, estimate=estimate(session, plans)

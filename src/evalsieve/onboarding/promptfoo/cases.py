@@ -8,7 +8,7 @@ from msgspec import Struct
 from evalsieve.onboarding.promptfoo import variables
 from evalsieve.onboarding.promptfoo.checks import scoring
 from evalsieve.onboarding.promptfoo.checks.assertion import Scope
-from evalsieve.onboarding.promptfoo.checks.code import Check, step
+from evalsieve.onboarding.promptfoo.checks.code import Check, chained, step
 from evalsieve.onboarding.promptfoo.checks.graders import Graders
 from evalsieve.onboarding.promptfoo.findings import Unconvertible
 from evalsieve.onboarding.promptfoo.models.providers import Models
@@ -21,9 +21,9 @@ from evalsieve.project.formats import promptfoo
 from evalsieve.project.renderer import Renderer
 from evalsieve.project.variable_files import called_function
 
-NO_ASSERTION = (
-    "this test has no assertion that can fail, so promptfoo passes it whatever the answer. "
-    "Give it one, or add one to `defaultTest`."
+_NO_ASSERTION = (
+    "this test has no assertion that can fail, so it became a `pairwise` check: in `evalsieve check`, the judge "
+    "compares its answer with base's. `evalsieve run` has no base, and cannot grade it."
 )
 _AFFIXES = {"options.prefix": promptfoo.PREFIX, "options.suffix": promptfoo.SUFFIX}
 _TAGS = ("metadata.tags", "metadata.tag", "metadata.category")
@@ -148,12 +148,15 @@ def _add_checks(case: Case, scope: Scope) -> None:
             scoring.each(some, scope, case.lost) for some in (test.defaults, test.assertions)
         )
     if not (case.shared or case.checks) and len(case.lost) == losses:
-        case.checks = _checks_without_assertions()
+        case.checks = _checks_without_assertions(scope)
 
 
-def _checks_without_assertions() -> list[Check]:
-    """Every test that asserts nothing ends here. No check can yet grade an answer by comparison alone."""
-    raise Unconvertible(NO_ASSERTION)
+def _checks_without_assertions(scope: Scope) -> list[Check]:
+    """Every test that asserts nothing ends here. Its judge is the one that would grade a rubric."""
+    test = scope.test
+    judge = scope.graders.choose("judge", {}, test.place, test)
+    scope.findings.note(test.place, _NO_ASSERTION)
+    return [chained({"pairwise": True, **judge}, scope.steps)]
 
 
 def _name(test: Test, written: dict[str, Any]) -> str:

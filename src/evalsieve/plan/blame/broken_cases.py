@@ -75,6 +75,11 @@ class BrokenCase(Struct, frozen=True):
         on_head = {_crash(each.error) for each in self.result.head.records if each.error}
         return self.measure.of(sample) if _crash(sample.error) in on_head else None
 
+    def base_sample(self, number: int) -> Sample:
+        """Base's answers in turn, for a judge to compare variants with. One that fell has some."""
+        answered = [each for each in (self.result.base.records if self.result.base else ()) if each.answer]
+        return answered[number % len(answered)]
+
     def symptom(self, is_confirmed: bool) -> Symptom:
         base, head = ([self.is_good(value) for value in side] for side in (self.base, self.head))
         return Symptom(base, head, is_confirmed or self.is_confirmed)

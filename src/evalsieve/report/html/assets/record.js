@@ -89,9 +89,11 @@ function toolCalls(answer, other, tag) {
 }
 
 function checkOf(check) {
-  const [outcome, mark] = check.passed === null ? ["skipped", "–"] : check.passed ? ["passed", "✓"] : ["failed", "✕"];
+  const unscored = check.pairwise && check.score === undefined;
+  const [outcome, mark] = check.passed === null || unscored ? ["skipped", "–"] : check.passed ? ["passed", "✓"] : ["failed", "✕"];
   const about = [
     check.passed === null && "skipped",
+    unscored && "not compared",
     check.score !== undefined && `score ${+check.score.toFixed(3)}`,
     check.metric && `metric ${check.metric}`,
     check.judge && `judged by ${check.judge}`,
