@@ -13,6 +13,7 @@ from msgspec import DecodeError, Struct, json
 from evalsieve.errors import CaseError
 
 REFUSALS = "refusals"  # the built-in metric
+TIE = 0.5  # the score of an answer that is neither better nor worse than another
 NEEDS_FIELDS = {"evalsieve": "needs fields"}  # the worker's reply for a check whose answer has none on record
 
 # Characters that take no room: the soft hyphen, zero-width spaces and joiners, and marks of direction or style.

@@ -6,6 +6,7 @@ import re
 
 import pytest
 
+from benchmarks import pairwise as benchmark
 from evalsieve.answer import Answer
 from evalsieve.api import Evals
 from evalsieve.checks.kinds.pairwise import read_winner
@@ -88,6 +89,12 @@ def test_a_judge_that_goes_by_position_or_by_chance_does_not_block(based, picks)
     assert ran.code == 0, ran.text
 
 
+@pytest.mark.parametrize("judge", benchmark.BLIND.values(), ids=benchmark.BLIND)
+def test_such_a_judge_blocks_at_most_one_run_in_a_hundred(judge):
+    blocked, _, _ = benchmark.measure(12, 100, judge)
+    assert blocked <= 0.01
+
+
 def test_cases_that_steadily_lose_are_offset_by_those_that_win(based):
     def has_a_taste(call):
         return winner("A" if ("gentle" in (text := shown(call)[0])) == (int(text[-1]) < 4) else "B")
@@ -108,7 +115,7 @@ def test_the_limit_follows_the_size_unless_it_is_set(based):
 def test_a_change_cannot_loosen_the_limit(based, server):
     repo = based()
     repo.write({"evalsieve.yaml": judge_config(server, gate={"metrics": {"pairwise": {"max_drop": 0.9}}})})
-    ran = repo.check("--no-blame")
+    ran = repo.check()
     assert ran.code == 1
     assert "0.22 to 0.9" in flat(ran.out)
 
@@ -130,7 +137,7 @@ def test_stored_answers_of_base_cannot_hide_a_drop_after_the_provider_improved(b
     repo.run()
     script(server, dislikes_rudeness)
     repo.write({"prompt.md": "rude"})
-    assert repo.check("--no-blame").code == 1
+    assert repo.check().code == 1
 
 
 @pytest.mark.parametrize(
@@ -162,9 +169,14 @@ def test_reading_a_reply(text, score):
         assert read_winner(Answer(text)).score == score
 
 
-def test_an_empty_answer_loses_without_the_judge(based, server):
-    ran = based(listed=5, target=lambda call: "" if call.system == "rude" else "Hi").check()
-    assert (ran.code, judged(server)) == (1, [])
+@pytest.mark.parametrize("reply", ["''", "1 / 0"])
+def test_an_empty_answer_or_a_crash_loses_without_the_judge(repo, server, reply):
+    config, app = judge_config(server), "def answer(input):\n    return {}\n"
+    config["suites"]["bot"] = {"python": "app:answer", "cases": "cases.json"}
+    repo.commit({"evalsieve.yaml": config, "cases.json": cases(3, PAIRWISE), "app.py": app.format("'Hi'")})
+    repo.write({"app.py": app.format(reply)})
+    ran = repo.check()
+    assert (ran.code, judged(server)) == (1, []), ran.text
     assert ran.suite()["overall"]["metrics"]["pairwise"]["head"] == 0
 
 
@@ -194,7 +206,7 @@ def test_run_grades_no_such_case(based, server):
 def test_new_cases_are_compared_and_a_new_suite_says_that_it_was_not(based, server):
     repo = based(listed=1)
     repo.write({"cases.json": cases(9, PAIRWISE)})
-    assert repo.check("--no-blame").code == 1
+    assert repo.check().code == 1
     new = {"prompt": "new.md", "model": "chat", "cases": "new.json"}
     repo.write({"evalsieve.yaml": judge_config(server, suites={"new": new}), "prompt.md": "kind"})
     repo.write({"new.md": "Other", "new.json": [{"id": "n", "input": "Other", "checks": [PAIRWISE]}]})
@@ -220,11 +232,11 @@ def test_a_retired_model_leaves_nothing_to_gate_until_that_is_accepted(based, se
 @pytest.mark.parametrize("is_committed", [True, False])
 def test_against_a_snapshot(based, is_committed):
     repo = based("kind" if is_committed else "nice")
-    assert repo.cli("snapshot", "save", "v1").code == 0
+    assert repo.cli("snapshot", "v1").code == 0
     repo.commit({"prompt.md": "gentle"})
     assert repo.with_outputs("check", "--against", "v1").code == 0
     repo.write({"prompt.md": "rude"})
-    assert repo.with_outputs("check", "--against", "v1", "--no-blame").code == 1
+    assert repo.with_outputs("check", "--against", "v1").code == 1
 
 
 def test_shards(based):
@@ -236,7 +248,7 @@ def test_shards(based):
 
 def test_a_held_out_set_is_compared_and_never_shown(based, repo):
     repo.write({"held.json": [{"id": "h", "input": "Secret", "checks": [PAIRWISE]}]})
-    ran = based(listed=5, suite={"holdout": "held.json"}).check("--no-blame")
+    ran = based(listed=5, suite={"holdout": "held.json"}).check()
     assert ran.suite()["holdout"]["metrics"]["pairwise"]["head"] == 0
     assert "Secret" not in json.dumps(ran.result)
 
@@ -273,7 +285,7 @@ def test_a_field_is_compared(repo, server):
     listed = cases(4, PAIRWISE | {"field": "note", "metric": "manner"})
     repo.commit({"evalsieve.yaml": config, "cases.json": listed, "app.py": app.format("kind")})
     repo.write({"app.py": app.format("rude")})
-    assert "prefers base's answers on manner in bot" in repo.check("--no-blame").out
+    assert "prefers base's answers on manner in bot" in repo.check().out
 
 
 def test_the_python_api_has_no_base(based):

@@ -30,7 +30,6 @@ CallFunction = Callable[[str, dict[str, Any]], Awaitable[object]]
 # Makes one model call, and counts its cost against the run's budget.
 Pay = Callable[[Callable[[], Awaitable[Answer]]], Awaitable[Answer]]
 
-TIE = 0.5  # the score of an answer that is neither better nor worse than another
 _ROUNDING = 1e-12  # 0.7 + 0.1 reaches a `min_score` of 0.8
 
 

@@ -13,7 +13,10 @@ from evalsieve.providers.config import Model
 
 Message = dict[str, Any]  # a chat message, with a `role` and a `content`
 
-CRITICAL_CANNOT_FAIL = "it is critical, but its checks only give scores, so it cannot fail. Give one a `min_score`, or add one that can."
+CRITICAL_CANNOT_FAIL = (
+    "it is critical, but its checks only give scores, so it cannot fail. "
+    "Give one a `min_score`, or add one that can."
+)
 
 
 class Filled(msgspec.Struct, frozen=True):

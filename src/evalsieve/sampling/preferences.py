@@ -9,8 +9,8 @@ from contextlib import suppress
 
 from msgspec.structs import replace
 
-from evalsieve.answer import CheckResult
-from evalsieve.checks.base import TIE, ComparingCheck
+from evalsieve.answer import TIE, CheckResult
+from evalsieve.checks.base import ComparingCheck
 from evalsieve.checks.grader import Grader
 from evalsieve.errors import InputError
 from evalsieve.plan.model import RequestPair

@@ -6,7 +6,7 @@ from statistics import fmean
 
 from msgspec.structs import replace
 
-from evalsieve.checks.base import TIE
+from evalsieve.answer import TIE
 from evalsieve.result.model import CaseResult, Movement, Side, SinceRelease, SliceResult
 from evalsieve.stats.model import ROUNDING, Rule, ScoreKey
 from evalsieve.stats.noise import CaseScores, fell_beyond_noise

@@ -1,11 +1,10 @@
 """What an import refuses to do, and how it says what it left behind."""
 
+import json
 import os
+import re
 import shutil
 from pathlib import Path
-
-import json
-import re
 
 import pytest
 

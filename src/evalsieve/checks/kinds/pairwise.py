@@ -7,8 +7,8 @@ import re
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, Self
 
-from evalsieve.answer import Answer, as_text
-from evalsieve.checks.base import TIE, BuildContext, CaseData, ComparingCheck, Contest, Pay, Verdict
+from evalsieve.answer import TIE, Answer, as_text
+from evalsieve.checks.base import BuildContext, CaseData, ComparingCheck, Contest, Pay, Verdict
 from evalsieve.checks.judge import (
     NO_REASON,
     ask_judge,

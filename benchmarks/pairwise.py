@@ -1,0 +1,145 @@
+"""How often the `pairwise` check blocks, and at how many calls.
+
+    EVALSIEVE_DATA=DIR python -m benchmarks.pairwise [--runs 500] [--cases 5 20 100]
+
+It runs evalsieve's own ordering, prompt, parsing, scores, default limit and gate. Only the models are simulated.
+DIR holds wildbench_scores.csv, from allenai/WildBench: the scores that judges gave to six models' answers. Without
+it, only the judges that ignore the answers are measured.
+"""
+
+import argparse
+import asyncio
+import csv
+import json
+import os
+import random
+import re
+from collections import Counter
+from pathlib import Path
+from statistics import fmean
+from types import SimpleNamespace
+
+from evalsieve.answer import Answer
+from evalsieve.checks.grader import Grader
+from evalsieve.checks.kinds.pairwise import Pairwise
+from evalsieve.project.cases import Case
+from evalsieve.project.thresholds import Thresholds, pairwise_drop
+from evalsieve.providers.config import Model
+from evalsieve.result.model import Sample
+from evalsieve.sampling.preferences import as_yardstick, held_against
+from evalsieve.stats.gate import Gate
+from evalsieve.stats.model import PASSED, Draw, Observation, ScoreKey, ScreenedCase
+from evalsieve.verdict.means import rules_in_force
+from evalsieve.verdict.rules import Definition, Member, suite_rules
+
+JUDGE = Model("openai", "judge")
+STRONG, PEER = "Qwen1.5-72B-Chat-greedy", "reka-flash-20240226"
+WEAKER = ("gpt-3.5-turbo-0125", "gemma-7b-it", "gemma-2b-it")
+_QUALITY = re.compile(r"<answer_[AB]-\w+>\n(\d+)")
+_NO_PROMPT = SimpleNamespace(spare=(), base=SimpleNamespace(variant=SimpleNamespace(suite=None), case=None))
+
+# A judge is a function from the two answers' quality, and chance, to the winner.
+BLIND = {
+    "The judge always prefers the first answer": lambda a, b, chance: "A",
+    "The judge picks at random": lambda a, b, chance: chance.choice("AB"),
+}
+
+
+def by_score(a, b, chance):
+    return "A" if a > b else "B" if b > a else "tie"
+
+
+class Client:
+    """Stands in for the judge's client and for the store of verdicts."""
+
+    identity = "judge"
+
+    def __init__(self, judge, chance):
+        self.judge, self.chance, self.calls = judge, chance, 0
+
+    def __getitem__(self, model):
+        return self
+
+    async def get(self, key, judge, ask):
+        return await ask(lambda call: call())
+
+    async def complete_json(self, messages, schema):
+        self.calls += 1
+        a, b = map(int, _QUALITY.findall(messages[-1]["content"]))
+        return Answer(json.dumps({"winner": self.judge(a, b, self.chance)}))
+
+
+async def check(size, seed, judge, qualities=lambda chance: ([5], [5])):
+    """Returns the status of one run and its calls. `qualities` gives those that a case's answers have on each side."""
+    chance = random.Random(seed)
+    client = Client(judge, chance)
+    grader = Grader(client, client, None, None, False)
+    cases = [Case(f"{seed}-{n}", "Question", [Pairwise(True, model=JUDGE)]) for n in range(size)]
+    pools, drawn = [qualities(chance) for _ in cases], Counter()
+    unscored = await grader.grade(cases[0], Answer("Any"))
+
+    async def pair(at):
+        drawn[at] += 1
+        base, head = (
+            Sample(True, unscored, Answer(f"{chance.choice(pool)} from side {side}"))
+            for side, pool in enumerate(pools[at])
+        )
+        head = await held_against(grader, cases[at], _NO_PROMPT, base, head, drawn[at])
+        scores = (sample.scores["pairwise"] for sample in (as_yardstick(cases[at], base), head))
+        return [Observation({PASSED: 1.0, ScoreKey("metric", "pairwise"): score}) for score in scores]
+
+    limits = Thresholds().with_means(["pairwise"], {"pairwise": pairwise_drop(size, None)})
+    suite = Definition(cases, [Member(*each) for each in enumerate(cases)], lambda tag: limits)
+    rules = [r for r in rules_in_force(list(suite_rules(suite)), {"pairwise"}) if r.is_suite_quality]
+    gate = Gate([ScreenedCase(*([seen] for seen in await pair(at))) for at in range(size)], rules)
+    while requests := gate.next_round():
+        assert all(request.sides == "pair" for request in requests)
+        gate.record([(request, Draw(*await pair(request.case))) for request in requests])
+    statuses = {finding.status for finding in gate.findings()}
+    return next(s for s in ("fail", "too_close", "pass") if s in statuses), 2 * drawn.total() + client.calls
+
+
+def measure(size, runs, *world):
+    """Returns the shares of runs that block and that are too close to call, and the mean of their calls."""
+
+    async def every_run():
+        return [await check(size, seed, *world) for seed in range(runs)]
+
+    statuses, calls = zip(*asyncio.run(every_run()), strict=True)
+    return statuses.count("fail") / runs, statuses.count("too_close") / runs, fmean(calls)
+
+
+def wildbench_worlds(file):
+    """Yields each scenario's name, and how it draws a case. The judge prefers the answer that GPT-4o scored higher."""
+    with file.open(encoding="utf-8") as text:
+        rows = list(csv.DictReader(text))
+
+    def scores(base, head):
+        return [[int(row[f"{name} by gpt-4o-2024-05-13"]) for name in (base, head)] for row in rows]
+
+    peers = scores(STRONG, PEER)
+    yield "Harmless, on a sampling model", lambda chance: [chance.choice(peers)] * 2
+    yield "Harmless, at temperature 0", lambda chance: [[q] for q in chance.sample(chance.choice(peers), 2)]
+    for weaker in WEAKER:
+        pairs = scores(STRONG, weaker)
+        lost, won = fmean(a > b for a, b in pairs), fmean(a < b for a, b in pairs)
+        name = f"To {weaker}: base preferred {lost:.0%} to {won:.0%}"
+        yield name, lambda chance, pairs=pairs: [[q] for q in chance.choice(pairs)]
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("--runs", type=int, default=500)
+    parser.add_argument("--cases", type=int, nargs="+", default=[5, 20, 100])
+    options = parser.parse_args()
+    worlds = {name: (judge,) for name, judge in BLIND.items()}
+    if data := os.environ.get("EVALSIEVE_DATA"):
+        worlds |= {name: (by_score, q) for name, q in wildbench_worlds(Path(data, "wildbench_scores.csv"))}
+    print("| Blocked / too close to call / calls |", " | ".join(f"{n} cases" for n in options.cases), "|")
+    for name, world in worlds.items():
+        cells = ("{:.1%} / {:.0%} / {:.0f}".format(*measure(n, options.runs, *world)) for n in options.cases)
+        print(f"| {name} | {' | '.join(cells)} |", flush=True)
+
+
+if __name__ == "__main__":
+    main()
