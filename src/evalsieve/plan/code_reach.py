@@ -45,7 +45,9 @@ class CodeReachFinder:
     async def _find(self) -> CodeReach:
         code, edits_manifest = self._code, any(map(is_manifest, self._changed))
         base, head = map(self._context.targets.target, (self._base, self._head))
-        code.watch_generated_files(*(side for side in (base, head) if isinstance(side, CodeTarget)))
+        sides = [side for side in (base, head) if isinstance(side, CodeTarget)]
+        code.watch_generated_files(*sides)
+        code.watch_servers(*sides)
         if edits_manifest and (self._config.setup or self._match.saved):
             code.separate_packages()  # a build may use any package
         if self._match.saved:  # against a snapshot, everything runs
@@ -55,6 +57,8 @@ class CodeReachFinder:
         if (may_skip or edits_manifest or variables) and is_traceable(self._config, code.known):
             afresh = edits_manifest or variables
             code.loaded = await target_loads(self._context, self._match, code.cases, afresh)
+        if isinstance(head, CodeTarget) and not code.loaded.failure:
+            head.refuse_shared_server(code.loaded.reads)
         code.check_variables(self._variables)
         if edits_manifest and (reach := code.separate_packages()):
             return reach

@@ -184,7 +184,7 @@ def _with_release(
         why = f"its commit, {snapshot.commit[:7]}, is not in this clone."
     elif release is None:
         why = f"its config cannot be read. {baseline.error or ''}".strip()
-    elif release.config.http:
+    elif release.config.http or release.config.base_env:
         why = "its target is a service, which has moved on."
     else:
         return SuiteMatch(head.project, head, runnable(release, head), saved=saved)
@@ -192,10 +192,12 @@ def _with_release(
 
 
 def runnable(base: Suite, head: Suite) -> Suite:
-    """A change that adds a `setup` command or base's URL says how to run base too."""
+    """A change that adds a `setup` command, or base's URL or variables, says how to run base too."""
     config, service = base.config, head.config.http
     if head.config.setup and not config.setup and not config.http:
         config = replace(config, setup=head.config.setup)
+    if base_env := head.config.base_env or config.base_env:
+        config = replace(config, env=config.env | base_env)
     if config.http and isinstance(service, Service) and service.base:
         has_own = isinstance(config.http, Service) and config.http.base
         config = config if has_own else replace(config, http=service)

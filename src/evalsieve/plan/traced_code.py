@@ -15,6 +15,7 @@ from evalsieve.project.revision import Commit
 from evalsieve.targets.code.digests import BUILT, BUILT_FROM, UNSEEN, UNWATCHED, covers, may_be_data, path_in
 from evalsieve.targets.code.generator_inputs import GeneratorInputs
 from evalsieve.targets.code.rehearsal import Loaded
+from evalsieve.targets.code.servers import SharedServers
 from evalsieve.targets.code.support import SupportFunction
 from evalsieve.targets.code.target import CodeTarget
 
@@ -56,6 +57,12 @@ class TracedCode:
         inputs = GeneratorInputs(self._match.base, self._head, self._changed, self._used_by_suite)
         for side in sides:
             side.generator_inputs = inputs
+
+    def watch_servers(self, *sides: CodeTarget) -> None:
+        """Has the code refuse to take both sides' answers from one server."""
+        servers = SharedServers(self._head, self._changed, self._used_by_suite)
+        for side in sides:
+            side.shared_servers = servers
 
     def separate_packages(self, own_language: bool = False) -> CodeReach | None:
         """Gives each side its own packages if one changed that the code may load.

@@ -114,6 +114,7 @@ class SuiteConfig(ThresholdsConfig, frozen=True, kw_only=True):
     setup: Text | None = None
     interpreter: Text | None = None
     env: dict[str, str] = {}
+    base_env: dict[str, str] = {}
     timeout: Positive = 300.0
     record: bool | dict[str, Text] = True
     uses: Paths = []

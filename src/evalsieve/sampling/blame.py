@@ -119,6 +119,6 @@ def _searchable(plan: SuitePlan, suite: SuiteResult) -> Compared:
     """Raises InputError, with the reason, if there is nothing between base and head that could run."""
     if not isinstance(plan, Compared) or suite.not_compared or plan.saved_stands_in:
         raise InputError("Its base cannot run, so no part of the change can be undone.")
-    if plan.base.suite.config.http or plan.head.suite.config.http:
+    if plan.base.suite.config.http or plan.head.suite.config.http or plan.head.suite.config.base_env:
         raise InputError("Its target is a service, which cannot run with part of the change undone.")
     return plan

@@ -15,11 +15,6 @@ from evalsieve.onboarding.promptfoo.prompts import Prompt, is_selected
 from evalsieve.onboarding.promptfoo.sources import DOCUMENTS, Sources, entries, is_file
 from evalsieve.onboarding.promptfoo.tests import Test
 
-_ONE_SERVER = (
-    "this provider names a server on this machine. If that is your application, base and head would both ask it, "
-    "and `check` would miss changes to it. Call its code instead, or use an `http` target with a `base`."
-)
-
 
 class Reading(Struct):
     """How promptfoo's assertions get a provider's answer. Suites with equal readings can share their cases."""
@@ -83,8 +78,6 @@ def _of_provider(
             )
             suite.name = suite.name or slug(identifier.rpartition("/")[2])
             suite.target = {language_of(function): function} | programs.used_files(identifier, models.sources)
-            if programs.calls_own_server(identifier, models.sources):
-                models.findings.note(place, _ONE_SERVER)
         elif services.is_service(identifier):
             suite.name, suite.target = (
                 suite.name or "service",

@@ -31,6 +31,7 @@ INSTALLED = "*installed "  # a folder of installed packages
 SETTINGS = "*settings "  # a manifest, apart from what it installs
 ENV_FILE = "*env file "  # these two depend on the suite, so `TargetEnvironment` has their digests
 VARIABLE = "*variable "
+SERVER = "*server "  # the address that answers in a model's place. It has no digest.
 
 _FOLDER = "folder"
 NODE_RECORDS = (".package-lock.json", ".pnpm/lock.yaml", ".yarn-integrity", ".yarn-state.yml")
@@ -71,7 +72,7 @@ class DependencyDigests:
         if name in (EVERYTHING, UNSEEN, UNWATCHED):
             paths = (path for path in revision.files if covers(name, path))
             return digest([(os.fsencode(path), self.of(path)) for path in paths]).hex()
-        if name.startswith(BUILT):
+        if name.startswith((BUILT, SERVER)):
             return None
         if name.startswith(BUILT_FROM):
             return self.of(name.removeprefix(BUILT_FROM))

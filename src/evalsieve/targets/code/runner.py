@@ -192,7 +192,9 @@ class CodeRunner:
 
     def _shared(self, suite: Suite) -> tuple[str, ...]:
         on_head = self.counterparts.get(suite, suite)
-        return tuple(on_head.project.locate(glob) for glob in as_list(on_head.config.shared))
+        return tuple(
+            on_head.project.locate(glob) for glob in as_list(on_head.config.shared) if "://" not in glob
+        )
 
     async def _build(self, config: SuiteConfig, recipe: Recipe) -> Workspace:
         workspace = Workspace(self._project, self._environ, self._processes, recipe, self._setup_calls)

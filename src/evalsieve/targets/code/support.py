@@ -31,6 +31,10 @@ class SupportFunction(CodeTarget):
         async with self._turn(launcher), self._workers.lend(launcher, self.reference, record=False) as worker:
             return (await worker.run("call", arguments, self._config.timeout)).value
 
+    def _asked_servers(self, trace: Trace) -> dict[str, str | None]:
+        """The answers are a model's, whatever this asks."""
+        return {}
+
     def vouch_for(self, answer: Answer) -> None:
         """Adds to an answer what the function has loaded so far."""
         if self._trace:

@@ -11,16 +11,20 @@ from evalsieve.errors import CaseError, InputError
 from evalsieve.impact.mentions import SOURCE, mentioned_variables
 from evalsieve.project.cases import Case
 from evalsieve.project.project import Suite
+from evalsieve.schema import as_list
 from evalsieve.targets.code.digests import (
     ENV_FILE,
     EVERYTHING,
     IGNORED,
+    SERVER,
+    UNSEEN,
     VARIABLE,
     DependencyDigests,
 )
 from evalsieve.targets.code.environment import TargetEnvironment
 from evalsieve.targets.code.generator_inputs import GeneratorInputs
 from evalsieve.targets.code.launcher import Launcher
+from evalsieve.targets.code.servers import SharedServers, declared, own_servers, requests_in_script
 from evalsieve.targets.code.trace import Trace
 
 _MAX_READS = 1000  # each is stored with every answer
@@ -45,6 +49,11 @@ class CodeTarget(ABC):
         self._reads: dict[str, str | None] = {}
         self._seen: set[str] = set()
         self.generator_inputs: GeneratorInputs | None = None  # of the change that is being checked
+        self.shared_servers: SharedServers | None = None
+        self._servers: tuple[object, dict[str, str | None]] = (
+            None,
+            {},
+        )  # with the state of the trace that gave them
 
     @abstractmethod
     def key(self, case: Case) -> bytes: ...
@@ -63,14 +72,16 @@ class CodeTarget(ABC):
 
         twin = copy(self)
         twin.open_launcher, twin.files, twin.generator_inputs = ready, (), None
-        twin._reads, twin._seen = {}, set()
+        twin._reads, twin._seen, twin._servers, twin.shared_servers = {}, set(), (None, {}), None
         return twin
 
     async def answer(self, case: Case) -> Answer:
         launcher = await self.open_launcher()
         async with self._turn(launcher):
             answer = await self._run(launcher, case)
+            launcher.trace.called_model |= bool(answer.steps or answer.other_calls)  # through the proxy, too
         self.add_loads(answer, launcher.trace)
+        self.refuse_shared_server(answer.reads)
         return answer
 
     def add_loads(self, answer: Answer, trace: Trace) -> None:
@@ -78,6 +89,9 @@ class CodeTarget(ABC):
         answer.packages = sorted(trace.packages) if trace.started else None
 
     def accepts(self, answer: Answer) -> bool:
+        """A server may be restarted with other code at any time, so its answers are not reused."""
+        if any(name.startswith(SERVER) for name in answer.reads):
+            return False
         return self.still_holds(answer.reads) and not self.generator_problem(answer.reads)
 
     def still_holds(self, reads: Mapping[str, str | None]) -> bool:
@@ -106,6 +120,27 @@ class CodeTarget(ABC):
         if problem := self.generator_problem(trace.dependencies):
             raise InputError(problem)
 
+    def refuse_shared_server(self, reads: Collection[str]) -> None:
+        if self.shared_servers and (problem := self.shared_servers.problem(self, reads)):
+            raise InputError(problem)
+
+    def _asked_servers(self, trace: Trace) -> dict[str, str | None]:
+        """Returns the servers that answer for the code, as dependencies. Code that calls a model has none."""
+        may_use_curl = UNSEEN in trace.dependencies or bool(self._config.command)
+        if trace.called_model or not (trace.requests or may_use_curl):
+            return {}
+        if self._servers[0] != (state := (len(trace.requests), len(trace.dependencies))):
+            paths = {*trace.dependencies, *set(self.files).difference(self._suite.used_files)}
+            texts = [self._digests.text(path) for path in paths if self._digests.is_source(path)]
+            source = "\n".join([" ".join(as_list(self._config.command or [])), *texts])
+            requests = [*trace.requests, *(requests_in_script(source) if may_use_curl else ())]
+            servers = own_servers(requests, "\n".join([source, *self._environment.variables.values()]))
+            self._servers = (
+                state,
+                {SERVER + server: None for server in sorted(servers - declared(self._suite))},
+            )
+        return self._servers[1]
+
     def digest(self, name: str) -> str | None:
         if name.startswith(VARIABLE):
             return self._environment.variable_digest(name.removeprefix(VARIABLE))
@@ -121,7 +156,7 @@ class CodeTarget(ABC):
             if len(names) > _MAX_READS or EVERYTHING in names:
                 names = {EVERYTHING, *(name for name in names if name.startswith("*"))}
             self._reads = {name: self.digest(name) for name in sorted(names)}
-        return self._reads
+        return self._reads | servers if (servers := self._asked_servers(trace)) else self._reads
 
     def _variables(self, loaded: set[str]) -> set[str]:
         texts = (self._digests.text(path) for path in loaded if path.endswith(SOURCE))

@@ -10,6 +10,7 @@ scripts/startup/evalsieve_reads.py and scripts/node/events.cjs log pairs of a ki
     deferred                  an import within a library's function, which a stopped rehearsal may not have got to
     variable                  an environment variable that was looked up, if they are watched
     start, spawn, online      the process began, started another program, or opened a connection
+    request, model            the method and origin of an HTTP request to neither a model nor a database; a model call
     stop                      a rehearsal got to a model call
 
 native_reads.py adds the files that were read out of their sight.
@@ -80,7 +81,8 @@ class Trace:
         self.installed_files: list[str] = []
         self.opened: set[str] = set()  # the copy's files that a hook saw being opened
         self.native_reads: set[str] = set()  # those that none saw
-        self.started = self.online = self.stopped = False
+        self.requests: set[str] = set()
+        self.started = self.online = self.stopped = self.called_model = False
         self._events: dict[bytes, list[str]] = {}  # each with the files that it opens
         self._written: set[str] = set()
         self._installed = InstalledFiles()
@@ -140,6 +142,10 @@ class Trace:
                 self.stopped = True
             case "online":
                 self.online = True
+            case "request":
+                self.requests.add(subject)
+            case "model":
+                self.called_model = True
             case "spawn":
                 self.dependencies.add(UNSEEN)
             case "variable":

@@ -1,6 +1,5 @@
 """Converts a provider that is the user's own script or command."""
 
-import re
 import shlex
 from typing import Any
 
@@ -29,16 +28,6 @@ def function(role: str, provider: dict[str, Any], models: Models) -> str:
         return models.adapters.function(role, None, settings | {"command": _words(identifier)})
     file, name = models.sources.script(identifier.removeprefix("python:"))
     return models.adapters.function(role, file, settings | name)
-
-
-def calls_own_server(identifier: str, sources: Sources) -> bool:
-    """Whether a script names an address on this machine, which may be the application's and not a model's."""
-    file = (
-        None
-        if identifier.startswith(("exec:", "echo"))
-        else sources.script(identifier.removeprefix("python:"))[0]
-    )
-    return bool(file and re.search(r"//(localhost|127\.0\.0\.1)", sources.text(file)))
 
 
 def used_files(identifier: str, sources: Sources) -> dict[str, Any]:

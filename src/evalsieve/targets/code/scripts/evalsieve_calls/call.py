@@ -20,6 +20,8 @@ from . import read_settings
 SETTINGS = read_settings()
 _STOPS = ("CancelledError", "Cancelled", "GeneratorExit", "KeyboardInterrupt", "SystemExit")
 _LARGE, _TOO_LARGE = 2**18, 2**23  # a request's bytes: before, and after, its files are left out
+_TRACE = os.environ.get("EVALSIEVE_READS")
+_traced: set[tuple[str, str]] = set()
 _numbers = itertools.count()
 
 
@@ -86,14 +88,13 @@ def begin(describe: Callable[[], tuple[str, str, Any]], is_async: bool = False) 
     """Returns a call if the request is a model's. `describe` gives its method, URL and body."""
     try:
         method, url, body = describe()
-        if method.upper() != "POST" or url.startswith(
-            tuple(SETTINGS["own_urls"])
-        ):  # the proxy has its own record
+        if url.startswith(tuple(SETTINGS["own_urls"])):  # the proxy has its own record
             return None
         from .endpoints import recognise
 
         body = _bytes_of(body)
         endpoint = recognise(method, url, body, SETTINGS["base_urls"])
+        _trace(method, url, is_model=endpoint is not None and endpoint.kind != "possible")
         if endpoint and SETTINGS["stop_log"]:
             stop()
         if endpoint is None or endpoint.kind == "possible":
@@ -103,6 +104,20 @@ def begin(describe: Callable[[], tuple[str, str, Any]], is_async: bool = False) 
         if SETTINGS["stop_log"]:  # it may be a model call, which must not be sent
             raise
         return None
+
+
+def _trace(method: str, url: str, is_model: bool) -> None:
+    """Tells the trace whom the code asks. Only the origin is noted, since the rest may hold a key."""
+    from urllib.parse import urlsplit
+
+    from .endpoints import is_for_a_database
+
+    parts = urlsplit(url)
+    origin = f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}"
+    event = ("model", "") if is_model else ("request", f"{method.upper()} {origin}")
+    if _TRACE and event not in _traced and (is_model or not is_for_a_database(url)):
+        _traced.add(event)
+        evalsieve_log.append(_TRACE, event)
 
 
 def note_unrecorded(protocol: str, url: Any = None) -> None:
@@ -116,6 +131,7 @@ def note_unrecorded(protocol: str, url: Any = None) -> None:
                 url, SETTINGS["base_urls"]
             ):
                 return
+        _trace("", "", is_model=True)
         if SETTINGS["stop_log"]:
             stop()
         evalsieve_log.append(SETTINGS["log"], ["unrecorded", "start", ["", "", protocol, "", 0]])

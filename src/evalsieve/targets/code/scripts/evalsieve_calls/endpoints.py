@@ -16,6 +16,7 @@ _MODEL_PATH, _SHARED_PATH, _FREE_PATH = (
 PROVIDER_HOST = re.compile(f"({'|'.join(_RULES['provider_hosts'])})$")
 GRPC_METHOD = re.compile(f"({'|'.join(_RULES['grpc_methods'])})$")
 _STREAMING_PATH = re.compile(f"({'|'.join(_RULES['streaming_paths'])})$")
+_DATABASE_PATH = re.compile("|".join(_RULES["database_paths"]))
 
 
 class Endpoint(NamedTuple):
@@ -58,6 +59,10 @@ def leads_to_a_model(url: str, base_urls: Sequence[str]) -> bool:
     if _STREAMING_PATH.search(parts.path.rstrip("/")) and ("model=" in parts.query or "/v1/" in parts.path):
         return True
     return recognise("POST", url, b"", base_urls) is not None
+
+
+def is_for_a_database(url: str) -> bool:
+    return bool(_DATABASE_PATH.search(urlsplit(url).path))
 
 
 def _is_provider(origin: str, path: str, base_urls: Sequence[str]) -> bool:

@@ -2,7 +2,8 @@
 "use strict";
 
 const { append } = require("../log.cjs");
-const { leadsToAModel, recognise } = require("./endpoints.cjs");
+const { emit } = require("../events.cjs");
+const { DATABASE_PATH, leadsToAModel, recognise } = require("./endpoints.cjs");
 
 const settings = JSON.parse(process.env.EVALSIEVE_CALLS);
 const prefix = `${process.pid}-${Math.random().toString(36).slice(2)}`; // threads share a process id
@@ -24,6 +25,13 @@ function safely(action) {
 function endpointOf(url, body) {
   if (settings.own_urls.some((own) => url.startsWith(own))) return null; // the proxy has its own record
   return safely(() => recognise(url, body, settings.base_urls));
+}
+
+/** Tells the trace of a request that is not a model's. Only the origin is noted, since the rest may hold a key. */
+function traceRequest(method, url) {
+  const { origin, pathname } = new URL(url);
+  const isOurs = settings.own_urls.some((own) => url.startsWith(own));
+  if (!isOurs && !DATABASE_PATH.test(pathname)) emit("request", `${method} ${origin}`);
 }
 
 /** Returns a body that can be seen without using it up, and null for any other. */
@@ -60,6 +68,7 @@ function stop() {
 /** Notes that a model is reached in a way that cannot be recorded. With a `url`, only if that is a model's. */
 function noteUnrecorded(protocol, url) {
   if (url && !leadsToAModel(url, settings.base_urls)) return;
+  safely(() => emit("model", ""));
   if (settings.stop_log) stop();
   append(settings.log, ["unrecorded", "start", ["", "", protocol, "", 0]]);
 }
@@ -73,6 +82,7 @@ class Call {
   /** Returns a call if the POST is a model's. */
   static begin(url, body) {
     const endpoint = endpointOf(url, body);
+    safely(() => (endpoint && endpoint.kind !== "possible" ? emit("model", "") : traceRequest("POST", url)));
     if (endpoint && settings.stop_log) stop();
     if (!endpoint || endpoint.kind === "possible") return null;
     const hash = require("node:crypto").createHash("sha256").update(url);
@@ -134,4 +144,4 @@ function decompress(encoding, data) {
 
 process.on("exit", () => compressed.forEach((call) => call.end("stop")));
 
-module.exports = { Call, bytesOf, noteUnrecorded, safely, settings, spy };
+module.exports = { Call, bytesOf, noteUnrecorded, safely, settings, spy, traceRequest };

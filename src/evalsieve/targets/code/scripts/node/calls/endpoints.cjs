@@ -9,6 +9,7 @@ const [MODEL_PATH, SHARED_PATH, FREE_PATH] = ["model_paths", "shared_paths", "fr
 const PROVIDER_HOST = new RegExp(`^(${rules.provider_hosts.join("|")})$`);
 const STREAMING_PATH = new RegExp(`(${rules.streaming_paths.join("|")})$`);
 
+exports.DATABASE_PATH = new RegExp(rules.database_paths.join("|"));
 exports.GRPC_METHOD = new RegExp(`^(${rules.grpc_methods.join("|")})$`);
 
 /** Whether a request whose body cannot be seen, such as a WebSocket's, is to a model's API. */

@@ -1,7 +1,7 @@
 // Observes the http, https and http2 modules, on which axios, node-fetch and the AWS SDK run.
 "use strict";
 
-const { Call, bytesOf, noteUnrecorded, safely, settings, spy } = require("./call.cjs");
+const { Call, bytesOf, noteUnrecorded, safely, settings, spy, traceRequest } = require("./call.cjs");
 const { GRPC_METHOD } = require("./endpoints.cjs");
 
 /** Returns the URL of an http or https request, which may go through a proxy. */
@@ -106,6 +106,7 @@ function patch() {
   });
   spy(prototype, "end", function (piece, encoding) {
     if (this.hasHeader("upgrade")) noteUnrecorded("WebSocket", urlOf(this));
+    if (this.method !== "POST") traceRequest(this.method, urlOf(this));
     observed(this)?.write(piece, encoding);
     return observed(this)?.call;
   });

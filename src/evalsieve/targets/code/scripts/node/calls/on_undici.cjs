@@ -2,7 +2,7 @@
 "use strict";
 
 const channels = require("node:diagnostics_channel");
-const { Call, bytesOf, noteUnrecorded, safely, spy } = require("./call.cjs");
+const { Call, bytesOf, noteUnrecorded, safely, spy, traceRequest } = require("./call.cjs");
 
 const calls = new WeakMap(); // by request
 const kept = []; // before Node 20, a channel is collected with its subscribers
@@ -16,9 +16,9 @@ function subscribe(name, listener) {
 /** Calls `inspect` with each POST, its URL and its body, before any of it is sent. */
 function onPost(inspect) {
   subscribe("create", ({ request }) => {
-    if (request.method !== "POST" && !request.upgrade) return;
     const url = request.path.startsWith("/") ? new URL(request.origin).origin + request.path : request.path;
     if (request.upgrade) return noteUnrecorded("WebSocket", url);
+    if (request.method !== "POST") return traceRequest(request.method, url);
     const { body, contentLength } = request;
     // fetch hands over even a string as a generator. One of a known length is in memory, so it can be read ahead.
     const inMemory = contentLength > 0 && contentLength < 2 ** 26 && body?.[Symbol.toStringTag] === "AsyncGenerator";
