@@ -192,7 +192,10 @@ def run_evalsieve(folder, conversion):
 def compare(file, command, server, rounds):
     """Counts, and a line for each difference."""
     folder, config = file.parent, parse_yaml(file.read_text(encoding="utf-8"), file.name)
-    conversion, imported = convert(file, Choices(folder / OUTPUT), {}), folder / OUTPUT / "evalsieve.yaml"
+    conversion, imported = (
+        convert(file, Choices(folder / OUTPUT, before_running=lambda _: None), {}),
+        folder / OUTPUT / "evalsieve.yaml",
+    )
     imported.write_text(
         json.dumps(point_evalsieve(parse_yaml(imported.read_text(encoding="utf-8"), OUTPUT), server.url))
     )

@@ -2,6 +2,7 @@
 
 import os
 import shlex
+from functools import cache
 from pathlib import Path
 
 import click
@@ -49,15 +50,25 @@ def promptfoo(
     """Convert CONFIG, by default promptfooconfig.yaml, with its prompts, providers and tests.
 
     No file is overwritten and no key is copied.
-    The only code that runs is what defines the config or its tests.
+    Code that defines the config, its tests or its settings RUNS, as in promptfoo, unless --no-code is given.
     Exit 0: everything converted. Exit 2: something did not, and is listed.
     """
     file = find_config(config)
-    choices = Choices((output or file.parent).resolve(), providers, judge, keep_partial, not no_code)
+    choices = Choices(
+        (output or file.parent).resolve(),
+        providers,
+        judge,
+        keep_partial,
+        None if no_code else cache(_announce),
+    )
     imported = import_config(file, choices, os.environ)
     findings = imported.summary.text(Path.cwd(), _PLACES_SHOWN if imported.written else None)
     click.echo(for_terminal("\n".join(filter(None, [findings, _outcome(imported, choices)]))))
     return 0 if imported.is_whole else 2
+
+
+def _announce(code: str) -> None:
+    click.echo(for_terminal(f"Running {code}, as promptfoo would. With --no-code, nothing runs."), err=True)
 
 
 def _outcome(imported: Imported, choices: Choices) -> str:

@@ -8,7 +8,7 @@ from msgspec import Struct
 from evalsieve.onboarding.promptfoo import variables
 from evalsieve.onboarding.promptfoo.checks import scoring
 from evalsieve.onboarding.promptfoo.checks.assertion import Scope
-from evalsieve.onboarding.promptfoo.checks.code import Check, chained, step
+from evalsieve.onboarding.promptfoo.checks.code import Check, chained
 from evalsieve.onboarding.promptfoo.checks.graders import Graders
 from evalsieve.onboarding.promptfoo.findings import Unconvertible
 from evalsieve.onboarding.promptfoo.models.providers import Models
@@ -119,10 +119,8 @@ class CaseWriter(Struct):
         case.is_askable = not lost
         computed = {name for name, value in case.vars.items() if called_function(value)}
         with findings.attempt(test.place, lost):
-            transform = test.settings.get("options.transform") or test.settings.get("options.postprocess")
-            steps = reading.steps + ([step(transform, sources, adapters)] if transform else [])
             common = (sources, findings, self.models, self.graders, self.renderer)
-            _add_checks(case, Scope(*common, test, resolved, values, computed, steps, reading.tools))
+            _add_checks(case, Scope(*common, test, resolved, values, computed, reading))
         return case
 
 
@@ -156,7 +154,7 @@ def _checks_without_assertions(scope: Scope) -> list[Check]:
     test = scope.test
     judge = scope.graders.choose("judge", {}, test.place, test)
     scope.findings.note(test.place, _NO_ASSERTION)
-    return [chained({"pairwise": True, **judge}, scope.steps)]
+    return [chained({"pairwise": True, **judge}, scope.reading.steps + scope.test_steps)]
 
 
 def _name(test: Test, written: dict[str, Any]) -> str:

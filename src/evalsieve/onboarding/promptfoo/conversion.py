@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -23,12 +23,11 @@ from evalsieve.onboarding.promptfoo.tests import Test, TestReader
 from evalsieve.project.renderer import Renderer, is_template
 
 _READ = {"description", "prompts", "providers", "targets", "tests", "defaultTest", "scenarios", "env"}
-_REFERENCED = {"$schema", "assertionTemplates", "definitions"}
+_REFERENCED = {"$schema", "extensions", "assertionTemplates", "definitions"}
 _RETURNS_CONFIG = re.compile(
     r"""\bconfig["']?\s*:\s*[{\w]|\bprompt\b.*,\s*config\s*,?\s*\}|^\s*config,?$""", re.MULTILINE
 )
 _GAPS = {
-    "extensions": "`extensions` are hooks that may change any test or verdict, and do not run here. Review them.",
     "nunjucksFilters": "`nunjucksFilters` are JavaScript. Put their results in variables.",
     "redteam": "`redteam` generates its tests. Import the file that `promptfoo redteam generate` writes.",
 }
@@ -39,7 +38,9 @@ class Choices(Struct, frozen=True):
     providers: Sequence[str] = ()  # instead of the config's
     judge: str | None = None
     keep_partial: bool = False
-    run_code: bool = True  # that which defines the config or its tests
+    before_running: Callable[[str], None] | None = (
+        None  # is told of the code that runs. Without it, none does.
+    )
 
 
 class Conversion(Struct):
@@ -57,7 +58,7 @@ class Conversion(Struct):
 def convert(file: Path, choices: Choices, environ: Mapping[str, str]) -> Conversion:
     findings, top = Findings(), Place(file)
     sources = Sources(file, choices.output, findings)
-    generator = Generator(sources, findings, choices.run_code)
+    generator = Generator(sources, findings, choices.before_running)
     config = (
         generator.run(FILE + file.name, "", [[]], top)[0] if is_code(file.name) else sources.document(file)
     )

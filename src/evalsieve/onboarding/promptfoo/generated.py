@@ -6,6 +6,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -19,25 +20,34 @@ _NOT_THE_USERS = {"node_modules", "site-packages", "__pycache__", ".env"}
 
 
 class Generator:
-    def __init__(self, sources: Sources, findings: Findings, may_run: bool) -> None:
-        self._sources, self._findings, self._may_run = sources, findings, may_run
+    def __init__(
+        self, sources: Sources, findings: Findings, before_running: Callable[[str], None] | None
+    ) -> None:
+        """`before_running` is told of each piece of code. Without it, none runs."""
+        self._sources, self._findings, self._before_running = sources, findings, before_running
 
-    def run(self, written: str, default: str, calls: list[list[Any]], place: Place) -> list[Any]:
-        """Returns the result of each call of a script or of inline JavaScript. `default` is Python's function."""
-        results, read = self.call(written, default, calls, place)
+    def run(
+        self, written: str, default: str, calls: list[list[Any]], place: Place, edits: int | None = None
+    ) -> list[Any]:
+        """Returns the result of each call of a script or of inline JavaScript. `default` is Python's function.
+
+        JavaScript that returns nothing gives the argument at the position `edits`.
+        """
+        results, read = self.call(written, default, calls, place, edits)
         self._findings.note(
             place, "this code ran once, and its result was written out. Import again after editing it."
         )
         return self._with_references(results, read, place)
 
     def call(
-        self, written: str, default: str, calls: list[list[Any]], place: Place
+        self, written: str, default: str, calls: list[list[Any]], place: Place, edits: int | None = None
     ) -> tuple[list[Any], list[Path]]:
         """Returns the results as they are, and the user's other files that the code read."""
-        if not self._may_run:
+        if not self._before_running:
             raise Unconvertible("this code has to run during the import, and --no-code was given.", place)
         file, settings = self._sources.code(written)
-        request = {**settings, "file": file and str(file), "default": default, "calls": calls}
+        self._before_running(self._sources.name(file) if file else "the config's inline JavaScript")
+        request = {**settings, "file": file and str(file), "default": default, "calls": calls, "edits": edits}
         request["reference"] = file and FILE + self._sources.name(file)
         with tempfile.TemporaryDirectory() as scratch:
             (exchange := Path(scratch, "exchange.json")).write_text(json.dumps(request))

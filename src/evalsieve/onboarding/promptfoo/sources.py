@@ -14,7 +14,7 @@ from evalsieve.project.encoding import decode
 from evalsieve.project.lfs import refuse_pointer
 from evalsieve.project.renderer import map_strings, strings
 from evalsieve.project.revision import WorkingTree
-from evalsieve.project.variable_files import FILE_KEY
+from evalsieve.project.variable_files import FILE_KEY, with_files_read
 
 T = TypeVar("T")
 
@@ -157,6 +157,15 @@ class Sources:
             return {FILE_KEY: path} if (path := self.reference(files[0])) else loaded
 
         return map_strings(value, link)
+
+    def unlinked(self, value: Any) -> Any:
+        """With each `$file` that is a document read."""
+
+        def read(path: str) -> Any:
+            file = Path(os.path.normpath(self.output / path))
+            return self.document(file) if file.suffix in DOCUMENTS else path
+
+        return with_files_read(value, read)
 
     def _parsed(self, file: Path) -> Any:
         if file not in self._documents:

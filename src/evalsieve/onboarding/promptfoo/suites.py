@@ -1,5 +1,7 @@
 """promptfoo runs every prompt on every provider. Each such pair is a suite."""
 
+import json
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -20,7 +22,7 @@ class Reading(Struct):
     """How promptfoo's assertions get a provider's answer. Suites with equal readings can share their cases."""
 
     steps: list[Step] = []
-    tools: list[Any] = []  # those that are written in the config
+    functions: dict[str, Any] = {}  # the schema of each tool's arguments
 
 
 class Suite(Struct):
@@ -88,7 +90,7 @@ def _of_provider(
             overrides = prompt.config | {
                 key: value for key, value in test.request.items() if key != "provider"
             }
-            _use_model(suite, models.entry(provider, place, overrides), label, place, models)
+            _use_model(suite, models.entry(provider, place, overrides), label, models)
         if provider.get("transform"):
             suite.reading.steps.append(step(provider["transform"], models.sources, models.adapters))
         if prompt.template is None:
@@ -99,20 +101,45 @@ def _of_provider(
         yield suite
 
 
-def _use_model(suite: Suite, entry: dict[str, Any], label: str, place: Place, models: Models) -> None:
+def _use_model(suite: Suite, entry: dict[str, Any], label: str, models: Models) -> None:
     suite.name = suite.target["model"] = models.name(entry, label)
-    suite.for_anthropic, params = entry["provider"] == "anthropic", entry.get("params", {})
-    shape = {"parsed": True} if models.is_parsed(params) else dict[str, Any]()
-    if tools := params.get("tools"):
-        suite.reading.tools = tools if isinstance(tools, list) else []
+    suite.for_anthropic, params = (
+        entry["provider"] == "anthropic",
+        models.sources.unlinked(entry.get("params", {})),
+    )
+    form = params.get("response_format") or params.get("text", {}).get("format")
+    shape: dict[str, Any] = (
+        {"parsed": True} if isinstance(form, dict) and form.get("type") == "json_schema" else {}
+    )
+    if (
+        tools := params.get("tools")
+        or params.get("functions")
+        or (entry["provider"] == "bedrock" and params.get("toolConfig"))
+    ):
+        suite.reading.functions = dict(_functions(tools))
+        bedrock = "nova" if "nova" in entry["model"] else "anthropic"
+        apis = {"anthropic": "anthropic", "gemini": "gemini", "bedrock": bedrock}
         shape["api"] = (
-            entry["provider"] if entry["provider"] in ("anthropic", "gemini") else entry.get("api", "chat")
+            apis.get(entry["provider"], entry.get("api", "chat"))
+            if "functions" not in params
+            else "functions"
         )
-    if "functions" in params or (tools and entry["provider"] == "bedrock"):
-        models.findings.gap(
-            place / "config",
-            "promptfoo grades a tool call as JSON text, which is not rebuilt for `functions` or for Bedrock. "
-            "They are still sent: check their use with `tool_called`.",
-        )
-    elif shape:
+    if shape:
         suite.reading.steps.append({"function": f"{PYTHON}:reply", "args": shape})
+
+
+def _functions(tools: Any) -> Iterator[tuple[str, Any]]:
+    """Yields each function's name and schema, from OpenAI's or Gemini's tools. Gemini's types are in capitals."""
+    for tool in (tool for tool in (tools if isinstance(tools, list) else [tools]) if isinstance(tool, dict)):
+        if (
+            inner := tool.get("function")
+            or tool.get("functionDeclarations")
+            or tool.get("function_declarations")
+        ):
+            yield from _functions(inner)
+        elif "name" in tool and "input_schema" not in tool:
+            schema = json.dumps(tool.get("parameters") or {"type": "object", "additionalProperties": False})
+            yield (
+                tool["name"],
+                json.loads(re.sub(r'"type": "[A-Z]+"', lambda found: found[0].lower(), schema)),
+            )

@@ -6,12 +6,14 @@ from pathlib import Path
 from typing import Any
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from evalsieve.onboarding.promptfoo.csv_tests import as_test, read_csv
 from evalsieve.onboarding.promptfoo.findings import Findings, Place, Unconvertible
 from evalsieve.onboarding.promptfoo.generated import Generator
+from evalsieve.onboarding.promptfoo.hooks import Hooks
 from evalsieve.onboarding.promptfoo.models.params import CHAT_FIELDS
-from evalsieve.onboarding.promptfoo.sources import DOCUMENTS, FILE, Sources, entries, expect, is_code
+from evalsieve.onboarding.promptfoo.sources import DOCUMENTS, FILE, Sources, entries, expect, is_code, is_file
 from evalsieve.project.documents import parse_json
 
 Assertion = tuple[Any, Place]
@@ -50,6 +52,15 @@ class Test(Struct):
             "metadata": metadata
         }
 
+    @property
+    def written(self) -> dict[str, Any]:
+        """In promptfoo's own form."""
+        test: dict[str, Any] = {"vars": self.vars, "options": {}, "metadata": {}}
+        for key, value in self.settings.items():
+            group, dot, name = key.partition(".")
+            (test[group] if dot else test)[name or key] = value
+        return test | {"assert": [written for written, _ in self.defaults + self.assertions]}
+
     def over(self, under: "Test") -> "Test":
         return Test(
             self.place,
@@ -69,15 +80,48 @@ class TestReader:
         default = self._test(*self._sources.load(config.get("defaultTest") or {}, place / "defaultTest"))
         default.settings.pop("description", None)
         tests = list(self._listed(config.get("tests"), place / "tests"))
+        hooks = None
+        with self._findings.attempt(at_hooks := place / "extensions"):
+            if config.get("extensions"):
+                found = Hooks(config["extensions"], at_hooks, self._sources, self._generator)
+                (default, tests), hooks = self._before_all(found, config, default, tests, at_hooks), found
         for scenarios, at in entries(config.get("scenarios"), place / "scenarios"):
             with self._findings.attempt(at):
                 for scenario, within in entries(*self._sources.load(scenarios, at)):
                     tests += self._scenario(expect(scenario, dict, within), within)
-        if not config.get("tests") and not config.get("scenarios"):
+        if not tests and not config.get("tests") and not config.get("scenarios"):
             tests = [Test(place / "defaultTest")]
         tests = [_with_default(test, default) for test in tests]
         self._transform_variables(tests)
+        with self._findings.attempt(at_hooks):
+            tests[:] = self._before_each(hooks, tests) if hooks else tests
         return tests
+
+    def _before_all(
+        self, hooks: Hooks, config: dict[str, Any], default: Test, tests: list[Test], place: Place
+    ) -> tuple[Test, list[Test]]:
+        fixed = {
+            key: config[key] for key in ("description", "prompts", "providers", "scenarios") if key in config
+        }
+        suite = fixed | {"defaultTest": default.written, "tests": [test.written for test in tests]}
+        edited = expect(hooks.apply("beforeAll", "suite", [suite])[0], dict, place)
+        if edited == suite:
+            return default, tests
+        if any(edited.get(key) != value for key, value in fixed.items()):
+            raise Unconvertible("`beforeAll` changes more than the tests. Make that change in the config.")
+        return self._test(edited.get("defaultTest"), place), list(self._listed(edited.get("tests"), place))
+
+    def _before_each(self, hooks: Hooks, tests: list[Test]) -> list[Test]:
+        def edited(test: Test, written: Any) -> Test:
+            if written == test.written:
+                return test
+            if any(isinstance(value, list) or is_file(value) for value in test.vars.values()):
+                raise Unconvertible(
+                    "`beforeEach` edits a test with a list or a file as a variable. Write it out."
+                )
+            return replace(self._test(written, test.place), own=test.own)
+
+        return list(map(edited, tests, hooks.apply("beforeEach", "test", [test.written for test in tests])))
 
     def _transform_variables(self, tests: list[Test]) -> None:
         """A test keeps its `transformVars` only if that could not run."""

@@ -7,11 +7,12 @@ from typing import Any
 from msgspec import Struct
 
 from evalsieve.errors import InputError
-from evalsieve.onboarding.promptfoo.checks.code import Step
+from evalsieve.onboarding.promptfoo.checks.code import Step, step
 from evalsieve.onboarding.promptfoo.checks.graders import Graders
 from evalsieve.onboarding.promptfoo.findings import Findings, Place, Unconvertible
 from evalsieve.onboarding.promptfoo.models.providers import Models
 from evalsieve.onboarding.promptfoo.sources import Sources, is_file, number
+from evalsieve.onboarding.promptfoo.suites import Reading
 from evalsieve.onboarding.promptfoo.tests import Test
 from evalsieve.project.formats import nunjucks
 from evalsieve.project.renderer import Renderer, is_template, map_strings
@@ -29,8 +30,15 @@ class Scope(Struct):
     vars: dict[str, Any]  # as promptfoo's assertions see them
     own_vars: dict[str, Any]  # as the templates of evalsieve's checks do
     computed: set[str]  # the variables that have no value until their code runs
-    steps: list[Step]  # the provider's and the test's transforms
-    tools: list[Any]
+    reading: Reading
+
+    def step(self, transform: Any) -> Step:
+        return step(transform, self.sources, self.models.adapters)
+
+    @property
+    def test_steps(self) -> list[Step]:
+        written = self.test.settings.get("options.transform") or self.test.settings.get("options.postprocess")
+        return [self.step(written)] if written else []
 
 
 class Assertion(Struct):
@@ -63,6 +71,17 @@ class Assertion(Struct):
         """The path from the new config to the file that holds the value, if one does."""
         written, sources = self.written.get("value"), self.scope.sources
         return sources.reference(sources.files(str(written))[0]) if is_file(written) else None
+
+    @property
+    def context_transform(self) -> Any:
+        return self.kind.startswith("context-") and self.written.get("contextTransform")
+
+    @property
+    def result_rules(self) -> dict[str, Any]:
+        """What an adapter needs to read a result. It applies `not-` itself, since a crash fails either way."""
+        rules: dict[str, Any] = {"threshold": self.threshold()} if "threshold" in self.written else {}
+        flags = {"negated": self.is_negated, "scored": self.is_scored}
+        return rules | {name: True for name, is_set in flags.items() if is_set}
 
     def threshold(self, default: float | None = None) -> float:
         return number(self.written.get("threshold", default), "threshold")

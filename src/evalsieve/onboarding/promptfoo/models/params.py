@@ -27,16 +27,8 @@ _RESPONSES_FIELDS = frozenset(
         "reasoning_effort",
         "verbosity",
     }
-    | {
-        "response_format",
-        "tools",
-        "tool_choice",
-        "parallel_tool_calls",
-        "max_tool_calls",
-        "include",
-        "truncation",
-    }
-    | {"store", "user", "metadata", "service_tier", "prompt_cache_key"}
+    | {"response_format", "tools", "tool_choice", "parallel_tool_calls", "max_tool_calls", "include"}
+    | {"truncation", "store", "user", "metadata", "service_tier", "prompt_cache_key"}
 )
 _NOT_SENT_TO_RESPONSES = ("max_tokens", "max_completion_tokens", "seed", "stop")
 _NATIVE_FIELDS = {  # evalsieve puts each in its place in the request
@@ -46,7 +38,8 @@ _NATIVE_FIELDS = {  # evalsieve puts each in its place in the request
     ),
     "bedrock": frozenset(
         {"temperature", "maxTokens", "max_tokens", "max_completion_tokens", "topP", "top_p", "top_k", "stop"}
-        | {"stopSequences", "thinking", "reasoningConfig", "inferenceConfig", "additionalModelRequestFields"}
+        | {"stopSequences", "thinking", "reasoningConfig", "reasoning_effort", "additionalModelRequestFields"}
+        | {"tools", "tool_choice", "toolConfig"}
     ),
 }
 _OWN_FIELDS = {
@@ -54,22 +47,22 @@ _OWN_FIELDS = {
     "xai": ("search_parameters",),
     "groq": ("reasoning_format", "include_reasoning"),
     "perplexity": (
-        *(
-            "search_domain_filter",
-            "search_recency_filter",
-            "search_after_date_filter",
-            "search_before_date_filter",
-        ),
+        *(f"search_{what}_filter" for what in ("domain", "recency", "after_date", "before_date")),
         *("return_related_questions", "return_images", "web_search_options"),
     ),
     "mistral": ("safe_prompt", "random_seed"),
 }
 _RENAMED = {
-    "maxOutputTokens": "max_tokens",
-    "topP": "top_p",
-    "stopSequences": "stop",
-    "num_predict": "max_tokens",
+    "ollama": {"num_predict": "max_tokens"},
+    "cohere": {"p": "top_p"},
+    "google": {"tool_config": "toolConfig"},
+    "bedrock": dict.fromkeys(("max_gen_len", "max_new_tokens", "maxTokenCount"), "maxTokens"),
 }
+_BEDROCK_GROUPS = (
+    "inferenceConfig",
+    "interfaceConfig",
+    "textGenerationConfig",
+)  # each model family has its own
 _DEFAULTS = {"temperature": 0, "max_tokens": 1024}
 _REASONS = re.compile(r"(^|/|ft:)(o[134]|gpt-[5-9])")
 _ALSO_REASONS = {"xai": r"grok-(3-mini|4|code)(?!.*non-reasoning)", "groq": r"deepseek-r1|gpt-oss|qwen"}
@@ -84,8 +77,11 @@ def request_fields(vendor: str, dialect: str, model: str, settings: Settings) ->
     if vendor == "deepseek":
         defaults = {name: value for name, value in defaults.items() if name != "max_tokens"}
     reasons = vendor == "azure" and bool(settings.pop("isReasoningModel", None) or settings.pop("o1", None))
-    if dialect == "ollama":
-        settings = {_RENAMED.get(name, name): value for name, value in settings.items()}
+    for group in _BEDROCK_GROUPS if dialect == "bedrock" else ():
+        settings |= _mapping(settings, group)
+    if dialect == "openai":
+        settings.pop("max_output_tokens", None)  # promptfoo sends it only to Responses
+    settings = {_RENAMED.get(dialect, {}).get(name, name): value for name, value in settings.items()}
     known = {*(_ANTHROPIC_FIELDS if dialect == "anthropic" else CHAT_FIELDS), *_OWN_FIELDS.get(vendor, ())}
     known = set(_NATIVE_FIELDS.get(dialect, known))
     fields = {name: value for name, value in settings.items() if name in known or dialect == "verbatim"}
@@ -94,6 +90,10 @@ def request_fields(vendor: str, dialect: str, model: str, settings: Settings) ->
         fields = _for_anthropic(model, fields)
     elif dialect == "google":
         fields = _for_google(fields)
+    elif dialect == "bedrock":
+        fields = _for_bedrock(fields)
+    elif dialect == "cohere":
+        fields = {"temperature": 0.3, "top_p": 0.75} | fields
     elif dialect == "mistral":
         fields = defaults | {"top_p": 1} | fields
     elif dialect == "verbatim":
@@ -141,6 +141,21 @@ def _for_google(fields: Settings) -> Settings:
     if isinstance(schema := fields.get("responseSchema"), str) and not schema.startswith("file://"):
         fields = fields | {"responseSchema": parse_document(schema, "`responseSchema`")}
     return fields | {"responseMimeType": "application/json"} if schema else fields
+
+
+def _for_bedrock(fields: Settings) -> Settings:
+    """Claude's tools are given in Chat Completions' shape, which evalsieve translates for Converse."""
+    fields, tools, choice = dict(fields), fields.get("tools", []), fields.get("tool_choice")
+    if not isinstance(tools, list) or not all(isinstance(t, dict) and "input_schema" in t for t in tools):
+        raise Unconvertible(
+            "these `tools` are not a list in Anthropic's shape. Write them as a `toolConfig`."
+        )
+    if tools:
+        renamed = ({key.replace("input_schema", "parameters"): v for key, v in t.items()} for t in tools)
+        fields["tools"] = [{"type": "function", "function": each} for each in renamed]
+    if isinstance(choice, dict) and "type" in choice:
+        fields["tool_choice"] = {choice["type"]: {"name": choice["name"]} if "name" in choice else {}}
+    return fields
 
 
 def _mapping(settings: Settings, name: str) -> Settings:

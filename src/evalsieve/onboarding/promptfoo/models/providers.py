@@ -1,9 +1,7 @@
 """Converts one promptfoo provider to one entry of `models`."""
 
-import os
 import re
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Any
 from urllib.parse import parse_qsl, urlsplit
 
@@ -16,7 +14,6 @@ from evalsieve.onboarding.promptfoo.sources import Sources, expect, is_file
 from evalsieve.project.formats import nunjucks
 from evalsieve.project.renderer import is_template, strings
 from evalsieve.project.validation import convert
-from evalsieve.project.variable_files import with_files_read
 from evalsieve.providers.config import Model
 from evalsieve.providers.provider import OpenAI
 
@@ -29,25 +26,11 @@ _NOT_CHAT = re.compile(
 _RESPONSES_BY_DEFAULT = re.compile(
     r"gpt-(5\.([6-9]|\d\d)|[6-9]|daybreak)|(gpt-5|o\d|codex).*-(pro|codex|deep-research)\b|codex-mini"
 )
-_CONNECTION = (
-    "apiKey",
-    "apiKeyEnvar",
-    "apiKeyRequired",
-    "apiBaseUrl",
-    "apiHost",
-    "apiVersion",
-    "baseUrl",
-    "workspaceUrl",
-)
-_NO_EFFECT: tuple[str, ...] = (
-    "showThinking",
-    "maxRetries",
-    "stream",
-    "region",
-    "projectId",
-    "anthropic_version",
-)
-_NO_EFFECT += ("cost", "inputCost", "outputCost", "usage_tier", "basePath", "deploymentName", "isPayPerToken")
+_CONNECTION = {"apiKey", "apiKeyEnvar", "apiKeyRequired", "apiBaseUrl", "apiHost", "apiVersion", "baseUrl"}
+_CONNECTION |= {"workspaceUrl", "region", "projectId", "deploymentName"}
+_NO_EFFECT = {"showThinking", "maxRetries", "stream", "anthropic_version", "basePath", "isPayPerToken"}
+_NO_EFFECT |= {"cost", "inputCost", "outputCost", "usage_tier"}
+_NOT_A_MODEL = {"ws", "wss", "webhook", "http", "https", "golang", "ruby", "package", "file"}
 SECRET = re.compile(r"(key|token|secret|password|authorization|credentials?|^sig|^code)$", re.IGNORECASE)
 FROM_ENVIRONMENT = re.compile(r"\{\{\s*env\.(\w+)\s*\}\}")
 
@@ -97,14 +80,6 @@ class Models:
             findings,
             adapters,
         )
-
-    def is_parsed(self, params: Settings) -> bool:
-        """Whether promptfoo parses the model's replies, as it does for a response format with a JSON Schema."""
-        shape = params.get("response_format") or params.get("text", {}).get("format")
-        shape = with_files_read(
-            shape, lambda path: self.sources.document(Path(os.path.normpath(self.sources.output / path)))
-        )
-        return isinstance(shape, dict) and shape.get("type") == "json_schema"
 
     def name(self, entry: dict[str, Any], label: str = "") -> str:
         """Adds the entry, unless an equal one is there."""
@@ -230,21 +205,13 @@ def _parse(identifier: str) -> tuple[str, str, str]:
     """The vendor, the kind of API if it is named, and the model."""
     prefix, _, rest = identifier.partition(":")
     prefix = ALIASES.get(prefix, prefix)
-    if prefix in (
-        "ws",
-        "wss",
-        "webhook",
-        "http",
-        "https",
-        "golang",
-        "ruby",
-        "package",
-        "file",
-    ):  # a URL may hold a key
+    if prefix in _NOT_A_MODEL:  # the rest is not shown, since a URL may hold a key
         raise Unconvertible(
             f"this `{prefix}` provider cannot be called here. Write a suite with a code target."
         )
     kind, _, model = rest.partition(":") if rest.partition(":")[0] in _KINDS else ("", "", rest)
+    if prefix == "voyage" or (prefix == "google" and kind.startswith("embedding")):
+        return "google:embedding" if prefix == "google" else prefix, "embedding", model
     if (
         prefix not in VENDORS
         or _NOT_CHAT.match(rest)

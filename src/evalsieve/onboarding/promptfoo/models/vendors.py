@@ -4,21 +4,25 @@ from typing import Literal
 
 from msgspec import Struct
 
+Dialect = Literal[
+    "openai", "verbatim", "bare", "anthropic", "mistral", "google", "bedrock", "ollama", "cohere"
+]
+
 
 class Vendor(Struct, frozen=True):
     url: str | None  # None: evalsieve knows it, or the config gives it
     key: str | None
     url_variables: tuple[str, ...] = ()  # promptfoo reads the address from these
     # Which of the settings promptfoo sends, and with which defaults.
-    dialect: Literal["openai", "verbatim", "bare", "anthropic", "mistral", "google", "bedrock", "ollama"] = (
-        "openai"
-    )
+    dialect: Dialect = "openai"
     provider: str = "openai"
     caveat: str = ""
     path: str = ""  # follows an address that is only the server's
 
 
-_OTHER_API = "promptfoo calls Ollama's own API, and evalsieve its OpenAI-compatible one. Defaults may differ."
+_OTHER_API = (
+    "promptfoo calls this vendor's own API, and evalsieve its OpenAI-compatible one. Defaults may differ."
+)
 
 VENDORS = {
     "openai": Vendor(None, "OPENAI_API_KEY", ("OPENAI_API_BASE_URL", "OPENAI_BASE_URL")),
@@ -30,6 +34,9 @@ VENDORS = {
     "abliteration": Vendor("https://api.abliteration.ai/v1", "ABLIT_KEY"),
     "atlascloud": Vendor("https://api.atlascloud.ai/v1", "ATLASCLOUD_API_KEY"),
     "cometapi": Vendor("https://api.cometapi.com/v1", "COMETAPI_KEY"),
+    "cohere": Vendor(
+        "https://api.cohere.ai/compatibility/v1", "COHERE_API_KEY", (), "cohere", caveat=_OTHER_API
+    ),
     "databricks": Vendor(None, "DATABRICKS_TOKEN", ("DATABRICKS_WORKSPACE_URL",), path="/serving-endpoints"),
     "docker": Vendor("http://localhost:12434", None, ("DOCKER_MODEL_RUNNER_BASE_URL",), path="/engines/v1"),
     "huggingface": Vendor("https://router.huggingface.co/v1", "HF_TOKEN"),
@@ -43,6 +50,7 @@ VENDORS = {
     "deepseek": Vendor("https://api.deepseek.com/v1", "DEEPSEEK_API_KEY"),
     "fireworks": Vendor("https://api.fireworks.ai/inference/v1", "FIREWORKS_API_KEY"),
     "google": Vendor(None, "GOOGLE_API_KEY", ("GOOGLE_API_BASE_URL",), "google", "gemini"),
+    "google:embedding": Vendor("https://generativelanguage.googleapis.com/v1beta/openai", "GOOGLE_API_KEY"),
     "groq": Vendor("https://api.groq.com/openai/v1", "GROQ_API_KEY"),
     "helicone": Vendor("http://localhost:8080/ai", None),
     "hyperbolic": Vendor("https://api.hyperbolic.xyz/v1", "HYPERBOLIC_API_KEY"),
@@ -55,6 +63,7 @@ VENDORS = {
     "perplexity": Vendor("https://api.perplexity.ai", "PERPLEXITY_API_KEY"),
     "togetherai": Vendor("https://api.together.xyz/v1", "TOGETHER_API_KEY", dialect="verbatim"),
     "vertex": Vendor(None, None, dialect="google", provider="gemini"),
+    "voyage": Vendor("https://api.voyageai.com/v1", "VOYAGE_API_KEY", ("VOYAGE_API_BASE_URL",)),
     "xai": Vendor("https://api.x.ai/v1", "XAI_API_KEY", ("XAI_API_BASE_URL",)),
 }
 ALIASES = {

@@ -101,7 +101,13 @@ export function transform(output, context, module) {
   const { args, vars, input, fields } = context;
   const run = functionOf(module, args, "output", "context");
   const given = { vars, prompt: { raw: input, label: input }, metadata: fields?.response?.metadata };
-  return transformed(() => run(outputOf(output, context), given, shim));
+  const value = outputOf(output, context);
+  const parts = args.part === "answer" ? value : { answer: value }; // a `contextTransform` makes two parts
+  return transformed(async () => {
+    const result = await run(parts.answer, given, shim);
+    if (args.part === "context" && !result?.length) return null;
+    return args.part && result !== undefined ? { ...parts, [args.part]: result } : result;
+  });
 }
 
 /** The `transformResponse` of an HTTP provider. */

@@ -120,13 +120,17 @@ def _reported(passed: bool, score: float, reason: str, args: Any) -> Any:
 def transform(output: Any, args: Any, vars: Any, input: Any, fields: Any, file: Any = None, **_: Any) -> Any:
     run = function_of(file, args, "get_transform")
     context = {**fields.get("response", {}), "vars": vars, "prompt": {"raw": input, "label": input}}
+    part, value = args.get("part"), _output(output, args, fields)  # a `contextTransform` makes two parts
+    parts = value if part == "answer" else {"answer": value}
     try:
-        result = run(_output(output, args, fields), context)
+        result = run(parts["answer"], context)
     except ImportError:
         raise
     except Exception as error:
         return {"error": f"the transform raised {type(error).__name__}: {error}"}
-    return {"error": "the transform returned nothing"} if result is None else {"output": result}
+    if result is None or (part == "context" and not result):
+        return {"error": "the transform returned nothing"}
+    return {"output": parts | {part: result} if part else result}
 
 
 def scoring(_output: Any, args: Any, scores: Any, file: Any, **_: Any) -> Any:
@@ -233,8 +237,15 @@ def judge(output: Any, args: Any, vars: Any, settings: Any, file: Any = None, **
 def reply(output: str, args: Any, tool_calls: Any) -> Any:
     """Returns a model's reply as promptfoo hands it on: tool calls in the `api`'s shape, and JSON `parsed`."""
     calls, api = tool_calls or [], args.get("api")
+    functions = [{"name": call["name"], "arguments": _text(call["arguments"])} for call in calls]
+    if calls and api == "functions":
+        message = {"role": "assistant", "content": output, "function_call": functions[0]}
+        return {"output": message if output else functions[0]}
+    if calls and api == "nova":
+        return "\n\n".join(
+            _text({"name": c["name"], "toolUseId": "0", "input": c["arguments"]}) for c in calls
+        )
     if calls and api == "chat":
-        functions = [{"name": call["name"], "arguments": _text(call["arguments"])} for call in calls]
         shaped = [
             {"id": f"call_{n}", "type": "function", "function": each} for n, each in enumerate(functions)
         ]
@@ -242,10 +253,7 @@ def reply(output: str, args: Any, tool_calls: Any) -> Any:
             "output": {"role": "assistant", "content": output, "tool_calls": shaped} if output else shaped
         }
     if calls and api == "responses" and not output:
-        items = [
-            {"type": "function_call", "name": c["name"], "arguments": _text(c["arguments"])} for c in calls
-        ]
-        return "\n".join(map(_text, items))
+        return "\n".join(_text({"type": "function_call", **each}) for each in functions)
     if calls and api == "gemini":
         parts = [{"functionCall": {"name": call["name"], "args": call["arguments"]}} for call in calls]
         return {"output": [*[{"text": output}] * bool(output), *parts]}

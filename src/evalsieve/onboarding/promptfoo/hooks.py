@@ -1,0 +1,61 @@
+"""Applies the `extensions` that only edit tests. Their `beforeAll` and `beforeEach` run once, during the import."""
+
+import re
+from typing import Any
+
+from evalsieve.onboarding.promptfoo.findings import Place, Unconvertible
+from evalsieve.onboarding.promptfoo.generated import Generator
+from evalsieve.onboarding.promptfoo.sources import Sources, entries
+
+_HOOKS = ("beforeAll", "beforeEach", "afterEach", "afterAll")
+_IMPORT = re.compile(
+    r"""(?m)^\s*from ([\w.]+) import|^\s*import ([\w., ]+)$|(?:from|import|require)[\s(]*["']([^"']+)"""
+)
+_HARMLESS = {
+    "__future__",
+    "copy",
+    "datetime",
+    "json",
+    "logging",
+    "os",
+    "path",
+    "re",
+    "time",
+    "typing",
+    "util",
+}
+_ACTS = re.compile(
+    r"""\bos\.(?!path\b)\w+|process\.\w+|\b(fetch|open|random|randomUUID)\(|\bglobal(This)?\.\w+"""
+    r"""|[."'](success|pass|score)["'\]]*\s*=(?!=)"""
+)
+
+
+class Hooks:
+    def __init__(self, written: Any, place: Place, sources: Sources, generator: Generator) -> None:
+        """Raises, before any has run, if one may do more than edit tests."""
+        self._hooks, self._generator = [(str(hook), at) for hook, at in entries(written, place)], generator
+        for hook, at in self._hooks:
+            source = sources.text(sources.script(hook)[0])
+            names = (name for found in _IMPORT.findall(source) for name in "".join(found).split(","))
+            uses = [name for name in names if name.strip().removeprefix("node:") not in _HARMLESS]
+            if uses := uses or [found[0] for found in _ACTS.finditer(source)]:
+                raise Unconvertible(
+                    f"this hook uses `{uses[0].strip()}`, so it may do more than edit tests, and no hook was run. "
+                    "Move what it prepares into the provider, or into the suite's `setup` or `env`.",
+                    at,
+                )
+
+    def apply(self, name: str, key: str, values: list[Any]) -> list[Any]:
+        """Returns the suites or the tests, as `key` says, after the hooks of that name."""
+        for hook, place in self._hooks:
+            if (function := hook.rpartition(":")[2]) == name or function not in _HOOKS:
+                calls = [
+                    [{key: v}, {"hookName": name}] if function == name else [name, {key: v}] for v in values
+                ]
+                results = self._generator.run(
+                    hook, "get_transform", calls, place, edits=int(function != name)
+                )
+                values = [
+                    r.get(key) if isinstance(r, dict) else v for r, v in zip(results, values, strict=True)
+                ]
+        return values

@@ -1,0 +1,173 @@
+"""Judges of context, the user's own prompt for a judge, hooks, and other vendors' tools."""
+
+import json
+import shutil
+
+import pytest
+
+from evalsieve.providers.config import Model
+from evalsieve.providers.formats import converse_request
+from tests.support.model_server import Raw
+
+needs_node = pytest.mark.skipif(not shutil.which("node"), reason="Node is not installed")
+RAG = (
+    "def call_api(prompt, options, context):\n    return {'output': {'text': 'It is red.', 'found': FOUND}}\n"
+)
+
+
+def verdict(score):
+    return lambda call: json.dumps({"reason": "So it is.", "score": score})
+
+
+def grading(importing, **options):
+    return {"options": {"provider": importing.provider, **options}}
+
+
+@pytest.mark.parametrize(
+    "kind", ["context-faithfulness", "context-recall", "context-relevance", "answer-relevance"]
+)
+def test_a_share_must_reach_the_threshold(importing, repo, server, kind):
+    test = {
+        "vars": {"q": "a", "query": "Which colour?", "context": "The cup is red."},
+        "assert": [{"type": kind, "value": "It is red", "threshold": 0.8}],
+    }
+    assert importing(providers=["echo"], tests=[test], defaultTest=grading(importing)).code == 0
+    for score, code in ((0.8, 0), (0.7, 1)):
+        server.script = verdict(score)
+        assert (
+            repo.run("--fresh", "--samples", "1").case("a-which-colour-the-cup-is-red")["status"] == "passed"
+        ) == (not code)
+    assert "The cup is red." in server.calls[0].user
+
+
+@pytest.mark.parametrize("transform", ["file://found.py", pytest.param("output.found", marks=needs_node)])
+def test_a_context_transform_reads_the_answer_before_the_tests_transform(importing, repo, server, transform):
+    files = {
+        "app.py": RAG.replace("FOUND", "['The cup is red.']"),
+        "found.py": "def get_transform(output, context):\n    return output['found']\n",
+        "text.py": "def get_transform(output, context):\n    return output['text']\n",
+    }
+    test = importing.test("a", {"type": "context-faithfulness", "contextTransform": transform})
+    default, server.script = grading(importing, transform="file://text.py"), verdict(1)
+    assert importing(providers=["file://app.py"], tests=[test], defaultTest=default, files=files).code == 0
+    assert repo.run("--samples", "1").code == 0
+    shown = "".join(server.calls[0].user.split())
+    assert '"answer":"Itisred."' in shown and '"context":["Thecupisred."]' in shown
+    repo.write({"app.py": RAG.replace("FOUND", "[]")})
+    assert repo.run("--samples", "1").code != 0
+
+
+def test_a_judge_of_context_needs_one(importing):
+    ran = importing(tests=[importing.test("a", {"type": "context-faithfulness"})])
+    assert ran.code == 2 and "needs a `context` variable" in ran.text
+
+
+def test_a_rubric_prompt_reaches_the_judge(importing, repo, server):
+    prompt = [
+        {"role": "system", "content": "Count {{ q }}s. {{ rubric }}"},
+        {"role": "user", "content": "{{output}}"},
+    ]
+    test, server.script = importing.test("pear", {"type": "llm-rubric", "value": "Wants two"}), verdict(1)
+    assert (
+        importing(providers=["echo"], tests=[test], defaultTest=grading(importing, rubricPrompt=prompt)).code
+        == 0
+    )
+    assert repo.run("--samples", "1").code == 0
+    assert "Count pears. Wants two" in server.calls[0].user
+
+
+@pytest.mark.parametrize(
+    "prompt",
+    [
+        "Grade {{ output.text }}",
+        "Grade it",
+        [{"role": "user", "content": [{"type": "image_url"}, "{{output}}"]}],
+    ],
+)
+def test_a_rubric_prompt_that_needs_more_is_not_converted(importing, prompt):
+    ran = importing(
+        tests=[importing.test("a", {"type": "llm-rubric", "value": "Good", "rubricPrompt": prompt})]
+    )
+    assert ran.code == 2 and "`rubricPrompt`" in ran.text
+
+
+PYTHON_HOOK = """
+def hook(name, context):
+    if name == "beforeAll":
+        context["suite"]["tests"].append({"vars": {"q": "b"}})
+        context["suite"]["defaultTest"]["assert"].append({"type": "is-json"})
+    if name == "beforeEach":
+        context["test"]["vars"]["q"] += "!"
+    return context
+"""
+JAVASCRIPT_HOOKS = """
+export function beforeAll({ suite }) {
+  suite.tests.push({ vars: { q: "b" } });
+  suite.defaultTest.assert.push({ type: "is-json" });
+}
+export const beforeEach = ({ test }) => ({ test: { ...test, vars: { q: `${test.vars.q}!` } } });
+"""
+
+
+@pytest.mark.parametrize(
+    "hooks",
+    [
+        ["file://h.py:hook"],
+        pytest.param(["file://h.mjs:beforeAll", "file://h.mjs:beforeEach"], marks=needs_node),
+    ],
+)
+def test_hooks_edit_the_tests_and_the_user_is_told(importing, hooks):
+    ran = importing(extensions=hooks, files={"h.py": PYTHON_HOOK, "h.mjs": JAVASCRIPT_HOOKS})
+    assert ran.code == 0, ran.text
+    assert ran.text.count("Running h.") == 1
+    cases = importing.read("evals/cases.yaml")
+    assert [(case["vars"]["q"], len(case["checks"])) for case in cases] == [("a!", 2), ("b!", 1)]
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "import subprocess",
+        "from app import db",
+        "import os; os.environ['A'] = '1'",
+        "result['success'] = False",
+    ],
+)
+def test_a_hook_that_may_do_more_is_not_run(importing, line):
+    ran = importing(extensions=["file://h.py:hook"], files={"h.py": f"{line}\n{PYTHON_HOOK}"})
+    assert ran.code == 2 and "no hook was run" in " ".join(ran.text.split()) and "Running" not in ran.text
+
+
+@pytest.mark.parametrize(("arguments", "passes"), [({"city": "Oslo"}, True), ({"city": 1}, False)])
+def test_a_legacy_function_call_is_held_to_its_schema(importing, repo, server, arguments, passes):
+    function = {
+        "name": "weather",
+        "parameters": {"type": "object", "properties": {"city": {"type": "string"}}},
+    }
+    message = {"content": None, "function_call": {"name": "weather", "arguments": json.dumps(arguments)}}
+    server.script = lambda call: Raw(
+        200, {"choices": [{"message": message, "finish_reason": "function_call"}]}
+    )
+    importing.provider["config"]["functions"] = "file://functions.json"
+    named = {"type": "python", "value": "output['name'] == 'weather'"}
+    test = importing.test("a", {"type": "is-valid-openai-function-call"}, named)
+    assert importing(tests=[test], files={"functions.json": json.dumps([function])}).code == 0
+    assert (repo.run("--samples", "1").code == 0) == passes
+
+
+def test_bedrocks_model_settings_get_converses_names(importing):
+    config = {
+        "inferenceConfig": {"max_new_tokens": 9},
+        "tools": [{"name": "add", "input_schema": {"type": "object"}}],
+        "tool_choice": {"type": "tool", "name": "add"},
+    }
+    assert importing(providers=[{"id": "bedrock:m", "config": config}]).code == 0
+    model = Model("bedrock", "m", params=importing.read("evalsieve.yaml")["models"]["m"]["params"])
+    assert converse_request.build(model, [], [], None) == {
+        "messages": [],
+        "inferenceConfig": {"maxTokens": 9},
+        "toolConfig": {
+            "tools": [{"toolSpec": {"name": "add", "inputSchema": {"json": {"type": "object"}}}}],
+            "toolChoice": {"tool": {"name": "add"}},
+        },
+    }
