@@ -64,11 +64,12 @@ def test_a_shared_prompt_reaches_its_suites_and_consumers(app):
         *("agent.py", "style.py", "prompts/support.md", "tests/test_policy.py")
     }
     assert "│   └── mailer.py\n│       └── server.py\n" in app.output("--base", "HEAD")
-    notable = notable_consumers(None, Analysis(open_project(None)), {"prompts/policy.md", "loader.py"})
+    notable = notable_consumers(None, Analysis(open_project(None)), {"prompts/policy.md"})
     assert {c.path: c.suites for c in notable} == {
         "prompts/support.md": ["support"],
         "style.py": ["agent"],
         "mailer.py": [],
+        "server.py": [],
     }
 
 

@@ -100,3 +100,10 @@ def test_the_html_gains_no_tag(text):
         return re.findall(r"<[^\s>]*", render_html(saying(words)))
 
     assert tags(text) == tags("plain")
+
+
+def test_right_to_left_text_keeps_its_direction_marks_within_its_own_cell():
+    written, left_open = "رقم الطلب \u2066A-17\u2069 \u202bجاهز\u202c\u200f", "مرحبا \u2067بك"
+    found = result(suite(cases=[case(before=written, now=left_open, input="a\u202bb")]))
+    assert {written, f"{left_open}\u2069", "a\ufffdb"} <= set(Page(render_markdown(found)).code)
+    assert written in render_terminal(found, color=False, width=100)

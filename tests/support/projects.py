@@ -24,3 +24,17 @@ def project(server, cases, passing=None, **keys):
     """The files of a project in which the `passing` cases pass; by default all do."""
     words = [c["id"] for c in cases] if passing is None else passing
     return {"evalsieve.yaml": config(server, **keys), "cases.json": cases, "prompt.md": prompt(*words)}
+
+
+BOT = "from policy import DAYS\ndef ask(question):\n    return DAYS\n"
+
+
+def python_bot(cases=2, **suite):
+    """A function that calls no model, and answers with a constant from `policy.py`. Blame is off."""
+    bot = {"python": "bot:ask", "cases": "cases.json", **suite}
+    return {
+        "evalsieve.yaml": {"suites": {"bot": bot}, "gate": {"blame": False, "max_latency_increase": None}},
+        "cases.json": [{"id": f"c{n}", "input": f"Q{n}", "mustMention": ["14 days"]} for n in range(cases)],
+        "bot.py": BOT,
+        "policy.py": 'DAYS = "14 days"\n',
+    }

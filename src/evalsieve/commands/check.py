@@ -2,17 +2,18 @@
 
 from collections.abc import Sequence
 
+from evalsieve.commands.changes import with_changes
 from evalsieve.commands.evaluate import evaluate
 from evalsieve.commands.shards import Shard
 from evalsieve.plan.baseline import Baseline, open_baseline
 from evalsieve.plan.choice import Selection
-from evalsieve.plan.model import Skipped, SuitePlan
+from evalsieve.plan.model import SuitePlan
 from evalsieve.plan.other_configs import unchecked_configs
 from evalsieve.plan.planner import Planner
 from evalsieve.plan.snapshot import Snapshot
 from evalsieve.project.project import Project
 from evalsieve.project.project_validation import validate_project
-from evalsieve.result.model import Consumer, Result
+from evalsieve.result.model import Result
 from evalsieve.sampling.blame_estimate import with_blames_ceiling
 from evalsieve.sampling.last_runs import failed_cases
 from evalsieve.sampling.session import Options, Session, open_session
@@ -44,7 +45,6 @@ async def check(
                 head.config.gate,
                 *([baseline.project.config.gate] if baseline.project and not snapshot else []),
             ]
-            reaches_evals = not snapshot and not all(isinstance(plan, Skipped) for plan in plans)
             others = (
                 [] if isinstance(against, Snapshot) else unchecked_configs(head, baseline.changed, against)
             )
@@ -59,9 +59,9 @@ async def check(
                 only=selection.words(head),
                 accepted=accepted,
                 unchecked_configs=others,
-                consumers=_consumers(session, baseline) if reaches_evals else [],
-                not_followed=_not_followed(session, baseline) if reaches_evals else [],
             )
+            if not snapshot:
+                result = with_changes(session, baseline, plans, result)
             if shard or not (blame_calls or head.config.gate.blame):
                 return result
             return await _blame(session, baseline, plans, result, blame_calls)
@@ -77,18 +77,3 @@ async def _blame(
     from evalsieve.sampling.blame import with_blame
 
     return await with_blame(session, baseline, plans, result, calls)
-
-
-def _consumers(session: Session, baseline: Baseline) -> list[Consumer]:
-    """The other files that use what changed, for the comment's blast radius."""
-    from evalsieve.impact.consumers import notable_consumers
-
-    base = session.targets.analysis(baseline.project) if baseline.project else None
-    found = notable_consumers(base, session.targets.analysis(session.head), set(baseline.changed))
-    return [Consumer(consumer.path, consumer.chain, consumer.suites) for consumer in found]
-
-
-def _not_followed(session: Session, baseline: Baseline) -> list[str]:
-    from evalsieve.impact.consumers import content_files, unfollowed_files
-
-    return list(unfollowed_files(session.targets.analysis(session.head), content_files(baseline.changed)))

@@ -9,19 +9,20 @@ from msgspec import Struct
 from evalsieve.impact.analysis import Analysis
 from evalsieve.impact.edges import breadth_first
 from evalsieve.impact.environment import is_manifest
+from evalsieve.impact.inert import is_inert
 from evalsieve.impact.languages.other import unfollowed_language
 from evalsieve.impact.languages.registry import LANGUAGES, is_code
 from evalsieve.impact.reverse_graph import ReverseGraph
 from evalsieve.project.project import CONFIG_NAMES
 
 _NOT_PRODUCT = re.compile(r"(^|/)(tests?|docs?|\.\w+)/|(^|/)(test_[^/]*|mkdocs\.ya?ml|\.[^/]*\.ya?ml)$")
+_PROMPT_FILE = re.compile(r"prompt|\.(md|txt|j2|jinja2?)$", re.IGNORECASE)
 
 
 class Consumer(Struct, frozen=True):
     path: str
     chain: list[str]  # from the changed file to `path`
     suites: list[str]  # the suites whose target uses `path`
-    has_users: bool = False  # another file uses `path` in turn
 
 
 def consumers(base: Analysis | None, head: Analysis, changed: set[str]) -> list[Consumer]:
@@ -29,35 +30,39 @@ def consumers(base: Analysis | None, head: Analysis, changed: set[str]) -> list[
     if not changed:
         return []
     covered = {name: head.target_walk(suite).came_from for name, suite in head.project.suites.items()}
-    chains, used = _chains(base, head, changed)
+    chains = _chains(base, head, changed)
     for side in filter(None, (head, base)):
         side.graph.cache.save()
     return [
-        Consumer(path, chain, [name for name, files in covered.items() if path in files], path in used)
+        Consumer(path, chain, [name for name, files in covered.items() if path in files])
         for path, chain in sorted(chains.items(), key=lambda item: (len(item[1]), item[0]))
     ]
 
 
 def content_files(changed: Collection[str]) -> set[str]:
-    """Returns the changed files whose consumers a report shows: all but followed code, configs and manifests."""
+    """Returns the prompts and data among the changed files: all but followed code, configs and manifests."""
     return {p for p in changed if not (is_code(p) or p.endswith(CONFIG_NAMES) or is_manifest(p))}
 
 
-def notable_consumers(base: Analysis | None, head: Analysis, changed: set[str]) -> list[Consumer]:
-    """Returns the consumers to show a reviewer: where a changed prompt or data file enters the product.
+def is_prompt_file(path: str) -> bool:
+    """Whether a file is named like a prompt or a text template, and is no documentation."""
+    return bool(_PROMPT_FILE.search(path)) and not is_inert(path)
 
-    That is the first source file on each chain, and the templates that a suite covers or that nothing uses.
+
+def notable_consumers(base: Analysis | None, head: Analysis, changed: set[str]) -> list[Consumer]:
+    """Returns the consumers to show a reviewer: all that lack an eval, and where a covered file enters the product.
+
+    That is the first source file on each chain, and the templates on the way there.
     """
-    found = [
-        consumer
-        for consumer in consumers(base, head, content_files(changed))
-        if not any(map(is_code, consumer.chain[:-1]))
-        and all(is_product(path, head.project.folder) for path in consumer.chain[1:])
-    ]
     # A case file that names an image does not bring it into the product.
     cases = {path for s in head.project.suites.values() for path in (*s.case_files, *s.holdout_files)}
-    found = [c for c in found if cases.isdisjoint(c.chain[1:])]
-    return [c for c in found if c.suites or not c.has_users or is_code(c.path)]
+    folder = head.project.folder
+    return [
+        consumer
+        for consumer in consumers(base, head, changed)
+        if cases.isdisjoint(consumer.chain[1:]) and is_product(consumer.path, folder)
+        if not (consumer.suites and any(map(is_code, consumer.chain[:-1])))
+    ]
 
 
 def unfollowed_files(head: Analysis, changed: Collection[str]) -> dict[str, list[str]]:
@@ -80,10 +85,8 @@ def is_product(path: str, config_folder: str) -> bool:
     return not (_NOT_PRODUCT.search(path) or any(language.is_test(path) for language in LANGUAGES))
 
 
-def _chains(
-    base: Analysis | None, head: Analysis, changed: set[str]
-) -> tuple[dict[str, list[str]], set[str]]:
-    """Returns the chain from a changed file to each consumer, and the consumers that have users themselves."""
+def _chains(base: Analysis | None, head: Analysis, changed: set[str]) -> dict[str, list[str]]:
+    """Returns the chain from a changed file to each consumer."""
     present = head.graph.index.present
     now = ReverseGraph(head.graph, changed)
     before = ReverseGraph(base.graph, changed - present) if base and changed - present else now
@@ -101,4 +104,4 @@ def _chains(
         for user in changed.intersection(users(path)):
             if user not in chain:
                 found.setdefault(user, [*chain, user])
-    return found, set(filter(users, found))
+    return found

@@ -28,6 +28,26 @@ def trace(base: Analysis | None, head: Analysis, changed: set[str]) -> dict[str,
     return {name: reach for name, reach in found.items() if reach}
 
 
+def every_chain(base: Analysis | None, head: Analysis, name: str, changed: set[str]) -> Iterator[list[str]]:
+    """Yields a chain from each changed file that reaches a suite, where `trace` gives only the nearest.
+
+    Where there are held-out cases, what the cases and checks use is left out, since it may give them away.
+    """
+    if not (changed and (suite := head.project.suites.get(name))):
+        return
+    old = base.project.suites.get(name) if base else None
+    with suppress(InputError):  # the suite's own error says so
+        walks = [target := head.target_walk(suite)]
+        if not all(map(head.project.revision.exists, changed)):
+            walks += _walk_on_base(base, old, lambda side, base_suite: side.target_walk(base_suite))
+        if not any(side.config.holdout for side in (suite, old) if side):
+            walks.append(eval_walk(head, suite))
+        chains = [walk.chain(path) for walk in walks for path in walk.came_from if path in changed]
+        chains += [[path] for path in _edited_manifests(base, head, suite, changed)]
+        chains += [[suite.project.path]] if _config_change(base, suite, old, changed) else []
+        yield from (_ending_at_target(chain, suite, target) for chain in chains)
+
+
 def environment_changed(base: Analysis, head: Analysis, suite: Suite) -> list[str]:
     """Returns the suite's manifests and lock files that install something else on head than on base."""
     paths = set(head.environment_files(suite))
@@ -56,10 +76,8 @@ def _reach(base: Analysis | None, head: Analysis, suite: Suite, changed: set[str
         walks += _walk_on_base(base, old, lambda side, base_suite: side.target_walk(base_suite))
     if chain := _chain_from_change(walks, changed):
         return Reach(_ending_at_target(chain, suite, target))
-    if any(map(is_manifest, changed)):
-        edited = environment_changed(base, head, suite) if base else head.environment_files(suite)
-        if paths := [path for path in edited if path in changed]:
-            return Reach(_ending_at_target(paths[:1], suite, target), "its installed packages changed")
+    if paths := _edited_manifests(base, head, suite, changed):
+        return Reach(_ending_at_target(paths[:1], suite, target), "its installed packages changed")
     if reason := _config_change(base, suite, old, changed):
         return Reach(_ending_at_target([suite.project.path], suite, target), reason)
     eval_walks = [eval_walk(head, suite), *_walk_on_base(base, old, eval_walk)]
@@ -67,6 +85,13 @@ def _reach(base: Analysis | None, head: Analysis, suite: Suite, changed: set[str
         return Reach(_ending_at_target(chain, suite, target), "its cases or checks changed")
     unknown = next((walk.unknown for walk in (*walks, eval_walks[0]) if walk.unknown), None)
     return Reach([], unknown) if unknown else None
+
+
+def _edited_manifests(base: Analysis | None, head: Analysis, suite: Suite, changed: set[str]) -> list[str]:
+    if not any(map(is_manifest, changed)):
+        return []
+    edited = environment_changed(base, head, suite) if base else head.environment_files(suite)
+    return [path for path in edited if path in changed]
 
 
 def _walk_on_base(

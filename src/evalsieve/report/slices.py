@@ -55,6 +55,13 @@ class Row(NamedTuple):
         return "close" if self.slice.too_close else "low" if self.slice.below_floor else "pass"
 
     @property
+    def is_weak(self) -> bool:
+        """Whether a tag that nothing gates is below its suite's floor, or else mostly fails."""
+        floor = self.suite.overall and self.suite.overall.floor
+        rate = None if self.metric or self.state != "ungated" else self.slice.head
+        return rate is not None and rate < (floor or 0.5)
+
+    @property
     def needs_attention(self) -> bool:
         return self.state not in ("pass", "ungated", "holdout")
 
@@ -137,20 +144,39 @@ def rows(result: Result) -> list[Row]:
     return sorted(found, key=_rank)
 
 
-def _rank(row: Row) -> tuple[int, bool, float, bool]:
-    change = row.slice.change or 0.0
-    return _STATE_ORDER.index(row.state), not change, change, row.kind != "tag"
+def _rank(row: Row) -> tuple[int, bool, float, float, bool]:
+    slice_, change = row.slice, row.slice.change or 0.0
+    rate = slice_.head if slice_.base is None and slice_.head is not None else 1.0
+    return (
+        _STATE_ORDER.index("low" if row.is_weak else row.state),
+        not change,
+        change,
+        rate,
+        row.kind != "tag",
+    )
 
 
 def breaches(table: list[Row], *, accepted: bool) -> list[tuple[Row, Breach]]:
-    """Returns the breached limits, most severe first. A case that breaches several slices is listed once."""
+    """Returns the breached limits, most severe first.
+
+    A case that breaches several slices is listed once, and so are all the cases of a suite that end in an error.
+    """
     found: dict[object, tuple[Row, Breach]] = {}
     for index, row in enumerate(table):
         for breach in row.slice.breaches if row.kind != "holdout" else ():
             if breach.accepted == accepted:
                 place = row.suite.name if breach.kind in ("crash", "critical") else index
-                found.setdefault((place, breach.kind, breach.name, breach.old_form), (row, breach))
+                if breach.kind != "critical" or breach.name not in _crashed(row.suite, breach):
+                    name = bool(breach.name) if breach.kind == "crash" else breach.name
+                    found.setdefault((place, breach.kind, name, breach.old_form), (row, breach))
     return sorted(found.values(), key=lambda pair: _BREACH_ORDER.index(pair[1].kind))
+
+
+def _crashed(suite: SuiteResult, like: Breach) -> list[str]:
+    """Returns the suite's cases that end in an error, on the same terms as a breach of one case."""
+    found = suite.overall.breaches if suite.overall else []
+    terms = ("crash", like.old_form, like.accepted)
+    return [b.name for b in found if b.name and (b.kind, b.old_form, b.accepted) == terms]
 
 
 def describe_breach(row: Row, breach: Breach, fmt: Formatter) -> str:
@@ -190,6 +216,8 @@ def describe_breach(row: Row, breach: Breach, fmt: Formatter) -> str:
             text = f"{'' if asked_for else 'critical '}case {name} {fails} in {fmt.name(row.suite.name)}"
         case "crash" if breach.name is None:
             return f"{where} can no longer run"
+        case "crash" if (crashed := _crashed(row.suite, breach))[1:]:
+            text = f"{len(crashed):,} cases end in an error in {fmt.name(row.suite.name)}"
         case "crash":
             text = f"case {name} ends in an error in {fmt.name(row.suite.name)}"
         case "metric":

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import Literal
 
 from evalsieve.report import figures
+from evalsieve.report.crashes import shared_errors
 from evalsieve.report.dry_run import describe_estimate
 from evalsieve.report.formatter import PLAIN, Formatter
 from evalsieve.report.limits import past_limit, ruled_out
@@ -100,6 +101,12 @@ def flipped(result: Result) -> list[SuiteCase]:
 def failures_and_fixes(result: Result) -> list[SuiteCase]:
     """Like `flipped`, but also with the failing cases that have no base to compare with."""
     return _ranked(result, ("regressed", "failed", "fixed"))
+
+
+def example_cases(result: Result) -> list[SuiteCase]:
+    """Like `failures_and_fixes`, without the cases that would only repeat a shared error."""
+    told = {id(case) for error in shared_errors(result) for _, case in error.cases}
+    return [(suite, case) for suite, case in failures_and_fixes(result) if id(case) not in told]
 
 
 def _ranked(result: Result, statuses: tuple[str, ...]) -> list[SuiteCase]:

@@ -7,13 +7,14 @@ import click
 from evalsieve.report import examples, slices
 from evalsieve.report.blame import guilty_parts, search_notes
 from evalsieve.report.blast_radius import describe_blast_radius
+from evalsieve.report.crashes import shared_errors
 from evalsieve.report.figures import count
 from evalsieve.report.formatter import PLAIN
 from evalsieve.report.means import with_means
 from evalsieve.report.notes import footer, notes, run_errors
 from evalsieve.report.plain import wrapped
 from evalsieve.report.sanitize import for_terminal, one_line, shortened
-from evalsieve.report.summary import display_status, failures_and_fixes, headline, summary_line
+from evalsieve.report.summary import display_status, example_cases, headline, summary_line
 from evalsieve.result.model import Result, Side
 
 StyledLine = tuple[str, str | None]  # text and style: a colour, "dim" or "bold"
@@ -72,7 +73,7 @@ def _wrapped(text: str, style: str | None, width: int, first: str = "") -> Itera
 
 
 def _examples(result: Result, width: int) -> Iterator[list[StyledLine]]:
-    cases = failures_and_fixes(result)
+    cases = example_cases(result)
     for suite, case in cases[:_MAX_EXAMPLES]:
         title = f"{examples.title(case, PLAIN)} {examples.subtitle(suite, case, PLAIN, 'now')}"
         lines: list[StyledLine] = [(title, "bold")]
@@ -139,6 +140,8 @@ def _notes(result: Result, table: list[slices.Row], width: int) -> Iterator[Styl
 
 
 def _errors(result: Result) -> Iterator[StyledLine]:
+    for error in shared_errors(result)[:_MAX_EXAMPLES]:
+        yield from ((line, "red") for line in f"{error.title(PLAIN)}:\n{error.message}".splitlines())
     for suite, message in run_errors(result):
         where = "" if suite is None else f" in {PLAIN.name(suite)}"
         yield from ((line, "yellow") for line in f"Error{where}: {message}".splitlines())

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from evalsieve.answer import Answer, CheckResult, total_cost
 from evalsieve.attachment import FileInfo
 from evalsieve.result.blame import BlameSearch, Culprit
+from evalsieve.result.changes import FileChange
 from evalsieve.result.history import History
 from evalsieve.result.transcript import Transcript
 
@@ -305,6 +306,7 @@ class Result(Struct, kw_only=True):
     estimate: Estimate | None = None  # set by a dry run, which decides nothing
     shard: Part | None = None  # set by a shard, whose verdict is always "error"
     accepted: list[Accepted] = []
+    changes: list[FileChange] = []
     consumers: list[Consumer] = []
     not_followed: list[str] = []  # the languages in which there may be further consumers
     unchecked_configs: list[UncheckedConfig] = []

@@ -7,23 +7,21 @@ from evalsieve.errors import InputError
 from evalsieve.impact.inert import is_inert
 from evalsieve.impact.languages.registry import is_code
 from evalsieve.plan.baseline import valid_cases
-from evalsieve.plan.blame.broken_cases import BrokenCase
 from evalsieve.plan.model import Compared
 from evalsieve.project.project import Project
+from evalsieve.result.model import CaseResult
 from evalsieve.targets.code.digests import BUILT_FROM, INSTALLED, VARIABLE, may_be_data, path_in
 from evalsieve.targets.factory import TargetFactory
 
 
 def reaching_files(
-    targets: TargetFactory, plan: Compared, cases: Sequence[BrokenCase], changed: frozenset[str]
+    targets: TargetFactory, plan: Compared, cases: Sequence[CaseResult], changed: frozenset[str]
 ) -> set[str]:
     """Those that analysis finds on either side, or that the cases' samples read. No case file is among them."""
     base, head = plan.base.suite, plan.head.suite
     walks = [targets.analysis(suite.project).target_walk(suite) for suite in (base, head)]
     found = {path for walk in walks for path in walk.came_from}
-    answers = [
-        s.answer for c in cases for side in (c.result.base, c.result.head) if side for s in side.records
-    ]
+    answers = [s.answer for c in cases for side in (c.base, c.head) if side for s in side.records]
     names = {name.removeprefix(BUILT_FROM) for answer in answers if answer for name in answer.reads}
     read = {path_in(name) for name in names if not name.startswith((VARIABLE, INSTALLED))}
     folders = {path.removesuffix("/") for path in read if path.endswith("/")}
@@ -38,7 +36,7 @@ def reaching_files(
     runs_alike = base.config == head.config and (not head.config.prompt or base.model == head.model)
     if not (runs_alike or plan.info.removed):
         found |= {base.project.path, head.project.path}
-    return found.intersection(changed).difference(_case_files(base.project), _case_files(head.project))
+    return found.intersection(changed).difference(case_files(base.project), case_files(head.project))
 
 
 def _may_be_read(path: str) -> bool:
@@ -50,8 +48,8 @@ def _is_on_one_side(plan: Compared, path: str) -> bool:
     return plan.base.suite.project.revision.exists(path) != plan.head.suite.project.revision.exists(path)
 
 
-def _case_files(project: Project) -> Iterator[str]:
-    """With the files that only held-out cases read, whose text must not be shown."""
+def case_files(project: Project) -> Iterator[str]:
+    """Yields them, with the files that only held-out cases read, which must not be shown."""
     for suite in project.suites.values():
         with suppress(InputError):
             yield from suite.holdout_files
@@ -59,9 +57,9 @@ def _case_files(project: Project) -> Iterator[str]:
             yield from suite.case_files
         shown, hidden = (
             {
-                project.locate(path)
+                path
                 for case in valid_cases(suite, held_out)
-                for path in case.var_files.values()
+                for path in (*map(project.locate, case.var_files.values()), *(f.path for f in case.files))
             }
             for held_out in (False, True)
         )

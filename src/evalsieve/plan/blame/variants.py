@@ -38,7 +38,7 @@ class SuiteVariants:
     ) -> None:
         self.cases, self._context, self._plan = cases, context, plan
         self._base, self._head = base, head = plan.base.suite, plan.head.suite
-        paths = reaching_files(context.targets, plan, cases, baseline.changed)
+        paths = reaching_files(context.targets, plan, [case.result for case in cases], baseline.changed)
         self._configs = paths & {base.project.path, head.project.path}
         moved = {head.project.path: base.project.path} if len(self._configs) > 1 else {}
         self.diff = Diff(base.project.revision, head.project.revision, paths, moved)

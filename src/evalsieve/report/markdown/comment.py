@@ -7,6 +7,7 @@ from typing import NamedTuple
 from evalsieve.report import slices
 from evalsieve.report.blame import guilty_parts, search_notes
 from evalsieve.report.blast_radius import describe_blast_radius, describe_chains
+from evalsieve.report.crashes import shared_errors
 from evalsieve.report.figures import count
 from evalsieve.report.formatter import listed
 from evalsieve.report.markdown.links import Links
@@ -14,7 +15,7 @@ from evalsieve.report.markdown.syntax import MARKDOWN, bullets, code, fenced, fo
 from evalsieve.report.markdown.tables import MARKS, example, slice_table
 from evalsieve.report.notes import all_edits, footer, notes, run_errors
 from evalsieve.report.sanitize import for_terminal, shortened
-from evalsieve.report.summary import SuiteCase, display_status, failures_and_fixes, headline, summary_line
+from evalsieve.report.summary import SuiteCase, display_status, example_cases, headline, summary_line
 from evalsieve.result.model import Result
 
 _OPEN_ROWS = 8
@@ -59,9 +60,12 @@ def _budgets(failing: int) -> Iterator[Budget]:
         yield Budget(failing)
 
 
-def _wrapped(message: str) -> str:
+def _error_block(message: str, budget: Budget) -> str:
     """Wraps an error message, since a code block scrolls sideways and would hide the fix at its end."""
-    return "\n".join(textwrap.fill(line, 100, break_on_hyphens=False) for line in message.split("\n"))
+    lines = message[: 10 * budget.width].split("\n")
+    return fenced(
+        "\n".join(textwrap.fill(each, 100, break_on_hyphens=False) for each in lines), 5 * budget.width
+    )
 
 
 class _Comment:
@@ -72,7 +76,8 @@ class _Comment:
         self.title = f"### {MARKS[display_status(result)]} {headline(result, MARKDOWN)}"
         self.rows = [row for row in slices.rows(result) if row.state != "error" or row.slice.head is not None]
         self.failing = sum(row.state == "fail" for row in self.rows)
-        self.cases = failures_and_fixes(result)
+        self.cases = example_cases(result)
+        self.shared_errors = shared_errors(result)
         self.notes = [f"**{topic}:** {text}" for topic, text in notes(result, self.rows, MARKDOWN)]
         self.notes += [f"**Blame:** {text}" for text in search_notes(result, MARKDOWN)]
         self.edits = all_edits(result, MARKDOWN)
@@ -81,6 +86,7 @@ class _Comment:
         open_rows, other_rows = self._split_rows(budget)
         open_cases, other_cases = self._split_cases(budget)
         yield self.title
+        yield from self._shared_errors(budget)
         yield from self._blame(budget)
         yield paragraph(summary_line(self.result, MARKDOWN))
         yield from self._errors(budget)
@@ -96,6 +102,14 @@ class _Comment:
             yield self._details(other_rows, bool(open_rows), budget)
         if footer_text := " · ".join(filter(None, [footer(self.result, MARKDOWN), *self.links.to_report()])):
             yield f"<sub>{footer_text}</sub>"
+
+    def _shared_errors(self, budget: Budget) -> Iterator[str]:
+        shown = self.shared_errors[: min(budget.list_items, _OPEN_ERRORS)]
+        for error in shown:
+            yield f"**Error:** {error.title(MARKDOWN)}:"
+            yield _error_block(error.message, budget)
+        if left := len(self.shared_errors) - len(shown):
+            yield f"{count(left, 'error')} of several cases left out."
 
     def _blame(self, budget: Budget) -> Iterator[str]:
         parts = guilty_parts(self.result)
@@ -119,7 +133,7 @@ class _Comment:
         shown = found[: min(max(budget.list_items, 1), _OPEN_ERRORS)]
         for suite, message in shown:
             yield "" if suite is None else f"**Could not run** {code(suite)}:"
-            yield fenced(_wrapped(message[: 10 * budget.width]), 5 * budget.width)
+            yield _error_block(message, budget)
         if len(found) > len(shown):
             yield f"{count(len(found) - len(shown), 'more error')} left out."
 

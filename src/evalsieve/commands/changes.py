@@ -1,0 +1,83 @@
+"""What a result says about the change itself: the files that reach a suite, their diffs, and their consumers."""
+
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from evalsieve import limits
+from evalsieve.impact.consumers import content_files, is_prompt_file, notable_consumers, unfollowed_files
+from evalsieve.impact.environment import is_manifest
+from evalsieve.impact.languages.registry import is_code
+from evalsieve.impact.reach import every_chain
+from evalsieve.plan.baseline import Baseline
+from evalsieve.plan.blame.reaching_files import case_files, reaching_files
+from evalsieve.plan.file_diff import with_diff
+from evalsieve.plan.model import Compared, Skipped, SuitePlan
+from evalsieve.result.changes import FileChange
+from evalsieve.result.model import CaseResult, Consumer, Result
+from evalsieve.sampling.session import Session
+from evalsieve.targets.code.digests import path_in
+
+
+def with_changes(session: Session, baseline: Baseline, plans: Sequence[SuitePlan], result: Result) -> Result:
+    reached = [plan for plan in plans if not isinstance(plan, Skipped)]
+    changes = _with_diffs(session, baseline, _reaching(session, baseline, reached, result)) if reached else []
+    # A prompt that no eval covers is worth a reviewer's attention; any other such file is not.
+    used = content_files(baseline.changed) if reached else set(filter(is_prompt_file, baseline.changed))
+    if not (
+        used := used
+        | {change.path for change in changes if is_code(change.path) and any(change.chains.values())}
+    ):
+        return replace(result, changes=changes)
+    head = session.targets.analysis(session.head)
+    base = session.targets.analysis(baseline.project) if baseline.project else None
+    consumers = [Consumer(each.path, each.chain, each.suites) for each in notable_consumers(base, head, used)]
+    return replace(
+        result, changes=changes, consumers=consumers, not_followed=list(unfollowed_files(head, used))
+    )
+
+
+def _reaching(
+    session: Session, baseline: Baseline, plans: Sequence[SuitePlan], result: Result
+) -> list[FileChange]:
+    """Returns the changed files that analysis or a sample's trace connects with a suite, manifests last."""
+    head = session.targets.analysis(session.head)
+    base = session.targets.analysis(baseline.project) if baseline.project else None
+    projects = [side.project for side in (base, head) if side]
+    hidden = {path for project in projects for path in case_files(project)}
+    holding_out = {
+        name for project in projects for name, suite in project.config.suites.items() if suite.holdout
+    }
+    changed = set(baseline.changed)
+    found: dict[str, FileChange] = {}
+    for plan in plans:
+        name = plan.info.name
+        chains, possible = list(every_chain(base, head, name, changed)), set()
+        if name not in holding_out:  # or these could be files that only held-out cases use
+            cases = [case for suite in result.suites if suite.name == name for case in suite.cases]
+            chains = [plan.info.chain, *chains, *([path] for path in sorted(changed & _files_read(cases)))]
+            if isinstance(plan, Compared):
+                possible = reaching_files(session.targets, plan, cases, baseline.changed)
+        known = ((c[0], c) for c in chains if c and c[0] in changed and hidden.isdisjoint(c))
+        for path, chain in (*known, *((path, []) for path in sorted(possible))):
+            found.setdefault(path, FileChange(path, {})).chains.setdefault(name, chain)
+    return sorted(
+        found.values(), key=lambda change: (is_manifest(change.path), not any(change.chains.values()))
+    )
+
+
+def _files_read(cases: Sequence[CaseResult]) -> set[str]:
+    samples = (sample for case in cases for side in (case.base, case.head) if side for sample in side.records)
+    return set(map(path_in, {name for sample in samples if sample.answer for name in sample.answer.reads}))
+
+
+def _with_diffs(session: Session, baseline: Baseline, changes: list[FileChange]) -> list[FileChange]:
+    assert baseline.revision
+    found, room = [], limits.DIFF_CHARS
+    for change in changes:
+        own_room = min(room, limits.DIFF_CHARS // 4)  # so that one file leaves room for others
+        found.append(
+            with_diff(change, baseline.revision, session.head.revision, session.redact.error, own_room)
+        )
+        room -= sum(len(line) for hunk in found[-1].hunks for line in hunk.lines)
+    return found
