@@ -3,6 +3,8 @@
 from msgspec.structs import replace
 
 from evalsieve.answer import Answer, CheckResult, ToolCall, Usage
+from evalsieve.result.changes import FileChange, Hunk
+from evalsieve.result.history import Drop, History, Point, Run, Series, SuiteHistory
 from evalsieve.result.model import (
     Accepted,
     Breach,
@@ -19,6 +21,7 @@ from evalsieve.result.model import (
     Spend,
     SuiteResult,
 )
+from evalsieve.result.transcript import SentRequest, Transcript, Turn
 
 BEFORE = "You can ask for a refund within 14 days of your purchase. Write to us with your order number."
 NOW = "You can ask for a full refund within 30 days of your purchase. Write to us with your order number."
@@ -127,9 +130,10 @@ def saying(text, verdict="fail", command="check"):
     wrong = sample(
         text, False, check=check, tool_calls=[ToolCall(text, {text: text})], reasoning=text, model=text
     )
+    said = Transcript(0, [Turn(text, text), Turn("tool", text, tool=text)], [SentRequest(text, {text: text})])
     fields = {"expected": text, "vars": {text: text}, "tags": [text], "file": f"evals/{text}_", "note": text}
     cases = [
-        case(text, before=text, head=side(wrong), input=text, **fields),
+        case(text, before=text, head=replace(side(wrong), transcript=said), input=text, **fields),
         case(
             text, head=side(Sample(False, error=text)), input=[{"role": text, "content": text}], old_form=True
         ),
@@ -157,9 +161,50 @@ def saying(text, verdict="fail", command="check"):
         notes=[text],
         accepted=[Accepted(text, text, text, text, text)],
         consumers=[Consumer(text, [text, text]), Consumer(text, [text], [text])],
+        changes=[FileChange(text, {text: [text]}, hunks=[Hunk(1, 1, [f"-{text}", f"+{text}"])])],
         against=text,
         project=text,
         base=text,
         head=text,
         created=text,
+    )
+
+
+def talking(order="A-17", found="20 days old", days=14, passed=True):
+    """One side of an agent's conversation of two turns."""
+    call, answer = ToolCall("look_up_order", {"order": order, "with_items": True}), f"It is {found}."
+    prompt = "".join(f"Rule {n}.\n" for n in range(40)) + f"Refund within {days} days.\nBe brief."
+    turns = [
+        *(Turn("system", prompt), Turn("user", "Hello"), Turn("assistant", "How can I help?")),
+        *(Turn("user", "How old is my order?"), Turn("assistant", tool_calls=[call])),
+        *(Turn("tool", found, tool="look_up_order"), Turn("assistant", answer)),
+    ]
+    body = {"model": "chat-1", "messages": [{"role": turn.role, "content": turn.text} for turn in turns[:2]]}
+    transcript = Transcript(0, turns, [SentRequest("http://127.0.0.1/v1/chat/completions", body)])
+    return replace(side(*[sample(answer, passed, tool_calls=[call])] * 2), transcript=transcript)
+
+
+def conversation():
+    sides = {"base": talking(), "head": talking("A-71", "3 days old", 30, passed=False)}
+    talk = case("order-age", input="Hello", turns=["How old is my order?"], expected=None, **sides)
+    return result(
+        suite(status="fail", overall=part("support", 0.9, 0.5, "fail"), cases=[talk]), verdict="fail"
+    )
+
+
+def nightly():
+    """A passing run with its history, in which one slice of 31 has just fallen to 0%."""
+    rates = {f"topic-{n:02}": float(n != 28) for n in range(31)}
+    slices = [part(name, None, rate, cases=2, max_drop=None) for name, rate in rates.items()]
+
+    def series(kind, name, latest):
+        return Series(kind, name, [Point(rate, 0.001, False, 800) for rate in (1, 1, 1, 1, latest)])
+
+    trends = [series("suite", "support", 30 / 31), *(series("tag", *pair) for pair in rates.items())]
+    runs = [Run(f"2026-03-0{day}T02:00:00Z", "1a2b3c4d", False) for day in range(1, 6)]
+    own = SuiteHistory("support", trends, [], [Drop(4, 3, "provider", [("topic-28", -1)])])
+    whole = part("support", None, 30 / 31, cases=62, floor=0.9)
+    found = suite(overall=whole, slices=slices, cases=[case(status="failed"), case("hours", "passed")])
+    return result(
+        found, command="run", base=None, history=History(project="evalsieve.yaml", runs=runs, suites=[own])
     )

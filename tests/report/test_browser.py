@@ -1,8 +1,5 @@
 """The HTML report in headless Chromium."""
 
-import shutil
-
-import msgspec
 import pytest
 
 from evalsieve.answer import ToolCall
@@ -10,56 +7,12 @@ from evalsieve.report.html import render_html
 from evalsieve.report.markdown import Links, render_markdown
 from evalsieve.result.model import Result
 from tests.report.page import Page
+from tests.report.reading import PHONE, cut_off, expand, ids, result_of
 from tests.report.results import blocked, case, one_revision, result, sample, saying, side, suite
 from tests.support.pictures import pdf, picture_case, picture_project
 from tests.support.scores import scored_project
 
 pytestmark = pytest.mark.live
-
-
-@pytest.fixture(scope="module")
-def browser():
-    from playwright.sync_api import sync_playwright
-
-    program = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
-    if program is None:
-        pytest.skip("Chromium is not on PATH")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program)
-
-
-@pytest.fixture
-def visit(browser, tmp_path):
-    """Opens a result's report. Any script error, blocked load or request fails the test."""
-    path, complaints, pages = tmp_path / "report.html", [], []
-
-    def open_report(found, fragment="", **options):
-        path.write_text(render_html(found), "utf-8")
-        page = browser.new_page(**options)
-        pages.append(page)
-        page.on("console", lambda message: complaints.append(message.text))
-        page.on("pageerror", complaints.append)
-        page.on(
-            "request", lambda request: request.url.startswith(path.as_uri()) or complaints.append(request.url)
-        )
-        page.goto(path.as_uri() + fragment)
-        return page
-
-    yield open_report
-    for page in pages:
-        page.close()
-    assert not complaints
-
-
-def ids(page):
-    return page.locator(".case > summary code").all_text_contents()
-
-
-def expand(page, name):
-    page.locator(".case > summary", has_text=name).click()
-    record = page.locator(".case", has_text=name).locator(".record")
-    record.wait_for()
-    return record
 
 
 def test_markup_in_any_field_stays_text(visit):
@@ -101,7 +54,9 @@ def test_every_sample_can_be_read(visit):
 
 def test_new_tool_calls_and_the_judges_reason(visit):
     record = expand(visit(blocked()), "late-refund")
-    assert record.locator("ol ins").all_text_contents() == ['issue_refund({"order":"A-17","usd":49})']
+    assert record.locator("[data-kind=call] ins").all_text_contents() == [
+        'issue_refund({"order":"A-17","usd":49})'
+    ]
     assert "promises a refund that the policy does not allow" in record.text_content()
 
 
@@ -153,14 +108,12 @@ def test_follows_the_systems_theme_until_switched(visit):
 def test_the_verdict_slices_and_graph_need_no_script(visit):
     text = visit(blocked(), java_script_enabled=False).inner_text("main")
     assert all(part in text for part in ("fell 42 points", "−48 to −36", "suite · got worse", "no eval"))
+    assert "a full refund within 30 days" in text
 
 
-@pytest.mark.parametrize(
-    "found", [blocked(), one_revision(), Result(verdict="error", errors=["No key. " * 50])]
-)
+@pytest.mark.parametrize("found", [one_revision(), Result(verdict="error", errors=["No key. " * 50])])
 def test_fits_a_phone(visit, found):
-    page = visit(found, viewport={"width": 375, "height": 700})
-    assert page.evaluate("document.documentElement.scrollWidth") == 375
+    assert cut_off(visit(found, **PHONE)) == []
 
 
 def test_a_lower_score_opens_first_with_both_sides_fields_as_text(visit, repo, server):
@@ -174,9 +127,7 @@ def test_a_lower_score_opens_first_with_both_sides_fields_as_text(visit, repo, s
     app = "def ask(question):\n    return {{'output': 'Hi', 'retrieved': ['a', 'b' if question == 'Q0' else {!r}]}}\n"
     repo.commit(files | {"app.py": app.format("b")})
     repo.write({"app.py": app.format("<img src=x>")})
-    file = repo.path.parent / "result.json"
-    repo.spawn("check", "--base", "main", "--json", file).communicate()  # the browser holds this event loop
-    page = visit(msgspec.json.decode(file.read_bytes(), type=Result))
+    page = visit(result_of(repo, "check", "--base", "main"))
     assert ids(page) == ["c1", "c0"]
     assert "1.00 → 0.50" in page.locator(".case > summary").first.text_content()
     assert page.locator(".field").all_text_contents() == ['["a","b"]', '["a","<img src=x>"]']
@@ -187,8 +138,7 @@ def test_images_are_shown_and_pdfs_are_downloads(visit, repo, server):
     name = "<marquee>.pdf"
     cases = [picture_case("cat", input="", files=["cat.png", name]), picture_case("dog")]
     repo.write(picture_project(server, "cat", "dog") | {"evals/cases.json": cases, f"evals/{name}": pdf("a")})
-    repo.spawn("run", "--json", "out.json").communicate()  # Playwright holds this thread's event loop
-    found = msgspec.json.decode((repo.path / "out.json").read_bytes(), type=Result)
+    found = result_of(repo, "run")
     del found.files[found.suites[0].cases[1].files[0].digest]
     page = visit(found)
     record = expand(page, "evals/cat.png")

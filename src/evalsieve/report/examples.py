@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from evalsieve.answer import Answer, CheckResult, ToolCall, as_text
 from evalsieve.report import figures
@@ -27,6 +27,7 @@ class ExampleLine(NamedTuple):
     text: str  # untrusted
     passed: bool | None = None  # set only on a line that shows an answer
     annotation: str = ""  # trusted text shown in brackets, such as "refused"
+    compares: str = ""  # the same on two lines that show one thing before and now
 
 
 def anchor(suite: SuiteResult, case: CaseResult) -> str:
@@ -96,7 +97,7 @@ def _pick(side: Side | None, *, passed: bool) -> Sample | None:
 def example_lines(case: CaseResult, width: int) -> list[ExampleLine]:
     """Returns the lines of a case's example. `width` is how many characters of each will be shown."""
     before, now = representative_samples(case)
-    lines = [ExampleLine("Input", _last_turn(case.input))] if case.input or not case.files else []
+    lines = [ExampleLine("Input", _last_turn(case))] if case.input or not case.files else []
     if case.files:
         lines.append(ExampleLine("Files", ", ".join(file.path for file in case.files)))
     if case.vars:
@@ -119,11 +120,13 @@ def example_lines(case: CaseResult, width: int) -> list[ExampleLine]:
     return lines + list(_failed_checks(failing.checks if failing else [], case.status == "fixed"))
 
 
-def _last_turn(given: str | list[dict[str, Any]]) -> str:
-    if isinstance(given, str):
-        return given
-    last = as_text(given[-1].get("content", given[-1])) if given else ""
-    return last if len(given) <= 1 else f"[message {len(given)} of {len(given)}] {last}"
+def _last_turn(case: CaseResult) -> str:
+    """Returns the message that the graded answer replies to."""
+    given = (
+        [case.input] if isinstance(case.input, str) else [as_text(m.get("content", m)) for m in case.input]
+    )
+    last, total = [*given, *case.turns][-1:], len(given) + 2 * len(case.turns)
+    return f"[message {total} of {total}] {last[0]}" if total > 1 else "".join(last)
 
 
 def _first_difference(old: str, new: str, width: int) -> int:
@@ -143,9 +146,9 @@ def _answer(label: str, sample: Sample, start: int, metric: str | None, compared
         return ExampleLine(label, sample.error or "", sample.passed, "an error")
     text, ending = _from(start, sample.answer.text), ENDINGS.get(sample.answer.finish, "")
     if metric is None:
-        return ExampleLine(label, text, sample.passed, ending)
+        return ExampleLine(label, text, sample.passed, ending, "answer")
     score = "" if compared else f"score {figures.score(sample.scores[metric])}"
-    return ExampleLine(label, text, annotation=", ".join(filter(None, [score, ending])))
+    return ExampleLine(label, text, annotation=", ".join(filter(None, [score, ending])), compares="answer")
 
 
 def _from(start: int, text: str) -> str:
@@ -162,7 +165,9 @@ def _fields(before: Answer | None, now: Answer | None, width: int) -> Iterator[E
         start = _first_difference(old.get(name, ""), new.get(name, ""), width)
         for label, side in (("Field before", old), ("Field now", new)):
             text = f"{name}: {_from(start, side.get(name, ''))}"
-            yield ExampleLine(label, text, annotation="" if name in side else "missing")
+            yield ExampleLine(
+                label, text, annotation="" if name in side else "missing", compares=f"field {name}"
+            )
 
 
 def _scoring_checks(checks: list[CheckResult], metric: str) -> Iterator[ExampleLine]:
@@ -175,8 +180,11 @@ def _scoring_checks(checks: list[CheckResult], metric: str) -> Iterator[ExampleL
 def _tools(label: str, calls: list[ToolCall] | None) -> ExampleLine:
     if not calls:
         return ExampleLine(label, "", annotation="not recorded" if calls is None else "none called")
-    shown = (f"{call.name}({'' if call.arguments is None else as_text(call.arguments)})" for call in calls)
-    return ExampleLine(label, " → ".join(shown))
+    return ExampleLine(label, " → ".join(map(call_text, calls)), compares="tools")
+
+
+def call_text(call: ToolCall) -> str:
+    return f"{call.name}({'' if call.arguments is None else as_text(call.arguments)})"
 
 
 def _failed_checks(checks: list[CheckResult], fixed: bool) -> Iterator[ExampleLine]:

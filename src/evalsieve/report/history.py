@@ -21,6 +21,7 @@ class Plot(NamedTuple):
     title: str
     heights: list[float | None]  # from 0 to 1
     labels: list[str]
+    top: str  # the label of height 1
 
 
 def plots(series: Series) -> list[Plot]:
@@ -36,10 +37,15 @@ def plots(series: Series) -> list[Plot]:
             figures.MISSING if v is None else f"{v:,.0f} {unit}" if unit else figures.money(v) for v in values
         ]
 
+    def scaled(title: str, values: list[float | None], unit: str | None) -> Plot:
+        top = max(filter(None, values), default=1.0)
+        heights = [None if value is None else value / top for value in values]
+        return Plot(title, heights, labels(values, unit), labels([top], unit)[0])
+
     return [
-        Plot("Quality", quality, [figures.percent(rate) for rate in quality]),
-        Plot("Cost", _scaled(cost), labels(cost, "tokens" if in_tokens else None)),
-        Plot("Latency", _scaled(latency), labels(latency, "ms")),
+        Plot("Quality", quality, [figures.percent(rate) for rate in quality], "100%"),
+        scaled("Cost", cost, "tokens" if in_tokens else None),
+        scaled("Latency", latency, "ms"),
     ]
 
 
@@ -53,13 +59,9 @@ def mean_plots(suite: SuiteHistory, series: Series) -> list[Plot]:
     """Returns a slice's plot of each of the suite's means, scaled from 0 to 1."""
     means = {name: [p.means.get(name) if p else None for p in series.points] for name in mean_names(suite)}
     return [
-        Plot(one_line(name, 30), values, list(map(figures.score, values))) for name, values in means.items()
+        Plot(one_line(name, 30), values, list(map(figures.score, values)), "1")
+        for name, values in means.items()
     ]
-
-
-def _scaled(values: list[float | None]) -> list[float | None]:
-    top = max(filter(None, values), default=1.0)
-    return [None if value is None else value / top for value in values]
 
 
 def series_label(suite: SuiteHistory, series: Series) -> str:

@@ -20,6 +20,10 @@ from evalsieve.result.model import (
     SliceResult,
     SuiteResult,
 )
+from evalsieve.stats.model import ROUNDING
+
+_NOTICED_SHARE = 0.05  # of cost or latency
+_NOTICED_MS = 50
 
 SuiteCase = tuple[SuiteResult, CaseResult]
 
@@ -206,7 +210,7 @@ def _decline(result: Result, cases: list[CaseResult], fmt: Formatter) -> str | N
     return None
 
 
-def summary_line(result: Result, fmt: Formatter) -> str:
+def summary_line(result: Result, fmt: Formatter, only_moved: bool = False) -> str:
     """Returns the line below the headline: slices affected, and changes in metrics, cost and latency."""
     counted = [
         row
@@ -215,7 +219,7 @@ def summary_line(result: Result, fmt: Formatter) -> str:
         if row.kind == ("tag" if suite.slices else "suite")
     ]
     overalls = [(suite.name, suite.overall) for suite in result.suites if suite.overall]
-    parts = list(_movements(overalls + fallen_in_tags(rows(result)), fmt))
+    parts = list(_movements(overalls + fallen_in_tags(rows(result)), fmt, only_moved))
     if result.command == "check" and any(slice_.head is not None for _, slice_ in overalls):
         reached = sum(row.reached for row in counted)
         parts.insert(0, f"{reached:,} of {figures.count(len(counted), 'slice')} affected")
@@ -224,12 +228,12 @@ def summary_line(result: Result, fmt: Formatter) -> str:
     return " · ".join(parts)
 
 
-def _movements(overalls: list[tuple[str, SliceResult]], fmt: Formatter) -> Iterator[str]:
+def _movements(overalls: list[tuple[str, SliceResult]], fmt: Formatter, only_moved: bool) -> Iterator[str]:
     """Describes each figure's largest change in any suite, since an average over suites would hide it."""
     by_figure: dict[tuple[str, str], list[tuple[str, Movement]]] = {}
     for suite, overall in overalls:
         for key, movement in slice_figures(overall):
-            if movement.head is not None:
+            if movement.head is not None and (not only_moved or has_moved(key[0], movement)):
                 by_figure.setdefault(key, []).append((suite, movement))
     metrics = [key for key in by_figure if key[0] == "metric"]
     for kind, name in [*metrics[:6], *(key for key in by_figure if key[0] != "metric")]:
@@ -238,8 +242,22 @@ def _movements(overalls: list[tuple[str, SliceResult]], fmt: Formatter) -> Itera
             continue
         text = describe_movement(kind, fmt.prose(one_line(name, 40)), movement)
         matters = abs(movement.change or 0) >= (0.005 if kind == "metric" else 0.1)
-        several = len(by_figure[kind, name]) > 1 and (movement.base is None or matters)
+        several = len(overalls if only_moved else by_figure[kind, name]) > 1 and (
+            movement.base is None or matters
+        )
         yield f"{text} in {fmt.name(suite)}" if several else text
+
+
+def has_moved(kind: str, movement: Movement) -> bool:
+    """Whether a figure changed by enough to be read. One with no base counts, unless it is 0."""
+    if movement.base is None:
+        return movement.mean or bool(movement.head)
+    difference = abs((movement.head or 0) - movement.base)
+    if kind == "metric":
+        return difference > ROUNDING
+    if kind == "latency" and difference < _NOTICED_MS:
+        return False
+    return abs(movement.change or 0) >= min(_NOTICED_SHARE, movement.limit or 1)
 
 
 def slice_figures(slice_: SliceResult) -> list[tuple[tuple[str, str], Movement]]:

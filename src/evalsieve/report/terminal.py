@@ -79,7 +79,7 @@ def _examples(result: Result, width: int) -> Iterator[list[StyledLine]]:
         lines: list[StyledLine] = [(title, "bold")]
         if case.file:
             lines.append((f"  {one_line(case.file, 300)}" + (f":{case.line}" if case.line else ""), "dim"))
-        for label, text, passed, annotation in examples.example_lines(case, _TEXT_WIDTH):
+        for label, text, passed, annotation, _ in examples.example_lines(case, _TEXT_WIDTH):
             shown = (
                 f"{one_line(text, _TEXT_WIDTH, ' ↵ ')} {f'({annotation})' if annotation else ''}".strip()
                 or "(empty)"

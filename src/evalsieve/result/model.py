@@ -69,6 +69,7 @@ class CaseResult(Struct, omit_defaults=True):
     pulls_down: str | None = None  # a mean that breaches its limit or is in doubt, and that this case lowers
     files: list[FileInfo] = []
     selected: bool = False  # by `--case`, `--tag` or `--failed`
+    turns: list[str] = []  # the user's follow-up messages
 
 
 class ShownCase(Struct, kw_only=True):

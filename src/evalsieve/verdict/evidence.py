@@ -117,6 +117,6 @@ def case_result(
 ) -> CaseResult:
     about = {
         name: getattr(case, name)
-        for name in ("input", "files", "vars", "expected", "tags", "critical", "file", "line")
+        for name in ("input", "turns", "files", "vars", "expected", "tags", "critical", "file", "line")
     }
     return CaseResult(case.id, status, Side.of(base) if base else None, Side.of(head), **about)

@@ -5,10 +5,14 @@ from typing import Any
 import msgspec
 
 from evalsieve.answer import as_text
+from evalsieve.report import figures
 from evalsieve.report.examples import ENDINGS, anchor, representative_samples
+from evalsieve.report.html.transcripts import asked, calls, transcript_entry
 from evalsieve.report.summary import failures_and_fixes
 from evalsieve.result.attached import urgency
-from evalsieve.result.model import CaseResult, Result, SuiteResult
+from evalsieve.result.model import CaseResult, Result, Sample, Side, SuiteResult
+
+_STILL_FAILS = "still fails"
 
 
 def cases_json(result: Result) -> str:
@@ -16,39 +20,45 @@ def cases_json(result: Result) -> str:
     rank = {id(case): place for place, (_, case) in enumerate(failures_and_fixes(result))}
     found = [(suite, case) for suite in result.suites for case in suite.cases]
     found.sort(
-        key=lambda pair: (
-            urgency(pair[1]),
-            rank.get(id(pair[1]), 0),
-        )
+        key=lambda pair: (urgency(pair[1]), rank.get(id(pair[1]), 0), _status(pair[1]) != _STILL_FAILS)
     )
     cases = [msgspec.Raw(msgspec.json.encode(_entry(*pair))) for pair in found]
     data = {"endings": ENDINGS, "cases": cases, "files": result.files}
     return msgspec.json.encode(data).decode().replace("<", "\\u003c")
 
 
+def _status(case: CaseResult) -> str:
+    if case.status != "same":
+        return case.status
+    if case.pulls_down:
+        return "scores lower"
+    return _STILL_FAILS if case.head.passed * 2 < case.head.samples else "still passes"
+
+
 def _entry(suite: SuiteResult, case: CaseResult) -> dict[str, Any]:
     """Returns one case's data. The user's values become strings, since JavaScript rounds long integers."""
     entry: dict[str, Any] = msgspec.to_builtins(case)
-    entry.update(suite=suite.name, anchor=anchor(suite, case))
-    entry["scores"] = [(name, own.base, own.head) for name, own in case.scores.items()]
+    entry.update(suite=suite.name, anchor=anchor(suite, case), status=_status(case), input=asked(case))
+    entry["scores"] = [
+        (name, figures.scores(own.base, own.head) if case.base else figures.score(own.head))
+        for name, own in case.scores.items()
+    ]
     entry["vars"] = [(name, as_text(value)) for name, value in case.vars.items()]
-    entry["input"] = [("", case.input)] if isinstance(case.input, str) else list(map(_turn, case.input))
-    for key, side, sample in zip(
-        ("base", "head"), (case.base, case.head), representative_samples(case), strict=True
-    ):
+    sides = zip(("base", "head"), (case.base, case.head), representative_samples(case), strict=True)
+    for key, side, sample in sides:
         if side and sample:
-            entry[key]["representative"] = side.records.index(sample)
-            for record in entry[key]["records"]:
-                answer = record.get("answer", {})
-                for call in answer.get("tool_calls", ()):
-                    call["arguments"] = as_text(call.get("arguments", ""))
-                if answer:
-                    lost = [(name, f"Not kept: {why}") for name, why in answer.pop("lost_fields", {}).items()]
-                    kept = (answer.get("fields") or {}).items()
-                    answer["fields"] = [(name, as_text(value)) for name, value in kept] + lost
+            _complete(entry[key], side, sample)
     return entry
 
 
-def _turn(message: dict[str, Any]) -> tuple[str, str]:
-    rest = {key: value for key, value in message.items() if key != "role"}
-    return as_text(message.get("role", "")), as_text(rest["content"] if list(rest) == ["content"] else rest)
+def _complete(entry: dict[str, Any], side: Side, representative: Sample) -> None:
+    entry["representative"] = side.records.index(representative)
+    if (transcript := side.transcript) and transcript.sample < len(side.records):
+        entry["representative"] = transcript.sample
+        entry["transcript"] = transcript_entry(transcript, bool(side.records[transcript.sample].answer))
+    for record, sample in zip(entry["records"], side.records, strict=True):
+        if answer := sample.answer:
+            shown = record["answer"]
+            shown["tool_calls"] = None if answer.tool_calls is None else calls(answer.tool_calls)
+            shown["fields"] = [(name, as_text(value)) for name, value in (answer.fields or {}).items()]
+            shown["fields"] += [(name, f"Not kept: {why}") for name, why in answer.lost_fields.items()]

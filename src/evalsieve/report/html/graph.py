@@ -5,7 +5,7 @@ from msgspec import Struct
 from evalsieve.report.blast_radius import blast_radius, shorten_chain, status_text
 from evalsieve.result.model import Result
 
-MOST_CONSUMERS = 100  # the nearest
+_MOST_CONSUMERS = 100  # the nearest
 
 
 class Node(Struct):
@@ -20,7 +20,7 @@ def graph(result: Result) -> list[Node]:
     for chain, suite in blast_radius(result).chains:
         leaf = Node(suite.name, suite.status, f"suite · {status_text(result, suite)}")
         _follow(root, chain).children["suite", suite.name] = leaf
-    for consumer in result.consumers[:MOST_CONSUMERS]:
+    for consumer in result.consumers[:_MOST_CONSUMERS]:
         chain = consumer.chain if consumer.chain[-1:] == [consumer.path] else [*consumer.chain, consumer.path]
         node = _follow(root, chain)
         if not consumer.suites:

@@ -2,6 +2,11 @@
 function el(tag, attributes, ...children) {
   const node = document.createElement(tag);
   for (const [name, value] of Object.entries(attributes)) node.setAttribute(name, value);
+  return fill(node, children);
+}
+
+function fill(node, children) {
+  node.replaceChildren();
   for (const child of children.flat(Infinity)) if (child) node.append(child);
   return node;
 }

@@ -4,41 +4,34 @@ function recordOf(item) {
   const facts = el("p", { class: "facts quiet" },
     el("code", {}, item.id),
     Object.keys(flags).filter((name) => flags[name]).map((name) => el("span", { class: "badge accepted" }, name)),
-    (item.tags ?? []).map((tag) => el("span", { class: "badge same" }, tag)),
+    (item.tags ?? []).map((tag) => el("span", { class: "badge plain" }, tag)),
     item.file && el("code", {}, item.file + (item.line ? `:${item.line}` : "")),
     el("a", { href: `#${item.anchor}` }, "Link to this case"));
   const given = [
-    ...item.input.filter(([role, text]) => role || text || !item.files).map(([role, text]) => [role || "Input", text]),
     ...item.vars.map(([name, text]) => [el("code", {}, name), text]),
-    ...item.scores.map((mean) => [el("code", {}, mean[0]), meanText(item, mean)]),
+    ...item.scores.map(([name, text]) => [el("code", {}, name), text]),
     ...[["Expected", item.expected], ["Note", item.note]].filter(([, text]) => text !== undefined),
   ].map(([label, text]) => [el("dt", {}, label), el("dd", { class: "text" }, text)]);
-  const files = item.files && [el("dt", {}, "Files"), el("dd", {}, filesOf(item))];
-  return el("div", { class: "record" }, facts, el("dl", { class: "given" }, files, given), sidesOf(item));
-}
-
-function meanText(item, [, base, head]) {
-  const shown = (score) => score?.toFixed(2) ?? "–";
-  return item.base ? `${shown(base)} → ${shown(head)}` : shown(head);
+  if (item.files) given.unshift([el("dt", {}, "Files"), el("dd", {}, filesOf(item))]);
+  return el("div", { class: "record" }, facts, given.length > 0 && el("dl", { class: "given" }, given), sidesOf(item), requestsOf(item));
 }
 
 function sidesOf(item) {
   const named = item.base ? [["Base", item.base], ["Now", item.head]] : [["Answers", item.head]];
-  const views = named.map(([name, side]) => ({ name, side, chosen: side.representative, body: el("div", {}) }));
+  const views = named.map(([name, side]) => ({ name, side, chosen: side.representative, body: el("div", { class: "sample" }) }));
+  const opening = el("div", { class: "opening" });
 
   function draw() {
     const samples = views.map(({ side, chosen }) => side.records[chosen]);
-    const answers = samples.map((sample) => sample?.answer);
-    const comparable = answers.length === 2 && answers.every(Boolean);
-    const texts = comparable ? wordDiff(answers[0].text, answers[1].text) : answers.map((answer) => answer?.text);
-    views.forEach((view, i) => {
-      const calls = answers[i] && toolCalls(answers[i], comparable && answers[1 - i], i ? "ins" : "del");
-      view.body.replaceChildren(sampleOf(samples[i], texts[i], calls));
-    });
+    const [shared, own] = conversationsOf(views.map(({ side, chosen }) => stepsOf(item, side, chosen)));
+    const fields = fieldsOf(samples.map((sample) => sample?.answer));
+    const callsTools = samples.some((sample) => sample?.answer?.tool_calls?.length);
+    fill(opening, shared);
+    views.forEach(({ body }, i) => fill(body, [own[i], samples[i] ? gradesOf(samples[i], fields[i], callsTools) : el("p", { class: "quiet" }, "No sample was recorded.")]));
   }
 
   draw();
-  return el("div", { class: "sides" }, views.map((view) => sideOf(view, draw)));
+  return [opening, el("div", { class: "sides" }, views.map((view) => sideOf(view, draw)))];
 }
 
 function sideOf(view, draw) {
@@ -57,35 +50,33 @@ function sideOf(view, draw) {
   return el("div", { class: "side card" }, el("header", {}, el("h3", {}, view.name), score, el("div", {}, buttons)), view.body);
 }
 
-function sampleOf(sample, text, calls) {
-  if (!sample) return el("p", { class: "sample quiet" }, "No sample was recorded.");
+const part = (title, ...content) => el("div", {}, el("h4", {}, title), content);
+const folded = (title, text) => el("details", {}, el("summary", { class: "quiet" }, title), el("div", { class: "text" }, text));
+
+// Each answer's fields, with what differs from the other's field of that name marked.
+function fieldsOf(answers) {
+  const sides = answers.map((answer) => new Map(answer?.fields));
+  return sides.map((fields, i) => Array.from(fields, ([name, value]) => {
+    const both = sides.length === 2 && sides.every((side) => side.has(name));
+    const text = both ? wordDiff(...sides.map((side) => side.get(name)))[i] : value;
+    return part(["Field ", el("code", {}, name)], el("div", { class: "text field" }, text));
+  }));
+}
+
+// What follows a sample's conversation.
+function gradesOf(sample, fields, callsTools) {
   const { answer, error, checks = [] } = sample;
-  const part = (title, ...content) => el("div", {}, el("h4", {}, title), content);
   const ending = DATA.endings[answer?.finish];
-  return el("div", { class: "sample" },
-    answer && el("div", { class: "text answer" }, text),
+  return [
     ending && el("p", {}, el("span", { class: "badge error" }, ending)),
     error && part("Error", el("pre", { class: "text" }, error)),
-    calls && part("Tool calls", calls),
-    answer?.fields.map(([name, value]) => part(["Field ", el("code", {}, name)], el("div", { class: "text field" }, value))),
+    answer && callsTools && !answer.tool_calls?.length && part("Tool calls", answer.tool_calls ? "None" : "Not recorded"),
+    fields,
     checks.length > 0 && part("Checks", el("ul", { class: "checks" }, checks.map(checkOf))),
     answer?.reasoning && folded("Reasoning", answer.reasoning),
     answer?.reads && folded("Files read", Object.keys(answer.reads).join("\n")),
-    answer && el("small", {}, measures(sample)));
-}
-
-const folded = (title, text) => el("details", {}, el("summary", { class: "quiet" }, title), el("div", { class: "text" }, text));
-const callText = (call) => `${call.name}(${call.arguments})`;
-
-// A call is marked unless the other side made the same one. Repeated calls match one to one.
-function toolCalls(answer, other, tag) {
-  const theirs = (other?.tool_calls ?? []).map(callText);
-  if (!answer.tool_calls?.length) return theirs.length > 0 && (answer.tool_calls ? "None" : "Not recorded");
-  return el("ol", {}, answer.tool_calls.map(callText).map((text) => {
-    const at = theirs.indexOf(text);
-    if (at >= 0) theirs.splice(at, 1);
-    return el("li", {}, el("code", {}, other?.tool_calls && at < 0 ? el(tag, {}, text) : text));
-  }));
+    answer && el("small", {}, measures(sample)),
+  ];
 }
 
 function checkOf(check) {
