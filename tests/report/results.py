@@ -3,6 +3,7 @@
 from msgspec.structs import replace
 
 from evalsieve.answer import Answer, CheckResult, ToolCall, Usage
+from evalsieve.result.blame import Culprit, Recovery
 from evalsieve.result.changes import FileChange, Hunk
 from evalsieve.result.history import Drop, History, Point, Run, Series, SuiteHistory
 from evalsieve.result.model import (
@@ -139,6 +140,7 @@ def saying(text, verdict="fail", command="check"):
         ),
         case(text, "drifted"),
     ]
+    undone = Recovery("pass_rate", 0, 1, 1, 4, text)
     found = [Breach("critical", text), Breach("metric", text, -0.2, 0.03)]
     whole = part(text, 0.9, 0.5, "fail", breaches=found, metrics={text: Movement(0.9, 0.7, -0.2)})
     main = suite(
@@ -162,6 +164,9 @@ def saying(text, verdict="fail", command="check"):
         accepted=[Accepted(text, text, text, text, text)],
         consumers=[Consumer(text, [text, text]), Consumer(text, [text], [text])],
         changes=[FileChange(text, {text: [text]}, hunks=[Hunk(1, 1, [f"-{text}", f"+{text}"])])],
+        blame=[
+            Culprit(path=text, line=1, end_line=1, cases=[text], suite=text, added=[text], restores=undone)
+        ],
         against=text,
         project=text,
         base=text,

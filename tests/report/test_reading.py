@@ -134,7 +134,7 @@ def long_chain():
 def test_nothing_is_cut_off(visit, found, width):
     page = visit(found, viewport={"width": width, "height": 700})
     page.evaluate("document.querySelectorAll('.fold').forEach((fold) => (fold.open = true))")
-    assert [html for html in cut_off(page) if width < 700 or not html.startswith("<span")] == []  # previews
+    assert cut_off(page) == []
 
 
 def test_a_phone_shows_each_figure_of_a_slice(visit):

@@ -111,7 +111,7 @@ class _Searches:
 
 
 def _reached_by(suite: SuiteResult, chain: list[str]) -> SuiteResult:
-    """The blast radius names one changed file for each suite, which should be the guilty one."""
+    """A suite's own chain starts at one changed file, which should be the guilty one."""
     return replace(suite, chain=chain, reason=None) if chain and chain[:1] != suite.chain[:1] else suite
 
 

@@ -15,7 +15,7 @@ from evalsieve.report.html.graph import graph
 from evalsieve.report.html.history import panels
 from evalsieve.report.html.lead import edit, example
 from evalsieve.report.html.markup import HTML
-from evalsieve.report.html.slice_table import slice_table
+from evalsieve.report.html.slice_table import slice_tables
 from evalsieve.report.notes import all_edits, footer, notes, run_errors
 from evalsieve.report.sanitize import without_controls
 from evalsieve.report.summary import display_status, headline, summary_line
@@ -51,7 +51,7 @@ def render_html(result: Result) -> str:
         run_errors=run_errors(result),
         edit=edit(result),
         example=example(result),
-        table=slice_table(rows, result.command == "check"),
+        slices=slice_tables(rows, result.command == "check"),
         graph=graph(result),
         history=panels(result.history) if result.history else [],
         markup={

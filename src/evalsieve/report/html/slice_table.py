@@ -43,39 +43,45 @@ class TableRow(NamedTuple):
     row: Row
     state: str  # a class, which picks its colour
     status: str
-    cells: list[tuple[str, str]]  # each with its column's title
+    cells: dict[str, str]  # by column
     moved: str  # HTML: its other figures that moved
     past_limit: bool  # it passes, though its range crosses its limit
 
 
 class Table(NamedTuple):
-    compared: bool
-    columns: list[str]
-    shown: list[TableRow]
-    folded: list[TableRow]
-    fold_title: str
+    rows: list[TableRow]
+    columns: list[str]  # those that are not empty
     scale: Scale
 
 
-def slice_table(rows: list[Row], compared: bool) -> Table | None:
+class Slices(NamedTuple):
+    compared: bool
+    shown: Table
+    folded: Table
+    fold_title: str
+
+
+def slice_tables(rows: list[Row], compared: bool) -> Slices | None:
     if not (rows := with_means(rows)):
         return None
-    titles, grid = slices.columns(compared, "Now", rows), [row.cells(compared) for row in rows]
-    used = [at for at in range(len(titles)) if any(cells[at] for cells in grid)]
-    table = [
-        _row(row, [(titles[at], cells[at]) for at in used]) for row, cells in zip(rows, grid, strict=True)
-    ]
-    opened = [_is_remarkable(each, compared) for each in table]
+    columns = slices.columns(compared, "Now", rows)
+    found = [_row(row, dict(zip(columns, row.cells(compared), strict=True))) for row in rows]
+    opened = [_is_remarkable(each, compared) for each in found]
     if not any(opened):
-        opened = [each.row.kind == "suite" for each in table]
-    shown = [each for each, is_open in zip(table, opened, strict=True) if is_open]
-    folded = [each for each, is_open in zip(table, opened, strict=True) if not is_open]
-    fold_title = f"{figures.count(len(folded), 'slice')} {'did not move' if compared else 'passed in full'}"
-    scale = Scale.of(rows) if compared else Scale(0, 1)
-    return Table(compared, [titles[at] for at in used], shown, folded, fold_title, scale)
+        opened = [each.row.kind == "suite" for each in found]
+
+    def table(is_open: bool) -> Table:
+        own = [each for each, flag in zip(found, opened, strict=True) if flag == is_open]
+        used = [column for column in columns if any(each.cells[column] for each in own)]
+        return Table(own, used, Scale.of([each.row for each in own]) if compared else Scale(0, 1))
+
+    title = (
+        f"{figures.count(opened.count(False), 'slice')} {'did not move' if compared else 'passed in full'}"
+    )
+    return Slices(compared, table(True), table(False), title)
 
 
-def _row(row: Row, cells: list[tuple[str, str]]) -> TableRow:
+def _row(row: Row, cells: dict[str, str]) -> TableRow:
     part = row.slice
     moved = " · ".join(
         describe_movement(kind, HTML.prose(name), movement)
