@@ -8,7 +8,8 @@ PHONE = {"viewport": {"width": 375, "height": 700}}
 _IN_VIEW = """(node) => [...node.getClientRects()].some((box) =>
     node.contains(document.elementFromPoint(box.x + box.width / 2, box.y + box.height / 2)))"""
 _CUT_OFF = """() => [...document.querySelectorAll("main *")].filter((node) =>
-    node.checkVisibility() && !node.closest("thead, svg, select, .case > summary") && (node.getBoundingClientRect().right > innerWidth
+    node.checkVisibility() && !node.closest("thead, svg, select, .case > summary")
+    && (node.getBoundingClientRect().right > innerWidth
     || (getComputedStyle(node).overflowX !== "visible" && node.scrollWidth > node.clientWidth + 1))
 ).map((node) => node.outerHTML.slice(0, 100))"""
 

@@ -96,6 +96,7 @@ def test_a_broken_import_is_said_once_at_the_top(repo):
     for text in (Page(ran.comment).text, ran.out):
         assert text.count("No module named 'missing_thing'") == 1
         assert "Blocked: 10 cases end in an error in bot" in text
+        assert "c0, c1, c2 and 7 more in bot end in the same error" in text
         assert "Blocks:" not in text
     assert ran.comment.index("No module named") < ran.comment.index("| Slice")
 

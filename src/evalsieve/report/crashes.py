@@ -2,7 +2,6 @@
 
 from typing import NamedTuple
 
-from evalsieve.report.figures import count
 from evalsieve.report.formatter import Formatter
 from evalsieve.result.model import CaseResult, Result, SuiteResult
 
@@ -13,7 +12,8 @@ class SharedError(NamedTuple):
 
     def title(self, fmt: Formatter) -> str:
         suites = list(dict.fromkeys(suite.name for suite, _ in self.cases))
-        return f"{count(len(self.cases), 'case')} in {fmt.names(suites, 3)} end in the same error"
+        ids = [case.id for _, case in self.cases]
+        return f"{fmt.names(ids, 3)} in {fmt.names(suites, 3)} end in the same error"
 
 
 def shared_errors(result: Result) -> list[SharedError]:
