@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 
-from evalsieve.commands.changes import with_changes
 from evalsieve.commands.evaluate import evaluate
 from evalsieve.commands.shards import Shard
 from evalsieve.plan.baseline import Baseline, open_baseline
@@ -60,7 +59,9 @@ async def check(
                 accepted=accepted,
                 unchecked_configs=others,
             )
-            if not snapshot:
+            if baseline.changed and not snapshot:
+                from evalsieve.commands.changes import with_changes
+
                 result = with_changes(session, baseline, plans, result)
             if shard or not (blame_calls or head.config.gate.blame):
                 return result
