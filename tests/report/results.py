@@ -165,7 +165,15 @@ def saying(text, verdict="fail", command="check"):
         consumers=[Consumer(text, [text, text]), Consumer(text, [text], [text])],
         changes=[FileChange(text, {text: [text]}, hunks=[Hunk(1, 1, [f"-{text}", f"+{text}"])])],
         blame=[
-            Culprit(path=text, line=1, end_line=1, cases=[text], suite=text, added=[text], restores=undone)
+            Culprit(
+                path=fields["file"],
+                line=1,
+                end_line=1,
+                cases=[text],
+                suite=text,
+                added=[text],
+                restores=undone,
+            )
         ],
         against=text,
         project=text,
