@@ -129,6 +129,7 @@ def test_hooks_edit_the_tests_and_the_user_is_told(importing, hooks):
     [
         "import subprocess",
         "from app import db",
+        "def afterAll(context): raise SystemExit",
         "import os; os.environ['A'] = '1'",
         "result['success'] = False",
     ],
@@ -153,6 +154,12 @@ def test_a_legacy_function_call_is_held_to_its_schema(importing, repo, server, a
     test = importing.test("a", {"type": "is-valid-openai-function-call"}, named)
     assert importing(tests=[test], files={"functions.json": json.dumps([function])}).code == 0
     assert (repo.run("--samples", "1").code == 0) == passes
+
+
+@pytest.mark.parametrize(("setting", "code"), [("timeout", 0), ("maxTokens", 0), ("mcp", 2)])
+def test_only_a_setting_that_promptfoo_uses_is_a_loss(importing, setting, code):
+    importing.provider["config"][setting] = 5
+    assert importing().code == code
 
 
 def test_bedrocks_model_settings_get_converses_names(importing):

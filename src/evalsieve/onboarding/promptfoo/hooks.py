@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from evalsieve.onboarding.promptfoo.findings import Place, Unconvertible
+from evalsieve.onboarding.promptfoo.findings import Findings, Place, Unconvertible
 from evalsieve.onboarding.promptfoo.generated import Generator
 from evalsieve.onboarding.promptfoo.sources import Sources, entries
 
@@ -26,12 +26,15 @@ _HARMLESS = {
 }
 _ACTS = re.compile(
     r"""\bos\.(?!path\b)\w+|process\.\w+|\b(fetch|open|random|randomUUID)\(|\bglobal(This)?\.\w+"""
+    r"""|\b(throw|raise|assert(?= \w)|exit)\b"""
     r"""|[."'](success|pass|score)["'\]]*\s*=(?!=)"""
 )
 
 
 class Hooks:
-    def __init__(self, written: Any, place: Place, sources: Sources, generator: Generator) -> None:
+    def __init__(
+        self, written: Any, place: Place, sources: Sources, generator: Generator, findings: Findings
+    ) -> None:
         """Raises, before any has run, if one may do more than edit tests."""
         self._hooks, self._generator = [(str(hook), at) for hook, at in entries(written, place)], generator
         for hook, at in self._hooks:
@@ -41,9 +44,11 @@ class Hooks:
             if uses := uses or [found[0] for found in _ACTS.finditer(source)]:
                 raise Unconvertible(
                     f"this hook uses `{uses[0].strip()}`, so it may do more than edit tests, and no hook was run. "
-                    "Move what it prepares into the provider, or into the suite's `setup` or `env`.",
+                    "Move what it prepares into the provider or `setup`, and what it verifies into a check.",
                     at,
                 )
+            if "afterEach" in source or "afterAll" in source:
+                findings.note(at, "`afterEach` and `afterAll` do not run here, so what they report is lost.")
 
     def apply(self, name: str, key: str, values: list[Any]) -> list[Any]:
         """Returns the suites or the tests, as `key` says, after the hooks of that name."""

@@ -83,7 +83,7 @@ class TestReader:
         hooks = None
         with self._findings.attempt(at_hooks := place / "extensions"):
             if config.get("extensions"):
-                found = Hooks(config["extensions"], at_hooks, self._sources, self._generator)
+                found = Hooks(config["extensions"], at_hooks, self._sources, self._generator, self._findings)
                 (default, tests), hooks = self._before_all(found, config, default, tests, at_hooks), found
         for scenarios, at in entries(config.get("scenarios"), place / "scenarios"):
             with self._findings.attempt(at):

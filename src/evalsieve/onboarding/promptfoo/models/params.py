@@ -52,6 +52,11 @@ _OWN_FIELDS = {
     ),
     "mistral": ("safe_prompt", "random_seed"),
 }
+# All else that promptfoo reads for `openai:chat`. It ignores any other setting.
+ALSO_READ_FOR_CHAT = frozenset(
+    {"audio", "modalities", "functionToolCallbacks", "mcp", "reasoning", "tool_resources", "organization"}
+    | {"prompt_cache_options", "prompt_cache_retention", "safety_identifier", "useDefaultApiKey", "headers"}
+)
 _RENAMED = {
     "ollama": {"num_predict": "max_tokens"},
     "cohere": {"p": "top_p"},
@@ -79,8 +84,6 @@ def request_fields(vendor: str, dialect: str, model: str, settings: Settings) ->
     reasons = vendor == "azure" and bool(settings.pop("isReasoningModel", None) or settings.pop("o1", None))
     for group in _BEDROCK_GROUPS if dialect == "bedrock" else ():
         settings |= _mapping(settings, group)
-    if dialect == "openai":
-        settings.pop("max_output_tokens", None)  # promptfoo sends it only to Responses
     settings = {_RENAMED.get(dialect, {}).get(name, name): value for name, value in settings.items()}
     known = {*(_ANTHROPIC_FIELDS if dialect == "anthropic" else CHAT_FIELDS), *_OWN_FIELDS.get(vendor, ())}
     known = set(_NATIVE_FIELDS.get(dialect, known))

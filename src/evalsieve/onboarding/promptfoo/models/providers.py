@@ -7,7 +7,12 @@ from urllib.parse import parse_qsl, urlsplit
 
 from evalsieve.onboarding.promptfoo.adapters import Adapters
 from evalsieve.onboarding.promptfoo.findings import Findings, Place, Unconvertible
-from evalsieve.onboarding.promptfoo.models.params import Settings, for_responses, request_fields
+from evalsieve.onboarding.promptfoo.models.params import (
+    ALSO_READ_FOR_CHAT,
+    Settings,
+    for_responses,
+    request_fields,
+)
 from evalsieve.onboarding.promptfoo.models.vendors import ALIASES, VENDORS, Vendor
 from evalsieve.onboarding.promptfoo.names import slug, unused
 from evalsieve.onboarding.promptfoo.sources import Sources, expect, is_file
@@ -29,7 +34,7 @@ _RESPONSES_BY_DEFAULT = re.compile(
 _CONNECTION = {"apiKey", "apiKeyEnvar", "apiKeyRequired", "apiBaseUrl", "apiHost", "apiVersion", "baseUrl"}
 _CONNECTION |= {"workspaceUrl", "region", "projectId", "deploymentName"}
 _NO_EFFECT = {"showThinking", "maxRetries", "stream", "anthropic_version", "basePath", "isPayPerToken"}
-_NO_EFFECT |= {"cost", "inputCost", "outputCost", "usage_tier"}
+_NO_EFFECT |= {"cost", "inputCost", "outputCost", "usage_tier", "timeout", "timeoutMs"}
 _NOT_A_MODEL = {"ws", "wss", "webhook", "http", "https", "golang", "ruby", "package", "file"}
 SECRET = re.compile(r"(key|token|secret|password|authorization|credentials?|^sig|^code)$", re.IGNORECASE)
 FROM_ENVIRONMENT = re.compile(r"\{\{\s*env\.(\w+)\s*\}\}")
@@ -193,6 +198,11 @@ class Models:
         if any(map(is_template, strings(self.sources.inline(fields, place)))):
             raise Unconvertible("its settings hold a template, but `params` are sent as written. Fill it in.")
         for name in unsent + left:
+            if (prefix, kind) == ("openai", "chat") and name not in ALSO_READ_FOR_CHAT:
+                self.findings.note(
+                    place / "config" / name, f"`{name}` was left out. promptfoo ignores it too."
+                )
+                continue
             self.findings.gap(
                 place / "config" / name,
                 f"the setting `{name}` has no known equivalent, and the model runs without it. If the endpoint "
