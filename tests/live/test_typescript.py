@@ -116,6 +116,9 @@ def test_nodes_own_type_stripping(app):
     app.write({"web/src/inner.ts": "export const run = (q: string, history: [] ) => q + history.length;"})
     answer = app.ask()
     assert answer.text == "hi0" and "web/src/inner.ts" in answer.reads
+    app.write({"web/src/bot.ts": "import { Long } from './inner.ts';"})
+    with pytest.raises(InputError, match="`import type`"):
+        app.ask()
     app.write({"web/src/bot.ts": "export * from './inner';"})
     with pytest.raises(InputError, match=r"(?s)`npm install -D tsx`.*bot\.ts:1"):
         app.ask()

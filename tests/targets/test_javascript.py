@@ -43,6 +43,13 @@ def app(app):
         ("(q, { turns } = {}) => `${q} ${turns}`", "one two"),
         ("(q, context) => ({ ...context }).vars.stops[0] + q.length", "Oslo3"),
         ("(q, model = 'small', history) => model + history.length", "small2"),
+        ("(q, system) => system ?? 'the default'", "the default"),
+        ("(q, options = {}) => JSON.stringify({ model: 'm', ...options })", '{"model":"m"}'),
+        ("(q, stops, limit) => stops.slice(0, limit).join()", "Oslo,Lund"),
+        ("(q, $c) => $c?.vars.stops[0]", "Oslo"),
+        ("(q, given) => { const { vars: { stops } } = given; return stops[1] }", "Lund"),
+        ("(q, ctx) => ((all) => all.vars.stops[1])(ctx)", "Lund"),
+        ("() => ({ text: 'hi', object: undefined, usage: {}, finishReason: 'stop', warnings: [] })", "hi"),
         ("function* () { yield* 'ab' }", "ab"),
         ("async function* () { yield 'é'; yield '😀' }", "é😀"),
         ("() => new Response('é').body", "é"),
@@ -75,6 +82,27 @@ def test_exports(app, reference, source):
     app.configure(javascript=reference)
     app.write({reference.partition(":")[0]: source})
     assert app.ask().text == "hi"
+
+
+@pytest.mark.parametrize("function", ["(q, context) => `${context ?? ''}`", "(...all) => all[1] + all[0]"])
+def test_the_context_never_ends_up_in_a_prompt(app, function):
+    app.write({"bot.mjs": f"export const run = {function};"})
+    with pytest.raises(InputError, match="second parameter as text"):
+        app.ask()
+
+
+def test_a_hook_in_node_options_is_not_taken_for_a_loader(app):
+    app.configure(javascript="bot.mjs:run", env={"NODE_OPTIONS": "--import ./register-telemetry.mjs"})
+    app.write({"node_modules/tsx/index.js": "globalThis.loader = 'tsx';", "register-telemetry.mjs": ""})
+    app.write({".gitignore": "node_modules", "bot.mjs": "export const run = () => `${globalThis.loader}`;"})
+    assert app.ask().text == "tsx"
+
+
+def test_a_result_whose_parts_are_wrapped(app):
+    steps = "[{ toolCalls: [{ payload: { toolName: 'find', args: { id: 7 } } }] }]"
+    result = f"{{ text: 'hi', steps: {steps}, usage: {{}}, finishReason: 'stop', warnings: [] }}"
+    app.write({"bot.mjs": f"export const run = () => ({result});"})
+    assert app.ask().tool_calls == [ToolCall("find", {"id": 7})]
 
 
 def test_results(app):

@@ -23,13 +23,25 @@ const apply = (loaded, args) => Reflect.apply(callable(loaded), loaded.owner, ar
 /**
  * Calls it with `first`. A later parameter that is named after a key of `context` gets that value, and a second
  * that is not gets the whole context, unless it has a default of another type. `read` collects what it took.
+ * A target's parameters are the application's own: those that show no use for the context get their `ownValue`.
  */
-function invoke(loaded, first, context, read) {
+function invoke(loaded, first, context, read, ownValue) {
   const [view, names] = [watched(context, read), [...Object.keys(context), ...NAMES]];
   const [, second = { name: "" }, ...others] = parametersOf(callable(loaded));
-  const valueOf = (parameter, otherwise) => (nameAmong(parameter, names) ? view[nameAmong(parameter, names)] : otherwise);
-  const takesObject = !second.name || [undefined, "{"].includes(second.fallback);
-  return apply(loaded, [first, valueOf(second, takesObject ? view : undefined), ...others.map((each) => valueOf(each))]);
+  const takesContext = !second.name ||
+    ([undefined, "{"].includes(second.fallback) && (!ownValue || usesAsContext(loaded.value, second)));
+  const valueOf = (parameter, takesAll) => {
+    const name = nameAmong(parameter, names);
+    return name ? view[name] : takesAll ? view : ownValue?.(parameter);
+  };
+  return apply(loaded, [first, valueOf(second, takesContext), ...others.map((each) => valueOf(each, false))]);
+}
+
+/** TypeScript's `system?: string` compiles to a plain parameter, and an object in it would displace the default. */
+function usesAsContext(target, parameter) {
+  if (nameAmong(parameter, ["context", "ctx"])) return true;
+  const [name, key] = [`(?<![\\w$.])${parameter.name.replaceAll("$", "\\$")}`, `\\b(${NAMES.join("|")})\\b`];
+  return new RegExp(`${name}\\s*(\\??\\.|\\[["'])${key}|\\{[^;=]*${key}[^;]*\\}\\s*=\\s*${name}\\b`).test(String(target));
 }
 
 /** Whether it may take the value. Only a call can show that it does. */
@@ -72,10 +84,12 @@ async function runConversation(loaded, { input, vars, turns, field_bytes: fieldB
   pausedFor(() => Response); // Node loads `fetch` on first use
   const [replies, read] = [[], new Set()];
   let [history, takesHistory] = [[], false];
+  const variableFor = (each) => (each.fallback === undefined ? vars[nameAmong(each, Object.keys(vars))] : undefined);
   for (const turn of [input, ...turns]) {
     const messages = [...history, ...(Array.isArray(turn) ? turn : [{ role: "user", content: turn }])];
     const context = { vars, files: [...files], history: [...history], turns: [...turns] };
-    const reply = await readReply(invoke(loaded, history.length && !takesHistory ? [...messages] : turn, context, read));
+    const asked = history.length && !takesHistory ? [...messages] : turn;
+    const reply = await readReply(invoke(loaded, asked, context, read, variableFor));
     if (!history.length) takesHistory = read.has("history");
     else if (read.has("history") && !takesHistory) throw new SetupError(LATE_HISTORY);
     replies.push(reply);

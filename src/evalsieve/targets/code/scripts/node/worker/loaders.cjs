@@ -10,7 +10,8 @@ const hooks = require("./hooks.cjs");
 
 const copy = process.env.EVALSIEVE_COPY;
 const NEEDS_LOADER = /\.([cm]?ts|[jt]sx)$/;
-const GIVEN_LOADER = /--(experimental-)?loader\b|--import\b.*(tsx|jiti|register)|(ts-node|swc-node|esbuild|tsx|babel)[/-](register|cjs)/;
+// Other hooks, such as OpenTelemetry's `register`, compile nothing.
+const GIVEN_LOADER = /[\s=/@](tsx|jiti|tsimp|ts-node|swc-node|oxc-node|esbuild[\w-]*|babel\/register)(\/[\w./-]+)?"?(\s|$)/;
 const CLASHES_WITH_COMMONJS = [5095, 5109, 5110]; // TypeScript's errors about `moduleResolution`
 const INSTALLERS = { "pnpm-lock.yaml": "pnpm add -D", "yarn.lock": "yarn add -D", "bun.lock": "bun add -D" };
 

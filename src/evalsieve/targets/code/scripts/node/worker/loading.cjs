@@ -39,6 +39,9 @@ function adviceOn(error, file, loader) {
   if (!loader && (CANNOT_READ.test(`${error?.code} ${error?.message}`) || isReadAsJavaScript)) {
     return `Node ${process.versions.node} cannot load this without a TypeScript loader`;
   }
+  if (!loader && isTypeScript && /does not provide an export named/.test(error?.message)) {
+    return "If that is a type, Node needs `import type` for it, or else tsx";
+  }
   if (error?.code === "ERR_UNKNOWN_FILE_EXTENSION") return false; // such as Markdown, which only a bundler imports
   const mayBeBundled = isTypeScript || (file.endsWith(".js") && !/ '@?\w/.test(error?.message)); // and names no package
   return mayBeBundled && isUnresolved(error) && "If the import is right, but needs tsconfig's `paths` or has no extension, add tsx";

@@ -1,6 +1,11 @@
 // Reads a function's parameters from its source, which is JavaScript by the time that it runs.
 "use strict";
 
+const { SetupError } = require("./protocol.cjs");
+
+const USED_AS_TEXT =
+  "it uses its second parameter as text, but that is evalsieve's object with `vars`. " +
+  "Name a function that passes the right arguments, such as `(input, { vars }) => run(input, vars.context)`.";
 const TOKEN = /\/\/.*|\/\*[^]*?\*\/|"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|`(?:\\.|[^`\\])*`|=>|\.\.\.|[\w$]+|\S/g;
 const known = new WeakMap();
 
@@ -40,6 +45,7 @@ function watched(values, read) {
   return new Proxy(values, {
     ownKeys: () => [...(copying = new Set(Reflect.ownKeys(values)))],
     get(_, name) {
+      if (name === Symbol.toPrimitive) throw new SetupError(USED_AS_TEXT);
       if (typeof name === "string" && !copying.delete(name)) read.add(name);
       return values[name];
     },

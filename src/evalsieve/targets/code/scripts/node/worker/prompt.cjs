@@ -8,7 +8,14 @@ const ROLES = { human: "user", ai: "assistant" };
 const ASKED_BY_THE_RUNTIME = ["then", "toJSON"];
 
 const isTemplate = (value) => typeof value?.formatPromptValue === "function"; // LangChain's
-const noValue = (name, cause) => new Error(`the case has no value for \`${name}\`. Add it to the case's \`vars\`.`, { cause });
+const isMethod = (name) => typeof (""[name] ?? [][name]) === "function";
+const gapsIn = (value) => JSON.stringify(value).split(/undefined|NaN/).length - 1;
+
+/** `cause` may have nothing to do with the variable, so it is shown too. */
+function noValue(name, cause) {
+  const lack = `the case has no value for \`${name}\`. Add it to the case's \`vars\`.`;
+  return new Error(cause ? `${cause.message}; ${lack}` : lack, { cause });
+}
 
 async function evaluatePrompt(loaded, { variables }) {
   const prompt = await loaded.value;
@@ -17,54 +24,71 @@ async function evaluatePrompt(loaded, { variables }) {
     if (isConstant) return { constant: plain(prompt) };
     return { parameters: prompt.inputVariables ?? parametersOf(prompt).map(({ name }) => name).filter(Boolean) };
   }
-  const [read, missing] = [new Set(), new Set()];
-  const all = watchedVariables(variables.all, read, missing);
-  let value;
-  try {
-    value = isTemplate(prompt) ? prompt : await apply(loaded, argumentsFor(prompt, variables.named, all));
-    if (isTemplate(value)) value = await fill(value, { ...variables.named }, all);
-  } catch (error) {
-    throw missing.size && error instanceof TypeError ? noValue([...missing].at(-1), error) : error;
+  const { value, read, missing } = await build(loaded, prompt, variables);
+  // A variable may be optional, so one that is missing is an error only where it shows. Null would show differently.
+  for (const name of gapsIn(value) ? missing : []) {
+    const withNull = { named: { ...variables.named, [name]: null }, all: { ...variables.all, [name]: null } };
+    const other = await build(loaded, prompt, withNull).catch(() => ({ value }));
+    if (gapsIn(other.value) < gapsIn(value)) throw noValue(name);
   }
-  // A variable may be optional, so one that is missing is an error only where it shows.
-  const shows = (each) => /undefined|NaN/.test(JSON.stringify(each));
-  if (missing.size && shows(value) && !shows(variables.all)) throw noValue([...missing].join("` or `"));
-  return { value: plain(value) ?? null, read: [...read] };
+  return { value, read: [...read] };
 }
 
-/** Returns all of a case's variables as one argument, which notes those that are read. */
-function watchedVariables(values, read, missing) {
+/** Returns the prompt's `value`, and the names of the variables that were `read` or `missing`. */
+async function build(loaded, prompt, variables, offersAll = true) {
+  const use = { read: new Set(), missing: new Set(), isObject: false };
+  const all = watchedVariables(variables.all, use);
+  const parameters = isTemplate(prompt) ? [] : parametersOf(prompt);
+  // One parameter that names no variable is either all of them, or an optional one. Only its use can tell.
+  const isInDoubt = offersAll && parameters.length === 1 && isUnknown(parameters[0], variables.named);
+  const passed = isInDoubt || !parameters.length ? [all] : parameters.map((each) => argumentFor(each, variables.named, all, use));
+  try {
+    let value = isTemplate(prompt) ? prompt : await apply(loaded, passed);
+    if (isInDoubt && !use.isObject) return build(loaded, prompt, variables, false);
+    if (isTemplate(value)) value = await fill(value, { ...variables.named }, all);
+    return { ...use, value: plain(value) ?? null };
+  } catch (error) {
+    const last = [...use.missing].at(-1);
+    if (isInDoubt && (!use.isObject || isMethod(last))) return build(loaded, prompt, variables, false);
+    throw last && error instanceof TypeError ? noValue(last, error) : error;
+  }
+}
+
+/** Returns all of a case's variables as one argument, which notes in `use` what is asked of it. */
+function watchedVariables(values, use) {
   return new Proxy(values, {
+    has: (_, name) => ((use.isObject = true), name in values),
+    ownKeys: () => ((use.isObject = true), Reflect.ownKeys(values)),
     get(_, asked) {
-      if (typeof asked !== "string") return values[asked];
+      if (asked === Symbol.toPrimitive) throw new TypeError("an object with all of the case's variables was used as text.");
+      if (typeof asked !== "string" || ASKED_BY_THE_RUNTIME.includes(asked)) return values[asked];
       const name = asked === "question" && !("question" in values) && "input" in values ? "input" : asked;
-      if (name in values) read.add(name);
-      else if (!ASKED_BY_THE_RUNTIME.includes(name)) missing.add(name);
+      use.isObject = true;
+      (name in values ? use.read : use.missing).add(name);
       return values[name];
     },
   });
 }
 
-/** Passes variables by name. A pattern, or one parameter that names none of them, gets them all. */
-function argumentsFor(prompt, named, all) {
-  const parameters = parametersOf(prompt);
-  if (!parameters.length) return [all]; // it may be bound or wrapped
-  return parameters.map((parameter) => {
-    const [name, given] = [parameter.name, nameAmong(parameter, Object.keys(named))];
-    if (given) return named[given];
-    const isAlone = parameters.length === 1 && [undefined, "{"].includes(parameter.fallback);
-    if (!name || ["vars", "variables"].includes(name)) return all;
-    if (isAlone) return new Proxy(all, { get: (_, key) => (key === Symbol.toPrimitive ? refuse(name) : all[key]) });
-    return parameter.fallback === undefined ? refuse(name) : undefined;
-  });
+const takesAll = ({ name }) => !name || ["vars", "variables"].includes(name);
+const isUnknown = (parameter, named) =>
+  !takesAll(parameter) && !nameAmong(parameter, Object.keys(named)) && [undefined, "{"].includes(parameter.fallback);
+
+function argumentFor(parameter, named, all, use) {
+  const given = nameAmong(parameter, Object.keys(named));
+  if (given) return named[given];
+  if (takesAll(parameter)) return all;
+  if (parameter.fallback === undefined) use.missing.add(parameter.name);
+  return undefined;
 }
 
-function refuse(name) {
-  throw noValue(name);
-}
-
+/** Fills a LangChain template. A placeholder for messages may be optional. */
 function fill(template, values, all) {
-  for (const name of template.inputVariables) values[name] ??= all[name] ?? refuse(name);
+  const optional = (template.promptMessages ?? []).filter((each) => each.optional).map((each) => each.variableName);
+  for (const name of template.inputVariables) {
+    values[name] ??= all[name] ?? (optional.includes(name) ? [] : undefined);
+    if (values[name] === undefined) throw noValue(name);
+  }
   return template.formatPromptValue(values);
 }
 
@@ -73,11 +97,25 @@ function plain(value) {
   if (Array.isArray(value)) return value.map(plain);
   if (typeof value !== "object" || !value) return value;
   if (value.toChatMessages) return value.messages ? plain(value.messages) : value.value;
-  if (value._getType) return { role: value.role ?? ROLES[value._getType()] ?? value._getType(), content: value.content };
-  const { system, prompt, messages = [], ...others } = value;
+  if (value._getType) return fromLangChain(value);
+  const { instructions, system = instructions, prompt, messages = [], ...others } = value;
   if (Object.keys(others).length) return value;
   const asMessages = (role, content) => (typeof content === "string" ? [{ role, content }] : (content ?? []));
   return [asMessages("system", system), asMessages("user", prompt), messages].flat();
+}
+
+function fromLangChain(message) {
+  const calls = (message.tool_calls ?? []).map(({ id, name, args }) => ({
+    id,
+    type: "function",
+    function: { name, arguments: JSON.stringify(args) },
+  }));
+  return {
+    role: message.role ?? ROLES[message._getType()] ?? message._getType(),
+    content: message.content,
+    tool_calls: calls.length ? calls : undefined,
+    tool_call_id: message.tool_call_id,
+  };
 }
 
 module.exports = { evaluatePrompt };

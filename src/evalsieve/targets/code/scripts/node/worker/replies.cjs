@@ -7,6 +7,7 @@ const { describeType, encode } = require("./values.cjs");
 const isStream = (value) => Boolean(value?.[Symbol.asyncIterator]) || value?.[Symbol.toStringTag] === "Generator";
 const isSdkResult = (value) =>
   ["finishReason", "usage", "warnings"].every((key) => key in value) && ("text" in value || "object" in value);
+const unwrapped = (part) => part.payload ?? part; // Mastra's results are the AI SDK's, with each part in a `payload`
 
 /** Returns text, or a plain object whose `output` has been read to its end. */
 async function readReply(returned) {
@@ -64,10 +65,10 @@ function readUiMessages(events) {
 /** The result of generateText, streamText, generateObject or streamObject. A stream reports its errors as parts. */
 async function readSdkResult(result) {
   for await (const part of result.fullStream ?? []) {
-    if (part.type === "error") throw part.error;
+    if (part.type === "error") throw unwrapped(part).error;
   }
-  const output = "object" in result ? JSON.stringify(await result.object) : await result.text;
-  const calls = ((await result.steps) ?? []).flatMap((step) => step.toolCalls);
+  const output = JSON.stringify(await result.object) ?? (await result.text);
+  const calls = ((await result.steps) ?? []).flatMap((step) => step.toolCalls).map(unwrapped);
   const usage = (await result.totalUsage) ?? (await result.usage);
   const tokens = { input: usage.inputTokens ?? usage.promptTokens, output: usage.outputTokens ?? usage.completionTokens };
   const figures = {
