@@ -39,6 +39,11 @@ def as_list(value: Any) -> list[Any]:
     return value if isinstance(value, list) else [value]
 
 
+def as_dict(value: object) -> dict[str, Any]:
+    """Returns the value if it is a dict, and otherwise an empty one."""
+    return value if isinstance(value, dict) else {}
+
+
 def is_javascript(path: str) -> bool:
     """Returns whether a file is JavaScript or TypeScript, by its name."""
     return path.endswith((".js", ".mjs", ".cjs", ".jsx", ".ts", ".mts", ".cts", ".tsx"))

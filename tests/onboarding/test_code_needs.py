@@ -323,6 +323,14 @@ def test_doctor_reports_a_gitlab_job_without_node(generate, repo):
         ({"a.ts": "import './b.ts'; import type { B } from '@/b';"}, False),
         ({"a.ts": "import './b';"}, True),
         ({"a.ts": "", ".nvmrc": "20"}, True),
+        ({"a.ts": "export enum Tone { Kind }"}, True),
+        (
+            {
+                "a.ts": "import '@lib/b.ts';",
+                "tsconfig.json": {"compilerOptions": {"paths": {"@lib/*": ["./*"]}}},
+            },
+            True,
+        ),
         ({"a.ts": "import './b';", "package.json": {"devDependencies": {"tsx": "4"}}}, False),
     ],
 )

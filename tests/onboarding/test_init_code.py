@@ -211,6 +211,35 @@ def test_workspace_packages_that_are_built_get_a_setup(repo, files, build):
     assert f"Give the suite `setup: {line}`" in repo.cli("doctor").out
 
 
+def test_a_package_that_an_alias_loads_from_source_needs_no_build(repo):
+    paths = {"@shop/text": ["../../packages/text/src/index.ts"]}
+    files = {"package.json": {}, "pnpm-workspace.yaml": "", "packages/text/src/index.ts": ""}
+    files["apps/bot/tsconfig.json"] = {"compilerOptions": {"paths": paths}}
+    assert not init(repo, workspace(files))[0].suites["run"].config.setup
+
+
+@pytest.mark.parametrize(
+    ("schema", "output", "client", "files", "command"),
+    [
+        ("prisma/schema.prisma", "", "@prisma/client", {}, "npx prisma generate"),
+        ("db/app.prisma", "", "@prisma/client", {}, "npx prisma generate --schema db/app.prisma"),
+        ("db/app.prisma", "", "@prisma/client", {"prisma.config.ts": ""}, "npx prisma generate"),
+        ("prisma/schema.prisma", 'output = "../made"', "./made/client", {}, "npx prisma generate"),
+        ("prisma/schema.prisma", 'output = "../made"', "./made/client", {"made/client.ts": ""}, None),
+        ("prisma/schema.prisma", 'output = "../made"', "zod", {}, None),
+    ],
+)
+def test_a_prisma_client_is_generated_in_its_own_package(repo, schema, output, client, files, command):
+    package = files | {
+        "package.json": {"name": "@shop/text", "exports": "./index.ts"},
+        "index.ts": f"export * from '{client}';",
+        schema: f'generator client {{\n  provider = "prisma-client-js"\n  {output}\n}}',
+    }
+    own = {f"packages/text/{path}": content for path, content in package.items()}
+    project, _ = init(repo, workspace({"package.json": {}, "pnpm-workspace.yaml": ""}) | own)
+    assert project.suites["run"].config.setup == (command and f"(cd packages/text && {command})")
+
+
 @pytest.mark.parametrize(
     ("tool", "folder"), [("", "eval-cases"), ("[tool.setuptools]\npackages = ['app']", "evals")]
 )

@@ -29,7 +29,7 @@ class Graph:
 
     def __init__(self, revision: Revision, config_folder: str, cache: Cache) -> None:
         self.revision, self.config_folder, self.cache = revision, config_folder, cache
-        self._facts = FileFacts(revision, cache)
+        self.facts = FileFacts(revision, cache)
         self._analysers: dict[Language, Analyser] = {}
         self._documents: dict[str, DocumentUses] = {}
 
@@ -48,7 +48,7 @@ class Graph:
 
     def _analyser(self, language: Language) -> Analyser:
         if language not in self._analysers:
-            self._analysers[language] = language.analyser(self.index, self._facts)
+            self._analysers[language] = language.analyser(self.index, self.facts)
         return self._analysers[language]
 
     def walk_prompt(self, start: str) -> Walk:
@@ -107,9 +107,7 @@ class Graph:
 
     def _find_uses(self, path: str) -> DocumentUses:
         is_data = path.lower().endswith(DATA)
-        references = self._facts.get(
-            path, "references", References, lambda data: references_in(data, is_data)
-        )
+        references = self.facts.get(path, "references", References, lambda data: references_in(data, is_data))
         index, found, unknown = self.index, [], None
         for name, line in references.includes:
             if index.is_unbounded(name):

@@ -1,9 +1,10 @@
 """The stages of a GitLab pipeline. A job in any other stage makes the whole pipeline invalid."""
 
-from evalsieve.impact.ci.files import CiFiles, as_dict
+from evalsieve.impact.ci.files import CiFiles
 from evalsieve.impact.ci.includes import Includes
 from evalsieve.onboarding.repository import GITLAB_PIPELINE
 from evalsieve.project.revision import Revision
+from evalsieve.schema import as_dict
 
 DEFAULT_STAGE = "test"
 _EDGES = (".pre", ".post")  # these always exist, but GitLab starts no pipeline whose jobs are all in them

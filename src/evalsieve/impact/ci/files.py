@@ -85,10 +85,6 @@ class CiFiles:
         return self.revision.source(path)
 
 
-def as_dict(node: object) -> dict[str, Any]:
-    return node if isinstance(node, dict) else {}
-
-
 def as_text(node: object) -> str:
     return node if isinstance(node, str) else json.dumps(node, sort_keys=True, default=str)
 

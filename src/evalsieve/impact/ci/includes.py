@@ -3,9 +3,9 @@
 import posixpath
 from typing import Any
 
-from evalsieve.impact.ci.files import CiFiles, as_dict
+from evalsieve.impact.ci.files import CiFiles
 from evalsieve.project.revision import join
-from evalsieve.schema import as_list
+from evalsieve.schema import as_dict, as_list
 
 _MAX_DEPTH = 10  # of references, which may form a circle
 

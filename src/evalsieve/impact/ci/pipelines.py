@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from evalsieve.impact.ci.files import CiFiles, as_dict, as_text
+from evalsieve.impact.ci.files import CiFiles, as_text
 from evalsieve.impact.ci.includes import Includes
 from evalsieve.impact.ci.jobs import (
     RUNTIME,
@@ -20,7 +20,7 @@ from evalsieve.impact.ci.jobs import (
     runtime_variables,
     substitute,
 )
-from evalsieve.schema import as_list
+from evalsieve.schema import as_dict, as_list
 
 _VARIABLE_KEYS = ("variables", "env", "environment", "env_vars")
 _SCRIPT_KEYS = ("before_script", "script", "run", "command", "commands", "bash", "pwsh", "powershell", "args")

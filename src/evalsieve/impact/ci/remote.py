@@ -4,10 +4,10 @@ import posixpath
 import re
 from collections.abc import Iterable, Iterator
 
-from evalsieve.impact.ci.files import CiFiles, as_dict, as_text
+from evalsieve.impact.ci.files import CiFiles, as_text
 from evalsieve.impact.ci.names import edits_ci_files, is_ci_file
 from evalsieve.project.revision import Revision
-from evalsieve.schema import as_list
+from evalsieve.schema import as_dict, as_list
 
 _JENKINS_LIBRARY = re.compile(r"@Library\([^)]*\)|^\s*library\b.*", re.MULTILINE)
 _REMOTE_KEYS = {"project", "remote", "component"}

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from evalsieve.impact.ci.files import CiFiles, as_dict, as_text
+from evalsieve.impact.ci.files import CiFiles, as_text
 from evalsieve.impact.ci.jobs import (
     RUNTIME,
     Job,
@@ -17,7 +17,7 @@ from evalsieve.impact.ci.jobs import (
     substitute,
 )
 from evalsieve.impact.runtime_pins import runtime_named
-from evalsieve.schema import as_list
+from evalsieve.schema import as_dict, as_list
 
 _EXPRESSION = re.compile(r"\$\{\{(.*?)\}\}", re.DOTALL)
 _CONTEXT = re.compile(

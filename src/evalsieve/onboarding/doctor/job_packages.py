@@ -7,14 +7,14 @@ from typing import Any, NamedTuple
 from evalsieve.impact.ci.files import CiFiles
 from evalsieve.impact.ci.includes import Includes
 from evalsieve.onboarding.doctor.finding import Finding, Level
-from evalsieve.onboarding.doctor.steps import as_dict, gate_steps, script_of
+from evalsieve.onboarding.doctor.steps import gate_steps, script_of
 from evalsieve.onboarding.needs.install import Install
 from evalsieve.onboarding.needs.job import JobNeeds
 from evalsieve.onboarding.needs.toolchains import Toolchain
 from evalsieve.onboarding.render import render
 from evalsieve.onboarding.repository import GITLAB_PIPELINE
 from evalsieve.project.revision import Revision
-from evalsieve.schema import as_list
+from evalsieve.schema import as_dict, as_list
 
 _INSTALLS = {
     "python": re.compile(

@@ -6,7 +6,7 @@ from typing import Any
 
 from evalsieve.project.project import CONFIG_NAMES, Project
 from evalsieve.project.revision import join
-from evalsieve.schema import as_list
+from evalsieve.schema import as_dict, as_list
 
 _CHECK = re.compile(r"evalsieve[\"']? check\b(.*)")
 _WORD = r"""("[^"]*"|'[^']*'|[^\s;&|)]+)"""
@@ -57,11 +57,6 @@ def checks_project(step: dict[str, Any], project: Project, *enclosing: dict[str,
     while not named and posixpath.basename(place) not in ("", ".") and not _has_config(project, place):
         place = posixpath.dirname(place) or "."
     return project.path in (place, *(join(place, name) for name in CONFIG_NAMES))
-
-
-def as_dict(value: Any) -> dict[str, Any]:
-    """Returns the value if it is a dict, and otherwise an empty one."""
-    return value if isinstance(value, dict) else {}
 
 
 def _has_config(project: Project, folder: str) -> bool:

@@ -10,7 +10,6 @@ from evalsieve.onboarding.doctor.finding import Finding
 from evalsieve.onboarding.doctor.job_needs import check_needs
 from evalsieve.onboarding.doctor.job_packages import check_packages, gitlab_job
 from evalsieve.onboarding.doctor.steps import (
-    as_dict,
     check_arguments,
     checks_project,
     gate_steps,
@@ -22,7 +21,7 @@ from evalsieve.onboarding.repository import GITLAB_PIPELINE, workflow_folder
 from evalsieve.project.documents import parse_document, read_text
 from evalsieve.project.encoding import decode
 from evalsieve.project.project import Project
-from evalsieve.schema import as_list
+from evalsieve.schema import as_dict, as_list
 
 _ALWAYS = re.compile(r"(\$\{\{)?\s*always\(\)\s*(\}\})?")
 

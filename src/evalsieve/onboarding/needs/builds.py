@@ -1,84 +1,89 @@
 """Finds what must be built before a suite's JavaScript can load: workspace packages, and a Prisma client."""
 
 import posixpath
+import re
 import shlex
 from collections.abc import Iterator
 from graphlib import CycleError, TopologicalSorter
-from typing import Any, NamedTuple
 
-from evalsieve.impact.ci.files import as_dict
 from evalsieve.impact.edges import breadth_first
+from evalsieve.impact.languages.node_locks import SECTIONS
+from evalsieve.impact.languages.typescript.modules import ModuleFinder
 from evalsieve.onboarding.needs.code import Code, imports_of
-from evalsieve.onboarding.needs.manifests import nearest_file, read_manifest, value_at
+from evalsieve.onboarding.needs.manifests import value_at
 from evalsieve.onboarding.needs.node_packages import node_install
-from evalsieve.onboarding.product_files import product_files
-from evalsieve.project.renderer import strings
-from evalsieve.project.revision import Revision, join
+from evalsieve.project.revision import join
+from evalsieve.schema import as_dict
 
-_IN_FOLDER = {"npm": "--prefix", "pnpm": "--dir", "yarn": "--cwd", "bun": "--cwd"}
-
-
-class Build(NamedTuple):
-    what: str  # a package's name
-    command: str  # for the config's folder
-
-
-def builds_for(code: Code) -> list[Build]:
-    """Returns them in the order in which they must run."""
-    project = code.suite.project
-    revision = project.revision
-    if code.runtime != "node" or not (install := node_install(revision, code.entry)):
-        return []
-
-    def relative(folder: str) -> str:
-        return shlex.quote(posixpath.relpath(folder or ".", project.folder or "."))
-
-    imports, found = imports_of(revision, code), []
-    own = nearest_file(revision, code.entry, ["package.json"]) or ""
-    schema = join(posixpath.dirname(own), "prisma/schema.prisma")
-    if "@prisma/client" in imports and revision.exists(schema):
-        folder = relative(posixpath.dirname(own))
-        command = "npx prisma generate" if folder == "." else f"(cd {folder} && npx prisma generate)"
-        found.append(Build("the Prisma client", command))
-    for name, folder in _unbuilt(revision, install.folder, imports, own):
-        option = _IN_FOLDER[install.manager]
-        words = (
-            ("run", option, relative(folder))
-            if install.manager == "bun"
-            else (option, relative(folder), "run")
-        )
-        found.append(Build(name, " ".join((install.manager, *words, "build"))))
-    return found
+_BUILD_IN = {
+    "npm": "npm --prefix {} run build",
+    "pnpm": "pnpm --dir {} run build",
+    "yarn": "yarn --cwd {} run build",
+    "bun": "bun run --cwd {} build",
+}
+_GENERATOR = re.compile(r'(?m)^\s*generator\s[^}]*"prisma-client[^}]*')
+_OUTPUT = re.compile(r'(?m)^\s*output\s*=\s*"(.+?)"')
+_USUAL_SCHEMAS = ("prisma/schema.prisma", "schema.prisma")
 
 
 def setup_for(code: list[Code]) -> str:
     """Returns the `setup` that one suite's code needs, or "" if it needs none."""
-    return " && ".join(dict.fromkeys(build.command for each in code for build in builds_for(each)))
+    return " && ".join(dict.fromkeys(command for each in code for command in _commands(each)))
 
 
-def _unbuilt(revision: Revision, root: str, imports: set[str], own: str) -> Iterator[tuple[str, str]]:
-    """Yields the name and folder of each workspace package in use whose code git does not have."""
-    paths = (path for path in product_files(revision, root) if posixpath.basename(path) == "package.json")
-    manifests = {path: read_manifest(revision, path) for path in paths if path != own}
-    by_name = {str(manifest.get("name")): path for path, manifest in manifests.items()}
+def _commands(code: Code) -> Iterator[str]:
+    """Yields them for the config's folder, in the order in which they must run."""
+    project = code.suite.project
+    if code.runtime != "node" or not (install := node_install(project.revision, code.entry)):
+        return
 
-    def dependencies(name: str) -> list[str]:
-        manifest = manifests[by_name[name]]
-        sections = ("dependencies", "devDependencies", "peerDependencies")
-        return [each for key in sections for each in as_dict(manifest.get(key)) if each in by_name]
+    def relative(folder: str) -> str:
+        return shlex.quote(posixpath.relpath(folder or ".", project.folder or "."))
 
-    used = list(breadth_first(sorted(imports & by_name.keys()), dependencies).came_from)
+    modules = code.module_finder()
+    for folder, command in _prisma_clients(code, modules):
+        yield command if relative(folder) == "." else f"(cd {relative(folder)} && {command})"
+    for folder in _unbuilt(code, modules):
+        yield _BUILD_IN[install.manager].format(relative(folder))
+
+
+def _prisma_clients(code: Code, modules: ModuleFinder) -> Iterator[tuple[str, str]]:
+    """Yields the folder and the command for each client that the code loads, and that git does not have."""
+    revision, workspaces = code.suite.project.revision, modules.workspaces
+    packages = {"", *map(workspaces.package_of, code.files)}
+    for schema in (path for path in revision.files if path.endswith(".prisma")):
+        folder, generator = workspaces.package_of(schema), _GENERATOR.search(revision.source(schema))
+        if folder not in packages or not generator:
+            continue
+        output = _OUTPUT.search(generator[0])
+        if output and "node_modules" not in output[1]:
+            found = (modules.resolve(*each) for each in code.javascript_imports())
+            is_loaded = any(each.is_missing or folder in each.built_packages for each in found)
+            is_needed = is_loaded and not revision.glob(join(posixpath.dirname(schema), output[1]))
+        else:
+            is_needed = "@prisma/client" in imports_of(revision, code)
+        if is_needed:
+            inner = posixpath.relpath(schema, folder or ".")
+            is_configured = "prisma" in workspaces.manifest(folder) or revision.glob(
+                join(folder, "prisma.config.*")
+            )
+            option = "" if is_configured or inner in _USUAL_SCHEMAS else f" --schema {shlex.quote(inner)}"
+            yield folder, f"npx prisma generate{option}"
+
+
+def _unbuilt(code: Code, modules: ModuleFinder) -> list[str]:
+    """Returns the folders of the packages whose build the code loads, each after those that it depends on."""
+    workspaces = modules.workspaces
+
+    def dependencies(folder: str) -> list[str]:
+        names = (name for key in SECTIONS for name in as_dict(workspaces.manifest(folder).get(key)))
+        user = join(folder, "package.json")
+        return [built for name in names for built in modules.resolve(name, user).built_packages]
+
+    loaded = {built for each in code.javascript_imports() for built in modules.resolve(*each).built_packages}
+    folders = list(breadth_first(sorted(loaded), dependencies).came_from)
     try:
-        used = list(TopologicalSorter({name: dependencies(name) for name in used}).static_order())
+        folders = list(TopologicalSorter({each: dependencies(each) for each in folders}).static_order())
     except CycleError:
-        used.reverse()
-    for name in used:
-        folder, manifest = posixpath.dirname(by_name[name]), manifests[by_name[name]]
-        if value_at(manifest, "scripts.build") and _is_unbuilt(revision, folder, manifest):
-            yield name, folder
-
-
-def _is_unbuilt(revision: Revision, folder: str, manifest: dict[str, Any]) -> bool:
-    entries = strings(manifest.get("exports") or manifest.get("main") or [])
-    code = (entry for entry in entries if not entry.endswith((".d.ts", ".d.mts", ".d.cts")))
-    return any(not revision.glob(join(folder, entry.partition("*")[0].rstrip("/"))) for entry in code)
+        folders.reverse()
+    return [folder for folder in folders if value_at(workspaces.manifest(folder), "scripts.build")]

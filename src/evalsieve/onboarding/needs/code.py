@@ -8,7 +8,10 @@ from typing import Literal, NamedTuple
 
 from evalsieve.errors import InputError
 from evalsieve.impact.analysis import Analysis
+from evalsieve.impact.graph import Graph
 from evalsieve.impact.languages.registry import imported_packages
+from evalsieve.impact.languages.typescript.facts import ModuleFacts
+from evalsieve.impact.languages.typescript.modules import ModuleFinder
 from evalsieve.impact.mentions import SOURCE
 from evalsieve.onboarding.product_files import product_files
 from evalsieve.project.project import Project, Suite
@@ -22,20 +25,8 @@ _RUNTIME_OF: dict[str, Runtime] = {
     **dict.fromkeys(("node", "tsx", "ts-node", "npx", "npm", "pnpm", "yarn", "bun", "bunx"), "node"),
 }
 _NODE_MODULES = {  # those that are often imported without `node:`
-    *(
-        "node",
-        "assert",
-        "buffer",
-        "child_process",
-        "crypto",
-        "events",
-        "fs",
-        "http",
-        "https",
-        "module",
-        "net",
-    ),
-    *("os", "path", "process", "readline", "stream", "timers", "url", "util", "zlib"),
+    *("node", "assert", "buffer", "child_process", "crypto", "events", "fs", "http", "https", "module"),
+    *("net", "os", "path", "process", "readline", "stream", "timers", "url", "util", "zlib"),
 }
 _PROGRAM = re.compile(r"(?:^|[\n;&|(])\s*(?:(?:env|exec|\w+=\S*)\s+)*(?:\S*/)?([a-z-]+)[\d.]*(?!\S)")
 
@@ -48,6 +39,15 @@ class Code(NamedTuple):
     entry: str  # the file that it starts in, or the config if that is not known
     files: list[str]  # the source files that it may load
     is_target: bool
+    graph: Graph
+
+    def module_finder(self) -> ModuleFinder:
+        return ModuleFinder(self.graph.index, self.graph.facts)
+
+    def javascript_imports(self) -> Iterator[tuple[str, str]]:
+        """Yields the specifier of each import, and the file that it is in."""
+        facts = ModuleFacts(self.graph.facts)
+        return ((each.specifier, path) for path in self.files for each in facts.imports(path))
 
 
 def code_of(project: Project) -> list[Code]:
@@ -77,13 +77,13 @@ def _of_suite(analysis: Analysis, suite: Suite) -> Iterator[Code]:
     config = suite.config
     if reference := config.function:
         walk = analysis.target_walk(suite)
-        yield _code(suite, runtime_of(split_function(reference)[0]), list(walk.came_from), True)
+        yield _code(analysis, suite, runtime_of(split_function(reference)[0]), list(walk.came_from), True)
     if config.command or config.setup:
         yield from _of_commands(analysis, suite)
     for reference in _functions(suite):
         files = list(analysis.function_walk(reference).came_from)
         module = split_function(reference)[0]
-        yield _code(suite, runtime_of(module), files or [suite.project.locate(module)], False)
+        yield _code(analysis, suite, runtime_of(module), files or [suite.project.locate(module)], False)
 
 
 def _of_commands(analysis: Analysis, suite: Suite) -> Iterator[Code]:
@@ -93,7 +93,7 @@ def _of_commands(analysis: Analysis, suite: Suite) -> Iterator[Code]:
     if is_target and not files:  # as with `npm start` or a shell script
         files = [path for path in product_files(project.revision, project.folder) if path.endswith(SOURCE)]
     for runtime in dict.fromkeys(runtimes or (map(runtime_of, files) if is_target else ())):
-        yield _code(suite, runtime, files, is_target)
+        yield _code(analysis, suite, runtime, files, is_target)
 
 
 def _functions(suite: Suite) -> list[str]:
@@ -107,6 +107,6 @@ def _functions(suite: Suite) -> list[str]:
     return list(dict.fromkeys(found))
 
 
-def _code(suite: Suite, runtime: Runtime, files: list[str], is_target: bool) -> Code:
+def _code(analysis: Analysis, suite: Suite, runtime: Runtime, files: list[str], is_target: bool) -> Code:
     own = [path for path in files if path.endswith(SOURCE) and runtime_of(path) == runtime]
-    return Code(suite, runtime, next(iter(own), suite.project.path), own, is_target)
+    return Code(suite, runtime, next(iter(own), suite.project.path), own, is_target, analysis.graph)

@@ -1,40 +1,43 @@
 """Finds TypeScript that Node cannot load without a package such as tsx."""
 
 import posixpath
+import re
 
-from evalsieve.impact.ci.files import as_dict
-from evalsieve.impact.index import ancestors
-from evalsieve.impact.languages.typescript.imports import find_imports
+from evalsieve.impact.languages.typescript.modules import ModuleFinder
+from evalsieve.impact.languages.typescript.workspaces import split_package
 from evalsieve.onboarding.needs.code import Code
-from evalsieve.onboarding.needs.manifests import read_manifest
 from evalsieve.onboarding.needs.versions import allows, version_for
-from evalsieve.project.revision import Revision, join
+from evalsieve.project.revision import join
 
 _LOADERS = ("tsx", "ts-node", "jiti")
+_GIVES_A_HOOK = re.compile(r"--(import|require|(experimental-)?loader)\b|(^|\s)-r\s")
+_ENUM = re.compile(r"(?m)^(export )?(const )?enum \w")
 
 
 def lacks_loader(code: Code) -> bool:
-    """Node's own type stripping needs 22.18, has no JSX, and takes only imports that name a file."""
+    """Node's own type stripping needs 22.18, has no JSX or enums, and takes only imports that name a file."""
     config, project = code.suite.config, code.suite.project
-    revision = project.revision
     files = [path for path in code.files if path.endswith((".ts", ".mts", ".cts", ".tsx", ".jsx"))]
-    if not files or (config.command and code.is_target) or "NODE_OPTIONS" in config.env:
+    has_hook = _GIVES_A_HOOK.search(str(config.env.get("NODE_OPTIONS")))
+    if not files or (config.command and code.is_target) or has_hook:
         return False
-    folders = {*ancestors(code.entry), *ancestors(project.path)}
-    manifests = (read_manifest(revision, posixpath.join(folder, "package.json")) for folder in folders)
-    declared = {
-        name
-        for each in manifests
-        for key in ("dependencies", "devDependencies")
-        for name in as_dict(each.get(key))
-    }
-    if declared.intersection(_LOADERS):
+    modules = code.module_finder()
+    if any(
+        modules.workspaces.declared(name, user) for name in _LOADERS for user in (code.entry, project.path)
+    ):
         return False
-    is_recent = allows(">=22.18", version_for(revision, "node", code.entry).number)
-    return not is_recent or any(path.endswith("x") or _needs_resolving(revision, path) for path in files)
+    imports = code._replace(files=files).javascript_imports()
+    return (
+        not allows(">=22.18", version_for(project.revision, "node", code.entry).number)
+        or any(path.endswith("x") or _ENUM.search(project.revision.source(path)) for path in files)
+        or any(_needs_resolving(modules, specifier, user) for specifier, user in imports)
+    )
 
 
-def _needs_resolving(revision: Revision, path: str) -> bool:
-    names = [name for name, _, _ in find_imports(revision.read(path) or b"", path)]
-    relative = (join(posixpath.dirname(path), name) for name in names if name.startswith("."))
-    return any(name.startswith(("@/", "~/")) for name in names) or not all(map(revision.exists, relative))
+def _needs_resolving(modules: ModuleFinder, specifier: str, user: str) -> bool:
+    """Whether an import finds its file only by an alias, or with another extension."""
+    found = modules.resolve(specifier, user).files
+    if specifier.startswith("."):
+        return bool(found) and join(posixpath.dirname(user), specifier) not in found
+    is_package = specifier.startswith("#") or modules.workspaces.find(split_package(specifier)[0], user)
+    return bool(found) and not is_package

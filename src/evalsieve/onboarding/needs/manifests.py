@@ -7,9 +7,9 @@ from collections.abc import Iterable
 from contextlib import suppress
 from typing import Any
 
-from evalsieve.impact.ci.files import as_dict
 from evalsieve.impact.index import ancestors
 from evalsieve.project.revision import Revision
+from evalsieve.schema import as_dict
 
 
 def nearest_file(revision: Revision, path: str, names: Iterable[str]) -> str | None:

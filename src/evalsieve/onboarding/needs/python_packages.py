@@ -6,12 +6,12 @@ import shlex
 from collections.abc import Collection
 from typing import Any
 
-from evalsieve.impact.ci.files import as_dict
 from evalsieve.impact.index import ancestors
 from evalsieve.impact.requirements import normalized, requirement_name
 from evalsieve.onboarding.needs.install import Install
 from evalsieve.onboarding.needs.manifests import nearest_file, read_manifest, value_at
 from evalsieve.project.revision import Revision
+from evalsieve.schema import as_dict
 from evalsieve.targets.code.packages.provision import INSTALL_COMMANDS
 
 _LOCKS = {"uv.lock": "uv", "poetry.lock": "poetry", "pdm.lock": "pdm", "Pipfile.lock": "pipenv"}

@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from evalsieve.impact.index import FileIndex
 from evalsieve.impact.languages.typescript.file_kinds import join
 from evalsieve.impact.languages.typescript.modules import ModuleFinder
-from evalsieve.impact.languages.typescript.tsconfig import strings, table
+from evalsieve.impact.languages.typescript.tsconfig import strings
+from evalsieve.schema import as_dict
 
 _RUNS_FILES = {"node", "tsx", "ts-node", "bun", "deno", "vite-node", "jiti", "nodemon"}
 _RUNS_SCRIPTS = {"npm", "pnpm", "yarn", "bun", "turbo", "run-s", "run-p", "npm-run-all", "--run"}
@@ -66,7 +67,7 @@ class Commands:
         return self._modules.workspaces.by_name.get(word.removeprefix("...").removesuffix("..."), [])
 
     def _script(self, name: str, package: str) -> Iterator[str]:
-        scripts = table(self._modules.workspaces.manifest(package).get("scripts"))
+        scripts = as_dict(self._modules.workspaces.manifest(package).get("scripts"))
         if name in scripts and (name, package) not in self._scripts_seen:
             self._scripts_seen.add((name, package))
             for line in strings([scripts.get(f"{when}{name}") for when in ("", "pre", "post")]):

@@ -10,6 +10,7 @@ from evalsieve.impact.edges import breadth_first
 from evalsieve.impact.file_facts import FileFacts
 from evalsieve.impact.index import FileIndex, ancestors
 from evalsieve.impact.languages.typescript.file_kinds import join
+from evalsieve.schema import as_dict
 
 _STRING = r'("(?:[^"\\]|\\.)*")'
 _COMMENT = re.compile(_STRING + r"|//[^\n]*|/\*.*?\*/", re.DOTALL)
@@ -28,11 +29,6 @@ def read_json(facts: FileFacts, path: str) -> dict[str, Any]:
             return {}
 
     return facts.get(path, "json", dict[str, Any], compute)
-
-
-def table(value: object) -> dict[str, Any]:
-    """Returns a JSON value if it is an object, and otherwise an empty one."""
-    return value if isinstance(value, dict) else {}
 
 
 def strings(value: object) -> list[str]:
@@ -84,7 +80,7 @@ class TsConfigs:
 
     def _references(self, path: str) -> list[str]:
         listed = read_json(self._facts, path).get("references")
-        names = [table(each).get("path") for each in listed] if isinstance(listed, list) else []
+        names = [as_dict(each).get("path") for each in listed] if isinstance(listed, list) else []
         return [found for name in strings(names) for found in self._named(f"./{name}", path)]
 
     def _named(self, name: str, user: str) -> list[str]:
@@ -107,7 +103,7 @@ class TsConfigs:
         options = {
             name: (value, posixpath.dirname(file))
             for file in files
-            for name, value in table(read_json(self._facts, file).get("compilerOptions")).items()
+            for name, value in as_dict(read_json(self._facts, file).get("compilerOptions")).items()
         }
 
         def located(value: object, folder: str) -> list[str]:
@@ -125,6 +121,6 @@ class TsConfigs:
         base_url, out_dir, root_dir = (next(iter(folders(o)), None) for o in ("baseUrl", "outDir", "rootDir"))
         aliases, folder = options.get("paths", ({}, ""))
         paths = {
-            key: located(to, folder if base_url is None else base_url) for key, to in table(aliases).items()
+            key: located(to, folder if base_url is None else base_url) for key, to in as_dict(aliases).items()
         }
         return TsConfig(files, paths, base_url, folders("rootDirs"), out_dir, root_dir)

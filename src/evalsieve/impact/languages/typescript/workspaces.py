@@ -10,8 +10,9 @@ from evalsieve.impact.file_facts import FileFacts
 from evalsieve.impact.index import FileIndex, ancestors, nearest
 from evalsieve.impact.languages.node_locks import SECTIONS, yaml_documents
 from evalsieve.impact.languages.typescript.file_kinds import join
-from evalsieve.impact.languages.typescript.tsconfig import best_match, read_json, strings, table
+from evalsieve.impact.languages.typescript.tsconfig import best_match, read_json, strings
 from evalsieve.impact.patterns import from_glob, matcher
+from evalsieve.schema import as_dict
 
 _LINK = re.compile(r"(?:file:|link:|portal:|workspace:(?=\.)|(?=\.\.?/))(.+)")
 _ALIAS = re.compile(r"(?:workspace|npm):(@?[^@]+)@.*")
@@ -28,8 +29,8 @@ def mapped_targets(entries: object, name: str) -> list[str]:
 
     Declarations count only if there is nothing else.
     """
-    is_table = any(key.startswith((".", "#")) for key in table(entries))
-    by_name = table(entries) if is_table else {".": entries}
+    is_table = any(key.startswith((".", "#")) for key in as_dict(entries))
+    by_name = as_dict(entries) if is_table else {".": entries}
     if not (match := best_match(by_name, name)):
         return []
     targets = list(_leaves(by_name[match[0]], "types")) or list(_leaves(by_name[match[0]]))
@@ -42,7 +43,7 @@ def _leaves(target: object, without: str | None = None) -> Iterator[str]:
     elif isinstance(target, list):
         for item in target:
             yield from _leaves(item, without)
-    for condition, item in table(target).items():
+    for condition, item in as_dict(target).items():
         if condition.partition("@")[0] != without:
             yield from _leaves(item, without)
 
@@ -76,7 +77,7 @@ class Workspaces:
         """Returns the version that the nearest package.json asks of a dependency, and that file's folder."""
         for folder in ancestors(user):
             for section in SECTIONS:
-                if isinstance(wanted := table(self.manifest(folder).get(section)).get(name), str):
+                if isinstance(wanted := as_dict(self.manifest(folder).get(section)).get(name), str):
                     return wanted, folder
         return None
 
@@ -105,7 +106,7 @@ class Workspaces:
 
     def _member_globs(self, root: str) -> list[str]:
         listed = self.manifest(root).get("workspaces")
-        globs = strings(table(listed).get("packages", listed))
+        globs = strings(as_dict(listed).get("packages", listed))
         for path in self._index.matching(join(root, "lerna.json")):
             globs += strings(read_json(self._facts, path).get("packages", "packages/*"))
         for path in self._index.matching(join(root, "pnpm-workspace.yaml")):
@@ -123,6 +124,6 @@ def expand_braces(glob: str) -> list[str]:
 
 def _pnpm_members(data: bytes) -> list[str]:
     try:
-        return strings(table(yaml_documents(data.decode())[-1]).get("packages"))
+        return strings(as_dict(yaml_documents(data.decode())[-1]).get("packages"))
     except (ValueError, IndexError):  # any package may be a member
         return ["**"]
