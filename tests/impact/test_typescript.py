@@ -77,6 +77,22 @@ def test_a_form_of_import(checkout, code):
     assert checkout.affected("used.ts")["consumers"] == ["main.ts"]
 
 
+@pytest.mark.parametrize(
+    ("function", "is_known"),
+    [
+        ("(q: string, { files }: Context) => readFileSync(files[0])", True),
+        ("(q, context) => context.files.map((file) => readFileSync(file))", True),
+        ("(q, vars, files: string[]) => { for (const file of files) load(file) }", True),
+        ("(files) => readFileSync(files[0])", False),
+        ("(q, { vars }) => readFileSync(vars.files[0])", False),
+    ],
+)
+def test_a_cases_files_are_not_the_repositorys(checkout, function, is_known):
+    start = "import { readFileSync } from 'node:fs';\nconst load = (path) => readFileSync(path);"
+    _, unknown = dependencies(checkout, {"main.ts": f"{start}\nexport const run = {function};"})
+    assert (unknown is None) == is_known
+
+
 def test_types_comments_and_strings_import_nothing(checkout):
     code = """import type { A } from './other'
     export type { B } from './other'

@@ -50,6 +50,8 @@ def app(app):
         ("(q, given) => { const { vars: { stops } } = given; return stops[1] }", "Lund"),
         ("(q, ctx) => ((all) => all.vars.stops[1])(ctx)", "Lund"),
         ("() => ({ text: 'hi', object: undefined, usage: {}, finishReason: 'stop', warnings: [] })", "hi"),
+        ("() => ({ _getType() {}, content: [{ type: 'thinking' }, { type: 'text', text: 'hi' }] })", "hi"),
+        ("() => (function* () { for (const content of 'ab') yield { _getType() {}, content } })()", "ab"),
         ("function* () { yield* 'ab' }", "ab"),
         ("async function* () { yield 'é'; yield '😀' }", "é😀"),
         ("() => new Response('é').body", "é"),
@@ -303,6 +305,20 @@ def test_checks(repo, server, body, options, code, said):
     repo.write({"checks.mjs": f"\nexport const good = async (output, {{ vars }}) => {body};"})
     ran = repo.run()
     assert ran.code == code and said in ran.text + (ran.comment or ""), ran.text
+
+
+@pytest.mark.parametrize(
+    ("body", "code"),
+    [("'good'", 0), ("execSync('cat package.json').includes('--fix') ? 'bad' : 'good'", 1)],
+)
+def test_a_script_counts_only_for_code_that_may_run_it(repo, body, code):
+    configure(repo, javascript="bot.mjs:run")
+    start = "import { execSync } from 'node:child_process';" * ("execSync" in body)
+    repo.commit({"bot.mjs": f"{start} export const run = () => {body};", "package.json": {}, "yarn.lock": ""})
+    repo.write({"package.json": {"scripts": {"lint": "eslint --fix"}}})
+    ran = check(repo)
+    assert (ran.code, ran.suite()["status"] == "skipped") == (code, not code), ran.text
+    assert f"{code} of 1 suite" in repo.cli("affected", "--base", "main").out
 
 
 def test_tool_results(repo, server):

@@ -15,6 +15,7 @@ class Packages:
         self.settings = settings  # whatever may affect any package, such as an index
         self.includes: list[str] = []  # the other manifests that it brings in
         self.behaviour: object = None  # what installs nothing, but decides how the project's own code runs
+        self.scripts: object = None  # the commands that a package manager runs by name
         self.versions: dict[str, set[Hashable]] = {}  # by name: all that identifies or constrains it
         self.choices: dict[tuple[str, str], set[Hashable]] = {}  # by dependent and name: which one it gets
         self.pinned: set[str] = set()  # the names whose version it leaves no choice about

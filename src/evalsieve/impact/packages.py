@@ -19,10 +19,12 @@ def changed_packages(
     head: Revision,
     manifests: Collection[str],
     constrained_by: Callable[[str], Iterable[str]] = lambda name: (),
+    runs_scripts: bool = True,
 ) -> frozenset[str] | None:
     """Returns the packages whose version or source can differ, like `python:openai` or `node:@ai-sdk/openai`.
 
-    None means that it cannot tell, or that package.json changes how the project's own code runs.
+    None means that it cannot tell, or that package.json changes how the project's own code runs. Its scripts
+    count only for code that `runs_scripts`.
 
     `manifests` are all those beside or above the code that the target loads, on either side, changed or not:
     the package.json files among them say which members of a workspace count. `constrained_by` gives the
@@ -33,6 +35,8 @@ def changed_packages(
     except _Unattributable:
         return None
     if any((old.behaviour or None) != (new.behaviour or None) for old, new in pairs):
+        return None
+    if runs_scripts and any((old.scripts or None) != (new.scripts or None) for old, new in pairs):
         return None
     changed = {name for pair in pairs for name in _differing(*pair)}
     if not any(found for name in changed for found in constrained_by(name)):

@@ -10,6 +10,7 @@ from evalsieve.errors import InputError
 from evalsieve.impact.analysis import Analysis
 from evalsieve.impact.edges import Walk
 from evalsieve.impact.environment import installs, is_manifest
+from evalsieve.impact.packages import changed_packages
 from evalsieve.project.project import Suite
 
 
@@ -54,12 +55,16 @@ def environment_changed(base: Analysis, head: Analysis, suite: Suite) -> list[st
     with suppress(InputError):  # base's suite may be invalid. A git failure is no InputError, and is raised
         paths.update(base.environment_files(base.project.suites.get(suite.name, suite)))
     before, after = base.project.revision, head.project.revision
-    return sorted(
+    edited = sorted(
         path
         for path in paths
         if before.digest(path) != after.digest(path)
         and (installs(before, path) or None) != (installs(after, path) or None)
     )
+    runs_scripts = not suite.config.function or suite.config.setup
+    if not runs_scripts and all(path.endswith("package.json") for path in edited):
+        return [] if changed_packages(before, after, edited, runs_scripts=False) == frozenset() else edited
+    return edited
 
 
 def _reach(base: Analysis | None, head: Analysis, suite: Suite, changed: set[str]) -> Reach | None:

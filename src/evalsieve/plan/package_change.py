@@ -11,6 +11,7 @@ from evalsieve.impact.packages import changed_packages
 from evalsieve.impact.requirements import is_prose, is_requirements
 from evalsieve.impact.runtime_pins import VERSION_FILES
 from evalsieve.project.project import Suite
+from evalsieve.targets.code.digests import UNSEEN
 from evalsieve.targets.code.packages.python_modules import Distributions
 from evalsieve.targets.code.packages.python_site import constrained_by
 from evalsieve.targets.code.rehearsal import Loaded
@@ -64,7 +65,12 @@ def edited_manifests(
     if not edited:
         return []
     folders = [Path(folder) for folder in dict.fromkeys(loaded.package_folders)]
-    differing = changed_packages(before, now, manifests, constrained_by(folders))
+    runs_scripts = (
+        any(suite.config.command or suite.config.setup for suite in sides) or UNSEEN in loaded.reads
+    )
+    differing = changed_packages(
+        before, now, manifests, constrained_by(folders), runs_scripts or not loaded.is_traced
+    )
     if (
         differing
         and loaded.is_traced

@@ -16,7 +16,7 @@ INSTALL_KEYS = (
     *("overrides", "resolutions", "pnpm", "devEngines", "workspaces", "packageManager"),
     "dependenciesMeta",
 )
-BEHAVIOUR_KEYS = ("scripts", "type", "imports", "exports", "main")
+BEHAVIOUR_KEYS = ("type", "imports", "exports", "main")
 _INSTALL_SCRIPTS = ("scripts.preinstall", "scripts.install", "scripts.postinstall")
 _BY_NAME = ("overrides", "resolutions", "patchedDependencies", "catalog")  # tables whose keys end in a name
 _SELECTED = re.compile(rf"(?:.*?[>/])??({PACKAGE_NAME})(?:@[^/]*)?")
@@ -57,6 +57,7 @@ def _package_json(document: dict[str, Any]) -> Packages:
     _take_named(packages, document.get("pnpm", {}))
     packages.settings = select_keys(document, (*INSTALL_KEYS, *_INSTALL_SCRIPTS))
     packages.behaviour = select_keys(document, BEHAVIOUR_KEYS)
+    packages.scripts = document.get("scripts")
     return packages
 
 

@@ -120,7 +120,7 @@ def _lock(document: dict[str, Any]) -> Packages:
 
 def _pipfile(document: dict[str, Any]) -> Packages:
     packages = Packages("python", select_keys(document, ("source", "requires", "pipenv")))
-    packages.behaviour = document.get("scripts")
+    packages.scripts = document.get("scripts")
     for group in document.keys() - {"source", "requires", "pipenv", "scripts"}:
         for name, wanted in document[group].items():
             packages.add(normalized(name), (group, wanted))

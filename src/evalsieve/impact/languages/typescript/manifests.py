@@ -15,7 +15,7 @@ _PATHS = re.compile(
 
 def _installs(name: str, text: str) -> object:
     if name == "package.json":
-        return select_keys(json.loads(text), (*SECTIONS, *INSTALL_KEYS, *BEHAVIOUR_KEYS))
+        return select_keys(json.loads(text), (*SECTIONS, *INSTALL_KEYS, *BEHAVIOUR_KEYS, "scripts"))
     if name == "package-lock.json":  # it repeats the project's own version, which installs nothing
         document = json.loads(text)
         for own in (document, document.get("packages", {}).get("", {})):

@@ -9,7 +9,7 @@ from evalsieve.impact.languages.typescript.file_kinds import EXTENSIONS, is_inde
 from evalsieve.impact.languages.typescript.importers import Importers
 from evalsieve.impact.languages.typescript.modules import ModuleFinder
 from evalsieve.impact.paths.placeholders import ATTRIBUTE
-from evalsieve.impact.paths.resolver import ResolvedPath, Resolver
+from evalsieve.impact.paths.resolver import BY_EVALSIEVE, ResolvedPath, Resolver
 from evalsieve.impact.paths.uses import Call
 from evalsieve.impact.patterns import ANY
 
@@ -64,7 +64,7 @@ class TypeScriptResolver(Resolver):
         is_loaded_unseen = path != next(iter(self._scope), None) and not self._importers.get(path)
         is_hidden = not found and (role == "method" or not self._entry or is_loaded_unseen)
         is_entry = bool(names.intersection((self._entry or "").split(".")))
-        return found + [(path, _UNSEEN)] * (is_hidden or is_entry)
+        return found + [(path, BY_EVALSIEVE if is_entry else _UNSEEN)] * (is_hidden or is_entry)
 
     def _method_calls(self, path: str, name: str, positions: tuple[str, ...]) -> list[tuple[str, Call]]:
         users = [path, *self._in_scope(self._importers.near(path))] if self._entry is None else self._scope

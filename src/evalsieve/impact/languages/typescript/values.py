@@ -42,6 +42,14 @@ def imported(module: str, keys: Keys) -> Values:
     return frozenset([placeholder(IMPORTED, module, ".".join(keys))])
 
 
+def _is_cases_files(function: Node, keys: Keys) -> bool:
+    """Whether `keys` lead from a function's parameters to where evalsieve would pass a case's `files`."""
+    if keys[:2] == ("1", "files"):
+        return True
+    later = enumerate(children(field(function, "parameters"))[1:], 1)
+    return any(str(at) == keys[0] and text(field(each, "pattern")) == "files" for at, each in later)
+
+
 class Evaluator:
     """Evaluates expressions within one module. What depends on another module becomes a placeholder."""
 
@@ -132,7 +140,8 @@ class Evaluator:
             return self.of(field(method, "object"), (ITEM, *keys[1:]))
         if not (named := functions.name_of(function)) or named[0] == ITEM:
             return ANYTHING
-        return frozenset([placeholder(PARAMETER, named[0], "", ".".join(keys), named[1])])
+        name = "files" if _is_cases_files(function, keys) else ""
+        return frozenset([placeholder(PARAMETER, named[0], name, ".".join(keys), named[1])])
 
     def _of_function(self, function: Node, keys: Keys) -> Values:
         is_getter = any(child.type == "get" for child in function.children)

@@ -7,6 +7,9 @@ const { describeType, encode } = require("./values.cjs");
 const isStream = (value) => Boolean(value?.[Symbol.asyncIterator]) || value?.[Symbol.toStringTag] === "Generator";
 const isSdkResult = (value) =>
   ["finishReason", "usage", "warnings"].every((key) => key in value) && ("text" in value || "object" in value);
+const isMessage = (value) => typeof value?._getType === "function"; // LangChain's
+const textOf = ({ content }) =>
+  typeof content === "string" ? content : content.map((part) => (part.type === "text" ? part.text : "")).join("");
 const unwrapped = (part) => part.payload ?? part; // Mastra's results are the AI SDK's, with each part in a `payload`
 
 /** Returns text, or a plain object whose `output` has been read to its end. */
@@ -17,11 +20,12 @@ async function readReply(returned) {
   if (typeof reply !== "object" || !reply || Array.isArray(reply)) {
     throw new TypeError(`the target returned ${describeType(reply)}. Return text, or an object with \`output\`.`);
   }
+  if (isMessage(reply)) return textOf(reply);
   if (isSdkResult(reply)) return readSdkResult(reply);
   if (isStream(reply)) return readStream(reply);
   const { toolCalls, ...result } = reply;
   const output = await reply.output;
-  const isNested = typeof output === "object" && output && (isStream(output) || isSdkResult(output));
+  const isNested = typeof output === "object" && output && (isStream(output) || isSdkResult(output) || isMessage(output));
   const inner = isNested ? await readReply(output) : output;
   return { tool_calls: toolCalls, ...result, ...(isNested && typeof inner === "object" ? inner : { output: inner }) };
 }
@@ -31,6 +35,7 @@ async function readStream(stream) {
   let text = "";
   for await (const piece of stream) {
     if (typeof piece === "string") text += piece;
+    else if (isMessage(piece)) text += textOf(piece);
     else if (piece instanceof Uint8Array) text += decoder.decode(piece, { stream: true });
     else throw new TypeError(`the target's stream holds ${describeType(piece)}. Yield text.`);
   }
