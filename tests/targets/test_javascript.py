@@ -321,6 +321,18 @@ def test_a_script_counts_only_for_code_that_may_run_it(repo, body, code):
     assert f"{code} of 1 suite" in repo.cli("affected", "--base", "main").out
 
 
+@pytest.mark.parametrize(("reader", "code"), [("tsx", 0), ("settings", 1)])
+def test_a_loader_reads_only_how_imports_resolve(repo, reader, code):
+    configure(repo, javascript="bot.cjs:run")
+    reads = "module.exports = JSON.parse(require('fs').readFileSync('package.json', 'utf8'));"
+    answer = "'good'" if reader == "tsx" else "require('settings').tone"
+    repo.write({f"node_modules/{reader}/index.js": reads, ".gitignore": "node_modules"})
+    repo.commit({"bot.cjs": f"exports.run = () => {answer};", "package.json": {"tone": "good"}})
+    repo.write({"package.json": {"tone": "bad"}})
+    ran = check(repo)
+    assert (ran.code, ran.suite()["status"] == "skipped") == (code, not code), ran.text
+
+
 def test_tool_results(repo, server):
     suite = {"tools": "find.json", "tool_results": "tools.mjs:answer"}
     repo.write(project(server, [case("a", vars={"plan": "pro"})], suite=suite))

@@ -8,10 +8,11 @@ from collections.abc import Iterable
 from evalsieve.errors import InputError
 from evalsieve.impact.edges import breadth_first
 from evalsieve.impact.index import FileIndex, ancestors
+from evalsieve.impact.languages.node_packages import BEHAVIOUR_KEYS
 from evalsieve.impact.languages.other import OTHER_MANIFESTS
 from evalsieve.impact.languages.protocol import Language
 from evalsieve.impact.languages.registry import LANGUAGES
-from evalsieve.impact.manifests import Manifests
+from evalsieve.impact.manifests import Manifests, select_keys
 from evalsieve.impact.requirements import is_requirements
 from evalsieve.project.encoding import decode
 from evalsieve.project.revision import Revision, join
@@ -73,5 +74,15 @@ def settings_in(revision: Revision, path: str) -> str:
             return repr({k: v for k, v in json.loads(text).items() if not _ABOUT_PACKAGES.search(k)})
         tools = tomllib.loads(text).get("tool", {}) if path.endswith("pyproject.toml") else {}
         return repr({name: table for name, table in tools.items() if name not in ("poetry", "pdm", "uv")})
+    except (InputError, ValueError, AttributeError):
+        return str(revision.digest(path))
+
+
+def module_settings_in(revision: Revision, path: str) -> str:
+    """Returns the part of a package.json that decides what an import loads."""
+    try:
+        return repr(
+            select_keys(json.loads(decode(revision.read(path) or b"", path)), ("name", *BEHAVIOUR_KEYS))
+        )
     except (InputError, ValueError, AttributeError):
         return str(revision.digest(path))

@@ -13,7 +13,7 @@ from pathlib import Path
 from evalsieve import limits
 from evalsieve.digest import digest
 from evalsieve.errors import InputError
-from evalsieve.impact.environment import is_manifest, settings_in
+from evalsieve.impact.environment import is_manifest, module_settings_in, settings_in
 from evalsieve.impact.inert import is_about_the_repository, is_inert
 from evalsieve.project.project import CONFIG_NAMES
 from evalsieve.project.revision import Revision, WorkingTree
@@ -29,6 +29,7 @@ ALIKE = "*files like "  # which files a folder has with one extension, as in `do
 IGNORED = "*ignored "  # a git-ignored file of the checkout
 INSTALLED = "*installed "  # a folder of installed packages
 SETTINGS = "*settings "  # a manifest, apart from what it installs
+MODULE_SETTINGS = "*module settings "  # what a loader reads in a package.json to resolve imports
 ENV_FILE = "*env file "  # these two depend on the suite, so `TargetEnvironment` has their digests
 VARIABLE = "*variable "
 SERVER = "*server "  # the address that answers in a model's place. It has no digest.
@@ -86,6 +87,8 @@ class DependencyDigests:
             return _installed_digest(revision.root / Path(name.removeprefix(INSTALLED)).expanduser())
         if name.startswith(SETTINGS):
             return digest(settings_in(revision, name.removeprefix(SETTINGS))).hex()
+        if name.startswith(MODULE_SETTINGS):
+            return digest(module_settings_in(revision, name.removeprefix(MODULE_SETTINGS))).hex()
         if name.endswith("/"):
             names = self._listings.get(name[:-1])
             return digest(sorted(map(os.fsencode, names))).hex() if names else None
@@ -130,7 +133,9 @@ def path_in(name: str) -> str:
     """Returns the file or folder that a dependency names, or "" if it stands for many."""
     if name.startswith(ALIKE):
         return name.removeprefix(ALIKE).rpartition("*")[0]
-    prefix = next((each for each in (BUILT, IGNORED, SETTINGS, ENV_FILE) if name.startswith(each)), "")
+    prefix = next(
+        (each for each in (BUILT, IGNORED, SETTINGS, MODULE_SETTINGS, ENV_FILE) if name.startswith(each)), ""
+    )
     return "" if name.startswith("*") and not prefix else name.removeprefix(prefix).removeprefix("./")
 
 

@@ -3,6 +3,7 @@
 scripts/startup/evalsieve_reads.py and scripts/node/events.cjs log pairs of a kind and a subject:
 
     read, look, list, write   a path that was opened, looked for, listed, or written from scratch
+    resolve                   a package.json that a module loader read
     env file                  one that Node or a dotenv library loaded, whatever its name
     installed                 a folder of installed packages
     installed file            one of their files that was read
@@ -37,6 +38,7 @@ from evalsieve.targets.code.digests import (
     GENERATED,
     IGNORED,
     INSTALLED,
+    MODULE_SETTINGS,
     SETTINGS,
     UNSEEN,
     UNWATCHED,
@@ -160,7 +162,9 @@ class Trace:
                 self._add_installed_file(os.path.realpath(subject))
             case "installed":
                 self._add_package_folder(subject)
-            case "read" | "look" | "list" | "write" if subject.isprintable() and len(subject) < 1024:
+            case "read" | "resolve" | "look" | "list" | "write" if (
+                subject.isprintable() and len(subject) < 1024
+            ):
                 if kind == "read" and is_env_file(subject):
                     self._environment.load_env_file(Path(subject))
                 for path in dict.fromkeys([subject, os.path.realpath(subject)]):
@@ -207,7 +211,8 @@ class Trace:
         elif path in self._written or not {".git", "node_modules"}.isdisjoint(path.split("/")):
             return
         elif is_manifest(path):  # what it installs is compared package by package
-            self.dependencies.update([SETTINGS + path] if kind == "read" else [])
+            prefix = {"read": SETTINGS, "resolve": MODULE_SETTINGS}.get(kind)
+            self.dependencies.update([prefix + path] if prefix else [])
         elif untracked := holding(workspace.untracked, path):
             if kind == "read":
                 self._add_untracked(untracked if self._suite.config.setup else path)

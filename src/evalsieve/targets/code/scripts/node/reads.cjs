@@ -10,6 +10,7 @@ const { before, emit } = require("./events.cjs");
 const { EVALSIEVE_COPY: copy, EVALSIEVE_CHECKOUT: checkout } = process.env;
 const MODULES = `${path.sep}node_modules${path.sep}`;
 const ENV_LOADER = /node_modules.(dotenv|@dotenvx|env-cmd)/;
+const MODULE_LOADER = /node_modules.(tsx|jiti|ts-node|tsconfig-paths)[\\/]|node:internal.modules.package_json_reader/;
 const CALLS = {
   read: ["readFileUtf8", "copyFile", "cpSyncOverrideFile", "internalModuleReadJSON"],
   list: ["readdir", "readdirRecursive"],
@@ -24,8 +25,14 @@ function note(kind, file) {
   const at = absolute.lastIndexOf(MODULES);
   if (at >= 0) return noteInPackage(kind, absolute, at + MODULES.length);
   const isOurs = [copy, checkout].some((root) => (absolute + path.sep).startsWith(root + path.sep));
-  if (isOurs || path.basename(absolute).includes(".env")) emit(kind, absolute);
+  if (isOurs && kind === "read" && path.basename(absolute) === "package.json" && isCalledByLoader()) emit("resolve", absolute);
+  else if (isOurs || path.basename(absolute).includes(".env")) emit(kind, absolute);
   else if (kind === "read" && ENV_LOADER.test(new Error().stack)) emit("env file", absolute);
+}
+
+function isCalledByLoader() {
+  const frames = String(new Error().stack).split("\n").slice(1);
+  return MODULE_LOADER.test(frames.find((frame) => !frame.includes(__dirname) && !/node:(internal.)?fs|<anonymous>\)/.test(frame)));
 }
 
 /** A workspace package is a link from node_modules to the repository's own files, or is injected as a copy of them. */
