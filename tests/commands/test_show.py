@@ -156,6 +156,15 @@ def test_secrets_files_and_huge_texts_are_not_kept(repo, server, monkeypatch):
     assert "[redacted CHAT_KEY]" in out and "[image]" in out and len(out) < 110_000
 
 
+@pytest.mark.parametrize(("text", "params"), [(KEY, {}), ("Hi", {"auth": {"token": KEY[::-1]}})])
+def test_a_short_request_loses_its_secrets_too(repo, server, monkeypatch, text, params):
+    monkeypatch.setenv("OTHER_API_KEY", KEY)
+    repo.commit({**project(server, [case("a")], model={"params": params}), "prompt.md": text})
+    repo.run()
+    assert "[redacted" in shown(repo, "a")[1]
+    assert KEY not in stored(repo) and KEY[::-1] not in stored(repo)
+
+
 def test_a_held_out_cases_requests_are_nowhere(repo, server):
     held = {"id": "hidden", "input": "The unseen question", "mustMention": ["<a>"]}
     repo.commit(

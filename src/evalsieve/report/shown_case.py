@@ -40,7 +40,8 @@ def _side(name: str, side: Side, width: int) -> Iterator[Sequence[str]]:
     if not (shown := side.transcript):
         return
     if shown.requests:
-        yield from _requests(shown)
+        answer = side.records[shown.sample].answer
+        yield from _requests(shown, Turn("assistant", answer.text) if answer else None)
     else:
         yield [_NO_REQUESTS, *_turns(shown.conversation[:-1] or shown.conversation)]
     yield [f"Sample {shown.sample + 1}", *_graded(side.records[shown.sample])]
@@ -50,8 +51,8 @@ def _side(name: str, side: Side, width: int) -> Iterator[Sequence[str]]:
         yield ["Other samples (--sample N shows one in full)", *others[:_MOST_OTHERS], *more]
 
 
-def _requests(shown: Transcript) -> Iterator[list[str]]:
-    """What a request repeats from the one before, and from its reply, is not shown again."""
+def _requests(shown: Transcript, answer: Turn | None) -> Iterator[list[str]]:
+    """What a request repeats from the one before, and from its reply, is not shown again. Nor is the `answer`."""
     earlier: list[Turn] = []
     earlier_settings, total = None, len(shown.requests) + shown.left_out
     for at, request in enumerate(shown.requests):
@@ -64,7 +65,8 @@ def _requests(shown: Transcript) -> Iterator[list[str]]:
         repeated = len(earlier) if earlier and turns[: len(earlier)] == earlier else 0
         lines += ["  (all of the above, and then)"] if repeated else []
         lines += _turns(turns[repeated:])
-        lines += _turns([request.reply], "reply") if request.reply else []
+        if request.reply and not (request is shown.requests[-1] and request.reply == answer):
+            lines += _turns([request.reply], "reply")
         earlier, earlier_settings = [*turns, *filter(None, [request.reply])], settings
         yield lines
 

@@ -1,6 +1,6 @@
 """The requests behind the samples, redacted and abbreviated, in the store.
 
-A run's requests are written together, and each distinct message or parameter in them once.
+A run's requests are written together, and compressed. Each distinct message of the long ones is kept once.
 """
 
 import os
@@ -13,7 +13,7 @@ from msgspec import Raw, Struct
 from evalsieve.answer import ModelCall
 from evalsieve.redaction import Redactor
 from evalsieve.result.transcript import SentRequest, Turn
-from evalsieve.sampling.request_text import safe_json, safe_url
+from evalsieve.sampling.request_text import is_short_and_safe, safe_json, safe_url
 from evalsieve.sampling.store import Store
 
 _BATCH_BYTES = 4 * 2**20
@@ -24,7 +24,7 @@ _FIELDS, _ITEMS = msgspec.json.Decoder(dict[str, Raw]), msgspec.json.Decoder(lis
 
 class _Request(Struct, array_like=True, gc=False):
     url: str
-    body: dict[str, int | list[int]] | None  # indices of pieces
+    body: dict[str, int | list[int]] | str  # indices of pieces, or a text that is too short to split
     reply: int | None  # the piece that holds its `Turn`
 
 
@@ -105,20 +105,34 @@ class RequestLog:
         requests = [
             SentRequest(
                 each.url,
-                _UNREADABLE if each.body is None else {key: piece(at) for key, at in each.body.items()},
+                self._whole(each.body)
+                if isinstance(each.body, str)
+                else {key: piece(at) for key, at in each.body.items()},
                 None if each.reply is None else msgspec.convert(piece(each.reply), Turn),
             )
             for each in entry.requests
         ]
         return Logged(requests, entry.turns, entry.earlier_replies, entry.left_out)
 
+    def _whole(self, body: str) -> Any:
+        try:
+            return msgspec.json.decode(self._redact.json(body), type=dict[str, Any])
+        except (ValueError, RecursionError):
+            return _UNREADABLE
+
     def _packed(self, call: ModelCall) -> _Request:
         if call.url not in self._urls:
             self._urls[call.url] = safe_url(call.url, self._redact)
+        body: dict[str, int | list[int]] | str
         try:
-            body = {name: self._field(name, bytes(raw)) for name, raw in _FIELDS.decode(call.body).items()}
+            if is_short_and_safe(body := call.body.decode(), self._redact):
+                self._size += len(body)
+            else:
+                body = {
+                    name: self._field(name, bytes(raw)) for name, raw in _FIELDS.decode(call.body).items()
+                }
         except (ValueError, RecursionError):
-            body = None
+            body = ""
         return _Request(self._urls[call.url], body, self._piece("", call.reply) if call.reply else None)
 
     def _field(self, name: str, value: bytes) -> int | list[int]:

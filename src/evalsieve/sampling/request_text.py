@@ -15,6 +15,8 @@ from evalsieve.secret_values import is_opaque, is_password_name, is_secret_name
 _HIDDEN = "[redacted]"
 _MOST_ITEMS = 1000  # of a list, such as a vector
 _ENCODED = r"(?<=;base64,)[A-Za-z0-9+/]{40,}=*|(?<![\w+/-])[\w+/-]{1000,}=*"
+_SHORT = 1000  # a shorter text holds no file, unless it says so
+_NAME = re.compile(r'"([^"]*+)"\s*:')
 _FILE_FIELDS = ("data", "bytes", "file_data")
 _MODEL_PARENTS = ("model", "models", "deployments")
 
@@ -28,6 +30,18 @@ def safe_url(url: str, redact: Redactor) -> str:
         for parent, step in zip(["", *steps], steps, strict=False)
     ]
     return redact(f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{'/'.join(path)}")
+
+
+def is_short_and_safe(body: str, redact: Redactor) -> bool:
+    """Whether `safe_json` would surely change nothing. It takes a fraction of the time."""
+    if len(body) >= _SHORT or ";base64," in body or "\\u00" in body:
+        return False
+    return _are_plain(*_NAME.findall(body)) and redact.json(body) == body
+
+
+@lru_cache(64)
+def _are_plain(*names: str) -> bool:
+    return not any(is_secret_name(n) or n in _FILE_FIELDS or n.lower().endswith("headers") for n in names)
 
 
 def safe_json(name: str, value: bytes, redact: Redactor) -> bytes:
@@ -53,7 +67,7 @@ def _safe_text(name: str, text: str, redact: Redactor) -> str:
         return _HIDDEN
     if name in _FILE_FIELDS and re.fullmatch(r"[A-Za-z0-9+/]{40,}=*", text):
         return _abbreviated(text)
-    if len(text) >= 1000 or ";base64," in text:
+    if len(text) >= _SHORT or ";base64," in text:
         text = re.sub(_ENCODED, lambda match: _abbreviated(match[0]), text, flags=re.ASCII)
     text = redact(text)  # before any cut, which could halve a secret
     if len(text) > limits.REQUEST_CHARS:

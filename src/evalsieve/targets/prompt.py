@@ -30,6 +30,7 @@ class PromptTarget:
         self._canned = canned if isinstance(canned, dict) else {}
         loop = (self._prompt.tools, self._canned, self._max_steps, code) if self._prompt.tools else None
         self._identity = digest(client.identity, loop)
+        self._rendered: tuple[Case, list[Message]] | None = None  # a case's samples come one after another
 
     def key(self, case: Case) -> bytes:
         """One model may answer differently in Chat Completions and in Responses, so they share no answers."""
@@ -62,7 +63,9 @@ class PromptTarget:
         await self._client.prepare(["tools"] if self._prompt.tools else [])
 
     async def answer(self, case: Case) -> Answer:
-        messages = with_files(self._prompt.messages(case), case.files)
+        if not self._rendered or self._rendered[0] is not case:
+            self._rendered = case, self._prompt.messages(case)
+        messages = with_files(self._rendered[1], case.files)
         steps: list[Answer] = []
         for follow_up in (None, *case.turns):
             if follow_up is not None:
