@@ -38,14 +38,16 @@ WEAKER = ("gpt-3.5-turbo-0125", "gemma-7b-it", "gemma-2b-it")
 _QUALITY = re.compile(r"<answer_[AB]-\w+>\n(\d+)")
 _NO_PROMPT = SimpleNamespace(spare=(), base=SimpleNamespace(variant=SimpleNamespace(suite=None), case=None))
 
-# A judge is a function from the two answers' quality, and chance, to the winner.
+# A judge is a function from the prompt, and chance, to the winner.
 BLIND = {
-    "The judge always prefers the first answer": lambda a, b, chance: "A",
-    "The judge picks at random": lambda a, b, chance: chance.choice("AB"),
+    "The judge always prefers the first answer": lambda prompt, chance: "A",
+    "The judge picks at random": lambda prompt, chance: chance.choice("AB"),
+    "The same, but it repeats itself": lambda prompt, chance: random.Random(prompt).choice("AB"),
 }
 
 
-def by_score(a, b, chance):
+def by_score(prompt, chance):
+    a, b = map(int, _QUALITY.findall(prompt))
     return "A" if a > b else "B" if b > a else "tie"
 
 
@@ -65,8 +67,7 @@ class Client:
 
     async def complete_json(self, messages, schema):
         self.calls += 1
-        a, b = map(int, _QUALITY.findall(messages[-1]["content"]))
-        return Answer(json.dumps({"winner": self.judge(a, b, self.chance)}))
+        return Answer(json.dumps({"winner": self.judge(messages[-1]["content"], self.chance)}))
 
 
 async def check(size, seed, judge, qualities=lambda chance: ([5], [5])):
@@ -74,7 +75,7 @@ async def check(size, seed, judge, qualities=lambda chance: ([5], [5])):
     chance = random.Random(seed)
     client = Client(judge, chance)
     grader = Grader(client, client, None, None, False)
-    cases = [Case(f"{seed}-{n}", "Question", [Pairwise(True, model=JUDGE)]) for n in range(size)]
+    cases = [Case(str(n), f"Question {seed}-{n}", [Pairwise(True, model=JUDGE)]) for n in range(size)]
     pools, drawn = [qualities(chance) for _ in cases], Counter()
     unscored = await grader.grade(cases[0], Answer("Any"))
 

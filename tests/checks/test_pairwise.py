@@ -104,6 +104,15 @@ def test_cases_that_steadily_lose_are_offset_by_those_that_win(based):
     assert "head preferred in 40%, base in 60%" in ran.out
 
 
+def test_a_small_suite_just_past_its_limit_is_no_clean_pass(based):
+    def has_a_taste(call):
+        number = int((text := shown(call)[0])[-1])
+        return winner("tie" if number == 0 else "A" if ("rude" in text) == (number == 1) else "B")
+
+    ran = based(listed=10, judge=has_a_taste).check()
+    assert "in bot, 80% to 10% (a lead of 64 points allowed): past the limit" in ran.out
+
+
 def test_the_limit_follows_the_size_unless_it_is_set(based):
     listed = cases(25, PAIRWISE)
     listed[0]["tags"] = ["lone"]
@@ -201,6 +210,14 @@ def test_run_grades_no_such_case(based, server):
     assert "Passed: 1 of 1 case; 3 more cannot be graded without a base" in ran.out
     repo.write({"prompt.md": "kind"})
     assert repo.run().suite()["overall"]["head"] == 0
+
+
+def test_run_needs_no_key_for_the_judge_and_records_no_rate_for_such_cases(based):
+    listed = [*cases(2, PAIRWISE, tags=["t"]), {"id": "x", "input": "Q", "mustMention": "kind"}]
+    repo = based("kind", listed, grader={"api_key_env": "NO_SUCH_KEY"})
+    ran = repo.run("--record")
+    assert ran.code == 0, ran.text
+    assert '"t"' not in json.dumps(ran.result["history"])
 
 
 def test_new_cases_are_compared_and_a_new_suite_says_that_it_was_not(based, server):

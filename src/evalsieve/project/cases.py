@@ -112,6 +112,11 @@ def with_default_vars(case: Case, defaults: Mapping[str, Any]) -> Case:
     return replace(case, vars={**defaults, **case.vars}) if defaults.keys() - case.vars.keys() else case
 
 
+def graded_alone(case: Case) -> Case:
+    """Returns the case without the checks that need a base."""
+    return replace(case, checks=[c for c in case.checks if not c.compares]) if case.compares else case
+
+
 def without_models(checks: Sequence[Check]) -> list[Check]:
     """Returns the checks without their grading models, to tell a new judge from new criteria."""
     return [replace(check, model=None) if check.model else check for check in checks]

@@ -30,6 +30,7 @@ def lost_pair(case: CaseResult, metric: str) -> tuple[Sample, Sample] | None:
         return None
     sides = (case.base.records, case.head.records)
     pairs = list(zip(*([sample for sample in side if sample.paired] for side in sides), strict=False))
-    pairs += [] if case.base.records[0].paired else [(sides[0][0], sides[1][0])]
+    if not case.base.records[0].paired:  # the screen's, unless that proved stale
+        pairs.append((case.base.records[0], case.head.records[0]))
     scored = (pair for pair in pairs if all(metric in sample.scores for sample in pair))
     return min(scored, key=lambda pair: pair[1].scores[metric] - pair[0].scores[metric], default=None)

@@ -85,6 +85,8 @@ class AnswerPairs:
             base = [first, *extra]
             sampler.budget.count_reused(*extra)
             journal = self._journal = _Journal(time.time(), base_is_old=bool(stored))
+            if self._together:
+                self._keep(None if stored else first, head)
         if isinstance(head, CaseError) and isinstance(base[0], CaseError):  # no gate will draw this one again
             head = await attempt(sampler.answer(self._head))
         journal.base, journal.head = ([a for a in side if isinstance(a, Answer)] for side in (base, [head]))
@@ -128,11 +130,14 @@ class AnswerPairs:
         if not isinstance(base, CaseError) and not isinstance(head, CaseError):
             journal.draws[name] = (base, head)
             self._fresh_base += [base] if base else []
-            for request, answer in ((self._base, base), (self._head, head)):
-                if answer and sampler.count(request) < STORED_SAMPLES:
-                    sampler.keep(request, answer)
+            self._keep(base, head)
             await self._save(journal)
         return base, head
+
+    def _keep(self, base: Attempt | None, head: Attempt | None) -> None:
+        for request, answer in ((self._base, base), (self._head, head)):
+            if isinstance(answer, Answer) and self._sampler.count(request) < STORED_SAMPLES:
+                self._sampler.keep(request, answer)
 
     async def _first(self, request: Request, reuse: bool = False) -> Attempt:
         """An answer for the screen. A crash of base would end the comparison there, so it has to repeat."""

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 from evalsieve.answer import Answer
 from evalsieve.errors import EvalsieveError, InputError
 from evalsieve.plan.model import Compared, Failed, Skipped, SuitePlan, Uncompared, VotedCase
+from evalsieve.project.cases import graded_alone
 from evalsieve.result.model import CaseResult, Sample, Side
 from evalsieve.sampling.judges import judges_of
 from evalsieve.sampling.runner import JobGroup, Wanted
@@ -82,7 +83,8 @@ class VoteRun(SuiteRun):
 
     async def preflight(self) -> None:
         if any(len(self.session.sampler.reusable(c.request)) < c.samples for c in self.plan.cases):
-            await self.session.preflight(self.plan.head, [c.case for c in self.plan.cases if not c.held_out])
+            cases = [graded_alone(c.case) for c in self.plan.cases if not c.held_out]
+            await self.session.preflight(self.plan.head, cases)
 
     async def finish(self) -> SuiteEvidence:
         plan = self.plan
@@ -94,7 +96,9 @@ class VoteRun(SuiteRun):
             for c, result in results
             if not (c.held_out and self.held_out_jobs.error)
         ]
-        judges = judges_of(self.session, [(c.case, result) for c, result in results if not c.held_out])
+        judges = judges_of(
+            self.session, [(c.case, r) for c, r in results if not (c.held_out or c.case.only_compares)]
+        )
         means = {name for c, result in results for name in means_of(c.case, result.head.records)}
         return replace(self._evidence(), floors=plan.floors, votes=votes, judges=judges, means=sorted(means))
 

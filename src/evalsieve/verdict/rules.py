@@ -7,7 +7,7 @@ from typing import NamedTuple
 from msgspec import Struct
 from msgspec.structs import replace
 
-from evalsieve.answer import REFUSALS
+from evalsieve.answer import REFUSALS, TIE
 from evalsieve.project.cases import Case
 from evalsieve.project.thresholds import Thresholds
 from evalsieve.result.model import Sample
@@ -44,15 +44,16 @@ class Definition(NamedTuple):
     thresholds: Callable[[str | None], Thresholds]  # of a tag, or of the whole suite
     resolutions: Callable[[str | None, str | None], Sequence[float | None]] | None = None  # by tag and metric
 
-    def with_resolution(self, rule: Rule) -> Rule:
+    def with_resolution(self, rule: Rule, is_win_rate: bool = False) -> Rule:
         """The rule with the finest resolution that any side asks for. One that asks for none has the default."""
         own = [self.thresholds(rule.tag).resolution_of(rule.name)]
         asked = self.resolutions(rule.tag, rule.name) if self.resolutions else own
-        if rule.limit is None or not any(asked):
+        if rule.limit is None or not (any(asked) or is_win_rate):
             return rule
-        return replace(
-            rule, resolution=min(each or default_resolution(rule.limit, rule.size) for each in asked)
-        )
+        default = default_resolution(rule.limit, rule.size)
+        if is_win_rate and rule.limit < TIE:  # it falls from ½, so a case moves it half as far
+            default = min((rule.limit + default) / 2, TIE)
+        return replace(rule, resolution=min(each or default for each in asked))
 
 
 def suite_rules(head: Definition, base: Definition | None = None) -> Iterator[Rule]:
@@ -107,6 +108,9 @@ def _slice_rules(
     suite: Definition, slices: dict[str | None, list[Member]], old_version: bool
 ) -> Iterator[Rule]:
     everyone = _by_tag([Member(0, case) for case in suite.cases]) if slices else {}
+    win_rates = {
+        c.metric_name for own in slices.values() for member in own for c in member.case.checks if c.compares
+    }
     for tag, members in slices.items():
         limits = suite.thresholds(tag)
         rule = Rule("drop", (), len(everyone[tag]), None, tag=tag, old_version=old_version)
@@ -116,7 +120,8 @@ def _slice_rules(
             size, floor = len(_measuring(metric, everyone[tag])), limits.min_means.get(metric)
             if (limit := limits.limit_of(metric, mean, size, tag)) is not None or not old_version:
                 named = suite.with_resolution(
-                    replace(rule, kind="metric", name=metric, limit=limit, floor=floor, size=size, mean=mean)
+                    replace(rule, kind="metric", name=metric, limit=limit, floor=floor, size=size, mean=mean),
+                    mean and metric in win_rates,
                 )
                 yield from _with_waivers(named, _measuring(metric, members), ScoreKey("metric", metric))
         if not old_version:

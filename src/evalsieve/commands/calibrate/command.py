@@ -1,30 +1,16 @@
 """`calibrate`: samples the unchanged suites, and says what their noise allows."""
 
-from msgspec.structs import replace
-
-from evalsieve.checks.parts import keeping
 from evalsieve.commands.evaluate import sample_in_full
 from evalsieve.errors import InputError
 from evalsieve.plan.uncompared import plan_run
-from evalsieve.project.cases import Case
-from evalsieve.project.project import Project, Suite
+from evalsieve.project.cases import graded_alone
+from evalsieve.project.project import Project
 from evalsieve.project.project_validation import validate_project
 from evalsieve.result.calibration import Calibration
 from evalsieve.sampling.estimate import estimate
 from evalsieve.sampling.session import Options, open_session
 
 _NO_PAIRWISE = "A `pairwise` check needs a base, and has no floor to calibrate."
-
-
-def _graded_alone(suite: Suite) -> list[Case]:
-    """The cases that say something with no base, with just the checks that do."""
-    return [
-        replace(case, checks=keeping(case.checks, lambda check: not check.compares))
-        if case.compares
-        else case
-        for case in suite.cases
-        if not case.only_compares
-    ]
 
 
 async def calibrate(
@@ -34,7 +20,7 @@ async def calibrate(
     suites = project.select(names)
     validate_project(project)
     async with open_session(project, options) as session:
-        cases = {suite.name: _graded_alone(suite) for suite in suites}
+        cases = {s.name: [graded_alone(case) for case in s.cases if not case.only_compares] for s in suites}
         if not any(cases.values()):
             raise InputError(f"Nothing was calibrated. {_NO_PAIRWISE}")
         if any(suite.pairwise_sizes for suite in suites):

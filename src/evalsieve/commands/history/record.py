@@ -103,11 +103,13 @@ def _suite(session: Session, suite: Suite, result: SuiteResult) -> SuiteRecord:
         _short_digest([(model.model, model.route, model.params) for model in judge_models(suite.cases)]),
         sorted({name for judge in result.judges for name in judge.answered_as}),
         bool(suite.config.http),
-        [("suite", suite.name, _point(result.overall))] if result.overall else [],
+        [("suite", suite.name, _point(result.overall))]
+        if result.overall and result.overall.head is not None
+        else [],
         cases,
         (suite.config.prompt and suite.model.api) or "",
     )
-    record.slices += [("tag", piece.name, _point(piece)) for piece in result.slices]
+    record.slices += [("tag", piece.name, _point(piece)) for piece in result.slices if piece.head is not None]
     if result.holdout and result.holdout.head is not None:
         record.slices.append(("holdout", result.holdout.name, _point(result.holdout)))
     return record

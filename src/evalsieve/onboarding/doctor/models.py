@@ -116,6 +116,9 @@ def _judges(project: Project) -> Iterator[Finding]:
                 f"Suite `{suite.name}` is answered and judged by {shared} models, and judges favour their own kind",
                 "Choose a judge from another family.",
             )
+    checks = (c for suite in project.suites.values() for case in suite.cases for c in case.checks)
+    if {check.compares for check in checks if check.is_judge} == {True}:
+        return  # no label is about a pairwise check
     if project.judge and (labels := labels_file(project)):
         yield Finding("ok", f"The judge has labels in {labels}")
     elif project.judge:
