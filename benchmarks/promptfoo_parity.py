@@ -80,13 +80,17 @@ class Script:
         return " ".join([*words, *[GOOD] * (rng.random() < 0.7), "and so on" * rng.choice([1, 1, 150])])
 
 
+NEUTRAL = [("top_p", 1), ("presence_penalty", 0), ("frequency_penalty", 0)]
+
+
 def normalised(body):
-    """Without the differences that mean nothing to a model: nulls, `stream: false`, text in a lone block."""
+    """Without what means nothing to a model: nulls, `stream: false`, neutral values, text in a lone block."""
 
     def flat(content):
         return content[0]["text"] if isinstance(content, list) and len(content) == 1 else content
 
     body = {key: value for key, value in body.items() if value is not None and key != "stream"}
+    body = {key: value for key, value in body.items() if (key, value) not in NEUTRAL}
     if "options" in body or "prompt" in body:  # Ollama's own spelling
         options = body.pop("options", {})
         body |= {"max_tokens" if key == "num_predict" else key: value for key, value in options.items()}
@@ -135,7 +139,7 @@ def point_evalsieve(config, url):
     for suite in (suite for suite in config["suites"].values() if "http" in suite):
         suite["http"]["head"] = f"{url}/chat/completions"
     for model in config.get("models", {}).values():
-        model.pop("api_key_env", None)
+        model["api_key_env"] = "OPENAI_API_KEY"  # without a key, a cloud's SDK would look for credentials
         model["base_url"] = url
         if model["provider"] == "openrouter":  # the server has no catalogue
             model["provider"] = "openai"

@@ -162,6 +162,13 @@ def test_only_a_setting_that_promptfoo_uses_is_a_loss(importing, setting, code):
     assert importing().code == code
 
 
+def test_a_reasoning_model_on_azure_keeps_its_limit(importing):
+    config = {"apiHost": "x.openai.azure.com", "max_tokens": 6000}
+    assert importing(providers=[{"id": "azure:chat:prod-gpt-5", "config": config}]).code == 0
+    params = importing.read("evalsieve.yaml")["models"]["prod-gpt-5"]["params"]
+    assert params == {"reasoning_effort": "medium", "max_completion_tokens": 6000}
+
+
 def test_bedrocks_model_settings_get_converses_names(importing):
     config = {
         "inferenceConfig": {"max_new_tokens": 9},

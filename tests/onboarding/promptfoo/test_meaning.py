@@ -152,7 +152,8 @@ def test_graders_and_overrides(importing, repo):
         (
             {"id": "azure:chat:o3", "config": {"apiHost": "shop.invalid", "apiVersion": "2025-01-01"}},
             {"provider": "azure", "model": "o3", "api_key_env": "AZURE_API_KEY"}
-            | {"base_url": "https://shop.invalid", "api_version": "2025-01-01"},
+            | {"base_url": "https://shop.invalid", "api_version": "2025-01-01"}
+            | {"params": {"reasoning_effort": "medium", "max_completion_tokens": 1024}},
         ),
         (
             {"id": "google:gemini-x", "config": {"topK": 3, "generationConfig": {"seed": 1}}},

@@ -33,15 +33,8 @@ _BLOCKERS = {
     "options.storeOutputAs": "feeds one test's answer to another. Write one case with `turns` instead.",
     "options.factuality": "changes which kinds of agreement pass. Say that in a `judge` check.",
 }
-_READ = {
-    "provider",
-    "rubricPrompt",
-    "disableVarExpansion",
-    "disableDefaultAsserts",
-    "transform",
-    "postprocess",
-}
-_READ |= {"prefix", "suffix", *REQUEST_OPTIONS}
+_READ = {"provider", "rubricPrompt", "disableVarExpansion", "disableDefaultAsserts", "transform"}
+_READ |= {"postprocess", "prefix", "suffix", *REQUEST_OPTIONS}
 
 
 class Case(Struct):

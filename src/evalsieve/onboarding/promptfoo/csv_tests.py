@@ -21,7 +21,8 @@ _TYPES = (
 )
 _ASSERTION = re.compile(rf"(not-)?({_TYPES})(?:\((\d+(?:\.\d+)?)\))?(?::(.*))?", re.DOTALL)
 _SHORTHANDS = {"fn": "javascript", "eval": "javascript", "grade": "llm-rubric"}
-_THRESHOLDS = {"similar": 0.8, "cost": 0.75, "latency": 0.75, "levenshtein": 0.75}
+_THRESHOLDS = {"similar": 0.8, "cost": 0.75, "latency": 0.75, "levenshtein": 0.75, "answer-relevance": 0.75}
+_THRESHOLDS |= {f"context-{what}": 0.75 for what in ("faithfulness", "recall", "relevance")}
 
 
 def read_csv(text: str, place: Place) -> Iterator[tuple[dict[str, str], Place]]:

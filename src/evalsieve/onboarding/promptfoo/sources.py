@@ -68,12 +68,8 @@ def entries(value: Any, place: Place) -> Iterator[tuple[Any, Place]]:
 
 class Sources:
     def __init__(self, config: Path, output: Path, findings: Findings) -> None:
-        self.folder, self.tree, self.output, self._findings = (
-            config.parent,
-            WorkingTree(config.parent),
-            output,
-            findings,
-        )
+        self.folder, self.output, self._findings = config.parent, output, findings
+        self.tree = WorkingTree(config.parent)
         self.root = self.tree.root
         self._documents: dict[Path, Any] = {}
         self._resolved: dict[tuple[Path, str], Any] = {}

@@ -11,6 +11,7 @@ from evalsieve.onboarding.promptfoo.tests import Test
 from evalsieve.providers.config import Model
 from evalsieve.providers.names import moving_alias
 
+_ROLES = {"text", "embedding", "classification", "moderation"}
 _USUAL = {
     "judge": f"openai:{FALLBACK_MODELS['openai']}",
     "embedding": "openai:embedding:text-embedding-3-large",
@@ -21,12 +22,8 @@ class Graders:
     def __init__(self, models: Models, judge: str | None) -> None:
         """`judge` is the value of `--judge`, which overrides any judge that the config names."""
         self.defaults: dict[str, str] = {}  # the first of each role; the config names it once
-        self._models, self._sources, self._findings, self._judge = (
-            models,
-            models.sources,
-            models.findings,
-            judge,
-        )
+        self._models, self._sources, self._findings = models, models.sources, models.findings
+        self._judge = judge
 
     def program(self, assertion: dict[str, Any], place: Place, test: Test) -> str | None:
         """Returns a reference to the judge, if it is the user's own code."""
@@ -59,12 +56,7 @@ class Graders:
             written, at = test.settings.get("options.provider"), test.places.get("options.provider", place)
             if role == "embedding" and "embed" not in str(written):
                 written = None  # a chat model, meant for rubrics
-        if isinstance(written, dict) and written.keys() & {
-            "text",
-            "embedding",
-            "classification",
-            "moderation",
-        }:
+        if isinstance(written, dict) and written.keys() & _ROLES:
             written = written.get("text" if role == "judge" else "embedding")
         return (role == "judge" and self._judge) or written, at
 

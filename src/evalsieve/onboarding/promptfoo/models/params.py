@@ -71,6 +71,9 @@ _BEDROCK_GROUPS = (
 _DEFAULTS = {"temperature": 0, "max_tokens": 1024}
 _REASONS = re.compile(r"(^|/|ft:)(o[134]|gpt-[5-9])")
 _ALSO_REASONS = {"xai": r"grok-(3-mini|4|code)(?!.*non-reasoning)", "groq": r"deepseek-r1|gpt-oss|qwen"}
+_REASONS_ON_AZURE = re.compile(
+    r"(^|-)(o[134]|gpt-[5-9])|deepseek.r1|mai-(thinking|ds-r1)|(phi-4|mai|grok).*reasoning"
+)
 _NO_SAMPLING = re.compile(r"claude-(opus-4-[7-9]|mythos|[a-z]+-[5-9](?![a-z0-9]))")
 
 
@@ -81,7 +84,8 @@ def request_fields(vendor: str, dialect: str, model: str, settings: Settings) ->
     defaults = {} if settings.pop("omitDefaults", False) else _DEFAULTS
     if vendor == "deepseek":
         defaults = {name: value for name, value in defaults.items() if name != "max_tokens"}
-    reasons = vendor == "azure" and bool(settings.pop("isReasoningModel", None) or settings.pop("o1", None))
+    if vendor == "azure":
+        model, settings = _for_azure(model, settings, defaults)
     for group in _BEDROCK_GROUPS if dialect == "bedrock" else ():
         settings |= _mapping(settings, group)
     settings = {_RENAMED.get(dialect, {}).get(name, name): value for name, value in settings.items()}
@@ -104,9 +108,7 @@ def request_fields(vendor: str, dialect: str, model: str, settings: Settings) ->
         if vendor == "cerebras" and "max_completion_tokens" in fields:
             del fields["max_tokens"]
     elif dialect == "openai" or vendor == "litellm":
-        fields = _for_openai(
-            vendor, "o1" if reasons else model, (defaults if dialect == "openai" else {}) | fields
-        )
+        fields = _for_openai(vendor, model, (defaults if dialect == "openai" else {}) | fields)
     return fields | extra, left
 
 
@@ -144,6 +146,21 @@ def _for_google(fields: Settings) -> Settings:
     if isinstance(schema := fields.get("responseSchema"), str) and not schema.startswith("file://"):
         fields = fields | {"responseSchema": parse_document(schema, "`responseSchema`")}
     return fields | {"responseMimeType": "application/json"} if schema else fields
+
+
+def _for_azure(deployment: str, settings: Settings, defaults: Settings) -> tuple[str, Settings]:
+    """Returns a name that shows whether the model reasons, and the settings. Here `max_tokens` limits one that does."""
+    name = str(settings.pop("modelName", deployment)).lower()
+    flags = [settings.pop(flag, None) for flag in ("isReasoningModel", "o1")]
+    if not (any(flags) or _REASONS_ON_AZURE.search(name)):
+        return name, settings
+    usual = (
+        {"reasoning_effort": "medium", "max_completion_tokens": 1024}
+        if defaults and "gpt-6" not in name
+        else {}
+    )
+    limit = {"max_completion_tokens": settings["max_tokens"]} if "max_tokens" in settings else {}
+    return "o1", usual | limit | settings
 
 
 def _for_bedrock(fields: Settings) -> Settings:

@@ -78,13 +78,8 @@ class Models:
     ) -> None:
         """`env` is the config's own. Of `environ`, only the values that name a model or its address are read."""
         self.entries: dict[str, dict[str, Any]] = {}
-        self._env, self._environ, self.sources, self.findings, self.adapters = (
-            env,
-            environ,
-            sources,
-            findings,
-            adapters,
-        )
+        self._env, self._environ = env, environ
+        self.sources, self.findings, self.adapters = sources, findings, adapters
 
     def name(self, entry: dict[str, Any], label: str = "") -> str:
         """Adds the entry, unless an equal one is there."""
