@@ -136,7 +136,8 @@ def test_a_held_out_case_that_is_not_valid_is_never_shown(repo, server, held_out
 def test_a_held_out_case_that_crashes_is_never_shown(repo, server, command, crashes):
     source = "def run(text):\n    print(text)\n    assert {}, text\n    return {}\n"
     sources = {
-        name: source.format("'zebra' not in text" if name == crashes else "True", returned)
+        # The word is split, since the result holds the source's diff.
+        name: source.format("'zeb' + 'ra' not in text" if name == crashes else "True", returned)
         for name, returned in (("bot.py", "'<a>' + text"), ("rules.py", "True"))
     }
     suite = {

@@ -8,9 +8,10 @@ from evalsieve.answer import as_text
 from evalsieve.report import figures
 from evalsieve.report.examples import ENDINGS, anchor, representative_samples
 from evalsieve.report.html.transcripts import asked, calls, transcript_entry
+from evalsieve.report.pairwise import preference
 from evalsieve.report.summary import failures_and_fixes
 from evalsieve.result.attached import urgency
-from evalsieve.result.model import CaseResult, Result, Sample, Side, SuiteResult
+from evalsieve.result.model import CaseResult, Movement, Result, Sample, Side, SuiteResult
 
 _STILL_FAILS = "still fails"
 
@@ -39,16 +40,19 @@ def _entry(suite: SuiteResult, case: CaseResult) -> dict[str, Any]:
     """Returns one case's data. The user's values become strings, since JavaScript rounds long integers."""
     entry: dict[str, Any] = msgspec.to_builtins(case)
     entry.update(suite=suite.name, anchor=anchor(suite, case), status=_status(case), input=asked(case))
-    entry["scores"] = [
-        (name, figures.scores(own.base, own.head) if case.base else figures.score(own.head))
-        for name, own in case.scores.items()
-    ]
+    entry["scores"] = [(name, *_score(case, own)) for name, own in case.scores.items()]
     entry["vars"] = [(name, as_text(value)) for name, value in case.vars.items()]
     sides = zip(("base", "head"), (case.base, case.head), representative_samples(case), strict=True)
     for key, side, sample in sides:
         if side and sample:
             _complete(entry[key], side, sample)
     return entry
+
+
+def _score(case: CaseResult, own: Movement) -> tuple[str, str]:
+    """Returns one of the case's means, for its row and for its record."""
+    short = figures.scores(own.base, own.head) if case.base else figures.score(own.head)
+    return short, short if own.ties is None else preference(own)
 
 
 def _complete(entry: dict[str, Any], side: Side, representative: Sample) -> None:

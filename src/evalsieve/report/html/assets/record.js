@@ -9,7 +9,7 @@ function recordOf(item) {
     el("a", { href: `#${item.anchor}` }, "Link to this case"));
   const given = [
     ...item.vars.map(([name, text]) => [el("code", {}, name), text]),
-    ...item.scores.map(([name, text]) => [el("code", {}, name), text]),
+    ...item.scores.map(([name, , text]) => [el("code", {}, name), text]),
     ...[["Expected", item.expected], ["Note", item.note]].filter(([, text]) => text !== undefined),
   ].map(([label, text]) => [el("dt", {}, label), el("dd", { class: "text" }, text)]);
   if (item.files) given.unshift([el("dt", {}, "Files"), el("dd", {}, filesOf(item))]);
