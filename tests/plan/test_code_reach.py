@@ -342,3 +342,24 @@ def test_another_packages_module_that_is_imported_by_a_computed_name(
     )
     assert check({"README.md": "New"}).result["calls"]["made"] == 0
     assert check({path: form.format(BAD)}).code == 1
+
+
+EVERYDAY = dict.fromkeys(
+    ["README.md", "Dockerfile", "compose.yaml", "renovate.json", ".env.example", "tests/test_bot.py"], "# New"
+)
+
+
+@pytest.mark.parametrize("path", ["docs/words.md", "tests/words.txt", "other/words.py"])
+def test_a_path_that_the_code_computes_after_its_first_model_call(start, repo, server, path):
+    source = f"import model\ndef run(q): return open(model.ask({path[::-1]!r})[::-1]).read()"
+    check = start({"bot.py": source, path: GOOD, "other/setup.cfg": ""})
+    assert (check(EVERYDAY).code, server.calls) == (0, [])
+    assert check({path: BAD}).code == 1
+    assert repo.run("--samples", "1").code == 1
+
+
+@pytest.mark.parametrize("start", ["warm"], indirect=True)
+def test_stored_answers_show_where_a_computed_path_leads(start, server):
+    source = "import model\ndef run(q): return open(model.ask('dm.sdrow')[::-1]).read()"
+    check = start({"bot.py": source, "words.md": GOOD})
+    assert (check({"docs/use.md": "New", "other.py": ""}).code, server.calls) == (0, [])

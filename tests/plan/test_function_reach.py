@@ -152,3 +152,10 @@ def test_a_bump_of_a_package(suite, repo, server, tmp_path, monkeypatch, site, r
     install(site, "words", "2", f"W = {BAD!r}")
     weakened = {"prompt.md": BAD} if role == "check" else {}
     assert check({"requirements.txt": pins.format(2, 1)} | weakened).code == 1
+
+
+def test_a_path_that_a_tool_function_computes(suite, server):
+    source = "def run(name): return open(name.replace('look', 'dm.w/scod')[::-1]).read()"
+    check = suite({"tools.py": source, "docs/w.md": GOOD}, tool_results="tools:run")
+    assert (check({"README.md": "New", "Makefile": "all:"}).code, server.calls) == (0, [])
+    assert check({"docs/w.md": BAD}).code == 1

@@ -108,3 +108,13 @@ def test_code_that_esbuild_bundles_in_memory(start, repo):
     check = start(files | {"src/bot.mjs": node_function("W", bundles)}, JAVASCRIPT)
     assert check({"README.md": "New"}).result["calls"]["made"] == 0
     assert check({"lib/words.ts": f"export const W = {BAD!r}"}).code == 1
+
+
+def test_a_link_to_a_folder_that_now_leads_elsewhere(start, native, repo):
+    (link := repo.path / "current").symlink_to("docs/v1")
+    files = {"docs/v1/w.md": GOOD, "docs/v2/w.md": BAD}
+    check = start(files | {"bot.py": bot(reads("current/w.md"), "import native")})
+    assert check({"README.md": "New"}).result["calls"]["made"] == 0
+    link.unlink()
+    link.symlink_to("docs/v2")
+    assert check({}).code == 1

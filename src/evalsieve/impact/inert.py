@@ -3,7 +3,7 @@
 import re
 
 from evalsieve.impact.environment import is_manifest
-from evalsieve.impact.languages.registry import LANGUAGES
+from evalsieve.impact.languages.registry import LANGUAGES, is_code
 from evalsieve.project.project import CONFIG_NAMES
 
 _ABOUT_THE_REPOSITORY = re.compile(
@@ -12,10 +12,17 @@ _ABOUT_THE_REPOSITORY = re.compile(
         )(\.(mdx?|markdown|rst|txt|adoc))?$""",
     re.IGNORECASE | re.VERBOSE,
 )
-_FOR_DEVELOPERS = re.compile(
-    r"""(^|/)(docs?|documentation|tests?|__tests__|\.(changeset|circleci|devcontainer|husky|idea|vscode))/
+_TOOL_SETTINGS = r"""(^|/)\.(changeset|circleci|devcontainer|husky|idea|vscode)/
     | (^|/)\.git(hub|ea|lab)/(?!prompts/|instructions/|skills/|agents/)
-    | (^|/)(\.[^/]+|dockerfile|makefile|mkdocs\.yml|test_[^/]*|[^/]*\.(test|spec)\.\w+)$
+    | (^|/)( \.[^/]+ | (docker|container|make|just|jenkins|proc)file | dockerfile\.\w+
+           | ((docker-)?compose(\.\w+)?|mkdocs|codecov|taskfile)\.ya?ml | renovate\.json5?
+           | (tox|pytest|mypy)\.ini | ruff\.toml )$"""
+_DOCS = r"(^|/)(docs?|documentation)/"
+_FOR_DEVELOPERS = re.compile(
+    rf"""{_TOOL_SETTINGS}
+    | {_DOCS}
+    | (^|/)(tests?|__tests__)/
+    | (^|/)(test_[^/]*|[^/]*\.(test|spec)\.\w+)$
     | \.(png|jpe?g|gif|svg|ico|css)$""",
     re.IGNORECASE | re.VERBOSE,
 )
@@ -42,3 +49,10 @@ def is_inert(path: str) -> bool:
     if _FOR_DEVELOPERS.search(path) or is_manifest(path):
         return True
     return any(language.is_test(path) for language in LANGUAGES)
+
+
+def is_for_tools(path: str) -> bool:
+    """Whether a file is a test's code or a development tool's settings. Documents and fixtures are not."""
+    is_setting = re.search(_TOOL_SETTINGS, path, _FOR_DEVELOPERS.flags) and not path.endswith(".md")
+    is_test = is_code(path) and not re.search(_DOCS, path, re.IGNORECASE)
+    return bool(is_setting or is_test) and is_inert(path)

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from functools import cached_property
 
 from evalsieve.impact.edges import Walk
+from evalsieve.impact.inert import is_for_tools
 from evalsieve.impact.mentions import SOURCE
 from evalsieve.plan.ci_values import JobVariables
 from evalsieve.plan.context import PlanContext
@@ -41,6 +42,7 @@ class TracedCode:
         self._head, self._config = match.head, match.head.config
         self._before, self._now = (context.targets.analysis(s.project) for s in (match.base, match.head))
         self.known = {path for walk in walks for path in walk.came_from}
+        self._unknown = next((walk.unknown for walk in walks if walk.unknown), None)
         self.loaded = Loaded(is_traced=False)
 
     async def reach(self, base: CodeTarget, head: CodeTarget) -> CodeReach | None:
@@ -112,6 +114,8 @@ class TracedCode:
         is_target = not isinstance(head, SupportFunction)
         if path := self._named_by_a_case():
             return CodeReach(False, f"a case names {path}", path)
+        if path := _first(filter(self._is_folder_link, self._changed)):  # native code follows it unseen
+            return CodeReach(False, f"{it} may follow the link {path}", path)
         if loaded.failure:
             return CodeReach(
                 False, f"{it} could not be traced" + " as far as its first model call" * is_target
@@ -131,6 +135,8 @@ class TracedCode:
         built = [*unread, *(path_in(name) for name in loaded.reads if name.startswith(BUILT))]
         if path := await self._first_built_differently(base, head, built):
             return CodeReach(False, f"`setup` now builds {path} differently", is_seen=not unread)
+        if self._may_follow_unknown_path(is_target):
+            return CodeReach(False, self._unknown)
         later = set() if loaded.complete else self._imported_later(suspects)
         if may_read_more:
             later.update(
@@ -140,6 +146,13 @@ class TracedCode:
             later.update(suspects.in_own_packages(self._changed))  # no analysis knows its files
         when = "after its first model call" if is_target else "when it is called"
         return CodeReach(False, f"{it} may read {path} {when}", path) if (path := _first(later)) else None
+
+    def _may_follow_unknown_path(self, is_target: bool) -> bool:
+        """Whether a function that answers cases may, beyond its trace, compute the path of a changed file."""
+        answers = self._config.function if is_target else self._name == self._config.tool_results
+        return bool(answers and self._unknown and not self.loaded.complete) and any(
+            may_be_data(path) and not is_for_tools(path) for path in self._changed
+        )
 
     async def _first_built_differently(
         self, base: CodeTarget, head: CodeTarget, paths: list[str]
@@ -157,6 +170,10 @@ class TracedCode:
         sides = (self._before, self._match.base), (self._now, self._head)
         walks = (walk for side, suite in sides for walk in (side.target_walk(suite), eval_walk(side, suite)))
         return {path for walk in walks for path in walk.came_from}
+
+    def _is_folder_link(self, path: str) -> bool:
+        """No other changed path is a file on neither side."""
+        return not any(side.project.revision.exists(path) for side in (self._match.base, self._head))
 
     def _named_by_a_case(self) -> str | None:
         values = (value for case in self.cases for value in (case.input, *case.vars.values()))

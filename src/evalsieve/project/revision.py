@@ -110,17 +110,20 @@ class WorkingTree(Revision):
         return None if self.path_of((self.root / path).resolve()) in self.files else self.read(path)
 
     def changes_since(self, base: "Commit") -> set[str]:
-        """Returns the files that were added, removed or edited since `base`. Line endings do not count."""
+        """Returns the files that were added, removed or edited since `base`, and such links to folders.
+
+        Line endings do not count.
+        """
         diff = ("--name-only", "--no-renames", "--no-ext-diff", "--ignore-submodules=none", base.commit, "--")
-        paths = {
-            *git_list(self.root, "diff", *diff),
-            *git_list(self.root, "ls-files", "-o", "--exclude-standard"),
-        }
+        edited = set(git_list(self.root, "diff", *diff))
+        paths = edited.union(git_list(self.root, "ls-files", "-o", "--exclude-standard"))
         for folder in [path.rstrip("/") + "/" for path in paths if (self.root / path).is_dir()]:
             paths.update(path for path in (*self.files, *base.files) if path.startswith(folder))
         if paths:
             paths.update(base.links)  # a link changes with the file that it points to
-        return {path for path in paths if self._differs(base, path)}
+        links = (path for path in edited if path in base.links or (self.root / path).is_symlink())
+        to_folders = {path for path in links if not (self.exists(path) or base.exists(path))}
+        return to_folders | {path for path in paths if self._differs(base, path)}
 
     def _differs(self, base: "Commit", path: str) -> bool:
         try:

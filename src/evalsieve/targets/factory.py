@@ -19,7 +19,7 @@ from evalsieve.targets.prompt import PromptTarget
 from evalsieve.targets.target import Target
 
 if TYPE_CHECKING:
-    from evalsieve.impact.analysis import Analysis, Dependencies
+    from evalsieve.impact.analysis import Analysis
     from evalsieve.targets.code.rehearsal import Loaded
     from evalsieve.targets.code.runner import CodeRunner
     from evalsieve.targets.code.support import SupportFunction
@@ -75,7 +75,7 @@ class TargetFactory:
         """The suite's tool function, its computed prompt or one of its checks, as code that can be traced."""
         if (suite, reference) not in self._functions:
             config, analysis = suite.config, self.analysis(suite.project)
-            files = _possible_files(suite.project, analysis.function_dependencies(reference))
+            files = sorted(analysis.function_dependencies(reference).files)
             files += (
                 analysis.manifests_of(suite, files) if config.setup else []
             )  # no other record of its packages
@@ -199,7 +199,7 @@ class TargetFactory:
         client, function = self._clients[self._at_heads_price(suite.model)], suite.config.tool_results
         if not isinstance(function, str):
             return PromptTarget(suite, client)
-        files = _possible_files(suite.project, self.analysis(suite.project).function_dependencies(function))
+        files = sorted(self.analysis(suite.project).function_dependencies(function).files)
         code = (function, [suite.project.revision.digest(path) for path in files])
         return PromptTarget(suite, client, self.function(suite, function), code)
 
@@ -226,8 +226,7 @@ class TargetFactory:
 
     def _code_target(self, suite: Suite) -> Target:
         found = self.analysis(suite.project).target_dependencies(suite)
-        files = _possible_files(suite.project, found) if suite.config.function else found.files
-        return self._runner(suite.project).target(suite, files, found.unknown is not None)
+        return self._runner(suite.project).target(suite, found.files, found.unknown is not None)
 
     def _runner(self, project: Project) -> "CodeRunner":
         if project not in self._runners:
@@ -251,8 +250,3 @@ class TargetFactory:
         known = self._head.config.models.values()
         prices = [other.price for other in known if address(other) == address(model)]
         return replace(model, price=prices[0]) if prices and model not in known else model
-
-
-def _possible_files(project: Project, found: "Dependencies") -> list[str]:
-    """Where some dependency could not be traced, any file may be one."""
-    return sorted(found.files.union(project.revision.files) if found.unknown else found.files)
