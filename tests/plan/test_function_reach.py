@@ -5,6 +5,7 @@ import sys
 
 import pytest
 
+from tests.plan.test_runtimes import NOW, other_python
 from tests.support.apps import BAD, GOOD, install
 from tests.support.model_server import Say
 from tests.support.packages import wheel
@@ -159,3 +160,18 @@ def test_a_path_that_a_tool_function_computes(suite, server):
     check = suite({"tools.py": source, "docs/w.md": GOOD}, tool_results="tools:run")
     assert (check({"README.md": "New", "Makefile": "all:"}).code, server.calls) == (0, [])
     assert check({"docs/w.md": BAD}).code == 1
+
+
+@pytest.mark.parametrize("start", ["cold"], indirect=True)
+@pytest.mark.parametrize("role", ["tool", "prompt"])
+def test_a_bump_of_python(suite, site, role):
+    source = own(f"{BAD!r} if sys.version.startswith('{NOW}.') else {GOOD!r}", "sys")
+    check = suite({"own.py": source, ".python-version": other_python()}, interpreter=None, **USES[role])
+    assert check({".python-version": NOW}).code == 1
+
+
+@pytest.mark.parametrize("start", ["cold"], indirect=True)
+def test_a_prompt_that_bases_python_is_not_there_to_compute(suite, server):
+    check = suite({"own.py": own(f"os.fspath({GOOD!r})", "os"), ".python-version": "3.4"}, **USES["prompt"])
+    ran = check({".python-version": NOW})
+    assert (ran.code, server.calls) == (0, []) and "prompt without its Python 3.4" in ran.text

@@ -38,6 +38,14 @@ def start(repo, files, answer=GOOD, **suite):
     repo.commit({"evalsieve.yaml": config, **common, **files})
 
 
+def other_python():
+    from evalsieve.targets.code.packages.installed_runtimes import find_runtime
+
+    others = (f"3.{minor}" for minor in range(9, 16) if minor != sys.version_info[1])
+    found = next((each for each in others if find_runtime("python", [each], os.environ)), None)
+    return found or pytest.skip("needs a second version of Python")
+
+
 @pytest.mark.parametrize("path", PINS)
 def test_without_bases_runtime_a_case_that_fails_may_be_the_bumps_doing(repo, path):
     start(repo, {path: PINS[path] % "3.4"}, BAD)
@@ -67,6 +75,8 @@ def requires(versions):
         (requires(">=3.8"), requires(">=3.9, <4")),
         ({".python-version": NOW}, {".python-version": "{}.{}.{}".format(*sys.version_info)}),
         ({".python-version": NOW}, {".python-version": None, ".tool-versions": f"python {NOW}"}),
+        ({".python-version": f"{NOW}.98"}, {".python-version": f"{NOW}.99"}),
+        ({"Dockerfile": f"FROM python:{NOW}.99-slim"}, {"Dockerfile": f"FROM python:{NOW}-slim"}),
         ({".nvmrc": "18"}, {".nvmrc": "20"}),
         ({".tool-versions": "terraform 1\ngolang 1.21"}, {".tool-versions": "terraform 2\ngolang 1.22"}),
         ({"other/.python-version": "3.4"}, {"other/.python-version": NOW}),
@@ -91,6 +101,8 @@ def test_another_languages_runtime_overrules_uses(repo):
     start(
         repo, {".tool-versions": "ruby 3.2.0", "bot.sh": f"echo '{BAD}'"}, command="sh bot.sh", uses="bot.sh"
     )
+    repo.write({".tool-versions": "ruby 3.2.1"})
+    assert repo.check().code == 0
     repo.write({".tool-versions": "ruby 3.3.0"})
     assert repo.check().code == 2
 
@@ -114,11 +126,7 @@ def test_base_runs_on_its_own_node(repo, tmp_path, monkeypatch, path, text):
 
 @pytest.mark.parametrize("suite", [{"python": "bot:run"}, {"command": "python bot.py", "setup": "true"}])
 def test_base_runs_on_its_own_python_with_the_users_packages(repo, monkeypatch, suite):
-    from evalsieve.targets.code.packages.installed_runtimes import find_runtime
-
-    others = (f"3.{minor}" for minor in range(9, 16) if minor != sys.version_info[1])
-    if not (other := next((each for each in others if find_runtime("python", [each], os.environ)), None)):
-        pytest.skip("needs a second version of Python")
+    other = other_python()
     monkeypatch.delenv("VIRTUAL_ENV", raising=False)
     subprocess.run([sys.executable, "-m", "venv", "--without-pip", repo.path / ".venv"], check=True)
     install(next(repo.path.glob(".venv/lib/*/site-packages")), "words", "1", f"GOOD, BAD = {GOOD!r}, {BAD!r}")

@@ -26,12 +26,20 @@ _MANIFEST_KEYS = {
 PIN_FILES = (*VERSION_FILES, *_MANIFEST_KEYS, "Dockerfile")
 _IMAGE = re.compile(r"(?:^|[/\s])([a-z]+):(\d[\d.]*)")
 _CONDITION = re.compile(r"(===?|[<>!~]=|[<>=^~])?\s*v?(\d+(?:\.\d+)*)(?:\.[xX*])*")
+_ONE_RELEASE = re.compile(r"(?:==|v)?(\d+(?:\.\d+)*)")
 _ORDERS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge, "!=": operator.ne}
 
 
 class Pin(NamedTuple):
     runtime: str
     versions: tuple[str, ...]  # any of them will do; each may be a range
+
+    def without_patch(self) -> "Pin":
+        """Returns it for a whole release series, such as Python 3.12 or Node 22. A range stays as it is."""
+        length = 1 if self.runtime in ("node", "java") else 2
+        found = ((each, _ONE_RELEASE.fullmatch(each)) for each in self.versions)
+        series = (".".join(one[1].split(".")[:length]) if one else each for each, one in found)
+        return Pin(self.runtime, tuple(series))
 
 
 def pins_in_files(revision: Revision, code: Iterable[str]) -> dict[Pin, str]:

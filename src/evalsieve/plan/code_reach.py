@@ -29,9 +29,10 @@ class CodeReachFinder:
     async def find(self) -> CodeReach:
         """Raises InputError if the two sides would not each run as they really are."""
         reach = await self._find()
-        files = self._code.known.union(self._code.sources)
         reach = replace(reach, caveats=tuple(self._variables.caveats))
-        reach = await RuntimeChange(self._context, self._match, files).added_to(reach, self._changed)
+        reach = await RuntimeChange(self._context, self._match, self._code.files).added_to(
+            reach, self._changed
+        )
         return replace(reach, rests_on_uses=not reach.because and self._rests_on_uses())
 
     def _rests_on_uses(self) -> bool:

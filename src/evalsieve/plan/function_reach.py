@@ -9,7 +9,9 @@ from evalsieve.plan.context import PlanContext
 from evalsieve.plan.loads import function_loads
 from evalsieve.plan.matching import SuiteMatch
 from evalsieve.plan.model import CodeReach
+from evalsieve.plan.runtime_change import RuntimeChange
 from evalsieve.plan.traced_code import TracedCode
+from evalsieve.result.model import Caveat
 
 
 class FunctionReachFinder:
@@ -19,14 +21,8 @@ class FunctionReachFinder:
 
     async def add_to(self, reach: CodeReach, checks: list[str]) -> CodeReach:
         """Returns the target's reach with that of these functions. Raises as `CodeReachFinder` does."""
-        base, head = self._match.base, self._match.head
-        if head.config.prompt and base.config.prompt:
-            tools = head.config.tool_results
-            if head.prompt.is_computed:  # each side renders its own, so only what they share matters
-                prompt = ":".join(head.prompt.reference or ())
-                await self._find(prompt, self._code(prompt), follows_files=False)
-            if isinstance(tools, str):
-                reach = await self._find(tools, self._code(tools), tools == base.config.tool_results) or reach
+        if self._match.head.config.prompt and self._match.base.config.prompt:
+            reach = await self._with_prompts_functions(reach)
         found, doubted = {}, []
         for reference in checks:
             code = self._code(reference)
@@ -36,6 +32,28 @@ class FunctionReachFinder:
                 doubted.append(reference)
         caveats = tuple(dict.fromkeys([*reach.caveats, *self._variables.caveats]))
         return replace(reach, checks=found, doubted_checks=tuple(doubted), caveats=caveats)
+
+    async def _with_prompts_functions(self, reach: CodeReach) -> CodeReach:
+        base, head = self._match.base, self._match.head
+        tools, codes = head.config.tool_results, {}
+        if head.prompt.is_computed:  # each side renders its own, so only what they share matters
+            prompt = ":".join(head.prompt.reference or ())
+            codes[prompt] = self._code(prompt)
+            await self._find(prompt, codes[prompt], follows_files=False)
+        if isinstance(tools, str):
+            codes[tools] = self._code(tools)
+            reach = await self._find(tools, codes[tools], tools == base.config.tool_results) or reach
+        if not codes:
+            return reach
+        files = {path for code in codes.values() for path in code.files}
+        runtime = RuntimeChange(self._context, self._match, files, min(codes))
+        found = await runtime.added_to(reach, self._changed)
+        if isinstance(tools, str):
+            return found
+        if missing := found.missing_runtime:  # samples of one request would show nothing
+            advice = f"It may have been another with that. Install {missing} beside head's."
+            return replace(reach, caveats=(Caveat(f"computed base's prompt without its {missing}", advice),))
+        return replace(reach, caveats=found.caveats)
 
     async def _find(self, reference: str, code: TracedCode, follows_files: bool = True) -> CodeReach | None:
         context, match = self._context, self._match

@@ -1,4 +1,4 @@
-"""A change to the version of Python, Node or another runtime that a suite's target runs on."""
+"""A change to the version of Python, Node or another runtime that a suite's code runs on."""
 
 import asyncio
 import re
@@ -23,8 +23,11 @@ from evalsieve.targets.code.target import CodeTarget
 class RuntimeChange:
     """Pins say what a side asks for. Whether the runtime really changes is told by the one that head runs on."""
 
-    def __init__(self, context: PlanContext, match: SuiteMatch, files: Collection[str]) -> None:
-        """`files` are the target's."""
+    def __init__(
+        self, context: PlanContext, match: SuiteMatch, files: Collection[str], function: str | None = None
+    ) -> None:
+        """`files` are the code's. A prompt suite has no code target, so one of its functions stands for that."""
+        self._function = function
         self._targets, self._base, self._head, self._files = context.targets, match.base, match.head, files
         self._programs: dict[str, str] = {}  # base's own, by runtime
 
@@ -34,9 +37,9 @@ class RuntimeChange:
             any(p.endswith(PIN_FILES) for p in changed) or edits_ci_files(head.project.revision, changed)
         ):
             return reach
-        ci_before, ci_now = pins_in_ci(base.project.revision, head.project.revision)
+        ci_before, ci_now = map(_by_series, pins_in_ci(base.project.revision, head.project.revision))
         before, now = (
-            pins_in_files(side.project.revision, [side.project.path, *self._files]) | in_ci
+            _by_series(pins_in_files(side.project.revision, [side.project.path, *self._files])) | in_ci
             for side, in_ci in ((base, ci_before), (head, ci_now))
         )
         in_use = RUNTIMES if head.config.http else runtimes_of(head.config, self._files)
@@ -81,8 +84,8 @@ class RuntimeChange:
         if not is_named and (
             program := await asyncio.to_thread(find_runtime, pin.runtime, pin.versions, self._targets.environ)
         ):
-            self._targets.set_runtimes(self._base, self._head, self._programs | {pin.runtime: program})
             try:
+                self._targets.set_runtimes(self._base, self._head, self._programs | {pin.runtime: program})
                 if await self._version(self._base, pin.runtime) not in (heads, None):
                     self._programs[pin.runtime] = program
                     return True
@@ -92,10 +95,11 @@ class RuntimeChange:
         return await self._version(self._base, pin.runtime) not in (heads, None)
 
     async def _version(self, suite: Suite, runtime: str) -> Version | None:
-        """The version that a side's target gets in its copy. Only Python and Node are asked."""
+        """The version that a side's code gets in its copy. Only Python and Node are asked."""
         from evalsieve.targets.code.packages.installed_runtimes import version_of
 
-        target, config = self._targets.target(suite), suite.config
+        targets, config = self._targets, suite.config
+        target = targets.function(suite, self._function) if self._function else targets.target(suite)
         if runtime not in ("python", "node") or not isinstance(target, CodeTarget):
             return None
         workspace = (await target.open_launcher()).workspace
@@ -106,6 +110,10 @@ class RuntimeChange:
         else:
             program = workspace.python(config) if runtime == "python" else runtime
         return await asyncio.to_thread(version_of, program, workspace.environ(config), workspace.folder)
+
+
+def _by_series(pins: dict[Pin, str]) -> dict[Pin, str]:
+    return {pin.without_patch(): path for pin, path in pins.items()}
 
 
 def _reached(reach: CodeReach, because: str, path: str) -> CodeReach:

@@ -183,7 +183,7 @@ class TracedCode:
     def _imported_later(self, suspects: Suspects) -> set[str]:
         """The changed files that analysis finds from the modules that only the trace found, or that a name may load."""
         roots = self._context.targets.import_roots()
-        starts = [path for path in self.sources if roots or path not in self.known]
+        starts = [path for path in self._sources if roots or path not in self.known]
         starts += sorted(set(suspects.modules_loaded_by_name(self.loaded.reads, self.known)) - self.known)
         return set(self._changed.intersection(self._now.graph.walk_code(starts, "", roots).came_from))
 
@@ -191,8 +191,12 @@ class TracedCode:
     def cases(self) -> list[Case]:
         return [*filter(None, (new or old for new, old in self._match.pairs)), *self._head.holdout]
 
+    @property
+    def files(self) -> set[str]:
+        return self.known.union(self._sources)
+
     @cached_property
-    def sources(self) -> list[str]:
+    def _sources(self) -> list[str]:
         """The code's source files, by analysis and by the trace."""
         present = self._now.graph.index.present
         return sorted(p for p in {*self.known, *self.loaded.reads} if p.endswith(SOURCE) and p in present)
@@ -204,7 +208,7 @@ class TracedCode:
 
     @cached_property
     def _texts(self) -> dict[str, str]:
-        paths = self.sources if self.loaded.is_traced else sorted(self.known)
+        paths = self._sources if self.loaded.is_traced else sorted(self.known)
         return {path: self._head.project.revision.source(path) for path in paths}
 
 

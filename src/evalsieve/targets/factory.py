@@ -110,8 +110,7 @@ class TargetFactory:
         for suite in (base, head):
             changes = self._runner(suite.project).package_changes
             changes[suite] = replace(change, runtimes=changes.get(suite, change).runtimes)
-            if (suite.config.prompt or suite.config.input) and suite.prompt.is_computed:
-                self._evaluate_prompt(suite)  # anew, with these packages
+            self._evaluate_prompt_anew(suite)
 
     def set_runtimes(self, base: Suite, head: Suite, programs: Mapping[str, str]) -> None:
         """Gives base its own `python` or `node`. Call it after `separate_packages`."""
@@ -123,6 +122,7 @@ class TargetFactory:
         )
         if programs or change.edited:
             changes[base] = replace(change, runtimes=tuple(sorted(programs.items())))
+        self._evaluate_prompt_anew(base)
 
     @property
     def environ(self) -> Mapping[str, str]:
@@ -202,6 +202,11 @@ class TargetFactory:
         files = sorted(self.analysis(suite.project).function_dependencies(function).files)
         code = (function, [suite.project.revision.digest(path) for path in files])
         return PromptTarget(suite, client, self.function(suite, function), code)
+
+    def _evaluate_prompt_anew(self, suite: Suite) -> None:
+        """Call it once a side has other packages or another runtime."""
+        if (suite.config.prompt or suite.config.input) and suite.prompt.is_computed:
+            self._evaluate_prompt(suite)
 
     def _evaluate_prompt(self, suite: Suite) -> None:
         """Head's is rendered for every case now, as validation does for any other prompt."""
