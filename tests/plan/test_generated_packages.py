@@ -74,3 +74,22 @@ def test_a_file_that_is_not_built_from_the_repository_can_be_shared(start, site)
     suite = {"python": PYTHON["python"], "shared": ["site-packages/stubs.py"]}
     check = start({"bot.py": bot("stubs.W", "import client, stubs")}, suite)
     assert check({"api/words.idl": "New"}).code == 0
+
+
+def test_a_generators_input_that_the_suite_reads_too(start, site):
+    old, new = (f"W = {text!r} # the words" for text in (GOOD, BAD))
+    (site / "stubs.py").write_text(old)
+    code = bot("stubs.W", "import stubs\nopen('words.idl'), open('prompt.txt')")
+    check = start({"bot.py": code, "words.idl": old, "prompt.txt": ""}, {"python": PYTHON["python"]})
+    assert check({"prompt.txt": "Be brief and friendly."}).code == 0
+    (site / "stubs.py").write_text(new)
+    ran = check({"words.idl": new})
+    assert ran.code == 2 and "generated from words.idl" in ran.suite()["error"]
+
+
+@pytest.mark.parametrize("name", ["a_twin", "twin", "other_twin"])
+@pytest.mark.parametrize("start", ["cold"], indirect=True)
+def test_a_file_that_two_distributions_install_is_not_generated(start, site, name):
+    install(site, "client", "2", f"W = {GOOD!r}", distribution=name)
+    check = start({"bot.py": bot("client.W", "import client")}, {"python": PYTHON["python"]})
+    assert check({"other.py": "New"}).code == 0

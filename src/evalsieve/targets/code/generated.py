@@ -88,19 +88,21 @@ class _Site:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
         self._records = {file: file.stat().st_mtime for file in folder.glob("*.dist-info/RECORD")}
-        self._hashes: dict[str, tuple[str, float]] = {}
+        self._hashes: dict[str, list[tuple[str, float]]] = {}  # several distributions may hold one file
         for record, written in self._records.items():
             rows = csv.reader(record.read_text(errors="replace").splitlines())
-            self._hashes |= {row[0]: (row[1], written) for row in rows if len(row) > 1}
+            for row in (row for row in rows if len(row) > 1):
+                self._hashes.setdefault(row[0], []).append((row[1], written))
 
     def is_generated(self, path: str, top: str) -> bool:
         file = self._folder / path
         if path in self._hashes:
-            recorded, installed = self._hashes[path]
-            is_later = (
-                recorded.startswith("sha256=") and path.endswith(".py") and file.stat().st_mtime > installed
+            return path.endswith(".py") and all(
+                recorded.startswith("sha256=")
+                and file.stat().st_mtime > installed
+                and recorded != _hash_of(file)
+                for recorded, installed in self._hashes[path]
             )
-            return is_later and recorded != _hash_of(file)
         if top.endswith(_START_UP) or top.removesuffix(".py") in self._eggs or not file.is_file():
             return False
         if not path.endswith(".py") and any(each.startswith(f"{top}/") for each in self._hashes):
@@ -118,6 +120,5 @@ class _Site:
 
 
 def _hash_of(file: Path) -> str:
-    return "sha256=" + base64.urlsafe_b64encode(hashlib.sha256(file.read_bytes()).digest()).decode().rstrip(
-        "="
-    )
+    encoded = base64.urlsafe_b64encode(hashlib.sha256(file.read_bytes()).digest())
+    return f"sha256={encoded.decode().rstrip('=')}"

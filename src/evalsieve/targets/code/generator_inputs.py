@@ -7,6 +7,7 @@ from functools import cached_property
 from pathlib import Path
 
 from evalsieve.impact.inert import is_inert
+from evalsieve.impact.mentions import SOURCE
 from evalsieve.project.project import Suite
 from evalsieve.schema import as_list
 from evalsieve.targets.code.build_script import build_command
@@ -30,7 +31,9 @@ class GeneratorInputs:
             if package_of(file) in as_list(self._head.config.shared):
                 continue
             known = known_inputs(file, self._files)
-            others = (path for path in self._unexplained if path not in reads and self._may_make(path, file))
+            others = (
+                path for path in filter(may_be_data, self._changed) if self._may_make(path, file, reads)
+            )
             if path := min(
                 (each for each in known if each in self._changed) if known else others, default=None
             ):
@@ -46,13 +49,18 @@ class GeneratorInputs:
         ]
 
     @cached_property
-    def _unexplained(self) -> set[str]:
-        return set(filter(may_be_data, self._changed)) - self._used()
+    def _known_uses(self) -> set[str]:
+        return self._used()
 
-    def _may_make(self, path: str, file: str) -> bool:
-        """An inert file counts only if the generated one names or quotes it."""
-        if not is_inert(path):
-            return True
+    def _may_make(self, path: str, file: str, reads: Collection[str]) -> bool:
+        """An inert file, or data that the suite uses itself, counts only if the generated one names or quotes it."""
+        if path in reads or path in self._known_uses:
+            return not path.endswith(SOURCE) and self._shows_in(
+                path, file
+            )  # any two modules share some lines
+        return not is_inert(path) or self._shows_in(path, file)
+
+    def _shows_in(self, path: str, file: str) -> bool:
         lines = (line.strip() for side in self._revisions for line in (side.read(path) or b"").splitlines())
         signs = [posixpath.basename(path).encode(), *(line for line in lines if len(line) >= _TELLING_LENGTH)]
         with suppress(OSError):
