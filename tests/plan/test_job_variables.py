@@ -44,6 +44,7 @@ REACHES = {
     "default": {"gate.sh": 'export LLM_SIZE="${LLM_SIZE:-large}"\nevalsieve check'},
     "from a file": {"ci/size.txt": "large\n", "gate.sh": "LLM_SIZE=$(cat ci/size.txt) evalsieve check"},
     "make": {"Makefile": "export LLM_SIZE ?= large\nother:\n\tLLM_SIZE=tiny x\nevals:\n\tevalsieve check\n"},
+    "make's recipe": {"Makefile": "evals:\n\tLLM_SIZE=large \\\n\t  evalsieve check\n"},
     "jenkins": {"Jenkinsfile": "environment {\n  LLM_SIZE = 'large'\n}\nsh 'evalsieve check'"},
     "docker": {"Dockerfile": "FROM python\nENV LLM_SIZE large\n"},
     "compose": {"compose.yaml": "services:\n  evals:\n    environment:\n      LLM_SIZE: large\n"},
@@ -87,6 +88,37 @@ HARMLESS = {
 @pytest.mark.parametrize("files", HARMLESS.values(), ids=HARMLESS)
 def test_what_cannot_have_changed_the_jobs_value_costs_nothing(check, files):
     ran = check(files)
+    assert (ran.code, ran.suite()["status"], ran.suite()["caveats"]) == (0, "skipped", [])
+
+
+@pytest.mark.parametrize("new", ["", "LLM_SIZE=$(SIZE) "])
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"Makefile": "serve:\n\t@LLM_SIZE=large python app.py\nevals:\n\tevalsieve check\n"},
+        {"package.json": '{"scripts": {\n  "dev": "LLM_SIZE=large next",\n  "evals": "evalsieve check"\n}}'},
+    ],
+)
+def test_a_variable_of_another_task_is_not_the_jobs(check, files, new):
+    ran = check(files, value="medium", old="LLM_SIZE=large ", new=new)
+    assert (ran.code, ran.suite()["status"]) == (0, "skipped")
+
+
+@pytest.mark.parametrize("command", ["evalsieve check", "$(GATE)", "make gate"])
+def test_but_one_that_is_taken_from_the_evals_task_is(check, command):
+    text = f"GATE = evalsieve check\ngate:\n\tevalsieve check\nevals:\n\tA=b LLM_SIZE=large {command}\n"
+    assert check({"Makefile": text}, value=None, old="LLM_SIZE=large ", new="").code == 2
+
+
+def test_an_images_locale_and_makes_shell_are_not_the_jobs(check, monkeypatch):
+    for name, value in {"LANG": "C.UTF-8", "SHELL": "/bin/bash"}.items():
+        monkeypatch.setenv(name, value)
+    files = {
+        "bot.py": f"{BOT}\nos.getenv('LANG'), os.getenv('SHELL')",
+        "Dockerfile": "#~ENV LANG=C.UTF-8",
+        "Makefile": "#~SHELL := /bin/bash\nevals:\n\tevalsieve check",
+    }
+    ran = check(files, old="#~", new="")
     assert (ran.code, ran.suite()["status"], ran.suite()["caveats"]) == (0, "skipped", [])
 
 

@@ -1,5 +1,6 @@
 """Variables that a change alters for the whole job. One job runs both sides, so base would get head's value."""
 
+import re
 from collections.abc import Collection, Mapping
 from functools import cached_property, lru_cache
 
@@ -20,6 +21,8 @@ from evalsieve.targets.code.environment import PER_JOB, SELECTS_ENDPOINT
 from evalsieve.targets.code.rehearsal import Loaded
 
 _edited_variables = lru_cache(maxsize=1)(edited_variables)  # the same for every suite
+# An image that sets one of these may well agree with the job by chance.
+_SET_ON_ANY_MACHINE = re.compile(r"LANG|LC_\w+|TERM|USER|LOGNAME|HOSTNAME|DEBIAN_FRONTEND")
 
 
 class JobVariables:
@@ -88,9 +91,10 @@ class JobVariables:
     def _edits(self) -> list[VariableEdit]:
         if self._head.config.http:  # each side is deployed with its own
             return []
-        return [
-            edit for edit in _edited_variables(*self._revisions, self._changed) if self._counts(edit.name)
-        ]
+        edits = (
+            each for each in _edited_variables(*self._revisions, self._changed) if self._counts(each.name)
+        )
+        return [each for each in edits if each.starts_job or not _SET_ON_ANY_MACHINE.fullmatch(each.name)]
 
     @cached_property
     def _includer(self) -> str | None:
@@ -109,7 +113,9 @@ class JobVariables:
         return set(filter(self._counts, self._environ)) - names_set_by(self._revisions[1])
 
     def _counts(self, name: str) -> bool:
-        return not (name in self._own or name == "CI" or PER_JOB.match(name) or is_secret_name(name))
+        return not (
+            name in self._own or name in ("CI", "SHELL") or PER_JOB.match(name) or is_secret_name(name)
+        )
 
     def _error(self, name: str, path: str) -> InputError:
         head = self._head

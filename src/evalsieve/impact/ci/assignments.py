@@ -30,6 +30,10 @@ _SETS_NOTHING = re.compile(
 _COMMENT = re.compile(r"""^[ \t]*(#|//).*|[ \t]#[^"'\n]*$""", re.MULTILINE)
 _QUOTED = r""""(?:\\.|[^"\\])*"|'[^']*'"""
 _WORD = rf"""{_QUOTED}|(?:\$\([^)]*\)|\$\{{+[^}}]*\}}+|[^\s,;"'\\)\]}}])*"""
+# A line of a recipe, or a script in package.json. A command such as `$(GATE)` could be anything.
+_FOR_ONE_COMMAND = re.compile(
+    rf"""(\t[@-]?| +|[ \t]*"[^"]+": *")((cross-)?env +)?(\w+=(?>{_WORD}) +)+(?!\w+=)[\w./]"""
+)
 # The first form that fits counts. The value is looked ahead at, since it may hold further assignments.
 _ASSIGNMENT = re.compile(
     r"""^[ \t]*(?:- |export )?(\w+)(?:[ \t]+[:?+]?=|[:?+]=|:(?=[ \t]))[ \t]*(?=(.*))"""
@@ -46,7 +50,7 @@ class VariableEdit(NamedTuple):
     path: str
     gained: frozenset[str]  # the values that the file gives it only now
     lost: frozenset[str]
-    starts_job: bool  # the file runs evalsieve, or one that does loads it
+    starts_job: bool  # the file runs evalsieve, or one that does loads it; and not only another task gets it
     given_before: frozenset[str]  # the values that such files gave it on base
 
     def reaches_job(self, environ: Mapping[str, str]) -> bool:
@@ -83,15 +87,25 @@ def edited_variables(base: Revision, head: Revision, changed: frozenset[str]) ->
         }
         for path in group:
             for name in sorted({name for name, _ in {*gained[path], *lost[path]} - moved}):
+                starts_job = path in starters and any(_gives_job(side, path, name) for side in (base, head))
                 now, then = (
                     frozenset(v for n, v in side[path].keys() - moved if n == name) for side in (gained, lost)
                 )
                 named = (each for each in sorted(changed) if any(f"<{each} " in value for value in now))
                 source = path if path in changed else next(named, path)
-                edits.append(
-                    VariableEdit(name, source, now, then, path in starters, given.get(name, frozenset()))
-                )
+                edits.append(VariableEdit(name, source, now, then, starts_job, given.get(name, frozenset())))
     return edits
+
+
+def _gives_job(revision: Revision, path: str, name: str) -> bool:
+    """Whether a file sets a variable anywhere but in front of one command of a task that does not run evals."""
+    text, files = _text(revision, path), CiFiles(revision)
+    if TASK_FILE.fullmatch(path):
+        lines = text.replace("\\\n", " ").splitlines()
+        text = "\n".join(
+            line for line in lines if not _FOR_ONE_COMMAND.match(line) or files.runs_evalsieve(line)
+        )
+    return any(each == name for each, _ in _assignments(text))
 
 
 def _job_starters(revision: Revision) -> set[str]:
