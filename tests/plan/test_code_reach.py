@@ -353,7 +353,7 @@ EVERYDAY = dict.fromkeys(
 def test_a_path_that_the_code_computes_after_its_first_model_call(start, repo, server, path):
     source = f"import model\ndef run(q): return open(model.ask({path[::-1]!r})[::-1]).read()"
     check = start({"bot.py": source, path: GOOD, "other/setup.cfg": ""})
-    assert (check(EVERYDAY).code, server.calls) == (0, [])
+    assert (check(EVERYDAY | {"requirements-dev.txt": "ruff==2"}).code, server.calls) == (0, [])
     assert check({path: BAD}).code == 1
     assert repo.run("--samples", "1").code == 1
 

@@ -76,7 +76,8 @@ class CodeReachFinder:
             return bool(self._changed) and all(
                 is_inert(p) or self._is_in_another_app(p) for p in self._changed
             )
-        return not any(walk.unknown for walk in self._walks)
+        # What a function's walk cannot follow is left to its trace.
+        return bool(head.config.function) or not any(walk.unknown for walk in self._walks)
 
     def _is_in_another_app(self, path: str) -> bool:
         """Whether the file is in a Node package that does not hold the config. The trace shows if it is used."""
