@@ -4,8 +4,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
 from evalsieve.errors import InputError
-from evalsieve.impact.inert import is_inert
-from evalsieve.impact.languages.registry import is_code
+from evalsieve.impact.inert import is_for_tools
 from evalsieve.plan.baseline import valid_cases
 from evalsieve.plan.model import Compared
 from evalsieve.project.project import Project
@@ -41,7 +40,7 @@ def reaching_files(
 
 def _may_be_read(path: str) -> bool:
     """Documentation may be, as by a search over it; tests, manifests, READMEs and tools' settings are not."""
-    return may_be_data(path) and not (is_inert(path) and (is_code(path) or path.startswith(".")))
+    return may_be_data(path) and not is_for_tools(path)
 
 
 def _is_on_one_side(plan: Compared, path: str) -> bool:
