@@ -145,7 +145,7 @@ def test_a_deleted_line_in_an_include_is_shown_with_the_text_that_restores_it(re
     assert named(ran) == [("policy.md", 2, 2, ["refund"])]
     assert (culprit["added"], culprit["undo"]) == ([], f"Be short.{end}Say <refund>.{end}")
     assert "The deletion at policy.md:2 is the cause" in ran.out
-    assert "Blast radius: policy.md reaches" in ran.out
+    assert "Blast radius: policy.md and prompt.md reach" in ran.out  # the guilty file first
 
 
 def test_it_goes_down_to_the_sentence(repo, server):
