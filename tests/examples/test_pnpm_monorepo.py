@@ -11,7 +11,7 @@ import pytest
 from tests.support.model_server import Raw, Say
 from tests.targets.upstream import responses
 
-pytestmark = [pytest.mark.live, pytest.mark.skipif(not shutil.which("pnpm"), reason="needs pnpm")]
+pytestmark = [pytest.mark.live, pytest.mark.skipif(not shutil.which("npx"), reason="needs Node")]
 
 EXAMPLE = Path(__file__).parents[2] / "examples/pnpm-monorepo"
 PROMPT = "packages/prompts/src/index.ts"
@@ -36,7 +36,9 @@ def shop(repo, server, monkeypatch):
         monkeypatch.setenv(f"{provider}_BASE_URL", server.url)
         monkeypatch.setenv(f"{provider}_API_KEY", "a-key-for-loopback")
     shutil.copytree(EXAMPLE, repo.path, dirs_exist_ok=True, ignore=shutil.ignore_patterns("node_modules"))
-    subprocess.run(["pnpm", "install", "--frozen-lockfile"], cwd=repo.path, check=True, capture_output=True)
+    pinned = json.loads((EXAMPLE / "package.json").read_text())["packageManager"]
+    install = ["npx", "--yes", pinned, "install", "--frozen-lockfile"]
+    subprocess.run(install, cwd=repo.path, check=True, capture_output=True)
     repo.commit()
     return repo
 

@@ -36,12 +36,13 @@ def test_a_deleted_file_the_config_and_a_file_that_may_be_read(repo):
     files = python_bot(cases=1) | {"bot.py": reader, "old.py": "A = 1\n", "q0.posix": "14 days"}
     repo.commit(files)
     files["evalsieve.yaml"]["suites"]["bot"]["env"] = {"MODE": "new"}
-    edits = {"bot.py": reader.replace(", old", ""), "old.py": None, "q0.posix": "30 days"}
+    edits = {"bot.py": reader.replace(", old", ""), "old.py": None, "q0.posix": "30 days", "q1.posix": ""}
     repo.write(files | edits)
     ran = repo.check()
-    assert "bot may also read q0.posix." in Page(ran.comment).visible
+    assert "bot may also read q1.posix." in Page(ran.comment).visible
     kinds = {change["path"]: change.get("kind") for change in ran.result["changes"]}
-    assert kinds == {"bot.py": None, "old.py": "deleted", "evalsieve.yaml": None, "q0.posix": None}
+    edited = dict.fromkeys(["bot.py", "evalsieve.yaml", "q0.posix"])
+    assert kinds == edited | {"old.py": "deleted", "q1.posix": "added"}
 
 
 def test_a_diff_shows_no_secret_and_nothing_held_out(repo, monkeypatch):
