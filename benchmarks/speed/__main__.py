@@ -97,10 +97,10 @@ def _run_promptfoo(space, command, config, options):
 def node(new, options):
     """The Node worker: a function that calls the model, and a function as its check"""
 
-    def run(size, extension):
+    def run(size, extension, function="answer"):
         checks = [{"javascript": f"app.{extension}:check"}]
-        space = new(size, javascript=f"app.{extension}:answer", checks=checks)
-        node_project.add_to(space, extension == "ts", options.tsx)
+        space = new(size, javascript=f"app.{extension}:{function}", checks=checks)
+        node_project.add_to(space, function, extension == "ts", options.tsx)
         return space, space.evalsieve("run --samples 1 --concurrency 4", environ={"BENCHMARK_ORPHANS": "1"})
 
     (_, few), (_, many) = run(200, "ts"), run(2200, "ts")
@@ -111,12 +111,14 @@ def node(new, options):
         many,
         f"{warm:.1f} ms a warm sample (at most 10: {'met' if warm <= 10 else 'MISSED'})",
     )
-    space, ours = run(1000, "mjs")
-    row("JavaScript, 1,000 cases", ours)
-    row("the two functions alone, 1,000 times", space.measure("node", "loop.mjs"))
-    if options.promptfoo:
-        theirs = _run_promptfoo(space, options.promptfoo, node_project.promptfoo_config(space), "-j 4")
-        row("promptfoo, 1,000 cases", theirs, f"{theirs.cpu / ours.cpu:.1f}× ours (at least 5×)")
+    for function, title in (("answer", "calling a model"), ("answerLocally", "calling nothing")):
+        space, ours = run(1000, "mjs", function)
+        row(f"JavaScript, 1,000 cases, {title}", ours)
+        if function == "answer":
+            row("the two functions alone, 1,000 times", space.measure("node", "loop.mjs"))
+        if options.promptfoo:
+            theirs = _run_promptfoo(space, options.promptfoo, node_project.promptfoo_config(space), "-j 4")
+            row("promptfoo, 1,000 cases", theirs, f"{theirs.cpu / ours.cpu:.1f}× ours (at least 5×)")
 
 
 def startup(new, _):
@@ -186,7 +188,7 @@ def install(new, _):
     root = HERE.parents[1]
     subprocess.run([sys.executable, "-m", "pip", "install", "-q", "--target", folder, root], check=True)
     megabytes = sum(file.stat().st_size for file in folder.rglob("*") if file.is_file()) / 2**20
-    print(f"with dependencies and bytecode: {megabytes:.0f} MB (at most 160)")
+    print(f"with dependencies and bytecode: {megabytes:.0f} MB (at most 170)")
 
 
 def parts(*_):

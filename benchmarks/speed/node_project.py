@@ -17,9 +17,11 @@ export async function answer(text: string) {
   return (await reply.json()).choices[0].message.content;
 }
 
+export const answerLocally = async (text: string) => `${system} ${text}`;
+
 export const check = (output: string) => output.includes("14 days");
 """
-PROVIDER = """import { answer } from "./app.mjs";
+PROVIDER = """import { FUNCTION as answer } from "./app.mjs";
 
 export default class {
   id = () => "app";
@@ -35,9 +37,10 @@ await Promise.all([ask(), ask(), ask(), ask()]);
 """
 
 
-def add_to(space, with_tsx, node_modules=None):
+def add_to(space, function, with_tsx, node_modules=None):
     """Writes the functions in both languages. tsx is copied from `node_modules`, or else installed."""
-    space.write({"app.ts": APP, "app.mjs": APP.replace(": string", ""), "provider.mjs": PROVIDER})
+    space.write({"app.ts": APP, "app.mjs": APP.replace(": string", "")})
+    space.write({"provider.mjs": PROVIDER.replace("FUNCTION", function)})
     space.write({"loop.mjs": LOOP, "package.json": '{"type": "module"}', ".gitignore": "node_modules"})
     if with_tsx and node_modules:
         shutil.copytree(node_modules, space.folder / "node_modules", symlinks=True)

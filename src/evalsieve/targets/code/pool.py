@@ -13,7 +13,9 @@ from evalsieve.targets.code.worker import Worker
 # After this many calls in a row that are this quick, as most checks are, more workers cost more than they save.
 _QUICK_SECONDS, _QUICK_RUN = 0.02, 4
 _SLOW_RUN = 3  # and it takes this many slow ones to undo that, since any process pauses now and then
-_TRIAL_SECONDS = 0.25  # the first worker has at most this long to show that it is enough
+# The first worker has this many start-up times, and at most this long, to show that it is enough. A new worker
+# costs more than its start-up, since its first calls are slow too.
+_TRIAL_STARTS, _TRIAL_SECONDS = 2, 0.25
 _STARTS_AT_ONCE = max(2, os.cpu_count() or 1)
 
 
@@ -24,6 +26,7 @@ class Pool:
         self._start, self._size = start, size
         self.alive = self._quick_calls = self._slow_calls = 0
         self._is_quick = self._is_on_trial = False
+        self._trial_seconds = 0.0  # of a trial that begins when a call first has to wait
         self._idle: list[Worker] = []
         self._waiting: deque[asyncio.Future[Worker]] = deque()
         self._starting: set[asyncio.Task[None]] = set()
@@ -99,6 +102,9 @@ class Pool:
             while not self.alive and not self._starting and (waiter := self._next_waiter()):
                 waiter.set_exception(copy(self._failure))
             return
+        if self._trial_seconds and self._waiting:
+            asyncio.get_running_loop().call_later(self._trial_seconds, self._end_trial)
+            self._trial_seconds = 0.0
         if self.alive and (self._is_quick or self._is_on_trial):
             return
         at_once = _STARTS_AT_ONCE if self.alive else 1
@@ -115,8 +121,8 @@ class Pool:
             self._failure = error
         else:
             if not self.alive:
-                self._is_on_trial, seconds = True, min(time.monotonic() - started, _TRIAL_SECONDS)
-                asyncio.get_running_loop().call_later(seconds, self._end_trial)
+                self._is_on_trial = True
+                self._trial_seconds = min(_TRIAL_STARTS * (time.monotonic() - started), _TRIAL_SECONDS)
             self.alive += 1
             self._release(worker)
 
