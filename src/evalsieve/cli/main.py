@@ -26,6 +26,7 @@ COMMANDS = {
     "cache": ("cache", "Show or prune the sample store."),
     "init": ("init", "Set up evalsieve in this repository."),
     "doctor": ("doctor", "Check keys, models and repository settings."),
+    "cases": ("cases", "Make case files."),
     "import": ("importing", "Convert another tool's config."),
     "schema": ("schema", "Print the JSON Schema of the config or of a case file."),
     "demo": ("demo", "Gate two changes in a throwaway repository; needs no key."),
