@@ -121,7 +121,7 @@ BAD_CASES = [
     ("c.json", [{"id": "a", "input": "hi"}], ["case `a`", "no check"]),
     ("c.json", [{"id": "a", "input": "hi", "mustMention": [""]}], ["mustMention[0]", "empty"]),
     ("c.json", [{"id": "a", "input": "hi", "mustMention": [[]]}], ["mustMention[0]", "empty"]),
-    ("c.json", [{"input": "hi", "mustMention": ["x"]}], ["case number 1", "`id` is missing"]),
+    ("c.json", [{"input": "hi", "critical": "very"}], ["case number 1", "critical"]),
     ("c.json", [{"id": "a", "mustMention": ["x"]}], ["case `a`", "`input`"]),
     ("c.json", [A | {"checks": [{"contain": "x"}]}], ["checks[0]", "`contains`"]),
     ("c.json", [A | {"checks": [{"contains": "x", "regex": "y"}]}], ["exactly one kind"]),

@@ -40,7 +40,7 @@ def read_cases(revision: Revision, path: str, named_by: str) -> list[tuple[int |
         place = place_of(path, line, case_id) if line or case_id else f"{path}, case number {number}"
         specs.append((line, convert(data, CaseSpec, place)))
     if not specs:
-        raise InputError(f"{path} has no cases. Add one, with an `id`, an `input` and a `mustMention`.")
+        raise InputError(f"{path} has no cases. Add one, with an `input` and a `mustMention`.")
     return specs
 
 

@@ -9,6 +9,7 @@ from evalsieve.checks.kinds.text import Contains
 from evalsieve.errors import InputError
 from evalsieve.project.attachments import attachments_of
 from evalsieve.project.case_files import read_cases
+from evalsieve.project.case_ids import case_ids
 from evalsieve.project.cases import Case, place_of
 from evalsieve.project.cells import Cell
 from evalsieve.project.checks import CheckBuilder
@@ -33,18 +34,20 @@ class CaseLoader:
         # Checks that use no variable are the same for every case, so they are built once.
         self._constant_checks = None if is_template(repr(suite_checks)) else self._build_suite_checks({})
 
-    def load(self, paths: list[str]) -> list[Case]:
+    def load(self, paths: list[str], held_out: bool = False) -> list[Case]:
         """Returns the cases of these files, in order. Two cases with the same id are an error."""
+        revision = self._config_file.revision
+        rows = [(path, *row) for path in paths for row in read_cases(revision, path, self._where)]
+        ids = case_ids([spec for _, _, spec in rows], held_out)
         cases: dict[str, Case] = {}
-        for path in paths:
-            for line, spec in read_cases(self._config_file.revision, path, self._where):
-                try:
-                    case = self._build_case(spec, path, line)
-                except InputError as error:
-                    raise InputError(f"{place_of(path, line, spec.id)}: {error}") from None
-                if (first := cases.setdefault(case.id, case)) is not case:
-                    earlier = place_of(first.file, first.line, None)
-                    raise InputError(f"{case.place}: this id is also used in {earlier}. Make each id unique.")
+        for case_id, (path, line, spec) in zip(ids, rows, strict=True):
+            try:
+                case = self._build_case(case_id, spec, path, line)
+            except InputError as error:
+                raise InputError(f"{place_of(path, line, case_id)}: {error}") from None
+            if (first := cases.setdefault(case.id, case)) is not case:
+                earlier = place_of(first.file, first.line, None)
+                raise InputError(f"{case.place}: this id is also used in {earlier}. Make each id unique.")
         return list(cases.values())
 
     def _build_suite_checks(self, variables: dict[str, Any]) -> list[Check]:
@@ -56,7 +59,7 @@ class CaseLoader:
         except InputError as error:
             raise InputError(f"{self._where}.checks: {error}") from None
 
-    def _build_case(self, spec: CaseSpec, path: str, line: int | None) -> Case:
+    def _build_case(self, case_id: str, spec: CaseSpec, path: str, line: int | None) -> Case:
         question = spec.input if isinstance(spec.input, list) else str(spec.input)
         if isinstance(question, list):
             check_messages(question, "input")
@@ -80,7 +83,7 @@ class CaseLoader:
         if not checks:
             raise InputError("it has no check, so it could never fail. Add `mustMention` or `checks`.")
         return Case(
-            id=str(spec.id),
+            id=case_id,
             input=question,
             checks=checks,
             vars=values | cells,

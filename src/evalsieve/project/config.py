@@ -172,9 +172,9 @@ class Config(Strict, frozen=True):
 
 
 class CaseSpec(Strict, frozen=True):
-    """One case, as a case file spells it."""
+    """One case, as a case file spells it. Without an `id`, it gets one from its input."""
 
-    id: Phrase
+    id: Phrase | None = None
     input: str | int | list[dict[str, Any]] = ""
     files: Paths = []
     turns: list[Text] = []

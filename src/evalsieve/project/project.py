@@ -115,7 +115,7 @@ class Suite:
             self.holdout_files,
         )
         with hiding_cases(files, "a held-out case is not valid, or repeats an id"):
-            return loader.load(files)
+            return loader.load(files, held_out=True)
 
     @cached_property
     def _cases_with_files(self) -> dict[str, Case]:
