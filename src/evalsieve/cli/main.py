@@ -62,6 +62,8 @@ def main() -> None:
     # A run keeps nearly all that it allocates, so frequent collections would find nothing.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)  # nor would those that Python makes as it shuts down
+    # asyncio reads into a new 256 kB buffer. Freeing a larger one stops glibc from mapping each of them afresh.
+    bytes(1 << 20)
     try:
         code = group.main(prog_name="evalsieve", standalone_mode=False)
     except click.ClickException as error:

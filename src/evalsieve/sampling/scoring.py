@@ -1,6 +1,6 @@
 """Gives samples their scores by metric."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 
 from evalsieve.answer import REFUSALS
 from evalsieve.checks.metrics import graded_checks, metric_scores
@@ -11,7 +11,9 @@ from evalsieve.result.model import Sample
 
 def scored(case: Case, sample: Sample) -> Sample:
     """Returns the sample with its scores, as far as it shows alone which checks are graded."""
-    _set_scores(case, sample, graded_checks(case.checks, [sample.checks]))
+    sample.scores = metric_scores(case.checks, sample.checks, graded_checks(case.checks, [sample.checks]))
+    if sample.answer:
+        sample.scores[REFUSALS] = float(is_refusal(sample.answer))
     return sample
 
 
@@ -20,7 +22,8 @@ def score_together(case: Case, samples: Sequence[Sample]) -> None:
     if any(check.code and not check.is_graded for check in case.checks):
         graded = graded_checks(case.checks, [sample.checks for sample in samples])
         for sample in samples:
-            _set_scores(case, sample, graded)
+            refusals = {REFUSALS: sample.scores[REFUSALS]} if REFUSALS in sample.scores else {}
+            sample.scores = metric_scores(case.checks, sample.checks, graded) | refusals
 
 
 def means_of(case: Case, samples: Sequence[Sample]) -> set[str]:
@@ -36,9 +39,3 @@ def without_preferences(case: Case, samples: Sequence[Sample]) -> None:
     for name in {str(check.metric_name) for check in case.checks if check.compares}:
         for sample in samples:
             sample.scores.pop(name, None)
-
-
-def _set_scores(case: Case, sample: Sample, graded: Collection[int]) -> None:
-    sample.scores = metric_scores(case.checks, sample.checks, graded)
-    if sample.answer:
-        sample.scores[REFUSALS] = float(is_refusal(sample.answer))

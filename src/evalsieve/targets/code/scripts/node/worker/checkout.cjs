@@ -22,7 +22,6 @@ function realPath(file) {
 
 function refuse(file, flags) {
   if (typeof file === "number" || !(flags & (fs.constants.O_WRONLY | fs.constants.O_RDWR))) return;
-  if (path.dirname(String(file)) === scratch) return; // our logs, which are opened for each event
   const real = realPath(path.resolve(String(file)));
   if (isIn(real, checkout) && !isIn(real, scratch) && !LIBRARY_CACHE.test(real)) {
     throw Object.assign(new Error(`a target may not write to the checkout: ${real}`), { code: "EACCES" });
