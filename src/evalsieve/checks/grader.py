@@ -2,7 +2,7 @@
 
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any, Protocol
 
 from msgspec.structs import replace
@@ -263,10 +263,13 @@ def _metric(check: Check) -> str | None:
     return check.metric_name if check.is_graded else check.metric
 
 
+_shared_result = lru_cache(4096)(CheckResult)  # most samples repeat the last few, and all are kept
+
+
 def _free_result(check: Check, score: Score) -> CheckResult:
     passed = check.passes(score.value, score.passed)
     if isinstance(score.value, bool):
-        return CheckResult(check.describe(), passed, "" if passed else score.reason, _metric(check))
+        return _shared_result(check.describe(), passed, "" if passed else score.reason, _metric(check))
     score_only = check.min_score is None and score.passed is None
     return CheckResult(
         check.describe(),

@@ -84,8 +84,15 @@ def execute(work: Callable[[Options], Coroutine[Any, Any, T]], options: Options)
     # A shell's background job starts with SIGINT ignored.
     signal.signal(signal.SIGINT, signal.default_int_handler)
     signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
+    results: list[T] = []
+
+    async def main(progress: Progress) -> None:
+        """Returns nothing: as `asyncio.run` ends, Python 3.11 builds the whole `repr` of its result."""
+        results.append(await work(replace(options, progress=progress)))
+
     with _progress() as progress:
-        return asyncio.run(work(replace(options, progress=progress)))
+        asyncio.run(main(progress))
+    return results[0]
 
 
 def run_and_report(

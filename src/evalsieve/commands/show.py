@@ -39,9 +39,9 @@ def show(project: Project, name: str, suite: str | None, sample: int | None) -> 
     return ShownCase(suite=found.name, command=last.command, created=created, case=case)
 
 
-def _find(store: Store, suites: Sequence[Suite], name: str) -> tuple[Suite, LastRun]:
+def _find(store: Store, suites: Sequence[Suite], name: str) -> tuple[Suite, LastRun[msgspec.Raw]]:
     """A case that is held out now is unknown, even if it ran before it was."""
-    ran: dict[Suite, dict[str, LastRun]] = {}
+    ran: dict[Suite, dict[str, LastRun[msgspec.Raw]]] = {}
     for suite in suites:
         hidden = {case.id for case in suite.holdout}
         ran[suite] = {case: last for case, last in last_runs(store, suite.name).items() if case not in hidden}

@@ -1,5 +1,6 @@
 """The client for one configured model: messages in, a reply with its cost out."""
 
+import sys
 from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
@@ -144,7 +145,7 @@ class ChatClient:
             self._charge_unreadable(wire, data)
             raise
         answer = self._with_cost(reply.answer)
-        answer.latency_ms = latency_ms
+        answer.latency_ms, answer.model = latency_ms, sys.intern(answer.model)
         if not is_blank(answer.text) or answer.tool_calls or answer.finish == "refusal":
             return reply
         if after_tool and answer.finish == "stop" and answer.usage:  # the model had nothing to add

@@ -2,28 +2,28 @@
 
 import time
 from collections.abc import Iterable
-from typing import Literal
+from typing import Any, Generic, Literal, TypeVar
 
-import msgspec
 from msgspec import Raw, Struct
 
 from evalsieve.result.model import CaseResult, SuiteResult
 from evalsieve.sampling.store import LIFETIME, Store
 
 Command = Literal["check", "run"]
+R = TypeVar("R")
 
 
-class LastRun(Struct, array_like=True):
+class LastRun(Struct, Generic[R], array_like=True):
     command: Command
     created: float
     at_fault: bool  # it counted against the verdict
     fails: bool  # on head, even if it does on base too
-    result: Raw  # a `CaseResult`
+    result: R  # a `CaseResult`, which is left as JSON when it is read
 
 
-def last_runs(store: Store, suite: str) -> dict[str, LastRun]:
+def last_runs(store: Store, suite: str) -> dict[str, LastRun[Raw]]:
     """By the case's id."""
-    found = store.read_compressed(_key(suite), dict[str, LastRun]) or {}
+    found = store.read_compressed(_key(suite), dict[str, LastRun[Raw]]) or {}
     oldest = time.time() - LIFETIME
     return {name: last for name, last in found.items() if last.created > oldest}
 
@@ -43,7 +43,7 @@ def failed_cases(store: Store, suites: Iterable[str], command: Command) -> dict[
 def remember(store: Store, suite: SuiteResult, command: Command, is_partial: bool) -> None:
     """Replaces the results of the cases that ran, and keeps those of the others."""
     is_whole = suite.status != "error" and not is_partial
-    known = {} if is_whole and command == "run" else last_runs(store, suite.name)
+    known: dict[str, LastRun[Any]] = {} if is_whole and command == "run" else last_runs(store, suite.name)
     if not (known or suite.cases):
         return
     for last in known.values():
@@ -54,9 +54,7 @@ def remember(store: Store, suite: SuiteResult, command: Command, is_partial: boo
     now = time.time()
     for case in sorted(suite.cases, key=lambda case: case.old_form):  # an old form is there for its failure
         fails = case.head.passed * 2 < case.head.samples
-        known[case.id] = LastRun(
-            command, now, is_at_fault(suite, case), fails, Raw(msgspec.json.encode(case))
-        )
+        known[case.id] = LastRun(command, now, is_at_fault(suite, case), fails, case)
     store.put_compressed(_key(suite.name), known)
 
 

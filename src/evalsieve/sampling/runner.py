@@ -58,18 +58,20 @@ class Runner:
 
     async def collect(self, stage: str, wanted: Sequence[Wanted]) -> list[list[Sample]]:
         """Each request's graded samples, from the store where it has them. A stopped group's may be missing."""
-        found: list[dict[int, Sample]] = [{} for _ in wanted]
+        found: list[list[Sample | None]] = [[None] * len(each.numbers) for each in wanted]
 
         async def take(job: tuple[int, int]) -> None:
-            index, number = job
-            request, _, group = wanted[index]
-            answering = self.sampler.answer(request, number)
+            index, at = job
+            request, numbers, group = wanted[index]
+            answering = self.sampler.answer(request, numbers[at])
             answer = await (attempt(answering) if group else answering)
-            found[index][number] = await self.grade(request.variant.suite, request.case, answer)
+            found[index][at] = await self.grade(request.variant.suite, request.case, answer)
 
-        jobs = ((group, (i, n)) for i, (_, numbers, group) in enumerate(wanted) for n in numbers)
+        jobs = (
+            (group, (i, at)) for i, (_, numbers, group) in enumerate(wanted) for at in range(len(numbers))
+        )
         await self.run_jobs(stage, jobs, sum(len(each.numbers) for each in wanted), take)
-        collected = [[samples[number] for number in sorted(samples)] for samples in found]
+        collected = [list(filter(None, samples)) for samples in found]
         for each, samples in zip(wanted, collected, strict=True):
             score_together(each.request.case, samples)
             without_preferences(each.request.case, samples)

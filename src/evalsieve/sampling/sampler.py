@@ -37,7 +37,7 @@ class Sampler:
         """With `fresh`, stored answers are not used, and a request's first new answer replaces them."""
         self.store, self.budget, self.fresh = store, budget, fresh
         self.log, self._is_held_out = log, is_held_out
-        self._earlier: dict[bytes, list[Answer]] = {}
+        self._earlier: dict[bytes, Sequence[Answer]] = {}
         self._added: dict[bytes, int] = {}
         self._drawn: Once[Answer] = Once()
         self._prepared: Once[None] = Once()
@@ -45,10 +45,10 @@ class Sampler:
         self._called: set[Target] = set()
         self._rejections = Rejections()
 
-    def stored(self, request: Request) -> list[Answer]:
+    def stored(self, request: Request) -> Sequence[Answer]:
         """The answers that earlier runs stored."""
         if (answers := self._earlier.get(request.key)) is None:
-            answers = self._earlier[request.key] = self.store.read("answers", request.key, Answer)
+            answers = self._earlier[request.key] = tuple(self.store.read("answers", request.key, Answer))
         return answers
 
     def earlier(self, request: Request) -> list[Answer]:
