@@ -261,7 +261,7 @@ def test_what_a_check_gets(app):
     async def call(name, output="a", fields=None):
         async with app.open() as (runner, suite):
             arguments = {"output": output, "expected": 2, "tool_calls": [], "fields": fields}
-            return await runner.call(suite, f"checks.mjs:{name}", arguments)
+            return (await runner.call(suite, f"checks.mjs:{name}", arguments)).value
 
     fields = {"kept": {"a": 1}, "lost": {"b": "it is too large"}}
     assert asyncio.run(call("named")) == ["a", 2, []]

@@ -137,8 +137,8 @@ def test_checks_get_only_what_they_declare(app):
     async def call():
         async with app.open() as (runner, suite):
             arguments = {"output": "a", "vars": 1, "expected": 2}
-            assert await runner.call(suite, "checks:some", arguments) == [True, "a", 1]
-            assert await runner.call(suite, "checks:every", arguments) == {"vars": 1, "expected": 2}
+            assert (await runner.call(suite, "checks:some", arguments)).value == [True, "a", 1]
+            assert (await runner.call(suite, "checks:every", arguments)).value == {"vars": 1, "expected": 2}
             with pytest.raises(CaseError, match="ZeroDivisionError"):
                 await runner.call(suite, "checks:broken", arguments)
 

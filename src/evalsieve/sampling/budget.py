@@ -1,7 +1,8 @@
 """Every paid call goes through here: it is limited, counted, and held within the user's caps."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from contextlib import asynccontextmanager
 from contextvars import ContextVar
 from typing import Literal, TypeVar
 
@@ -33,6 +34,10 @@ class Budget:
         self._most_calls = 1  # that one sample has taken
         self._call_ended = asyncio.Event()
         self._purpose: ContextVar[Purpose] = ContextVar("purpose", default="target")  # of this task's call
+
+    @property
+    def is_capped(self) -> bool:
+        return self._max_spend is not None
 
     def calls(self) -> Calls:
         return Calls(sum(self._made.values()), self._reused, self._made["judge"], self._unrecorded or UNSET)
@@ -122,6 +127,26 @@ class Budget:
         self._highest_cost = highest
         if answers and self._max_spend is not None:
             self._refuse_past(self._max_spend, 0.0, "Raise it: `setup` makes model calls too.")
+
+    @asynccontextmanager
+    async def for_check(self, is_paid: bool) -> AsyncIterator[None]:
+        """Surrounds a call of a check's function. One that is known to call a model waits for money first."""
+        if is_paid and self._max_spend is not None:
+            await self._wait_for_money(self._max_spend)
+        self._in_flight += is_paid
+        purpose = self._purpose.set("judge")
+        try:
+            yield
+        finally:
+            self._purpose.reset(purpose)
+            self._in_flight -= is_paid
+            self._call_ended.set()
+
+    def charge_check(self, recorded: Sequence[Answer]) -> None:
+        """Counts the model calls that a check's function made, inside `for_check`."""
+        for answer in recorded:
+            self._made["judge"] += answer.calls
+            self.charge(answer)
 
     def _refuse_past(self, cap: float, next_cost: float, advice: str) -> None:
         if self._unpriced:

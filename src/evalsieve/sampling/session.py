@@ -22,6 +22,7 @@ from evalsieve.providers.clients import Clients
 from evalsieve.redaction import Redactor
 from evalsieve.result.model import Result, RunVerdict
 from evalsieve.sampling.budget import Budget
+from evalsieve.sampling.check_calls import CheckCalls
 from evalsieve.sampling.concurrency import START, Concurrency
 from evalsieve.sampling.keys import Keys
 from evalsieve.sampling.request_log import RequestLog
@@ -78,6 +79,7 @@ class Session:
         self.targets = TargetFactory(
             head, self.clients, environ, self.redact, workers, base is not None, self.budget.charge_setup
         )
+        self._check_calls = CheckCalls(self.targets, self.budget)
         self.runner = Runner(self.sampler, self._grader, options.progress)
         self.planning = PlanContext(
             self.targets, self.sampler.stored, self._trace, self.note, options.tier == "fast"
@@ -140,7 +142,7 @@ class Session:
         )
 
     def _grader(self, suite: Suite) -> Grader:
-        call = partial(self.targets.call, suite)
+        call = partial(self._check_calls.call, suite)
         return Grader(self.clients, self.verdicts, call, self.redact, has_fields=not suite.config.prompt)
 
 

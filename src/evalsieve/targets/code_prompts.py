@@ -49,7 +49,7 @@ class CodePrompts:
         if suite.project not in self._runners:
             self._runners[suite.project] = self._new_runner(suite.project)
         try:
-            result = self._wait(self._runners[suite.project].call(suite, reference, arguments, *method))
+            result = self._wait(self._runners[suite.project].call(suite, reference, arguments, *method)).value
         except CaseError as error:
             raise InputError(str(error)) from None
         self._refuse_secrets(suite, result, arguments)

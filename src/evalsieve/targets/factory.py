@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from evalsieve.targets.code.runner import CodeRunner
     from evalsieve.targets.code.support import SupportFunction
     from evalsieve.targets.code.target import CodeTarget
+    from evalsieve.targets.code.worker import CallResult
     from evalsieve.targets.code_prompts import CodePrompts
 
 
@@ -171,9 +172,9 @@ class TargetFactory:
         found = self.analysis(project).function_dependencies(reference)
         return [project.revision.digest(path) for path in sorted(found.files)], found.unknown is None
 
-    async def call(self, suite: Suite, reference: str, arguments: dict[str, Any]) -> object:
-        """Calls the user's `module:function` in the suite's revision."""
-        return await self._runner(suite.project).call(suite, reference, arguments)
+    async def call(self, suite: Suite, reference: str, arguments: dict[str, Any]) -> "CallResult":
+        """Calls a check's `module:function` in the suite's revision, with its model calls recorded."""
+        return await self._runner(suite.project).call(suite, reference, arguments, record=True)
 
     async def rehearse(
         self, suite: Suite, code: "CodeTarget", cases: Sequence[Case], watch_variables: bool

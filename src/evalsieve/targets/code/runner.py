@@ -28,6 +28,7 @@ from evalsieve.targets.code.service import ServiceTarget
 from evalsieve.targets.code.support import SupportFunction
 from evalsieve.targets.code.target import CodeTarget
 from evalsieve.targets.code.trace import Trace
+from evalsieve.targets.code.worker import CallResult
 from evalsieve.targets.code.workers import Workers
 from evalsieve.targets.code.workspace import Workspace
 from evalsieve.targets.recording.recorder import Recorder
@@ -103,7 +104,8 @@ class CodeRunner:
         arguments: dict[str, Any],
         method: str = "call",
         environ: Mapping[str, str] | None = None,
-    ) -> object:
+        record: bool = False,
+    ) -> CallResult:
         """Calls the user's function `reference`, such as a check, and returns its result.
 
         The first argument goes by position, and the others by name if the function declares them.
@@ -114,8 +116,8 @@ class CodeRunner:
         launcher.trace.environ |= environ or {}
         files = arguments.get("files", ())  # the worker passes their paths
         arguments = self._redact.restore_in({name: v for name, v in arguments.items() if name != "files"})
-        async with self._workers.lend(launcher, reference, record=False) as worker:
-            return (await worker.run(method, arguments, suite.config.timeout, files)).value
+        async with self._workers.lend(launcher, reference, record) as worker:
+            return await worker.run(method, arguments, suite.config.timeout, files)
 
     async def close(self) -> None:
         await self._workers.close()

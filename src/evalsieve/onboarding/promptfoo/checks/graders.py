@@ -30,7 +30,9 @@ class Graders:
         written, at = self._named("judge", assertion, place, test)
         if not written or not programs.is_program((provider := self._provider(written, at))["id"]):
             return None
-        self._findings.note(at, "this judge is code, so its calls are neither stored, counted nor capped.")
+        self._findings.note(
+            at, "this judge is code, so its verdicts are not stored: every run pays for them."
+        )
         return programs.function("judge", provider, self._models)
 
     def choose(self, role: str, assertion: dict[str, Any], place: Place, test: Test) -> dict[str, str]:
