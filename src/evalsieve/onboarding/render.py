@@ -24,7 +24,7 @@ def render(name: str, /, **variables: Any) -> str:
         keep_trailing_newline=True,
         undefined=StrictUndefined,
     )
-    templates.filters |= {"yaml": _yaml, "shell": shlex.quote, "expression": _expression}
+    templates.filters |= {"yaml": _yaml, "json": json.dumps, "shell": shlex.quote, "expression": _expression}
     return templates.get_template(f"{name}.j2").render(variables)
 
 

@@ -1,6 +1,8 @@
 """Runs all of the doctor's checks."""
 
+import shutil
 from collections.abc import Iterator, Mapping
+from pathlib import Path
 
 from evalsieve.forges.event import ForgeName, forge_name
 from evalsieve.onboarding.codeowners import CodeOwners, gate_files
@@ -28,7 +30,7 @@ async def examine(
     job_names = [name for job in jobs for name in job.check_names]
     needs = JobNeeds(project)
     return {
-        "Config": list(_config(project, needs)),
+        "Config": [*_config(project, needs), *_runtimes(needs, environ)],
         "Models": await check_models(project, environ),
         "CI": [*unreadable, *check_workflows(project, needs, forge, jobs)],
         "Review": [
@@ -54,6 +56,30 @@ def _config(project: Project, needs: JobNeeds) -> Iterator[Finding]:
         if all(STARTER_TAG in case.tags for case in suite.cases):
             text = f"Suite `{suite.name}` has only starter cases, which catch almost nothing"
             yield Finding("warning", text, f"Write real ones in {suite.case_files[0]}.")
+
+
+def _runtimes(needs: JobNeeds, environ: Mapping[str, str]) -> Iterator[Finding]:
+    """Python needs no check, since evalsieve's own serves when there is no other."""
+    for suite in dict.fromkeys(code.suite for code in needs.code if code.runtime == "node"):
+        config, project = suite.config, suite.project
+        program = (
+            str(config.interpreter) if Path(config.interpreter or "").name.startswith("node") else "node"
+        )
+        file = (
+            str(project.revision.root / project.folder / Path(program).expanduser())
+            if "/" in program
+            else program
+        )
+        may_be_installed_by_setup = config.setup and "/" in program
+        if not (
+            may_be_installed_by_setup
+            or shutil.which(file, path=str(config.env.get("PATH") or environ.get("PATH", "")))
+        ):
+            text = f"Suite `{suite.name}` runs JavaScript, and there is no `{program}` on this machine"
+            yield Finding(
+                "problem", text, "Install Node 20.6 or later, or give the suite `interpreter: path/to/node`."
+            )
+            return
 
 
 def _owners(project: Project, forge: ForgeName, workflows: list[str]) -> Finding:

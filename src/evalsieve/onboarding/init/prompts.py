@@ -28,7 +28,7 @@ from evalsieve.providers.config import Model
 
 _CHATS = (".json", ".yaml", ".yml")
 _TEXTS = (".md", ".txt", ".j2", ".jinja", ".jinja2", ".tmpl", ".prompt", ".prompty")
-_PROMPT = re.compile(r"prompt|(^|/)system[^/]*$", re.IGNORECASE)
+_PROMPT = re.compile(r"prompt(?!foo)|(^|/)system[^/]*$", re.IGNORECASE)
 _NOT_A_PROMPT = re.compile(
     r"(^|/)(\.|readme|licen[cs]e|changelog|requirements|(docs?|tests?|node_modules|vendor|site-packages)/)",
     re.IGNORECASE,

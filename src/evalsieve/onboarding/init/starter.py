@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from evalsieve.onboarding.init.code.sources import Sources
 from evalsieve.onboarding.init.models import ModelChooser, ModelOptions
 from evalsieve.onboarding.init.prompts import FoundPrompt, find_prompts
-from evalsieve.onboarding.init.targets import FoundTarget, draft_project, find_targets
+from evalsieve.onboarding.init.targets import FoundTarget, TargetFinder, draft_project
 from evalsieve.onboarding.needs.job import JobNeeds
 from evalsieve.onboarding.needs.manifests import read_manifest, value_at
 from evalsieve.onboarding.render import render
@@ -38,8 +38,9 @@ def starter_files(
     revision: Revision, config: str, options: ModelOptions, environ: Mapping[str, str]
 ) -> tuple[dict[str, str], list[str]]:
     """Returns each file's text by its path, and notes for the user."""
-    folder, files = posixpath.dirname(config), {}
-    found, notes = _find(revision, config)
+    folder = posixpath.dirname(config)
+    evals, suites = _cases_folder(revision, folder), {}
+    found, files, notes = _find(revision, config, evals)
     if not found:
         files[join(folder, _FIRST_PROMPT)] = (
             "You are a helpful assistant. Answer in at most three sentences.\n"
@@ -53,7 +54,6 @@ def starter_files(
         notes.append(
             f"{len(left_out)} more prompts, from {left_out[0].path} on, got no suite. Add any you need."
         )
-    evals, suites = _cases_folder(revision, folder), {}
     for each in found[:_MAX_SUITES]:
         stem = name = _suite_name(each.path)
         number = 1
@@ -65,7 +65,14 @@ def starter_files(
     chooser = ModelChooser(options, find_stack(revision, folder), environ)
     prompts = {name: each for name, each in suites.items() if isinstance(each, FoundPrompt)}
     models, model_of = _named({name: chooser.choose(prompt.file) for name, prompt in prompts.items()})
-    draft = draft_project(revision, config, {name: (each.kind, each.path) for name, each in suites.items()})
+    draft = draft_project(
+        revision,
+        config,
+        {
+            name: (each.kind, each.application if isinstance(each, FoundTarget) else each.path)
+            for name, each in suites.items()
+        },
+    )
     setups = JobNeeds(draft).missing_setups
     files[config] = render(
         "evalsieve.yaml", models=models, model_of=model_of, suites=suites, setups=setups, evals=evals
@@ -77,21 +84,28 @@ def starter_files(
     return files, notes
 
 
-def _find(revision: Revision, config: str) -> tuple[list[FoundTarget | FoundPrompt], list[str]]:
-    """Returns the targets and then the prompts that none of them sends, and notes for the user."""
+def _find(
+    revision: Revision, config: str, evals: str
+) -> tuple[list[FoundTarget | FoundPrompt], dict[str, str], list[str]]:
+    """Returns the targets and then the prompts that none of them sends, their adapters, and notes for the user."""
     folder = posixpath.dirname(config)
     sources = Sources(revision, folder)
-    targets, notes = find_targets(revision, config, sources)
+    finder = TargetFinder(revision, config, sources, evals)
+    targets, notes = finder.targets, finder.notes
     prompts, refused = find_prompts(revision, folder, sources)
     covered = {place for target in targets for place in target.covers}
     paths = [path for path in refused if path not in covered and re.sub(r":\d+$", ":", path) not in covered]
     notes += [f"{path} got no suite. {refused[path]}" for path in paths[:_MAX_REFUSALS]]
     if others := paths[_MAX_REFUSALS : _MAX_REFUSALS + _MAX_SUITES]:
         notes.append(f"Nor did {', '.join(others)}.")
-    return [
-        *targets,
-        *(each for each in prompts if re.sub(r"(:\w+)\..*", r"\1", each.path) not in covered),
-    ], notes
+    return (
+        [
+            *targets,
+            *(each for each in prompts if re.sub(r"(:\w+)\..*", r"\1", each.path) not in covered),
+        ],
+        finder.files,
+        notes,
+    )
 
 
 def _cases_folder(revision: Revision, folder: str) -> str:
@@ -116,6 +130,7 @@ def _named(by_suite: dict[str, Model]) -> tuple[dict[str, Model], dict[str, str]
 
 def _suite_name(path: str) -> str:
     """Names a suite after its function, constant or file, or after a folder if those are just "prompt" or "system"."""
+    path = re.sub(r"_target\.\w+:run$", "", path)  # an adapter is named after what it calls
     *folders, file = re.sub(r"(?<=[a-z])(?=[A-Z])", "_", path).lower().split("/")
     for part in (file.partition(":")[2], file.partition(".")[0], *reversed(folders)):
         if words := [word for word in re.findall(r"[^\W_]+", part) if word not in _SAYS_NOTHING]:

@@ -36,6 +36,8 @@ def lacks_loader(code: Code) -> bool:
 
 def _needs_resolving(modules: ModuleFinder, specifier: str, user: str) -> bool:
     """Whether an import finds its file only by an alias, or with another extension."""
+    if re.fullmatch(r"next/\w+", specifier):  # the package has no `exports`
+        return True
     found = modules.resolve(specifier, user).files
     if specifier.startswith("."):
         return bool(found) and join(posixpath.dirname(user), specifier) not in found

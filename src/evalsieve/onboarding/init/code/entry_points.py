@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from evalsieve.impact.edges import breadth_first
 from evalsieve.impact.index import nearest
-from evalsieve.onboarding.init.code.outline import Definition, Outline
+from evalsieve.onboarding.init.code.outline import Definition, Handler, Outline
 
 _NOT_THE_APPLICATION = re.compile(r"(^|/)(examples?|scripts?|notebooks?|tools)(/|\.\w+$)")
 _MAX_DEPTH = 10
@@ -18,6 +18,8 @@ class EntryPoint(NamedTuple):
     name: str
     returns_text: bool  # or a mapping with `output`; only then can it be a target
     uses: set[tuple[str, str]]  # the path and name of each definition that it reaches
+    model_call: str  # the nearest, as `path:line`
+    handler: Handler | None
 
 
 def find_entry_points(outlines: Mapping[str, Outline]) -> list[EntryPoint]:
@@ -53,23 +55,36 @@ def find_entry_points(outlines: Mapping[str, Outline]) -> list[EntryPoint]:
     askable = (
         key
         for key, each in definitions.items()
-        if each.question and not _NOT_THE_APPLICATION.search(each.path)
+        if (each.question or each.handler) and not _NOT_THE_APPLICATION.search(each.path)
     )
     reached = {
         key: [definitions[used] for used in breadth_first([key], used_by).came_from] for key in askable
     }
-    reached = {key: used for key, used in reached.items() if any(each.calls_model for each in used)}
-    inner = {each for _, *used in reached.values() for each in used}
+    reached = {key: used for key, used in reached.items() if any(each.model_call for each in used)}
+    functions = _outermost([used for used in reached.values() if not used[0].handler])
+    functions = [used for used in functions if not _only_passes_on(used[0], used[1:])]
+    # A handler needs an adapter, so it counts only if it leads to no function that needs none.
+    targets = {used[0] for used in functions if returns_text(used[0])}
+    handlers = _outermost([used for used in reached.values() if used[0].handler and targets.isdisjoint(used)])
+    behind_handlers = {each for used in handlers for each in used}
+    functions = [used for used in functions if used[0] not in behind_handlers]
     return [
         EntryPoint(
-            first.path,
-            first.export or first.name,
-            returns_text(first),
-            {(e.path, e.export or e.name) for e in (first, *used)},
+            used[0].path,
+            used[0].export or used[0].name,
+            returns_text(used[0]),
+            {(each.path, each.export or each.name) for each in used},
+            next(f"{each.path}:{each.model_call}" for each in used if each.model_call),
+            used[0].handler,
         )
-        for first, *used in reached.values()
-        if first not in inner and not _only_passes_on(first, used)
+        for used in (*functions, *handlers)
     ]
+
+
+def _outermost(reached: list[list[Definition]]) -> list[list[Definition]]:
+    """Each list is a definition, followed by those that it uses. Returns those that no other uses."""
+    inner = {each for _, *used in reached for each in used}
+    return [used for used in reached if used[0] not in inner]
 
 
 def _only_passes_on(function: Definition, used: list[Definition]) -> bool:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from tree_sitter import Node
 
-from evalsieve.impact.languages.typescript.parse import children, descendants, text, unwrap
+from evalsieve.impact.languages.typescript.parse import children, descendants, line, text, unwrap
 from evalsieve.onboarding.init.code.javascript_module import (
     FUNCTIONS,
     Module,
@@ -45,7 +45,8 @@ def outline(module: Module) -> Outline:
             module.path,
             name,
             frozenset(module.imports.get(each, each) for each in names),
-            any(_calls_model(node, module.packages) for node in nodes),
+            next((line(node) for node in nodes if _calls_model(node, module.packages)), 0),
+            handler="route" if module.exports.get(name) == "POST" else None,
         )
         if value.type in FUNCTIONS and (returns := tuple(_returns(value))):
             found = found._replace(

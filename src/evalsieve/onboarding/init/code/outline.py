@@ -1,14 +1,19 @@
 """What the search for entry points needs to know about a source file, in either language."""
 
 import re
-from typing import NamedTuple
+from typing import Literal, NamedTuple
+
+# What takes a question in a form of its own: an exported `POST`, a FastAPI route, or a LangGraph graph of messages.
+Handler = Literal["route", "fastapi", "graph"]
 
 _MODEL_CALL = re.compile(
     r"(^|\.)((completions|responses|messages)\.(create|parse|stream)|(generate|stream)(Text|Object)"
     r"|generate_?[cC]ontent\w*|converse(_stream)?|invoke_model|litellm\.a?completion|ollama\.(chat|generate)"
-    r"|Runner\.run\w*|chat\.(complete|stream))$"
+    r"|Runner\.run\w*|chat\.(complete|stream)|ChatCompletion\.a?create|create_(react_|deep_)?agent)$"
 )
-_FRAMEWORK_CALL = re.compile(r"(^|\.)(a?invoke|a?stream|generate|run|run_sync|a?completion|a?query|a?chat)$")
+_FRAMEWORK_CALL = re.compile(
+    r"(^|\.)(a?invoke|a?stream|astream_events|streamEvents|generate|run|run_sync|a?completion|a?query|a?chat)$"
+)
 _FRAMEWORK = re.compile(
     r"lang(chain|graph)|pydantic_ai|litellm|llama_?index|@openai/agents|mastra|genkit|^ai$"
 )
@@ -49,12 +54,13 @@ class Definition(NamedTuple):
     path: str
     name: str
     mentions: frozenset[str]  # the names in it; an import is under its original name
-    calls_model: bool  # itself
+    model_call: int  # the line on which it calls a model itself, or 0
     question: str = ""  # its parameter, if it is a public function that takes one text and returns something
     returns: tuple[
         bool | str, ...
     ] = ()  # for each `return`: whether it is text, or the function that it calls
     export: str = ""  # the name by which other files know it, if that may differ
+    handler: Handler | None = None
 
 
 class Outline(NamedTuple):

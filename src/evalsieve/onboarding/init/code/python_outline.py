@@ -10,6 +10,7 @@ from evalsieve.onboarding.init.code.outline import (
     TEXT_ATTRIBUTES,
     TEXT_METHODS,
     Definition,
+    Handler,
     Outline,
     is_model_call,
     is_question,
@@ -20,6 +21,7 @@ from evalsieve.project.formats.python_source import assignments, parse_module
 Function = ast.FunctionDef | ast.AsyncFunctionDef
 
 _KEEPS_THE_CALL = re.compile(r"trace|observe|retry|backoff|cache|weave|instrument|span")  # of decorators
+_MAKES_AGENT = re.compile(r"create_(react_|deep_)?agent")
 _TEXT_TYPE = re.compile(r"str( \| None)?|Optional\[str\]|(Async)?(Iterator|Iterable|Generator)\[str\b.*")
 
 
@@ -41,11 +43,29 @@ def outline(data: bytes, path: str) -> Outline:
         nodes = list(ast.walk(top))
         names = {original.get(node.id, node.id) for node in nodes if isinstance(node, ast.Name)}
         names |= {node.attr for node in nodes if isinstance(node, ast.Attribute)} & on_modules
-        found = Definition(path, name, frozenset(names), any(_calls_model(node, packages) for node in nodes))
+        calls = (getattr(node, "lineno", 0) for node in nodes if _calls_model(node, packages))
+        found = Definition(path, name, frozenset(names), next(calls, 0), handler=_handler(top, packages))
         if isinstance(top, Function) and (returns := tuple(_returns(top))):
             found = found._replace(question=_question(top), returns=returns)
         definitions.append(found)
+    # A graph gets its nodes in statements of their own, so it may use anything in its file.
+    definitions = [
+        each._replace(mentions=frozenset({*tops, *original.values()})) if each.handler == "graph" else each
+        for each in definitions
+    ]
     return Outline(definitions, {*original.values(), *on_modules})
+
+
+def _handler(top: ast.AST, packages: set[str]) -> Handler | None:
+    if isinstance(top, Function):
+        is_route = any(_dotted(each).endswith((".post", ".get")) for each in top.decorator_list)
+        return "fastapi" if is_route and "fastapi" in packages else None
+    maker = _dotted(top.func) if isinstance(top, ast.Call) else ""
+    is_agent = _MAKES_AGENT.fullmatch(maker) and any(
+        name.startswith(("lang", "deepagents")) for name in packages
+    )
+    is_graph = maker.endswith(".compile") and maker != "re.compile" and "StateGraph" in packages
+    return "graph" if is_agent or is_graph else None
 
 
 def _dotted(node: ast.expr) -> str:

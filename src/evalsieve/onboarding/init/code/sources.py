@@ -22,8 +22,21 @@ class Sources:
         files = {path.removeprefix(f"{folder}/"): revision.read(path) or b"" for path in nearest}
         self.python = {path: data for path, data in files.items() if path.endswith(".py")}
         self.javascript = [Module(data, path) for path, data in files.items() if path not in self.python]
+        self._files = files
+        self._outlines = (
+            {path: python_outline.outline(data, path) for path, data in self.python.items()},
+            {module.path: javascript_outline.outline(module) for module in self.javascript},
+        )
+
+    def text(self, path: str) -> str:
+        return self._files[path].decode(errors="replace")
 
     def entry_points(self) -> list[EntryPoint]:
-        python = {path: python_outline.outline(data, path) for path, data in self.python.items()}
-        javascript = {module.path: javascript_outline.outline(module) for module in self.javascript}
-        return [*find_entry_points(python), *find_entry_points(javascript)]
+        return [entry for language in self._outlines for entry in find_entry_points(language)]
+
+    def model_calls(self) -> list[str]:
+        """Returns each as `path:line`."""
+        found = (
+            each for language in self._outlines for file in language.values() for each in file.definitions
+        )
+        return [f"{each.path}:{each.model_call}" for each in found if each.model_call]
