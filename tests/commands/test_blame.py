@@ -346,3 +346,47 @@ def test_a_judges_calls_are_counted_and_replayed(repo, server):
     assert (named(ran), ran.result["calls"]["made"]) == ([("prompt.md", 13, 13, ["c0"])], len(server.calls))
     server.calls.clear()
     assert (named(blame(repo)), server.calls) == (named(ran), [])
+
+
+def with_twin(repo, server, cases, twins):
+    """A second suite, whose prompt includes the first's."""
+    files = {"twins.json": twins, "a.md": 'Twin.\n{% include "prompt.md" %}'}
+    start(repo, server, cases, files, suites={"twin": {"prompt": "a.md", "cases": "twins.json"}})
+
+
+def calls_by_suite(ran):
+    return {each["suite"]: each["calls"] for each in ran.result["blame_searches"]}
+
+
+def test_a_line_that_was_named_for_one_suite_is_tried_first_on_the_next(repo, server):
+    with_twin(repo, server, CASES[:1], CASES[:1])
+    slip(repo)
+    repo.write({"a.md": 'The twin.\n{% include "prompt.md" %}'})  # so the suites' diffs differ
+    ran = repo.check()
+    assert named(ran) == [("prompt.md", 5, 5, ["refund"])] * 2
+    assert calls_by_suite(ran)["twin"] <= 10 < calls_by_suite(ran)["bot"]
+    assert ran.result["blame"][1]["restores"]["samples"] == 4  # it is confirmed there too
+
+
+def test_every_suite_gets_its_first_cause_before_any_gets_a_second(repo, server):
+    with_twin(repo, server, CASES, [case("tent", critical=True)])
+    repo.commit({"prompt.md": rules("mind", r7="Rule 7: say <tent>.")})
+    slip(repo, r3="Rule 3: say nothing.", r12="Rule 12: say less.", r7="Rule 7: hush.")
+    ran = blame(repo, "--max-calls", 34)
+    assert sorted(each["suite"] for each in ran.result["blame"]) == ["bot", "twin"]
+    assert named(ran)[1] == ("prompt.md", 13, 13, ["tent"])
+    server.calls.clear()
+    again = blame(repo, "--max-calls", 34)
+    assert (named(again), server.calls, calls_by_suite(again)) == (named(ran), [], {"bot": 0, "twin": 0})
+
+
+def test_a_suite_with_no_single_cause_leaves_calls_for_the_others(repo, server):
+    def script(call):
+        return "No." if call.user != "Say ship" and call.system.count("heed") > 6 else call.system
+
+    server.script = script
+    with_twin(repo, server, [CASES[0], CASES[0] | {"id": "again", "input": "Again"}], CASES[1:])
+    slip(repo, r12="Rule 12: say less.")
+    ran = blame(repo, "--max-calls", 36)
+    assert named(ran) == [("prompt.md", 23, 23, ["ship"])]
+    assert sum(calls_by_suite(ran).values()) <= 36

@@ -252,7 +252,7 @@ def test_a_project_without_git_can_be_saved_and_checked(repo, server):
 
 
 def test_shards_check_against_a_snapshot(repo, server):
-    release(repo, project(server, CASES, gate={"blame": False}))  # blame adds a chain, and shards have none
+    release(repo, project(server, CASES))
     repo.commit({"prompt.md": without("c4")})
     assert same_when_sharded(repo, 3, "check", "--against", "v1").code == 1
 

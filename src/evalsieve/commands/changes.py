@@ -10,13 +10,12 @@ from evalsieve.impact.environment import is_manifest
 from evalsieve.impact.languages.registry import is_code
 from evalsieve.impact.reach import every_chain
 from evalsieve.plan.baseline import Baseline
-from evalsieve.plan.blame.reaching_files import case_files, reaching_files
+from evalsieve.plan.blame.reaching_files import case_files, files_read, reaching_files
 from evalsieve.plan.file_diff import with_diff
 from evalsieve.plan.model import Compared, Skipped, SuitePlan
 from evalsieve.result.changes import FileChange
-from evalsieve.result.model import CaseResult, Consumer, Result
+from evalsieve.result.model import Consumer, Result
 from evalsieve.sampling.session import Session
-from evalsieve.targets.code.digests import path_in
 
 
 def with_changes(session: Session, baseline: Baseline, plans: Sequence[SuitePlan], result: Result) -> Result:
@@ -55,7 +54,7 @@ def _reaching(
         chains, possible = list(every_chain(base, head, name, changed)), set()
         if name not in holding_out:  # or these could be files that only held-out cases use
             cases = [case for suite in result.suites if suite.name == name for case in suite.cases]
-            chains = [plan.info.chain, *chains, *([path] for path in sorted(changed & _files_read(cases)))]
+            chains = [plan.info.chain, *chains, *([path] for path in sorted(changed & files_read(cases)))]
             if isinstance(plan, Compared):
                 possible = reaching_files(session.targets, plan, cases, baseline.changed)
         known = ((c[0], c) for c in chains if c and c[0] in changed and hidden.isdisjoint(c))
@@ -64,11 +63,6 @@ def _reaching(
     return sorted(
         found.values(), key=lambda change: (is_manifest(change.path), not any(change.chains.values()))
     )
-
-
-def _files_read(cases: Sequence[CaseResult]) -> set[str]:
-    samples = (sample for case in cases for side in (case.base, case.head) if side for sample in side.records)
-    return set(map(path_in, {name for sample in samples if sample.answer for name in sample.answer.reads}))
 
 
 def _with_diffs(session: Session, baseline: Baseline, changes: list[FileChange]) -> list[FileChange]:

@@ -33,9 +33,14 @@ def blast_radius(result: Result) -> BlastRadius:
     changed: dict[str, list[SuiteResult]] = {}
     for chain, suite in chains:
         changed.setdefault(chain[0], []).append(suite)
+    blamed = {culprit.suite for culprit in result.blame}
     return BlastRadius(
         changed,
-        [suite for suite in by_name.values() if not suite.chain and suite.reason],
+        [
+            suite
+            for suite in by_name.values()
+            if not suite.chain and suite.reason and suite.name not in blamed
+        ],
         [consumer.path for consumer in result.consumers if not consumer.suites],
         chains,
     )

@@ -2,7 +2,8 @@
 
 import math
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -17,90 +18,108 @@ from evalsieve.plan.model import Compared, SuitePlan
 from evalsieve.result.blame import BlameOutcome, BlameSearch, Culprit
 from evalsieve.result.model import Result, SuiteResult
 from evalsieve.sampling.blame_run import BlameRun
+from evalsieve.sampling.blame_turns import take_turns
 from evalsieve.sampling.session import Session
 from evalsieve.stats.blame.model import LEAST_CALLS, SAMPLES_FOR_OTHER_CASES
 
 _LEAST_SECONDS = 600  # inside `check`, where each variant may need a slow `setup`
 
 
+class _Broken(Struct):
+    plan: Compared
+    cases: list[BrokenCase]
+
+
 class _Found(Struct):
-    search: BlameSearch
+    searches: dict[str, BlameSearch] = {}  # by suite
     culprits: list[Culprit] = []
-    chain: list[str] = []  # from the first culprit's file to the suite's target
 
 
 async def with_blame(
     session: Session, baseline: Baseline, plans: Sequence[SuitePlan], result: Result, max_calls: int | None
 ) -> Result:
     """Returns the result with what the searches found and spent. Without `max_calls`, the limits are `check`'s."""
-    searches = _Searches(session, baseline, result, max_calls)
-    blocked = [
-        (plan, suite) for plan, suite in zip(plans, result.suites, strict=True) if suite.status == "fail"
-    ]
-    found = [await searches.of_suite(plan, suite) for plan, suite in blocked]
-    chains = {each.search.suite: each.chain for each in found}
+    blocked = {
+        suite.name: (plan, suite)
+        for plan, suite in zip(plans, result.suites, strict=True)
+        if suite.status == "fail"
+    }
+    found = await _Blame(session, baseline, result, max_calls).search(blocked)
     totals = session.result(result.verdict)
     return replace(
         result,
-        suites=[_reached_by(suite, chains.get(suite.name, [])) for suite in result.suites],
         calls=totals.calls,
         spend=totals.spend,
         seconds=totals.seconds,
-        blame=[culprit for each in found for culprit in each.culprits],
-        blame_searches=[each.search for each in found],
+        blame=found.culprits,
+        blame_searches=[found.searches[name] for name in blocked],
     )
 
 
-class _Searches:
+class _Blame:
     def __init__(self, session: Session, baseline: Baseline, result: Result, max_calls: int | None) -> None:
         self._session, self._baseline, self._max_calls = session, baseline, max_calls
         self._deadline = math.inf if max_calls else time.monotonic() + max(_LEAST_SECONDS, result.seconds)
-        session.budget.allow_calls(max_calls or max(LEAST_CALLS, result.calls.made))
+        self._call_limit = max_calls or max(LEAST_CALLS, result.calls.made)
+        self._found = _Found()
 
-    async def of_suite(self, plan: SuitePlan, suite: SuiteResult) -> _Found:
-        before = self._session.budget.calls().made
-        try:
-            found = await self._stored_or_new(_searchable(plan, suite), suite)
-        except Exception as error:  # whatever goes wrong here costs only the blame
-            outcome: BlameOutcome = "skipped" if isinstance(error, InputError) else "unfinished"
-            found = _Found(BlameSearch(suite=suite.name, outcome=outcome, reason=self._describe(error)))
-        return replace(found, search=replace(found.search, calls=self._session.budget.calls().made - before))
+    async def search(self, blocked: dict[str, tuple[SuitePlan, SuiteResult]]) -> _Found:
+        suites: dict[str, _Broken] = {}
+        for name, (plan, suite) in blocked.items():
+            with self._reporting_errors(name):
+                suites[name] = _broken(plan, suite)
+        with self._reporting_errors(*suites):
+            found = await self._stored_or_new(suites)
+            self._found = _Found(self._found.searches | found.searches, found.culprits)
+        return self._found
 
-    async def _stored_or_new(self, plan: Compared, suite: SuiteResult) -> _Found:
+    async def _stored_or_new(self, suites: dict[str, _Broken]) -> _Found:
         """The outcome is stored beside the samples, or a rerun would go on past the limits, and redraw crashes."""
-        session, store = self._session, self._session.sampler.store
-        if not (cases := broken_cases(plan, suite)):
-            raise InputError("No case does worse than on base.")
-        key = self._key(plan, cases)
-        for found in [] if session.options.fresh else store.read("memos", key, _Found):
-            return found
-        variants = SuiteVariants(session.planning, plan, cases, self._baseline)
-        for_other_cases = self._max_calls // 5 if self._max_calls else SAMPLES_FOR_OTHER_CASES
-        run, stopped, is_final = BlameRun(session, suite.name, variants, for_other_cases), None, True
-        try:
-            await run.search(self._deadline)
-        except EvalsieveError as error:
-            stopped, is_final = self._describe(error), isinstance(error, SearchLimit)
-        found = _Found(run.summary(stopped), list(run.culprits()))
-        if found.culprits:
-            walk, path = (
-                session.targets.analysis(plan.head.suite.project).target_walk(plan.head.suite),
-                found.culprits[0].path,
-            )
-            found.chain = walk.chain(path) if path in walk.came_from else [path, *list(walk.came_from)[:1]]
-        await variants.release(keep=0)
-        if is_final and (found.culprits or not run.met_errors):
-            store.put("memos", key, found)
-        return found
+        store, key = self._session.sampler.store, self._key(suites)
+        for found in [] if self._session.options.fresh else store.read("memos", key, _Found):
+            return replace(found, searches={name: replace(s, calls=0) for name, s in found.searches.items()})
+        runs = self._runs(suites)
+        self._session.budget.allow_calls(self._call_limit)
+        await take_turns(sorted(runs, key=lambda run: run.clarity, reverse=True), self._call_limit)
+        for run in runs:
+            with self._reporting_errors(run.suite):
+                self._found.culprits += run.culprits()
+                self._found.searches[run.suite] = run.summary(run.error and self._describe(run.error))
+        own = _Found({name: self._found.searches[name] for name in suites}, self._found.culprits)
+        if runs and all(run.is_final for run in runs):
+            store.put("memos", key, own)
+        return own
 
-    def _key(self, plan: Compared, cases: Sequence[BrokenCase]) -> bytes:
-        sides = [variant.suite.project.revision for variant in (plan.base, plan.head)]
-        files = [
-            (ascii(path), [side.digest(path) for side in sides]) for path in sorted(self._baseline.changed)
-        ]
-        seen = [(c.result.id, c.version.requests.head.key, c.measure, c.base, c.head) for c in cases]
-        settings = (__version__, self._max_calls, self._session.options.tier)
-        return digest("blame", settings, plan.info.name, plan.info.base_commit, files, seen)
+    def _runs(self, suites: dict[str, _Broken]) -> list[BlameRun]:
+        for_other_cases = self._max_calls // 5 if self._max_calls else SAMPLES_FOR_OTHER_CASES
+        runs = []
+        for name, suite in suites.items():
+            with self._reporting_errors(name):
+                variants = SuiteVariants(self._session.planning, suite.plan, suite.cases, self._baseline)
+                runs.append(BlameRun(self._session, name, variants, for_other_cases, self._deadline))
+        return runs
+
+    def _key(self, suites: dict[str, _Broken]) -> bytes:
+        changed, seen = sorted(self._baseline.changed), []
+        for name, suite in suites.items():
+            sides = [variant.suite.project.revision for variant in (suite.plan.base, suite.plan.head)]
+            files = [(ascii(path), [side.digest(path) for side in sides]) for path in changed]
+            cases = [
+                (c.result.id, c.version.requests.head.key, c.measure, c.base, c.head) for c in suite.cases
+            ]
+            seen.append((name, suite.plan.info.base_commit, files, cases))
+        return digest("blame", __version__, self._max_calls, self._session.options.tier, seen)
+
+    @contextmanager
+    def _reporting_errors(self, *suites: str) -> Iterator[None]:
+        """Whatever goes wrong costs only the blame of these suites."""
+        try:
+            yield
+        except Exception as error:
+            outcome: BlameOutcome = "skipped" if isinstance(error, InputError) else "unfinished"
+            for name in suites:
+                failed = BlameSearch(suite=name, outcome=outcome, reason=self._describe(error))
+                self._found.searches.setdefault(name, failed)
 
     def _describe(self, error: Exception) -> str:
         if isinstance(error, SearchLimit):
@@ -110,15 +129,12 @@ class _Searches:
         return self._session.redact.error(text)
 
 
-def _reached_by(suite: SuiteResult, chain: list[str]) -> SuiteResult:
-    """A suite's own chain starts at one changed file, which should be the guilty one."""
-    return replace(suite, chain=chain, reason=None) if chain and chain[:1] != suite.chain[:1] else suite
-
-
-def _searchable(plan: SuitePlan, suite: SuiteResult) -> Compared:
-    """Raises InputError, with the reason, if there is nothing between base and head that could run."""
+def _broken(plan: SuitePlan, suite: SuiteResult) -> _Broken:
+    """Raises InputError, with the reason, if there is nothing between base and head to search."""
     if not isinstance(plan, Compared) or suite.not_compared or plan.saved_stands_in:
         raise InputError("Its base cannot run, so no part of the change can be undone.")
     if plan.base.suite.config.http or plan.head.suite.config.http or plan.head.suite.config.base_env:
         raise InputError("Its target is a service, which cannot run with part of the change undone.")
-    return plan
+    if not (cases := broken_cases(plan, suite)):
+        raise InputError("No case does worse than on base.")
+    return _Broken(plan, cases)

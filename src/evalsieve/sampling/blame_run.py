@@ -2,8 +2,7 @@
 
 import time
 from collections import Counter, defaultdict
-from collections.abc import Iterator
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
 
 from evalsieve.errors import EvalsieveError, InputError, OutOfBudget, SearchLimit, Ungradable, Unusable
 from evalsieve.plan.blame.culprits import culprit, places
@@ -12,7 +11,7 @@ from evalsieve.result.blame import BlameOutcome, BlameSearch, Culprit, Recovery
 from evalsieve.sampling.preferences import held_against
 from evalsieve.sampling.runner import JobGroup, attempt
 from evalsieve.sampling.session import Session
-from evalsieve.stats.blame.model import HEAD, Draw, Edits, Part
+from evalsieve.stats.blame.model import HEAD, Draw, Edits, Explanation, Part
 from evalsieve.stats.blame.search import Search
 
 _MOST_SUSPECTS = 0.5  # of the diff's edits; with more, nothing was narrowed
@@ -22,28 +21,71 @@ _UNCONFIRMED = "Fresh samples confirmed no cause."
 
 
 class BlameRun:
-    def __init__(self, session: Session, suite: str, variants: SuiteVariants, for_other_cases: int) -> None:
-        """Raises InputError if no part of the diff reaches the cases."""
-        self._session, self._suite, self._variants, self._cases = session, suite, variants, variants.cases
+    def __init__(
+        self, session: Session, suite: str, variants: SuiteVariants, for_other_cases: int, deadline: float
+    ) -> None:
+        """Raises InputError if no part of the diff reaches the cases. No round starts after the `deadline`."""
+        self._session, self.suite, self._variants, self._cases = session, suite, variants, variants.cases
         if not (hunks := variants.parts()):
             raise InputError("No edit to a prompt, a model or code reaches the cases that got worse.")
         self._hunks, self._diff = len(hunks), Part.of("group", hunks)
         # Where only one line changed, the block itself confirms that it harms the cases.
         symptoms = [case.symptom(self._diff.kind == "line") for case in self._cases]
         self._search = Search(self._diff, symptoms, variants, for_other_cases)
-        self.met_errors = False  # which may be gone next time, unlike a crash
+        self._steps, self._deadline = self._search.steps(), deadline
+        self._draws: list[Draw] = []  # the next round
+        self.is_over = False
+        self.error: Exception | None = None  # that ended it
+        self.calls_used = 0  # stored ones too, so that a rerun takes the same turns
+        self._calls_made = 0
+        self._met_errors = False  # which may be gone next time, unlike a crash
         self._asked: Counter[bytes] = Counter()  # a rerun asks in the same order, so these number the samples
         self._confirming: dict[tuple[int, Edits], list[float]] = defaultdict(list)
 
-    async def search(self, deadline: float) -> None:
-        """What it has found stands even if this raises. No round starts after the `deadline`."""
-        steps = self._search.steps()
-        with suppress(StopIteration):
-            draws = next(steps)
-            while True:
-                if time.monotonic() > deadline:
-                    raise SearchLimit("It reached its time limit.")
-                draws = steps.send(await self._round(draws))
+    @property
+    def clarity(self) -> tuple[bool, float]:
+        return self._cases[0].clarity
+
+    @property
+    def has_cause(self) -> bool:
+        return bool(self._search.causes)
+
+    @property
+    def is_confirming(self) -> bool:
+        return any(draw.confirms for draw in self._draws)
+
+    @property
+    def is_final(self) -> bool:
+        """Whether a rerun could only get further by going past the limits."""
+        ended_well = self.error is None or isinstance(self.error, SearchLimit)
+        return ended_well and (bool(self._search.findings) or not self._met_errors)
+
+    def try_first(self, others: Sequence["BlameRun"]) -> None:
+        """Starts with the causes that were confirmed in other suites, where they are in this suite's diff too."""
+        for other in others:
+            for cause in other._search.causes:
+                edits = [self._variants.diff.same_edits(other._variants.diff, p.edits) for p in cause.parts]
+                parts = tuple(filter(None, map(self._diff.find, edits)))
+                if len(parts) == len(cause.parts):
+                    self._search.try_first(Explanation(cause.kind, parts))
+
+    async def step(self) -> None:
+        """Draws one round. An error ends the search, and what it has found stands."""
+        before = self._session.budget.calls()
+        try:
+            self._draws = (
+                self._steps.send(await self._round(self._draws)) if self._draws else next(self._steps)
+            )
+        except StopIteration:
+            self.is_over = True
+        except Exception as error:
+            self.is_over, self.error = True, error
+        after = self._session.budget.calls()
+        self._calls_made += after.made - before.made
+        self.calls_used += after.made - before.made + after.reused - before.reused
+
+    async def release(self) -> None:
+        await self._variants.release(keep=0)
 
     def culprits(self) -> Iterator[Culprit]:
         for finding in self._search.findings:
@@ -53,7 +95,7 @@ class BlameRun:
                     self._variants.diff,
                     part,
                     redact,
-                    suite=self._suite,
+                    suite=self.suite,
                     cases=self._ids(finding.symptoms),
                     company=explanation.kind,
                     restores=self._recovery(finding.symptoms[0], *comparison),
@@ -72,15 +114,18 @@ class BlameRun:
             stopped = _CANNOT_RUN if unsolved.failed else _UNCONFIRMED
         unnamed: BlameOutcome = "narrowed" if suspects else "spread" if is_spread else "unfinished"
         return BlameSearch(
-            suite=self._suite,
+            suite=self.suite,
             outcome="named" if search.findings else unnamed,
             reason=stopped or (None if search.searched else _UNCONFIRMED),
             suspects=list(dict.fromkeys(place for part in suspects for place in places(diff, part))),
             parts=self._hunks,
             cases=self._ids(search.searched),
+            calls=self._calls_made,
         )
 
     async def _round(self, draws: list[Draw]) -> list[bool | None]:
+        if time.monotonic() > self._deadline:
+            raise SearchLimit("It reached its time limit.")
         values: dict[Draw, float | None] = {}
 
         async def take(draw: Draw) -> None:
@@ -112,7 +157,7 @@ class BlameRun:
         except OutOfBudget:
             raise
         except EvalsieveError:  # such as a build that half an edit breaks
-            self.met_errors = True
+            self._met_errors = True
             return None
         try:
             answer = await attempt(session.sampler.answer(request, number, insist=False))
@@ -126,7 +171,7 @@ class BlameRun:
         except (InputError, Ungradable, Unusable):
             if draw.undone == HEAD:
                 raise
-            self.met_errors = True
+            self._met_errors = True
             return None
 
     def _recovery(self, symptom: int, better: Edits, worse: Edits) -> Recovery:

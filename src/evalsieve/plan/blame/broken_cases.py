@@ -64,6 +64,11 @@ class BrokenCase(Struct, frozen=True):
     def is_confirmed(self) -> bool:
         return self.result.status == "regressed" and not self.measure.is_resource
 
+    @property
+    def clarity(self) -> tuple[bool, float]:
+        """Sorts higher the surer the check is that this case got worse."""
+        return self.is_confirmed, self.drop / math.sqrt(1 / len(self.base) + 1 / len(self.head))
+
     def is_good(self, value: float) -> bool:
         """Whether it is nearer to base's than to head's."""
         return self.measure.sign * (value - self.measure.typical(self.head)) > self.drop / 2
@@ -139,16 +144,13 @@ def _has_flipped(case: BrokenCase) -> bool:
 
 
 def _in_order(cases: list[BrokenCase]) -> list[BrokenCase]:
-    def clarity(case: BrokenCase) -> tuple[float, bool]:
-        return case.drop / math.sqrt(1 / len(case.base) + 1 / len(case.head)), case.result.critical
-
     seen: Counter[frozenset[str]] = Counter()
 
     def turn(case: BrokenCase) -> int:
         seen[tags := frozenset(case.result.tags)] += 1
         return seen[tags]
 
-    return sorted(sorted(cases, key=lambda c: (c.is_confirmed, clarity(c)), reverse=True), key=turn)
+    return sorted(sorted(cases, key=lambda c: (c.clarity, c.result.critical), reverse=True), key=turn)
 
 
 def _crash(error: str) -> str:

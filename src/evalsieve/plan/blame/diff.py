@@ -33,6 +33,16 @@ class Diff:
     def file_of(self, edits: Edits) -> ChangedFile:
         return next(file for file in self.files if file.edits & edits)
 
+    def same_edits(self, other: "Diff", edits: Edits) -> Edits:
+        """This diff's numbers for edits of another suite's diff. It leaves out those of files that it lacks."""
+        starts = {(file.path, file.old_path): min(file.edits) for file in self.files}
+        return frozenset(
+            edit - min(file.edits) + starts[file.path, file.old_path]
+            for file in other.files
+            if (file.path, file.old_path) in starts
+            for edit in edits & file.edits
+        )
+
     def revision(self, undone: Edits) -> Patched:
         """Head with those edits undone. A file that only one side has is there while a line of that side names it."""
         lines = [line for file in self.files for line in file.lines if line.edits]

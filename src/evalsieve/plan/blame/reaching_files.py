@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
+from evalsieve.answer import Answer
 from evalsieve.errors import InputError
 from evalsieve.impact.inert import is_for_tools
 from evalsieve.plan.baseline import valid_cases
@@ -20,9 +21,7 @@ def reaching_files(
     base, head = plan.base.suite, plan.head.suite
     walks = [targets.analysis(suite.project).target_walk(suite) for suite in (base, head)]
     found = {path for walk in walks for path in walk.came_from}
-    answers = [s.answer for c in cases for side in (c.base, c.head) if side for s in side.records]
-    names = {name.removeprefix(BUILT_FROM) for answer in answers if answer for name in answer.reads}
-    read = {path_in(name) for name in names if not name.startswith((VARIABLE, INSTALLED))}
+    answers, read = _answers(cases), files_read(cases)
     folders = {path.removesuffix("/") for path in read if path.endswith("/")}
     # A traced command's answers list all that it read. A function's leave out what its key covers.
     is_listed_in_full = head.config.command and all(a and a.packages is not None for a in answers)
@@ -36,6 +35,16 @@ def reaching_files(
     if not (runs_alike or plan.info.removed):
         found |= {base.project.path, head.project.path}
     return found.intersection(changed).difference(case_files(base.project), case_files(head.project))
+
+
+def files_read(cases: Sequence[CaseResult]) -> set[str]:
+    """The paths that their samples read. A folder that was listed ends in a slash."""
+    names = {name.removeprefix(BUILT_FROM) for answer in _answers(cases) if answer for name in answer.reads}
+    return {path_in(name) for name in names if not name.startswith((VARIABLE, INSTALLED))}
+
+
+def _answers(cases: Sequence[CaseResult]) -> list[Answer | None]:
+    return [each.answer for case in cases for side in (case.base, case.head) if side for each in side.records]
 
 
 def _may_be_read(path: str) -> bool:

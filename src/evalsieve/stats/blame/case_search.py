@@ -24,6 +24,7 @@ class CaseSearch:
     ) -> None:
         """`favoured` have been confirmed on other cases."""
         self.index, self._symptom, self._variants, self._favoured = index, symptom, variants, favoured
+        self._hints: list[Explanation] = []
         self._found: Explanation | None = None
         self._known_line: Explanation | None = None  # it stands if none of its sentences is confirmed
         self.drawn = 0
@@ -35,9 +36,14 @@ class CaseSearch:
         self._closed: set[Part] = set()  # their own parts cannot be told apart
         self.parts = [diff]
         self._open(diff)
-        for part in (part for each in favoured for part in each.parts):
-            while whole := next((p for p in self.parts if part.edits < p.edits), None):
-                self._open(whole)
+        for explanation in favoured:
+            self._open_down_to(explanation)
+
+    def try_first(self, explanation: Explanation) -> None:
+        """Makes it the likeliest at the outset. Unlike a favoured one, it must be confirmed on this case."""
+        self._hints.append(explanation)
+        self._open_down_to(explanation)
+        self._rebuild()
 
     def steps(self, most_samples: int) -> Steps:
         while self.parts and self.drawn < most_samples and len(self.failed) < _MOST_FAILURES:
@@ -149,6 +155,11 @@ class CaseSearch:
         else:
             self._rebuild()
 
+    def _open_down_to(self, explanation: Explanation) -> None:
+        for part in explanation.parts:
+            while whole := next((p for p in self.parts if part.edits < p.edits and self._can_open(p)), None):
+                self._open(whole)
+
     def _close(self) -> bool:
         """Goes back to the line that holds all suspects, or to such a hunk if its lines do not run apart."""
         edits = HEAD.union(*(part.edits for part in self.suspects()))
@@ -165,6 +176,6 @@ class CaseSearch:
 
     def _rebuild(self) -> None:
         if self.parts:
-            self.belief = Belief(self._symptom, self.parts, self._opened, self._favoured)
+            self.belief = Belief(self._symptom, self.parts, self._opened, [*self._favoured, *self._hints])
             self.belief.add(self._samples)
             self.belief.add_identical(self._identical)

@@ -30,6 +30,12 @@ class Part(Struct, frozen=True, eq=False):
             parts = [cls.of("group", parts[at : at + size]) for at in range(0, len(parts), size)]
         return cls(HEAD.union(*(part.edits for part in parts)), kind, parts)
 
+    def find(self, edits: Edits) -> "Part | None":
+        """The part, this one or one inside it, that has exactly these edits."""
+        if edits == self.edits:
+            return self
+        return next((part.find(edits) for part in self.parts if edits <= part.edits), None)
+
 
 class Symptom(Struct, frozen=True):
     """A case that got worse, with the check's samples of it. A good sample is one like base's."""

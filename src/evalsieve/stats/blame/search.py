@@ -32,6 +32,16 @@ class Search:
         self._diff, self._symptoms, self._variants, self._spare = diff, symptoms, variants, for_other_cases
         self._searches: list[CaseSearch] = []
         self._same_request: list[tuple[int, Explanation]] = []
+        self._hints: list[Explanation] = []
+        self._current: CaseSearch | None = None
+        self.causes: list[Explanation] = []  # of the cases that it has finished with
+
+    def try_first(self, explanation: Explanation) -> None:
+        """Takes in a cause that was confirmed elsewhere, even in the middle of a case."""
+        if explanation not in (*self._hints, *self.causes):
+            self._hints.append(explanation)
+            if self._current:
+                self._current.try_first(explanation)
 
     @property
     def findings(self) -> list[Finding]:
@@ -53,12 +63,12 @@ class Search:
 
     def steps(self) -> Steps:
         for index in range(len(self._symptoms)):
-            known = [finding.explanation for finding in self.findings]
-            same = (each for each in known if self._variants.kind(index, each.edits) == "base")
+            same = (each for each in self.causes if self._variants.kind(index, each.edits) == "base")
             if explanation := next(same, None):
                 self._same_request.append((index, explanation))
             elif self._spare > 0 and len(self.unsolved) < _MOST_UNEXPLAINED:
-                yield from self._take_up(index, known)
+                yield from self._take_up(index, self.causes)
+                self._current, self.causes = None, [finding.explanation for finding in self.findings]
 
     def _take_up(self, index: int, known: Sequence[Explanation]) -> Steps:
         """A case that the check did not confirm may just be flaky, so it must first fail on head again."""
@@ -67,8 +77,10 @@ class Search:
             self._spare -= bool(known)
             if (yield [Draw(index, HEAD)])[0] is not False:
                 return
-        search = CaseSearch(index, symptom, self._diff, self._variants, known)
+        search = self._current = CaseSearch(index, symptom, self._diff, self._variants, known)
         self._searches.append(search)
+        for hint in (each for each in self._hints if each not in known):
+            search.try_first(hint)
         yield from search.steps(_FOR_A_DOUBTFUL_CASE if known and not symptom.confirmed else _FOR_A_CASE)
         if search.found in known or (known and not (search.found or symptom.confirmed)):
             self._spare -= search.drawn
