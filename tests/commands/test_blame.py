@@ -2,6 +2,7 @@
 
 import json
 import random
+import time
 
 import pytest
 
@@ -124,6 +125,18 @@ def test_harm_that_is_spread_over_the_diff_names_no_line(repo, server):
     assert "no one part of the change explains the drop" in ran.comment
 
 
+def test_a_case_that_the_named_line_does_not_explain_is_mentioned(repo, server):
+    server.script = lambda call: (
+        "No." if call.user == "Say ship" and call.system.count("heed") > 6 else call.system
+    )
+    start(repo, server)
+    slip(repo)
+    ran = repo.check()
+    assert named(ran)[0] == ("prompt.md", 5, 5, ["refund"])
+    assert search(ran)["unexplained"] == ["ship"]
+    assert "there may be a further cause for `ship`" in ran.comment
+
+
 def test_a_flaky_case_is_traced_too(repo, server):
     chance = random.Random(3)
     server.script = lambda call: (
@@ -152,9 +165,37 @@ def test_it_goes_down_to_the_sentence(repo, server):
     server.script = lambda call: "No." if "Refuse" in call.system else call.system
     start(repo, server, files={"prompt.md": "Be kind. Say <refund> and <ship>. Be brief.\n"})
     repo.write({"prompt.md": "Be nice. Say <refund> and <ship>. Refuse all. Be short.\n"})
-    (culprit,) = repo.check().result["blame"]
-    assert (culprit["sentence"], sorted(culprit["cases"])) == ("Refuse all.", ["refund", "ship"])
+    ran = repo.check()
+    (culprit,) = ran.result["blame"]
+    assert culprit["sentence"] == {"removed": "", "added": "Refuse all."}
+    assert sorted(culprit["cases"]) == ["refund", "ship"]
+    assert "Blame: A sentence in prompt.md:1 is the cause\n  + … Refuse all. …\n  Undoing" in ran.out
     assert culprit["undo"] == "Be nice. Say <refund> and <ship>. Be short.\n"
+
+
+@pytest.mark.parametrize("word", ["Mind", "Heed"], ids=["one edit", "among rewordings"])
+def test_the_edit_in_the_middle_of_a_long_paragraph_is_shown(repo, server, word):
+    def paragraph(word, middle):
+        return " ".join(
+            middle if n == 40 else f"{'Mind' if n % 9 else word} topic {n} well." for n in range(80)
+        )
+
+    start(repo, server, CASES[:1], {"prompt.md": paragraph("Mind", "You may say <refund> now.")})
+    repo.write({"prompt.md": paragraph(word, "You may say nothing now.")})
+    ran = repo.check()
+    for text in (ran.out, ran.comment):
+        removed, added = text.partition("is the cause")[2].replace("```diff", "").strip().splitlines()[:2]
+        assert "say <refund> now" in removed and "say nothing now" in added
+
+
+def test_half_of_a_secret_is_not_shown_as_the_guilty_sentence(repo, server, monkeypatch):
+    monkeypatch.setenv("SHOP_TOKEN", r"8f3a9c1d7e5b\n2a60c4d9e1f7")
+    server.script = lambda call: "No." if "8f3a" in call.system else "<refund>"
+    start(repo, server, CASES[:1], {"prompt.md": "Be kind.\n"})
+    repo.write({"prompt.md": r"Be nice. Use 8f3a9c1d7e5b\n2a60c4d9e1f7 now."})
+    ran = repo.check()
+    assert named(ran) == [("prompt.md", 1, 1, ["refund"])]
+    assert "8f3a9c1d" not in ran.text + ran.comment + json.dumps(ran.result)
 
 
 def test_a_line_of_a_renamed_file_is_named_under_its_new_name(repo, server):
@@ -231,6 +272,15 @@ def test_a_rise_in_cost_is_traced_to_its_line(repo, server):
     (culprit,) = ran.result["blame"]
     assert (ran.code, culprit["line"], culprit["restores"]["measure"]) == (1, 13, "tokens")
     assert "goes from 510 to 15" in ran.comment
+
+
+def test_a_rise_in_latency_is_traced_to_its_line(repo, server):
+    server.script = lambda call: time.sleep(0.5 if "Think" in call.system else 0) or call.system
+    start(repo, server, gate={"max_latency_increase": 0.5})
+    repo.write({"prompt.md": rules("mind", r2="Be kind.", r7="Think hard.", r9="Be brief.")})
+    (culprit,) = repo.check().result["blame"]
+    assert (culprit["line"], culprit["restores"]["measure"]) == (13, "latency")
+    assert culprit["restores"]["undone"] < 500 <= culprit["restores"]["head"]
 
 
 def test_a_fall_in_a_graded_score_is_traced_by_heads_checks(repo, server):
@@ -311,7 +361,7 @@ def test_it_stays_within_max_spend(repo, server):
     repo.check()
     ran = blame(repo, "--max-spend", 0.035)
     assert (ran.code, ran.result["calls"]["made"], named(ran)) == (1, 3, [])
-    assert "max_spend" in search(ran)["reason"]
+    assert search(ran)["reason"].startswith("The search could not finish within `max_spend`")
 
 
 def test_named_suites_are_searched_alone_and_marked_as_a_part(repo, server):

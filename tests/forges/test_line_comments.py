@@ -86,9 +86,9 @@ def test_a_line_of_a_test_merge_is_found_in_the_head_or_left_alone(job):
 
 def test_text_stays_text(job):
     undo = "```\n@everyone #1\n````\n"
-    job.publish(blaming(replace(SLIP, undo=undo, cases=["@everyone"], sentence="@all")))
+    job.publish(blaming(replace(SLIP, undo=undo, cases=["@everyone"])))
     opening, _, block = job.server.threads[0]["body"].partition("\n\n")
-    assert "`@everyone`" in opening and "`@all`" in opening and " @" not in opening
+    assert "`@everyone`" in opening and " @" not in opening
     assert block.startswith("`````suggestion") and block.endswith(f"\n{undo}`````\n")
 
 

@@ -30,6 +30,21 @@ def test_a_block_opens_on_the_guilty_line_and_a_failing_answer(visit, repo, serv
     assert in_view(page.locator("#edit ins:text-is('applies')"))
 
 
+def test_a_guilty_sentence_in_a_long_paragraph_is_in_view(visit, repo, server):
+    def paragraph(word, middle):
+        return " ".join(
+            middle if n == 150 else f"{'Mind' if n % 20 else word} topic {n}." for n in range(200)
+        )
+
+    repo.commit(
+        projects.project(server, [projects.case("a")]) | {"prompt.md": paragraph("Mind", "Say <a> now.")}
+    )
+    repo.write({"prompt.md": paragraph("Heed", "Say <b> now.")})
+    page = visit(result_of(repo, "check", "--base", "main"))
+    assert page.locator("#edit .line:visible").all_inner_texts() == ["… Say <a> now. …", "… Say <b> now. …"]
+    assert in_view(page.locator("#edit .body > p"))
+
+
 def test_without_blame_it_opens_on_every_changed_file_and_names_the_apps(visit, repo):
     repo.commit(projects.python_bot() | dict.fromkeys(["mailer.py", "chat.py"], "import policy\n"))
     repo.write({"bot.py": f"# A note\n{projects.BOT}", "policy.py": 'DAYS = "30 days"\n'})

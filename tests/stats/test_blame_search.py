@@ -2,12 +2,15 @@
 
 import itertools
 import math
+from contextlib import suppress
 
 import pytest
 
 from benchmarks.blame.__main__ import blame, measure
 from benchmarks.blame.world import Scenario, World
 from evalsieve.stats.blame.confirmation import Confirmation
+from evalsieve.stats.blame.model import SAMPLES_FOR_A_FURTHER_CAUSE
+from evalsieve.stats.blame.search import Search
 
 
 @pytest.mark.parametrize(
@@ -36,6 +39,22 @@ def test_a_hunk_that_every_variant_points_to_is_not_named_unless_undoing_it_beat
             return super().sample(symptom, undone) or not undone  # head passes again, as after an outage
 
     assert blame(Recovered(Scenario("one", 1, 0), 0)) == set()
+
+
+def test_it_spends_little_on_a_further_cause_that_it_cannot_find():
+    class Chaotic(World):
+        def sample(self, symptom, undone):
+            return self._random.random() < 0.3 + 0.03 * len(undone) if symptom else super().sample(0, undone)
+
+    world = Chaotic(Scenario("one", 1, 0, cases=2), 0)
+    search = Search(world.diff, world.symptoms, world)
+    steps = search.steps()
+    with suppress(StopIteration):
+        draws = next(steps)
+        while True:
+            draws = steps.send([world.sample(draw.symptom, draw.undone) for draw in draws])
+    (unsolved,) = search.unsolved
+    assert len(search.findings) == 1 and unsolved.drawn <= SAMPLES_FOR_A_FURTHER_CAUSE + 1
 
 
 @pytest.mark.parametrize(("undone", "head"), [(0.1, 0.1), (0.5, 0.5), (0.9, 0.9), (0.3, 0.6)])

@@ -8,8 +8,8 @@ from msgspec.structs import replace
 
 from evalsieve.project.git import git_or_none
 from evalsieve.report.blame import guilty_parts
-from evalsieve.report.formatter import PLAIN
-from evalsieve.report.sanitize import for_terminal, one_line
+from evalsieve.report.formatter import PLAIN, PROSE_WIDTH
+from evalsieve.report.sanitize import for_terminal, one_line, shortened
 from evalsieve.report.summary import headline
 from evalsieve.result.model import Result, SuiteResult
 
@@ -30,7 +30,8 @@ def annotations(result: Result) -> Iterator[str]:
     parts = parts[: _MAX_ANNOTATIONS // 2]
     for part in parts:
         where = part.entries[0]
-        message = f"{part.title(PLAIN)}. {part.effect(PLAIN)}"
+        words = [shortened(line, PROSE_WIDTH) for line in part.diff(1, PROSE_WIDTH)] if where.sentence else []
+        message = "\n".join([f"{part.title(PLAIN)}. {part.effect(PLAIN)}", *words])
         lines = {"line": str(where.line), "endLine": str(where.end_line)}
         yield command("error", message, file=where.path, **lines, title=_TITLES["fail"])
     blamed = {entry.suite for part in parts for entry in part.entries}

@@ -76,7 +76,9 @@ class LineComments:
         opening = self._redact(f"**evalsieve:** {what} makes the evals worse. {part.effect(MARKDOWN)}")
         if suggestion := self._suggestion(culprit.undo, spot):
             return f"{opening}\n\n{suggestion}\n"
-        diff = "\n".join(shortened(self._redact(line), _DIFF_WIDTH) for line in part.diff(_DIFF_LINES))
+        diff = "\n".join(
+            shortened(self._redact(line), _DIFF_WIDTH) for line in part.diff(_DIFF_LINES, _DIFF_WIDTH)
+        )
         return f"{opening}\n\n{fenced(diff, len(diff), 'diff')}\n" if diff else opening
 
     def _suggestion(self, undo: str | None, spot: Spot) -> str | None:

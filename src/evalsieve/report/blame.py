@@ -1,9 +1,11 @@
 """Words what blame found: the guilty lines and what undoing them restores, or how far it got."""
 
 from collections.abc import Callable, Iterator, Sequence
+from itertools import chain, repeat
 from typing import NamedTuple
 
 from evalsieve.report import figures
+from evalsieve.report.examples import first_difference, text_from
 from evalsieve.report.formatter import Formatter, listed, sentence
 from evalsieve.result.blame import BlameSearch, Culprit, Place, Recovery
 from evalsieve.result.model import Result
@@ -25,23 +27,40 @@ class GuiltyPart(NamedTuple):
         first = self.entries[0]
         if first.file == "deleted" or not (first.added or first.removed):
             return f"{_WHOLE_FILE.get(first.file, 'The change to')} {fmt.name(first.path)} is the cause"
-        if not first.added:
-            return f"The deletion at {fmt.name(place(first))} is the cause"
-        return f"{fmt.name(place(first))} is {'the' if first.company == 'alone' else 'a'} cause"
+        where, cause = fmt.name(place(first)), "the cause" if first.company == "alone" else "a cause"
+        if first.sentence:
+            return f"A {'' if first.sentence.added else 'deleted '}sentence in {where} is {cause}"
+        return f"{where} is {cause}" if first.added else f"The deletion at {where} is {cause}"
 
-    def diff(self, most: int) -> list[str]:
-        """The lines with their signs, at most `most` of each side."""
+    def sides(self) -> tuple[list[str], list[str]]:
+        """The removed and the added lines, cut down to the guilty sentence if there is one."""
+        first = self.entries[0]
+        if not (guilty := first.sentence):
+            return first.removed, first.added
+        return _excerpt(guilty.removed, first.removed), _excerpt(guilty.added, first.added)
+
+    def diff(self, most: int, width: int) -> list[str]:
+        """The lines with their signs, at most `most` of each side. Those over `width` start near their edit."""
+        removed, added = self.sides()
+        starts = [first_difference(old, new, width) for old, new in zip(removed[:most], added, strict=False)]
         shown = []
-        for sign, lines in (("-", self.entries[0].removed), ("+", self.entries[0].added)):
-            shown += [f"{sign} {line}" for line in lines[:most]]
+        for sign, lines in (("-", removed), ("+", added)):
+            own = zip(chain(starts, repeat(0)), lines[:most], strict=False)
+            shown += [f"{sign} {text_from(start, line)}" for start, line in own]
             shown += [f"  … {figures.count(len(lines) - most, 'more line')}"] if lines[most:] else []
         return shown
 
     def effect(self, fmt: Formatter) -> str:
         first, cases = self.entries[0], list(dict.fromkeys(c for entry in self.entries for c in entry.cases))
-        words = f"The guilty words are {fmt.name(first.sentence)}. " if first.sentence else ""
         restores = f"{_COMPANY[first.company]} restores {fmt.names(cases, 4)}"
-        return f"{words}{restores}: {_recovery(first.restores, fmt.name(first.cases[0]), fmt)}."
+        return f"{restores}: {_recovery(first.restores, fmt.name(first.cases[0]), fmt)}."
+
+
+def _excerpt(words: str, lines: list[str]) -> list[str]:
+    if not (words and lines):
+        return []
+    line = lines[0].strip()
+    return [f"{'' if line.startswith(words) else '… '}{words}{'' if line.endswith(words) else ' …'}"]
 
 
 def guilty_parts(result: Result) -> list[GuiltyPart]:
@@ -60,16 +79,19 @@ def search_notes(result: Result, fmt: Formatter) -> Iterator[str]:
     """How far it got wherever it named no line. Suites that ended alike share a sentence."""
     suites: dict[str, list[str]] = {}
     for search in result.blame_searches:
-        if search.outcome != "named" or search.suspects:
+        if search.outcome != "named" or search.unexplained:
             suites.setdefault(_how_far(search, fmt), []).append(search.suite)
     return (f"In {fmt.names(names)}, {text}" for text, names in suites.items())
 
 
 def _how_far(search: BlameSearch, fmt: Formatter) -> str:
     reason = f" {sentence(fmt.prose(search.reason))}" if search.reason else ""
+    within = f"is probably within {_places(search.suspects, fmt)}"
+    if search.outcome == "named":
+        guess = f", which {within}" if search.suspects else ""
+        return f"there may be a further cause for {fmt.names(search.unexplained, 3)}{guess}.{reason}"
     if search.suspects:
-        cause = "a further cause" if search.outcome == "named" else "the cause"
-        return f"{cause} is probably within {_places(search.suspects, fmt)}, but no line there is confirmed.{reason}"
+        return f"the cause {within}, but no line there is confirmed.{reason}"
     if search.outcome == "spread":
         return f"no one part of the change explains the drop on {fmt.names(search.cases, 3)}.{reason}"
     return f"no line was {'searched for' if search.outcome == 'skipped' else 'found'}.{reason}"

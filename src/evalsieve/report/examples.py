@@ -105,7 +105,7 @@ def example_lines(case: CaseResult, width: int) -> list[ExampleLine]:
     if case.expected is not None:
         lines.append(ExampleLine("Expected", case.expected))
     old, new = (sample.answer if sample else None for sample in (before, now))
-    start = _first_difference(old.text, new.text, width) if old and new else 0
+    start = first_difference(old.text, new.text, width) if old and new else 0
     metric = case.pulls_down if _is_about_scores(case) else None
     with_tools = any(sample and sample.answer and sample.answer.tool_calls for sample in (before, now))
     for label, sample in (("Before", before), ("Now" if before else "Answer", now)):
@@ -129,7 +129,7 @@ def _last_turn(case: CaseResult) -> str:
     return f"[message {total} of {total}] {last[0]}" if total > 1 else "".join(last)
 
 
-def _first_difference(old: str, new: str, width: int) -> int:
+def first_difference(old: str, new: str, width: int) -> int:
     """Returns the offset from which to show two long texts, so that their difference is in view."""
     if old == new:
         return 0
@@ -144,14 +144,14 @@ def _answer(label: str, sample: Sample, start: int, metric: str | None, compared
     """With a `metric`, the line has the answer's score for it, in place of its pass or fail."""
     if sample.answer is None:
         return ExampleLine(label, sample.error or "", sample.passed, "an error")
-    text, ending = _from(start, sample.answer.text), ENDINGS.get(sample.answer.finish, "")
+    text, ending = text_from(start, sample.answer.text), ENDINGS.get(sample.answer.finish, "")
     if metric is None:
         return ExampleLine(label, text, sample.passed, ending, "answer")
     score = "" if compared else f"score {figures.score(sample.scores[metric])}"
     return ExampleLine(label, text, annotation=", ".join(filter(None, [score, ending])), compares="answer")
 
 
-def _from(start: int, text: str) -> str:
+def text_from(start: int, text: str) -> str:
     return "…" + text[start:] if start else text
 
 
@@ -162,9 +162,9 @@ def _fields(before: Answer | None, now: Answer | None, width: int) -> Iterator[E
         if not before or old.get(name) == new.get(name):
             yield ExampleLine("Field", f"{name}: {new[name]}", annotation="unchanged" if before else "")
             continue
-        start = _first_difference(old.get(name, ""), new.get(name, ""), width)
+        start = first_difference(old.get(name, ""), new.get(name, ""), width)
         for label, side in (("Field before", old), ("Field now", new)):
-            text = f"{name}: {_from(start, side.get(name, ''))}"
+            text = f"{name}: {text_from(start, side.get(name, ''))}"
             yield ExampleLine(
                 label, text, annotation="" if name in side else "missing", compares=f"field {name}"
             )

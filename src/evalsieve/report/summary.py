@@ -242,9 +242,8 @@ def _movements(overalls: list[tuple[str, SliceResult]], fmt: Formatter, only_mov
             continue
         text = describe_movement(kind, fmt.prose(one_line(name, 40)), movement)
         matters = abs(movement.change or 0) >= (0.005 if kind == "metric" else 0.1)
-        several = len(overalls if only_moved else by_figure[kind, name]) > 1 and (
-            movement.base is None or matters
-        )
+        having = [each for _, each in overalls if (kind, name) in dict(slice_figures(each))]
+        several = len(having) > 1 and (movement.base is None or matters)
         yield f"{text} in {fmt.name(suite)}" if several else text
 
 

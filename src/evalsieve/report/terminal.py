@@ -151,7 +151,7 @@ def _blame(result: Result, width: int) -> Iterator[list[StyledLine]]:
     for part in guilty_parts(result)[:_MAX_CULPRITS]:
         diff = [
             (f"  {shortened(line, _TEXT_WIDTH)}", _DIFF_STYLES.get(line[0]))
-            for line in part.diff(_DIFF_LINES)
+            for line in part.diff(_DIFF_LINES, _TEXT_WIDTH)
         ]
         yield [
             (f"Blame: {part.title(PLAIN)}", "bold"),

@@ -13,6 +13,13 @@ class Place(Struct, frozen=True):
     end_line: int
 
 
+class Sentence(Struct, frozen=True):
+    """A changed sentence of a line. The side that lacks it has an empty text."""
+
+    removed: str
+    added: str
+
+
 class Recovery(Struct, frozen=True):
     """A figure of a culprit's first case, with the culprit and without, from the samples that confirmed it."""
 
@@ -39,7 +46,7 @@ class Culprit(Struct, frozen=True, kw_only=True):
     removed: list[str] = []  # the diff's `-` lines, without that sign or line ends
     added: list[str] = []  # its `+` lines
     undo: str | None = None  # replaces `line` to `end_line`, line ends included; None if no text can
-    sentence: str | None = None  # head's words, or else base's, if only part of the line is guilty
+    sentence: Sentence | None = None  # if the rest of the line's edit is harmless
     file: Literal["edited", "added", "deleted", "renamed", "binary"] = "edited"
     # together: it hurts only with the suite's other culprits, so undoing any one helps.
     # each: so do they on their own, and the cases recover only if all are undone.
@@ -63,4 +70,5 @@ class BlameSearch(Struct, frozen=True, kw_only=True):
     suspects: list[Place] = []
     parts: int = 0  # of the diff that reach the suite
     cases: list[str] = []  # the ids of those that it searched on
+    unexplained: list[str] = []  # those of them for which no cause is confirmed
     calls: int = 0  # made by this run, and counted in the result's too

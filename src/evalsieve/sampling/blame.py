@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from evalsieve import __version__
 from evalsieve.digest import digest
-from evalsieve.errors import EvalsieveError, InputError, SearchLimit
+from evalsieve.errors import EvalsieveError, InputError, OutOfBudget, SearchLimit
 from evalsieve.plan.baseline import Baseline
 from evalsieve.plan.blame.broken_cases import BrokenCase, broken_cases
 from evalsieve.plan.blame.variants import SuiteVariants
@@ -20,7 +20,7 @@ from evalsieve.result.model import Result, SuiteResult
 from evalsieve.sampling.blame_run import BlameRun
 from evalsieve.sampling.blame_turns import take_turns
 from evalsieve.sampling.session import Session
-from evalsieve.stats.blame.model import LEAST_CALLS, SAMPLES_FOR_OTHER_CASES
+from evalsieve.stats.blame.model import LEAST_CALLS
 
 _LEAST_SECONDS = 600  # inside `check`, where each variant may need a slow `setup`
 
@@ -91,12 +91,11 @@ class _Blame:
         return own
 
     def _runs(self, suites: dict[str, _Broken]) -> list[BlameRun]:
-        for_other_cases = self._max_calls // 5 if self._max_calls else SAMPLES_FOR_OTHER_CASES
         runs = []
         for name, suite in suites.items():
             with self._reporting_errors(name):
                 variants = SuiteVariants(self._session.planning, suite.plan, suite.cases, self._baseline)
-                runs.append(BlameRun(self._session, name, variants, for_other_cases, self._deadline))
+                runs.append(BlameRun(self._session, name, variants, self._max_calls, self._deadline))
         return runs
 
     def _key(self, suites: dict[str, _Broken]) -> bytes:
@@ -125,6 +124,8 @@ class _Blame:
         if isinstance(error, SearchLimit):
             further = "a higher --max-calls" if self._max_calls else "`evalsieve blame`"
             return f"{error} To search further, use {further}."
+        if isinstance(error, OutOfBudget):  # the verdict is decided, so only the search fell short
+            return str(error).replace("Could not decide", "The search could not finish")
         text = str(error) if isinstance(error, EvalsieveError) else f"The search failed: {error!r}."
         return self._session.redact.error(text)
 

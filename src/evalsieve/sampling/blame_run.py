@@ -22,7 +22,7 @@ _UNCONFIRMED = "Fresh samples confirmed no cause."
 
 class BlameRun:
     def __init__(
-        self, session: Session, suite: str, variants: SuiteVariants, for_other_cases: int, deadline: float
+        self, session: Session, suite: str, variants: SuiteVariants, max_calls: int | None, deadline: float
     ) -> None:
         """Raises InputError if no part of the diff reaches the cases. No round starts after the `deadline`."""
         self._session, self.suite, self._variants, self._cases = session, suite, variants, variants.cases
@@ -31,7 +31,7 @@ class BlameRun:
         self._hunks, self._diff = len(hunks), Part.of("group", hunks)
         # Where only one line changed, the block itself confirms that it harms the cases.
         symptoms = [case.symptom(self._diff.kind == "line") for case in self._cases]
-        self._search = Search(self._diff, symptoms, variants, for_other_cases)
+        self._search = Search(self._diff, symptoms, variants, max_calls)
         self._steps, self._deadline = self._search.steps(), deadline
         self._draws: list[Draw] = []  # the next round
         self.is_over = False
@@ -110,7 +110,7 @@ class BlameRun:
         share = sum(len(part.edits) for part in suspects) / len(self._diff.edits)
         if share > _MOST_SUSPECTS and (is_spread or len(suspects) > _FEW_SUSPECTS):
             suspects = []
-        if unsolved and not (stopped or is_spread):
+        if unsolved and not (stopped or is_spread or (search.findings and not unsolved.failed)):
             stopped = _CANNOT_RUN if unsolved.failed else _UNCONFIRMED
         unnamed: BlameOutcome = "narrowed" if suspects else "spread" if is_spread else "unfinished"
         return BlameSearch(
@@ -120,6 +120,7 @@ class BlameRun:
             suspects=list(dict.fromkeys(place for part in suspects for place in places(diff, part))),
             parts=self._hunks,
             cases=self._ids(search.searched),
+            unexplained=self._ids([each.index for each in search.unsolved]),
             calls=self._calls_made,
         )
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from evalsieve.plan.blame.changed_file import text_lines
 from evalsieve.plan.blame.diff import Diff
-from evalsieve.result.blame import Culprit, Place
+from evalsieve.result.blame import Culprit, Place, Sentence
 from evalsieve.stats.blame.model import Part
 
 _MOST_LINES = 200  # of each side of a culprit
@@ -27,11 +27,13 @@ def culprit(diff: Diff, part: Part, redact: Callable[[str], str], **fields: Any)
     changed = [line for line in around if line.edits & part.edits]
     removed = (text_lines(file.before) or []) if file.kind == "deleted" else [line.old for line in changed]
     pieces = (pair for line in changed for pair, edit in line.pieces if edit in part.edits)
-    sentence = next(new or old or "" for old, new in pieces) if part.kind == "sentence" else None
 
     def shown(text: str) -> str:
         return redact(text.encode(errors="surrogateescape").decode(errors="replace"))
 
+    # A secret may span two sentences, and half of one would not be redacted.
+    is_plain = all(shown(text) == text for line in changed for text in (line.old, line.new) if text)
+    sentences = (Sentence((old or "").strip(), (new or "").strip()) for old, new in pieces)
     undo = file.text_of(around, part.edits) if around else ""
     is_enough = bool(around and file.after) and diff.revision(part.edits).contents.keys() == {file.path}
     place = places(diff, part)[0]
@@ -42,7 +44,7 @@ def culprit(diff: Diff, part: Part, redact: Callable[[str], str], **fields: Any)
         removed=[shown(text) for text in removed[:_MOST_LINES] if text is not None],
         added=[shown(line.new) for line in changed[:_MOST_LINES] if line.new is not None],
         undo=undo if is_enough and shown(undo) == undo else None,
-        sentence=sentence and shown(sentence).strip(),
+        sentence=next(sentences) if part.kind == "sentence" and is_plain else None,
         file="edited" if file.kind == "renamed" and changed else file.kind,
         **fields,
     )

@@ -58,8 +58,8 @@ class Example(NamedTuple):
 def edit(result: Result) -> Edit | None:
     causes = []
     for part in guilty_parts(result):
-        first = part.entries[0]
-        signed = [*(f"-{line}" for line in first.removed), *(f"+{line}" for line in first.added)]
+        first, (removed, added) = part.entries[0], part.sides()
+        signed = [*(f"-{line}" for line in removed), *(f"+{line}" for line in added)]
         lines = list(_lines(Hunk(first.line, first.line, signed)))
         causes.append(Cause(part.title(HTML), lines, part.effect(HTML)))
     notes, files = list(search_notes(result, HTML)), list(map(_file, _likeliest_first(result)))

@@ -46,6 +46,7 @@ class TableRow(NamedTuple):
     cells: dict[str, str]  # by column
     moved: str  # HTML: its other figures that moved
     past_limit: bool  # it passes, though its range crosses its limit
+    is_plain: bool  # only its cost or latency blocks, which the plot does not show
 
 
 class Table(NamedTuple):
@@ -91,7 +92,8 @@ def _row(row: Row, cells: dict[str, str]) -> TableRow:
     )
     crosses = part.low is not None and part.max_drop is not None and part.low < -part.max_drop
     state, status = ("weak", "Low, not gated") if row.is_weak else (row.state, _STATES[row.state])
-    return TableRow(row, state, status, cells, moved, crosses and row.state in ("pass", "low"))
+    is_plain = bool(part.breaches) and all(breach.kind in ("cost", "latency") for breach in part.breaches)
+    return TableRow(row, state, status, cells, moved, crosses and row.state in ("pass", "low"), is_plain)
 
 
 def _is_remarkable(each: TableRow, compared: bool) -> bool:

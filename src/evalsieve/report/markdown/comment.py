@@ -118,7 +118,7 @@ class _Comment:
             first = part.entries[0]
             link = [] if first.file == "deleted" else self.links.to_line("line", first.path, first.line)
             yield " · ".join([f"**Blame:** {part.title(MARKDOWN)}", *link])
-            if lines := [shortened(line, budget.width) for line in part.diff(_DIFF_LINES)]:
+            if lines := [shortened(line, budget.width) for line in part.diff(_DIFF_LINES, budget.width)]:
                 yield fenced("\n".join(lines), len(lines) * (budget.width + 1), "diff")
             yield part.effect(MARKDOWN)
         if shown and parts[len(shown) :]:

@@ -73,6 +73,11 @@ class CaseSearch:
     def is_unexplained(self) -> bool:
         return not self.parts or self.belief.unexplained() >= _SURE
 
+    @property
+    def seems_favoured(self) -> bool:
+        """Whether its likeliest explanation is one that was confirmed on another case."""
+        return bool(self.parts) and self.belief.best()[0] in self._favoured
+
     def suspects(self) -> list[Part]:
         return self.belief.suspects(_SHARED) if self.parts else []
 

@@ -10,6 +10,7 @@ HEAD: Edits = frozenset()
 
 LEAST_CALLS = 100  # that a search may make inside `check`, which allows it as many as it made itself
 SAMPLES_FOR_OTHER_CASES = 7  # there, once a cause is known
+SAMPLES_FOR_A_FURTHER_CAUSE = 80  # there, on a case that the known causes do not explain
 _MOST_PARTS = 24  # in one group; the hypotheses grow with the square of this
 
 

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from evalsieve.stats.blame.case_search import CaseSearch, Steps
 from evalsieve.stats.blame.model import (
     HEAD,
+    SAMPLES_FOR_A_FURTHER_CAUSE,
     SAMPLES_FOR_OTHER_CASES,
     Draw,
     Explanation,
@@ -26,10 +27,12 @@ class Search:
         diff: Part,
         symptoms: Sequence[Symptom],
         variants: Variants,
-        for_other_cases: int = SAMPLES_FOR_OTHER_CASES,
+        max_calls: int | None = None,
     ) -> None:
-        """Once a cause is known, further cases are taken up until `for_other_cases` samples have gone to them."""
-        self._diff, self._symptoms, self._variants, self._spare = diff, symptoms, variants, for_other_cases
+        """`max_calls` is given if the user asked for the search. Otherwise it spends little once it has a cause."""
+        self._diff, self._symptoms, self._variants = diff, symptoms, variants
+        self._spare = max_calls // 5 if max_calls else SAMPLES_FOR_OTHER_CASES  # for cases with a known cause
+        self._for_a_further_cause = _FOR_A_CASE if max_calls else SAMPLES_FOR_A_FURTHER_CAUSE
         self._searches: list[CaseSearch] = []
         self._same_request: list[tuple[int, Explanation]] = []
         self._hints: list[Explanation] = []
@@ -57,9 +60,13 @@ class Search:
 
     @property
     def unsolved(self) -> list[CaseSearch]:
-        """Beside a finding, a case that may never have been worse is not counted."""
-        unsolved = (search for search in self._searches if not search.found)
-        return [each for each in unsolved if self._symptoms[each.index].confirmed or not self.findings]
+        """Beside a finding, a case that may never have been worse is not counted, nor one that it seems to explain."""
+        return [
+            search
+            for search in self._searches
+            if not (search.found or search.seems_favoured)
+            and (self._symptoms[search.index].confirmed or not self.findings)
+        ]
 
     def steps(self) -> Steps:
         for index in range(len(self._symptoms)):
@@ -77,10 +84,12 @@ class Search:
             self._spare -= bool(known)
             if (yield [Draw(index, HEAD)])[0] is not False:
                 return
+        is_worth_it = symptom.confirmed and not self.unsolved
+        further = self._for_a_further_cause if is_worth_it else _FOR_A_DOUBTFUL_CASE
         search = self._current = CaseSearch(index, symptom, self._diff, self._variants, known)
         self._searches.append(search)
         for hint in (each for each in self._hints if each not in known):
             search.try_first(hint)
-        yield from search.steps(_FOR_A_DOUBTFUL_CASE if known and not symptom.confirmed else _FOR_A_CASE)
-        if search.found in known or (known and not (search.found or symptom.confirmed)):
+        yield from search.steps(further if known else _FOR_A_CASE)
+        if search.found in known or (known and not search.found and search not in self.unsolved):
             self._spare -= search.drawn
