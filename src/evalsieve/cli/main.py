@@ -60,7 +60,7 @@ def group() -> None:
 def main() -> None:
     """A command returns its exit code, or None for 0. Exit 1 means "got worse" and nothing else."""
     # A run keeps nearly all that it allocates, so frequent collections would find nothing.
-    gc.set_threshold(100_000)
+    gc.set_threshold(100_000, 100)
     atexit.register(gc.freeze)  # nor would those that Python makes as it shuts down
     # asyncio reads into a new 256 kB buffer. Freeing a larger one stops glibc from mapping each of them afresh.
     bytes(1 << 20)
