@@ -43,3 +43,15 @@ def test_sentences_end_neither_in_a_number_nor_after_a_lists():
         " Pay now!",
         r"\nThanks",
     ]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "undone"),
+    [
+        ("  Be kind to all.", "  Refuse it. Be nice to all.", "  Be nice to all."),
+        ("  Offer refunds. Be kind to all.", "  Be nice to all.", "  Offer refunds. Be nice to all."),
+    ],
+)
+def test_undoing_a_lines_first_sentence_keeps_the_spacing(old, new, undone):
+    file = ChangedFile("a.md", "a.md", old.encode(), new.encode(), itertools.count())
+    assert file.content(frozenset([0])) == undone.encode()

@@ -84,7 +84,8 @@ class _Blame:
         for run in runs:
             with self._reporting_errors(run.suite):
                 self._found.culprits += run.culprits()
-                self._found.searches[run.suite] = run.summary(run.error and self._describe(run.error))
+                stopped = self._describe(run.error) if run.error else None
+                self._found.searches[run.suite] = run.summary(stopped)
         own = _Found({name: self._found.searches[name] for name in suites}, self._found.culprits)
         if runs and all(run.is_final for run in runs):
             store.put("memos", key, own)

@@ -28,7 +28,13 @@ class Line(Struct, frozen=True):
             return self.new
         if self.edits <= undone:
             return self.old
-        return "".join((old if edit in undone else new) or "" for (old, new), edit in self.pieces)
+        text, begun = "", [False, False]  # whether base's line, and head's, has had a sentence yet
+        for pair, edit in self.pieces:
+            side = 0 if edit in undone else 1
+            if words := pair[side]:
+                text += _spaced(words, text, (self.old, self.new)[side] or "", was_first=not begun[side])
+            begun = [has or bool(own) for has, own in zip(begun, pair, strict=True)]
+        return text
 
     def part(self) -> Part:
         inner = [Part(frozenset([edit]), "sentence") for edit in sorted(self.edits)]
@@ -85,6 +91,15 @@ class ChangedFile:
         if kept and set(own).isdisjoint(kept):
             own.append(max((at for at in kept if at < own[0]), default=kept[0]))
         return self.lines[min(own) : max(own) + 1]
+
+
+def _spaced(sentence: str, before: str, line: str, was_first: bool) -> str:
+    """A sentence that becomes the first of its line takes the indentation, and one that stops being it a space."""
+    if was_first == (not before):
+        return sentence
+    if before:
+        return (" " if before.endswith((".", "!", "?")) else "") + sentence.lstrip()
+    return line.removesuffix(line.lstrip()) + sentence.lstrip()
 
 
 def text_lines(content: bytes | None) -> list[str] | None:
