@@ -57,9 +57,7 @@ def test_a_block_names_the_one_harmful_line_among_rewordings(repo, server):
     opening = ran.comment.split("\n\n")[1:4]
     assert opening[0] == "**Blame:** `prompt.md:5` is the cause"
     assert opening[1] == "  ```diff\n  - Rule 3: say <refund>.\n  + Rule 3: say nothing.\n  ```"
-    assert opening[2].startswith(
-        "Undoing it restores `refund`: the pass rate of `refund` goes from 0% to 100%"
-    )
+    assert opening[2].startswith("Undoing it restores `refund`: its pass rate goes from 0% to 100%")
     assert "Blame: prompt.md:5 is the cause\n  - Rule 3: say <refund>.\n" in ran.out
     assert (repo.git("diff"), repo.git("status", "--porcelain")) == before
 
@@ -102,7 +100,9 @@ def test_what_leaves_the_request_as_it_was_costs_nothing(repo, server):
 def test_two_lines_that_break_different_cases_are_both_named(repo, server):
     start(repo, server)
     slip(repo, r3="Rule 3: say nothing.", r12="Rule 12: say less.")
-    assert sorted(named(repo.check())) == [("prompt.md", 5, 5, ["refund"]), ("prompt.md", 23, 23, ["ship"])]
+    ran = repo.check()
+    assert sorted(named(ran)) == [("prompt.md", 5, 5, ["refund"]), ("prompt.md", 23, 23, ["ship"])]
+    assert "| Change | Allowed |\n" in ran.comment  # every slice blocks, so nothing is ruled out
 
 
 @pytest.mark.parametrize(("company", "harms"), [("each", any), ("together", all)])

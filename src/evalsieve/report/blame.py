@@ -53,7 +53,7 @@ class GuiltyPart(NamedTuple):
     def effect(self, fmt: Formatter) -> str:
         first, cases = self.entries[0], list(dict.fromkeys(c for entry in self.entries for c in entry.cases))
         restores = f"{_COMPANY[first.company]} restores {fmt.names(cases, 4)}"
-        return f"{restores}: {_recovery(first.restores, fmt.name(first.cases[0]), fmt)}."
+        return f"{restores}: {_recovery(first.restores, fmt.name(cases[0]) if cases[1:] else None, fmt)}."
 
 
 def _excerpt(words: str, lines: list[str]) -> list[str]:
@@ -108,7 +108,8 @@ def _places(suspects: Sequence[Place], fmt: Formatter) -> str:
     return listed([fmt.name(place(each)) for each in joined[:5]], len(joined))
 
 
-def _recovery(found: Recovery, case: str, fmt: Formatter) -> str:
+def _recovery(found: Recovery, case: str | None, fmt: Formatter) -> str:
+    """`case` is named only where the sentence has listed several."""
     rate = f"{fmt.name(found.metric)} rate" if found.metric else "pass rate"
     formats: dict[str, tuple[str, Callable[[float], str]]] = {
         "pass_rate": (rate, figures.percent),
@@ -119,4 +120,5 @@ def _recovery(found: Recovery, case: str, fmt: Formatter) -> str:
     }
     name, show = formats[found.measure]
     samples = figures.count(found.samples, "sample")
-    return f"the {name} of {case} goes from {show(found.head)} to {show(found.undone)} ({samples} each way)"
+    figure = f"the {name} of {case}" if case else f"its {name}"
+    return f"{figure} goes from {show(found.head)} to {show(found.undone)} ({samples} each way)"

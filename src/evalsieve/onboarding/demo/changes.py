@@ -37,7 +37,7 @@ WRONG_WINDOW = Change(
     "within 30 days",
     "fail",
     (
-        ("Store policy:", "Our store policy:"),
+        ("Standard shipping costs $5", "Standard shipping is $5"),
         ("We ship only to", "We only ship to"),
         ("Every tent has a", "All tents come with a"),
     ),

@@ -27,6 +27,8 @@ def slice_table(rows: list[Row], compared: bool) -> str:
     rows = with_means(rows)
     header = columns(compared, "This PR", rows)
     body = [[MARKS[row.state], row.label(MARKDOWN), *_figures(row, compared)] for row in rows]
+    if compared and not any(cells[-1] for cells in body):  # no row has anything ruled out
+        header, body = header[:-1], [cells[:-1] for cells in body]
     return table(["", "Slice", *header], "|---|:--|" + "--:|" * len(header), body)
 
 
