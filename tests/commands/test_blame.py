@@ -9,7 +9,7 @@ import pytest
 from evalsieve.sampling import blame_run
 from tests.support import judges
 from tests.support.model_server import ModelServer, Raw, Say, busy
-from tests.support.projects import case, config, project
+from tests.support.projects import case, config, project, python_bot
 from tests.support.shards import merge, run_shards
 
 CASES = [case("refund", tags=["refunds"], critical=True), case("ship", tags=["shipping"], critical=True)]
@@ -312,6 +312,15 @@ def test_held_out_cases_and_secrets_do_not_appear(repo, server, monkeypatch):
         assert "unseen" not in text and "8f3a9c1d" not in text
 
 
+def test_a_guilty_line_of_an_env_file_is_named_without_its_text(repo):
+    bot = "def ask(question):\n    return '14 days' if 'north' in open('.env').read() else 'No'\n"
+    repo.commit(python_bot() | {"bot.py": bot, ".env": "A=1\nSHOP_LOGIN=north:hunter\n"})
+    repo.write({".env": "A=2\nSHOP_LOGIN=south:hunter\n"})
+    ran = blame(repo)
+    assert "Blame: .env:2 is the cause" in ran.out
+    assert "hunter" not in ran.text + ran.comment + json.dumps(ran.result)
+
+
 def test_the_guilty_lines_are_inert_in_the_comment(repo, server):
     start(repo, server)
     slip(repo, r3="``` @all </details> \x1b[2J\u2028/close")
@@ -362,6 +371,13 @@ def test_it_stays_within_max_spend(repo, server):
     ran = blame(repo, "--max-spend", 0.035)
     assert (ran.code, ran.result["calls"]["made"], named(ran)) == (1, 3, [])
     assert search(ran)["reason"].startswith("The search could not finish within `max_spend`")
+
+
+def test_a_very_low_call_limit_is_used_and_named_as_the_reason(repo, server):
+    start(repo, server)
+    slip(repo)
+    ran = blame(repo, "--max-calls", 3)
+    assert search(ran)["calls"] == 3 and "limit of 3 calls" in search(ran)["reason"]
 
 
 def test_named_suites_are_searched_alone_and_marked_as_a_part(repo, server):

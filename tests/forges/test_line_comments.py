@@ -3,7 +3,7 @@
 import pytest
 from msgspec.structs import replace
 
-from evalsieve.result.blame import Culprit, Recovery
+from evalsieve.result.blame import Culprit, Recovery, Sentence
 from tests.forges.servers import HEAD, TOKEN
 from tests.report.results import blocked, result, suite
 
@@ -67,6 +67,22 @@ def test_a_deletion_is_restored_from_the_line_beside_it_and_replaces_an_earlier_
     assert line_of(thread) == 3 and thread["body"].endswith("\nBe brief.\nNever guess.\n```\n")
 
 
+@pytest.mark.parametrize("head", [HEAD, "c" * 40], ids=["the head", "a test merge"])
+def test_one_sentence_of_a_deleted_paragraph_is_restored(job, head):
+    job.server.patches = {"policy.md": PATCH.replace("Never guess.", "Never guess. Smile.")}
+    deleted = replace(DELETION, removed=["Never guess. Smile."], sentence=Sentence("Never guess.", ""))
+    merged = {"GITHUB_SHA": head, "CI_COMMIT_SHA": head, "CI_MERGE_REQUEST_SOURCE_BRANCH_SHA": HEAD}
+    job.publish(blaming(deleted, head=head), **merged)
+    (thread,) = job.server.threads
+    assert line_of(thread) == 3 and thread["body"].endswith("\nBe brief.\nNever guess.\n```\n")
+
+
+def test_a_moved_line_gets_its_comment_though_git_sees_its_neighbour_move(job):
+    job.server.patches = {"policy.md": "@@ -1,2 +1,2 @@\n+Hello.\n Within 30 days.\n-Hello.\n"}
+    job.publish(blaming(replace(SLIP, removed=[], undo="")))
+    assert [line_of(thread) for thread in job.server.threads] == [2]
+
+
 def test_added_lines_are_removed_by_an_empty_suggestion(job):
     job.server.patches = {"policy.md": "@@ -1,1 +1,3 @@\n Hello.\n+One\n+Two\n"}
     job.publish(blaming(replace(SLIP, end_line=3, removed=[], added=["One", "Two"], undo="")))
@@ -122,6 +138,11 @@ def test_the_annotation_is_on_the_guilty_line_even_with_a_read_only_token(github
     done = github.publish(blaming(SLIP))
     (annotation,) = [line for line in done.output.splitlines() if line.startswith("::error")]
     assert done.code == 0 and annotation.startswith("::error file=policy.md,line=2,endLine=2,")
+
+
+def test_the_annotation_quotes_a_guilty_sentence(github):
+    done = github.publish(blaming(replace(SLIP, added=["Hi. Say no."], sentence=Sentence("", "Say no."))))
+    assert "each way).%0A+ … Say no.\n" in done.output
 
 
 def test_replies_and_other_peoples_comments_are_kept(github):

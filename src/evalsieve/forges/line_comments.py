@@ -72,7 +72,7 @@ class LineComments:
 
     def _text(self, part: GuiltyPart, spot: Spot) -> str:
         culprit = part.entries[0]
-        what = "This edit" if culprit.added else "The deletion next to this line"
+        what = "The deletion next to this line" if part.is_deletion else "This edit"
         opening = self._redact(f"**evalsieve:** {what} makes the evals worse. {part.effect(MARKDOWN)}")
         if suggestion := self._suggestion(culprit.undo, spot):
             return f"{opening}\n\n{suggestion}\n"

@@ -23,14 +23,18 @@ class GuiltyPart(NamedTuple):
 
     entries: list[Culprit]
 
+    @property
+    def is_deletion(self) -> bool:
+        return bool(self.entries[0].removed) and not self.entries[0].added
+
     def title(self, fmt: Formatter) -> str:
         first = self.entries[0]
-        if first.file == "deleted" or not (first.added or first.removed):
+        if first.file == "deleted" or not (first.added or first.removed or first.file == "edited"):
             return f"{_WHOLE_FILE.get(first.file, 'The change to')} {fmt.name(first.path)} is the cause"
         where, cause = fmt.name(place(first)), "the cause" if first.company == "alone" else "a cause"
         if first.sentence:
             return f"A {'' if first.sentence.added else 'deleted '}sentence in {where} is {cause}"
-        return f"{where} is {cause}" if first.added else f"The deletion at {where} is {cause}"
+        return f"The deletion at {where} is {cause}" if self.is_deletion else f"{where} is {cause}"
 
     def sides(self) -> tuple[list[str], list[str]]:
         """The removed and the added lines, cut down to the guilty sentence if there is one."""

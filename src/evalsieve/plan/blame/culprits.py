@@ -7,6 +7,7 @@ from evalsieve.plan.blame.changed_file import text_lines
 from evalsieve.plan.blame.diff import Diff
 from evalsieve.result.blame import Culprit, Place, Sentence
 from evalsieve.stats.blame.model import Part
+from evalsieve.targets.code.env_files import is_env_file
 
 _MOST_LINES = 200  # of each side of a culprit
 
@@ -22,7 +23,9 @@ def places(diff: Diff, part: Part) -> list[Place]:
 
 def culprit(diff: Diff, part: Part, redact: Callable[[str], str], **fields: Any) -> Culprit:
     """`fields` are those that the diff does not tell."""
-    file = diff.file_of(part.edits)
+    file, place = diff.file_of(part.edits), places(diff, part)[0]
+    if is_env_file(file.path):  # any of its values may be a secret
+        return Culprit(path=place.path, line=place.line, end_line=place.end_line, file=file.kind, **fields)
     around = file.lines_around(part.edits & file.edits)
     changed = [line for line in around if line.edits & part.edits]
     removed = (text_lines(file.before) or []) if file.kind == "deleted" else [line.old for line in changed]
@@ -36,7 +39,6 @@ def culprit(diff: Diff, part: Part, redact: Callable[[str], str], **fields: Any)
     sentences = (Sentence((old or "").strip(), (new or "").strip()) for old, new in pieces)
     undo = file.text_of(around, part.edits) if around else ""
     is_enough = bool(around and file.after) and diff.revision(part.edits).contents.keys() == {file.path}
-    place = places(diff, part)[0]
     return Culprit(
         path=place.path,
         line=place.line,

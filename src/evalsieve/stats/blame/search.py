@@ -31,7 +31,7 @@ class Search:
     ) -> None:
         """`max_calls` is given if the user asked for the search. Otherwise it spends little once it has a cause."""
         self._diff, self._symptoms, self._variants = diff, symptoms, variants
-        self._spare = max_calls // 5 if max_calls else SAMPLES_FOR_OTHER_CASES  # for cases with a known cause
+        self._spare = max((max_calls or 0) // 5, SAMPLES_FOR_OTHER_CASES)  # for cases with a known cause
         self._for_a_further_cause = _FOR_A_CASE if max_calls else SAMPLES_FOR_A_FURTHER_CAUSE
         self._searches: list[CaseSearch] = []
         self._same_request: list[tuple[int, Explanation]] = []
