@@ -1,5 +1,7 @@
 """What a reader sees in the HTML report: first of all, in a case, in the statistics, and on a phone."""
 
+import re
+
 import pytest
 from msgspec.structs import replace
 
@@ -8,6 +10,7 @@ from evalsieve.result.model import Movement
 from tests.report.reading import PHONE, cut_off, ids, in_view, result_of
 from tests.report.results import blocked, case, conversation, nightly, part, result, saying, suite
 from tests.support import projects
+from tests.support.model_server import Say
 
 pytestmark = pytest.mark.live
 LONG = " ".join(f"word{n}" for n in range(6000))
@@ -189,6 +192,15 @@ def test_a_passing_range_past_its_limit_is_explained(visit):
     assert "runs past the limit. It passes" in crossing.inner_text() and "limit" not in clear.inner_text()
     green, limit = (crossing.locator(mark).last.get_attribute("x1") for mark in (".range", ".limit"))
     assert green == limit
+
+
+def test_a_block_on_cost_alone_draws_no_red_range_and_names_no_suite(visit, repo, server):
+    server.script = lambda call: Say(call.system, tokens=(10, 500 if "more" in call.system else 5))
+    repo.commit(projects.project(server, [projects.case(word, tags=["t"]) for word in "ab"]))
+    repo.write({"prompt.md": "<a> <b> and more"})
+    page = visit(result_of(repo, "check", "--base", "main"))
+    assert page.locator("tr.fail .plot.plain").count() == page.locator("tr.fail").count() > 0
+    assert re.search(r"affected · tokens \S+ \(cost unknown\)($|\n| ·)", page.inner_text("main"))
 
 
 def test_figures_that_did_not_move_are_hidden(visit):
