@@ -315,7 +315,8 @@ def test_held_out_cases_and_secrets_do_not_appear(repo, server, monkeypatch):
 def test_a_guilty_line_of_an_env_file_is_named_without_its_text(repo):
     bot = "def ask(question):\n    return '14 days' if 'north' in open('search/.env').read() else 'No'\n"
     repo.commit(python_bot() | {"bot.py": bot, "search/.env": "A=1\nINDEX=north-hunter\n"})
-    repo.write({"search/.env": "A=2\nINDEX=south-hunter\n"})
+    repo.write({"search/.env": "A=1\nINDEX=south-hunter\n"})
+    repo.check()  # so that blame replays it, and no target opens the file
     ran = blame(repo)
     assert "Blame: search/.env:2 is the cause" in ran.out
     assert "hunter" not in ran.text + ran.comment + json.dumps(ran.result)
