@@ -45,6 +45,7 @@ class ToyAnalyser:
         return [used for name in self.arguments(path, "use") for used in self.files_imported_as(name, path)]
 
     def walker(self, function, roots):
+        self.freedom = {}
         return self
 
     def uses(self, path):

@@ -344,16 +344,10 @@ def test_another_packages_module_that_is_imported_by_a_computed_name(
     assert check({path: form.format(BAD)}).code == 1
 
 
-EVERYDAY = dict.fromkeys(
-    ["README.md", "Dockerfile", "compose.yaml", "renovate.json", ".env.example", "tests/test_bot.py"], "# New"
-)
-
-
 @pytest.mark.parametrize("path", ["docs/words.md", "tests/words.txt", "other/words.py"])
-def test_a_path_that_the_code_computes_after_its_first_model_call(start, repo, server, path):
+def test_a_path_that_the_code_computes_after_its_first_model_call(start, repo, path):
     source = f"import model\ndef run(q): return open(model.ask({path[::-1]!r})[::-1]).read()"
     check = start({"bot.py": source, path: GOOD, "other/setup.cfg": ""})
-    assert (check(EVERYDAY | {"requirements-dev.txt": "ruff==2"}).code, server.calls) == (0, [])
     assert check({path: BAD}).code == 1
     assert repo.run("--samples", "1").code == 1
 

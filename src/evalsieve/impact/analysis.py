@@ -78,7 +78,8 @@ class Analysis:
             for path in suite.variable_files:
                 walk = walk.merged(self.graph.walk_prompt(path))
             if suite.config.uses:  # the user vouches for the list, so nothing is unknown any more
-                walk = Walk(walk.merged(self.graph.walk_code(self._glob(suite.config.uses))).came_from)
+                listed = self.graph.walk_code(self._glob(suite.config.uses))
+                walk = Walk(walk.merged(listed).came_from, freedom=walk.freedom)
             self._targets[suite.name] = walk
         return self._targets[suite.name]
 

@@ -96,7 +96,8 @@ class Graph:
             # Another language's file is only read, such as a page's script: running it takes a subprocess.
             unknowns = [why for language, why in found.items() if language in running or not running]
         unknowns += [self.document_uses(path).unknown for path in reached if not is_code(path)]
-        return Walk(walk.came_from, next(filter(None, unknowns), None))
+        freedom = {path: level for each in running for path, level in walkers[each].freedom.items()}
+        return Walk(walk.came_from, next(filter(None, unknowns), None), freedom)
 
     def document_uses(self, path: str) -> DocumentUses:
         """Returns the files that a template includes, or that the values in a data file name."""

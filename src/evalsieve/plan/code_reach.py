@@ -64,7 +64,8 @@ class CodeReachFinder:
         if edits_manifest and (reach := code.separate_packages()):
             return reach
         if may_skip and isinstance(base, CodeTarget) and isinstance(head, CodeTarget):
-            return await code.reach(base, head) or CodeReach(unreached)
+            found = await code.reach(base, head) or CodeReach()
+            return found if found.because and not found.if_opened else replace(found, unreached=unreached)
         return CodeReach(unreached)
 
     def _is_unreached_by_analysis(self) -> bool:

@@ -59,6 +59,12 @@ class RequestPair(Struct, frozen=True, eq=False):
     identical: bool  # the change cannot have moved the answer, so one sample serves both
     saved: SavedCase | None = None  # the question in a snapshot
     spare: Sequence[Answer] | None = None  # where base cannot run: saved answers to pair head's with
+    if_opened: frozenset[str] = frozenset()  # as in `CodeReach`
+
+    def serves_head_too(self, of_base: Answer) -> bool:
+        """Whether an answer shows that it opened nothing that the change edits."""
+        is_untouched = bool(self.if_opened) and self.if_opened.isdisjoint(of_base.reads)
+        return is_untouched and self.head.can_reuse(of_base)
 
 
 class CodeReach(Struct, frozen=True):
@@ -68,6 +74,9 @@ class CodeReach(Struct, frozen=True):
     because: str | None = None  # why they can, even if the keys are equal
     changed_file: str | None = None
     is_seen: bool = False  # the target was seen to load that, so a stored answer shows which side it is from
+    if_opened: frozenset[str] = (
+        frozenset()
+    )  # set if only an answer with one of these reads, or an outdated one, differs
     packages_differ: bool = False  # that is the reason, and each side gets its own
     runtime_differs: bool = False  # that is the reason, and no stored answer shows which runtime gave it
     missing_runtime: str = ""  # base's, if it has to run on head's

@@ -38,16 +38,19 @@ class CommitRequests:
         config = match.head.config
         self.always_runs = not (config.prompt or config.function or config.uses or reach.unreached)
         self._reach, self._may_differ = reach, bool(reach.because or (everything and not config.prompt))
+        self._may_share = not (everything or reach.runtime_differs)
 
     def pair(self, on_base: Case, on_head: Case) -> RequestPair:
         base, head = self.base.request(on_base), self.head.request(on_head)
+        unreached = self._reach.unreached and base.case.filled == head.case.filled
+        is_alike = unreached or base.key == head.key
         if self._may_differ and base.key == head.key:
             # One key would let either side reuse the other's answers. Base's are safe if they show what they read.
             base, head = base if self._reach.is_seen else _with_own_key(base), _with_own_key(head)
         if self._reach.runtime_differs:
             base, head = (_with_own_key(each, self._reach.because) for each in (base, head))
-        unreached = self._reach.unreached and base.case.filled == head.case.filled
-        return RequestPair(base, head, (unreached or base.key == head.key) and not self._may_differ)
+        if_opened = self._reach.if_opened if is_alike and self._may_share else frozenset()
+        return RequestPair(base, head, is_alike and not self._may_differ, if_opened=if_opened)
 
 
 def _with_own_key(request: Request, *conditions: object) -> Request:

@@ -8,6 +8,7 @@ from fnmatch import fnmatchcase
 from functools import cached_property
 
 from evalsieve.impact.analysis import Analysis
+from evalsieve.impact.edges import breadth_first
 from evalsieve.impact.environment import is_manifest
 from evalsieve.impact.index import ancestors
 from evalsieve.impact.inert import is_inert
@@ -24,6 +25,9 @@ _COMPUTED_IMPORT = re.compile(
 )
 _COMPUTED_REQUIRE = re.compile(r"""(?<![\w.$])(import|require)\((?!\s*(/\*|\)|(["'`])[^"'`$]*\3\s*[,)]))""")
 _PATH = re.compile(r"[\w.][\w./-]*")
+_FOLDER_VALUE = re.compile(r"""[:=]\s*["']?([\w./-]+)["',]*$""", re.MULTILINE)
+_MODULE_ENDING = re.compile(r"(/__init__|/index)?(\.\w+)+$")
+_WORD = re.compile(r"[\w-]+")
 _MAY_OPEN = re.compile(r"open|import\W*\(|require|getattr|eval\(|exec\(|process\.|globalThis")
 _OPEN_NOTHING = re.compile(
     r"python:(__future__|ast|collections|dataclasses|datetime|decimal|difflib|enum|fractions|functools|itertools"
@@ -65,6 +69,46 @@ class Suspects:
             is_named = names & patterns or any(fnmatchcase(name, glob) for name in names for glob in globs)
             if is_named or any(place in loaded.reads or f"{place}/" in loaded.reads for place in places):
                 yield path
+
+    def spelled_out(
+        self, changed: Iterable[str], given: Collection[str], reads: Collection[str]
+    ) -> Iterator[str]:
+        """Yields the files whose name the code can come by, or whose folder it is given or has listed.
+
+        `given` are the values of its cases and variables, and `reads` its files.
+        """
+        revision, folder = self._revision, self._analysis.project.folder
+        data = (path for path in self._analysis.graph.index.present.intersection(reads) if may_be_data(path))
+        text = "\n".join([*given, *(revision.source(path) for path in data if not path.endswith(SOURCE))])
+        values = [
+            *given,
+            *(word for each in self._settings(reads, ()) for word in _FOLDER_VALUE.findall(each)),
+        ]
+        places = {os.path.relpath(revision.root / folder / value, revision.root) for value in values if value}
+        words = _words_in(self._texts.values())
+        for path in changed:
+            name, above = posixpath.basename(path), [each or "." for each in ancestors(path)]
+            if name in text or name in words or f"{above[0]}/" in reads or places.intersection(above):
+                yield path
+
+    def sources_in_use(self, reads: Collection[str]) -> Collection[str]:
+        """Returns the source files that were loaded, and those whose module name is in one that is in use."""
+        by_name: dict[str, list[str]] = {}
+        for path in self._texts:
+            name = _MODULE_ENDING.sub("", path).rpartition("/")[2]
+            by_name.setdefault(name, []).append(path)
+
+        def named(path: str) -> Iterator[str]:
+            return (each for name in _WORD.findall(self._texts[path]) for each in by_name.get(name, ()))
+
+        return breadth_first(filter(reads.__contains__, self._texts), named).came_from
+
+    def defines(self, name: str) -> bool:
+        """Whether the code has a function or a string of this name."""
+        pattern = re.compile(
+            rf"""(def|function|const) {re.escape(name)}\b|["'`]{re.escape(name)}["'`]|\b{re.escape(name)}:"""
+        )
+        return any(map(pattern.search, self._texts.values()))
 
     @cached_property
     def can_open_files(self) -> bool:

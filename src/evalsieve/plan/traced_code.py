@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 
-from evalsieve.impact.edges import Walk
+from evalsieve.impact.edges import PathFreedom, Walk
 from evalsieve.impact.inert import is_for_tools
 from evalsieve.impact.mentions import SOURCE
 from evalsieve.plan.ci_values import JobVariables
@@ -12,8 +12,18 @@ from evalsieve.plan.matching import SuiteMatch
 from evalsieve.plan.model import CodeReach
 from evalsieve.plan.suspects import Suspects
 from evalsieve.project.cases import Case
+from evalsieve.project.project import CONFIG_NAMES
 from evalsieve.project.revision import Commit
-from evalsieve.targets.code.digests import BUILT, BUILT_FROM, UNSEEN, UNWATCHED, covers, may_be_data, path_in
+from evalsieve.targets.code.digests import (
+    BUILT,
+    BUILT_FROM,
+    SETTINGS,
+    UNSEEN,
+    UNWATCHED,
+    covers,
+    may_be_data,
+    path_in,
+)
 from evalsieve.targets.code.generator_inputs import GeneratorInputs
 from evalsieve.targets.code.rehearsal import Loaded
 from evalsieve.targets.code.servers import SharedServers
@@ -43,6 +53,7 @@ class TracedCode:
         self._before, self._now = (context.targets.analysis(s.project) for s in (match.base, match.head))
         self.known = {path for walk in walks for path in walk.came_from}
         self._unknown = next((walk.unknown for walk in walks if walk.unknown), None)
+        self._walks = walks
         self.loaded = Loaded(is_traced=False)
 
     async def reach(self, base: CodeTarget, head: CodeTarget) -> CodeReach | None:
@@ -135,9 +146,7 @@ class TracedCode:
         built = [*unread, *(path_in(name) for name in loaded.reads if name.startswith(BUILT))]
         if path := await self._first_built_differently(base, head, built):
             return CodeReach(False, f"`setup` now builds {path} differently", is_seen=not unread)
-        if self._may_follow_unknown_path(is_target):
-            return CodeReach(False, self._unknown)
-        later = set() if loaded.complete else self._imported_later(suspects)
+        later = set() if loaded.complete else set(self._changed.intersection(self._later_walk.came_from))
         if may_read_more:
             later.update(
                 suspects.among(self._changed), suspects.by_convention(self._changed, loaded, self.known)
@@ -145,14 +154,37 @@ class TracedCode:
         if is_target and may_read_more and self._config.command and not self._config.uses:
             later.update(suspects.in_own_packages(self._changed))  # no analysis knows its files
         when = "after its first model call" if is_target else "when it is called"
-        return CodeReach(False, f"{it} may read {path} {when}", path) if (path := _first(later)) else None
+        if path := _first(later):
+            return CodeReach(False, f"{it} may read {path} {when}", path)
+        answers_cases = is_target or it == self._config.tool_results
+        if answers_cases and may_read_more and (path := _first(self._by_computed_path(head, is_target))):
+            names = frozenset(prefix + each for each in self._changed for prefix in ("", SETTINGS))
+            because = f"{it} may open {path} by a computed path {when}"
+            return CodeReach(False, because, path, is_seen=True, if_opened=names)
+        return None
 
-    def _may_follow_unknown_path(self, is_target: bool) -> bool:
-        """Whether a function that answers cases may, beyond its trace, compute the path of a changed file."""
-        answers = self._config.function if is_target else self._name == self._config.tool_results
-        return bool(answers and self._unknown and not self.loaded.complete) and any(
-            may_be_data(path) and not is_for_tools(path) for path in self._changed
-        )
+    def _by_computed_path(self, head: CodeTarget, is_target: bool) -> list[str]:
+        """The changed files, inert ones too, whose path the code may come by where its trace does not go."""
+        changed = [path for path in self._changed if not path.endswith(CONFIG_NAMES)]
+        tools, in_use = self.loaded.tools, self._suspects.sources_in_use(self.loaded.reads)
+        levels = (each for walk in (*self._walks, self._later_walk) for each in walk.freedom.items())
+        # A plugin that nothing names may be loaded, but only a tool call leads to it.
+        capped = (level if path in in_use else min(level, PathFreedom.ARGUMENT) for path, level in levels)
+        freedom = max(capped, default=PathFreedom.NONE)
+        chosen_by_model = PathFreedom.ARGUMENT if tools or not is_target else PathFreedom.ANY
+        # Analysis has bounded the tools that the repository defines, but not a library's.
+        if freedom >= chosen_by_model or any(
+            tools[name] and not self._suspects.defines(name) for name in tools
+        ):
+            return changed
+        if not (freedom or self._unknown):
+            return []
+        values = (value for case in self.cases for value in (case.input, *case.vars.values()))
+        given = [*map(str, values), *head.settings(self.loaded.reads)]
+        found = list(self._suspects.spelled_out(changed, given, {*self.loaded.reads, *self.known}))
+        if self._unknown and not self._config.command:
+            found += (path for path in changed if may_be_data(path) and not is_for_tools(path))
+        return found
 
     async def _first_built_differently(
         self, base: CodeTarget, head: CodeTarget, paths: list[str]
@@ -180,12 +212,13 @@ class TracedCode:
         names = (value for value in values if isinstance(value, str) and len(value) < 500)
         return _first(self._changed.intersection(map(self._head.project.locate, names)))
 
-    def _imported_later(self, suspects: Suspects) -> set[str]:
-        """The changed files that analysis finds from the modules that only the trace found, or that a name may load."""
-        roots = self._context.targets.import_roots()
+    @cached_property
+    def _later_walk(self) -> Walk:
+        """What analysis finds from the modules that only the trace found, or that a name may load."""
+        roots, suspects = self._context.targets.import_roots(), self._suspects
         starts = [path for path in self._sources if roots or path not in self.known]
         starts += sorted(set(suspects.modules_loaded_by_name(self.loaded.reads, self.known)) - self.known)
-        return set(self._changed.intersection(self._now.graph.walk_code(starts, "", roots).came_from))
+        return self._now.graph.walk_code(starts, "", roots)
 
     @cached_property
     def cases(self) -> list[Case]:

@@ -5,6 +5,7 @@ import time
 from collections.abc import Awaitable, Callable, Sequence
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from evalsieve.answer import Answer
 from evalsieve.digest import digest
@@ -68,6 +69,11 @@ class AnswerPairs:
         if self.requests.identical:
             only = await attempt(sampler.answer(self._head))
             return [only], only
+        if self.requests.if_opened and not self._journal:
+            only = await self._first(self._base, reuse=True)
+            if isinstance(only, Answer) and self.requests.serves_head_too(only):
+                self.requests = replace(self.requests, identical=True)
+                return [only], only
         if journal := self._journal:
             sampler.budget.count_reused(*journal.base, *journal.head)
             if journal.base and journal.head:

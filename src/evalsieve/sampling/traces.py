@@ -17,7 +17,7 @@ async def stored_trace(
     """With `afresh`, it is traced again, and its environment variables are watched too."""
     assert isinstance(variant.target, CodeTarget)
     cases = [variant.suite.for_target(variant.request(case).case) for case in cases]
-    key = digest("trace", [variant.target.key(case) for case in cases])
+    key = digest("rehearsal", [variant.target.key(case) for case in cases])
     for loaded in [] if afresh else store.read("memos", key, Loaded):
         # Ignored files come and go with the checkout, but the reads cover what `setup` builds from.
         if variant.target.still_holds(loaded.reads) and (variant.suite.config.setup or not loaded.untracked):

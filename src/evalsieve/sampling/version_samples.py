@@ -26,12 +26,16 @@ class VersionSamples:
     ) -> None:
         """`in_full` skips no paid check, as where a failure of a free one is accepted."""
         self.case, self.suite, self.answers = version.case, version.suite, answers
-        self.identical = version.requests.identical
         self.base: list[Sample] = []
         self.head: list[Sample] = []
         self.screen_size = 0  # base's samples in the screen
         self._runner, self._is_old, self._in_full = runner, is_old, in_full
         self._screen: tuple[Sequence[Attempt], Attempt]
+
+    @property
+    def identical(self) -> bool:
+        """The screen may show that it is, where the plan could not."""
+        return self.answers.requests.identical
 
     @property
     def means(self) -> set[str]:

@@ -7,7 +7,7 @@ the folders that a suite adds to the import path.
 from collections.abc import Collection, Mapping
 from typing import NamedTuple, Protocol
 
-from evalsieve.impact.edges import Edge
+from evalsieve.impact.edges import Edge, PathFreedom
 from evalsieve.impact.file_facts import FileFacts
 from evalsieve.impact.index import FileIndex
 from evalsieve.impact.manifests import Manifests
@@ -83,6 +83,8 @@ class Walker(Protocol):
     What a helper reads depends on who calls it. So the graph alternates between `uses` and `update` until
     it reaches no new file. A language that needs no such context can do all its work in `uses`.
     """
+
+    freedom: dict[str, PathFreedom]  # by source file, as of the last `update`
 
     def uses(self, path: str) -> list[str]:
         """Returns the files that a source file is so far known to import or read."""

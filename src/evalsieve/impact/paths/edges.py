@@ -2,10 +2,11 @@
 
 from collections.abc import Container, Iterable, Iterator
 
-from evalsieve.impact.edges import Edge, location
+from evalsieve.impact.edges import Edge, PathFreedom, location
 from evalsieve.impact.index import FileIndex, nearest
 from evalsieve.impact.paths.resolver import ResolvedPath, Resolver
 from evalsieve.impact.paths.uses import Use, UseKind
+from evalsieve.impact.paths.values import ARGUMENT, SETTING
 from evalsieve.impact.patterns import (
     ANY,
     ROOT,
@@ -23,15 +24,35 @@ def followed_names(edges: Iterable[Edge]) -> set[tuple[str, str]]:
     return known | {(user, name.partition(".")[0]) for user, name in known}
 
 
+def _as_wildcards(pattern: str) -> str:
+    return pattern.replace(SETTING, ANY).replace(ARGUMENT, ANY)
+
+
 class EdgeFinder:
     """The base of each language's search for the edges that appear only at run time."""
 
     def __init__(self, index: FileIndex, resolver: Resolver) -> None:
         self._index, self._resolver = index, resolver
         self.unknown: str | None = None  # the first thing that could not be followed
+        self.freedom: dict[str, PathFreedom] = {}  # by source file
 
     def _resolved(self, path: str, use: Use) -> list[ResolvedPath]:
-        return sorted({named for pattern in use.patterns for named in self._resolver.resolve(pattern, path)})
+        found = {named for pattern in use.patterns for named in self._resolver.resolve(pattern, path)}
+        if use.kind in (UseKind.READ, UseKind.FILE_TOOL, UseKind.COMMAND) and not use.is_module:
+            levels = (self._freedom_of(use.kind, each.pattern) for each in found)
+            self.freedom[path] = max([self.freedom.get(path, PathFreedom.NONE), *levels])
+        return sorted({ResolvedPath(_as_wildcards(pattern), user) for pattern, user in found})
+
+    def _freedom_of(self, kind: UseKind, pattern: str) -> PathFreedom:
+        if kind == UseKind.FILE_TOOL:
+            return max(self._freedom_of(UseKind.READ, each) for each in (pattern, f"{pattern}/{ANY}"))
+        plain = _as_wildcards(pattern)
+        if kind == UseKind.READ and not self._index.is_unbounded(plain):
+            return PathFreedom.NONE
+        if ANY not in pattern.replace(SETTING, "").replace(ARGUMENT, ""):
+            return PathFreedom.ARGUMENT if ARGUMENT in pattern else PathFreedom.SETTING
+        is_in_other_folder = kind == UseKind.READ and plain.startswith(f"{ANY}/") and ROOT not in plain
+        return PathFreedom.ARGUMENT if is_in_other_folder else PathFreedom.ANY
 
     def _cannot_follow(self, path: str, use: Use, what: str) -> None:
         self.unknown = self.unknown or f"{location(path, use.line)} {what}"

@@ -12,7 +12,7 @@ from evalsieve.impact.index import FileIndex
 from evalsieve.impact.paths import placeholders
 from evalsieve.impact.paths.placeholders import HERE, KEY, LOOKUP, OWN_NAME, PLACEHOLDER
 from evalsieve.impact.paths.uses import Call
-from evalsieve.impact.paths.values import OUTSIDE
+from evalsieve.impact.paths.values import ARGUMENT, OUTSIDE
 from evalsieve.impact.patterns import ANY, ROOT
 
 MAX_DEPTH = 20
@@ -115,10 +115,8 @@ class Resolver(ABC):
         for caller, call in self._callers[search]:
             choices = []
             for marker, (name, position) in wanted.items():
-                given = (
-                    call.arguments.get(name, call.arguments.get(position, []))
-                    + [ANY] * call.has_unknown_arguments
-                )
+                unknown = [ARGUMENT if call is BY_EVALSIEVE else ANY] * call.has_unknown_arguments
+                given = call.arguments.get(name, call.arguments.get(position, unknown))
                 if call is BY_EVALSIEVE and name == "files" and position != "0":
                     given = [OUTSIDE]  # copies of a case's images and PDFs
                 fresh = [value for value in given if (value, caller) != (marker, path)]  # not just passed on

@@ -1,8 +1,15 @@
 """The facts that a language finds in one source file: where it touches files, and what it passes to functions."""
 
+import re
 from enum import StrEnum
 
 from msgspec import Struct
+
+# The names under which libraries offer to read files of any kind, like `ReadFileTool` and `SimpleDirectoryReader`
+FILE_TOOL = re.compile(
+    r"(?:Director|File(?!SystemLoader)|Git(?![Hh]ub|[Ll]ab)|Markdown|Text|Generic|Shell|Bash|Terminal|REPL)"
+    r"\w*(?:Tool|Loader|Reader|Backend)"
+)
 
 
 class UseKind(StrEnum):
@@ -13,6 +20,8 @@ class UseKind(StrEnum):
     IMPORT = "import"
     LOADER = "loader"  # a template loader's root
     TEMPLATE = "template"  # a name under such a root
+    FILE_TOOL = "file tool"  # a file or folder from which a library may read anything
+    COMMAND = "command"  # a program's arguments, or code to run, whose output comes back
     OPAQUE = "opaque"  # cannot be followed, as with a subprocess; its one pattern is the reason
 
 
@@ -23,6 +32,7 @@ class Use(Struct, array_like=True):
     patterns: list[str]
     line: int
     callee: str = ""  # the function called; if it is the project's own, its source is analysed instead
+    is_module: bool = False  # what it reads is run as code, and not taken for data
 
 
 class Call(Struct, array_like=True):
@@ -30,4 +40,4 @@ class Call(Struct, array_like=True):
 
     callee: str | None  # where it is imported from, if it is
     arguments: dict[str, list[str]]  # path patterns, by position and by keyword
-    has_unknown_arguments: bool  # as with *args
+    has_unknown_arguments: bool  # as with *args; they may be any that `arguments` lacks

@@ -8,6 +8,9 @@ from evalsieve.impact.patterns import ANY
 
 OUTSIDE = "/outside"  # a temporary or home folder
 WORKING_FOLDER = "./."  # unlike "./x", an import of "././x" does not start at the importing file
+# Values that analysis does not know, but that no model chooses in a target. They match as `ANY` does.
+SETTING = f"{ANY}\21"  # an environment variable, or the command line
+ARGUMENT = f"{ANY}\22"  # what evalsieve passes to the function
 ANYTHING = frozenset([ANY])
 Values = frozenset[str]
 

@@ -33,6 +33,7 @@ class Loaded(Struct):
     untracked: list[str] = []  # the git-ignored or built files that it could read later
     deferred_packages: set[str] = set()  # those that its libraries may import after the first model call
     conventional_paths: set[str] = set()  # the inert files and folders that its libraries' source names
+    tools: dict[str, bool] = {}  # those that its first model call offers, as `offered_tools` returns them
 
 
 async def rehearse(
@@ -103,4 +104,5 @@ async def _run_cases(target: CodeTarget, cases: Sequence[Case], concurrency: int
         failure=failure,
         untracked=sorted(launcher.workspace.untracked),
         deferred_packages=trace.deferred_packages,
+        tools=trace.tools,
     )

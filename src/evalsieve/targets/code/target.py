@@ -141,6 +141,11 @@ class CodeTarget(ABC):
             )
         return self._servers[1]
 
+    def settings(self, reads: Collection[str]) -> list[str]:
+        """Returns the values of the suite's variables, and of those among `reads`."""
+        names = (name.removeprefix(VARIABLE) for name in reads if name.startswith(VARIABLE))
+        return list(filter(None, map(self._environment.variables.get, {*names, *self._config.env})))
+
     def digest(self, name: str) -> str | None:
         if name.startswith(VARIABLE):
             return self._environment.variable_digest(name.removeprefix(VARIABLE))

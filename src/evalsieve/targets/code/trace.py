@@ -12,7 +12,7 @@ scripts/startup/evalsieve_reads.py and scripts/node/events.cjs log pairs of a ki
     variable                  an environment variable that was looked up, if they are watched
     start, spawn, online      the process began, started another program, or opened a connection
     request, model            the method and origin of an HTTP request to neither a model nor a database; a model call
-    stop                      a rehearsal got to a model call
+    stop                      a rehearsal got to a model call, with that request's body
 
 native_reads.py adds the files that were read out of their sight.
 """
@@ -49,6 +49,7 @@ from evalsieve.targets.code.environment import TargetEnvironment
 from evalsieve.targets.code.event_log import EventLog
 from evalsieve.targets.code.generated import InstalledFiles, known_inputs
 from evalsieve.targets.code.ignored import IgnoredKind
+from evalsieve.targets.code.offered_tools import offered_tools
 from evalsieve.targets.code.untracked import holding
 from evalsieve.targets.code.workspace import Workspace
 
@@ -84,6 +85,7 @@ class Trace:
         self.opened: set[str] = set()  # the copy's files that a hook saw being opened
         self.native_reads: set[str] = set()  # those that none saw
         self.requests: set[str] = set()
+        self.tools: dict[str, bool] = {}  # as `offered_tools` returns them
         self.started = self.online = self.stopped = self.called_model = False
         self._events: dict[bytes, list[str]] = {}  # each with the files that it opens
         self._written: set[str] = set()
@@ -142,6 +144,7 @@ class Trace:
                 self.started = True
             case "stop":
                 self.stopped = True
+                self.tools |= offered_tools(subject)
             case "online":
                 self.online = True
             case "request":

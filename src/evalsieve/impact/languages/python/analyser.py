@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Mapping
 from functools import cached_property
 
-from evalsieve.impact.edges import Edge
+from evalsieve.impact.edges import Edge, PathFreedom
 from evalsieve.impact.file_facts import FileFacts
 from evalsieve.impact.index import FileIndex
 from evalsieve.impact.languages.protocol import Candidates, Walker
@@ -116,6 +116,7 @@ class _PythonWalker:
         self._analyser, self._function, self._roots = analyser, function, roots
         self._modules = analyser.modules(roots)
         self._runtime_uses: dict[str, dict[str, None]] = {}  # the values are ordered sets
+        self.freedom: dict[str, PathFreedom] = {}
 
     def uses(self, path: str) -> list[str]:
         imported, packages = self._analyser.imports(path, self._modules)
@@ -128,4 +129,5 @@ class _PythonWalker:
         finder = self._analyser.edge_finder(self._modules, reached, self._function)
         for edge in finder.edges(code):
             self._runtime_uses.setdefault(edge.user, {})[edge.used] = None
+        self.freedom = finder.freedom
         return finder.unknown

@@ -3,6 +3,7 @@
 import ast
 from collections.abc import Callable
 from functools import lru_cache
+from itertools import takewhile
 from typing import TypeVar
 
 from evalsieve.impact.file_facts import FileFacts
@@ -89,11 +90,12 @@ def _calls(module: Module, name: str) -> list[Call]:
     constructors = ("cls", "__init__") if name[0].isupper() else ()
     for spelling in sorted({*spellings, *constructors}):
         for call, scope in module.calls_by_name.get(spelling, ()):
-            given = [*enumerate(call.args), *((keyword.arg, keyword.value) for keyword in call.keywords)]
+            if spelling == "__init__" and scope.owner == name and ast.unparse(call).startswith("super("):
+                continue  # that is its base's constructor
+            placed = takewhile(lambda node: not isinstance(node, ast.Starred), call.args)
+            given = [*enumerate(placed), *((each.arg, each.value) for each in call.keywords if each.arg)]
             arguments = {str(label): values.of(node, scope) for label, node in given}
-            has_unknown_arguments = any(
-                label is None or isinstance(node, ast.Starred) for label, node in given
-            )
+            has_unknown_arguments = len(given) < len(call.args) + len(call.keywords)
             found.append(Call(qualified_name(call.func, scope), arguments, has_unknown_arguments))
     for spelling in () if constructors else sorted(spellings):  # classes are mostly named as types
         found += [

@@ -10,9 +10,11 @@ from evalsieve.impact.languages.python.modules import ModuleFinder
 from evalsieve.impact.paths import placeholders
 from evalsieve.impact.paths.resolver import BY_EVALSIEVE, MAX_DEPTH, ResolvedPath, Resolver
 from evalsieve.impact.paths.uses import Call
+from evalsieve.impact.paths.values import SETTING
 from evalsieve.impact.patterns import ANY, ROOT
 
 _REFLECTION = ("getattr", "globals", "getmembers")
+_SETTINGS = ("os.environ", "os.getenv", "sys.argv")
 
 
 class PythonResolver(Resolver):
@@ -42,7 +44,7 @@ class PythonResolver(Resolver):
             ]
             found = [(other, self._facts.attribute(other, fields[1])) for other in others]
         elif not (definitions := self._modules.definitions(fields[0], path)):
-            found = [(path, [ANY])]
+            found = [(path, [SETTING if fields[0].startswith(_SETTINGS) else ANY])]
         else:
             found = [(module, self._facts.value(module, name)) for module, name in definitions]
         for module, values in found:

@@ -47,6 +47,8 @@ class RuntimeEdgeFinder(EdgeFinder):
         """Yields the edges of a use that certainly reads or imports something."""
         if use.kind == UseKind.OPAQUE:
             self._cannot_follow(path, use, use.patterns[0])
+        elif use.kind in (UseKind.FILE_TOOL, UseKind.COMMAND) and not self._resolver.keeps_to_likely:
+            self._resolved(path, use)  # for its freedom
         elif use.kind == UseKind.READ:
             for pattern, user in self._resolved(path, use):
                 yield from self._read_edges(pattern, user, path, use)

@@ -43,7 +43,7 @@ _FILE_APIS = frozenset(
     w.encode() for w in READERS | LISTERS | IMPORTERS | LOADERS | SPAWNERS | _OTHER_FILE_APIS
 )
 _LOADS_BY_NAME = frozenset(word.encode() for word in IMPORTERS | LOADERS)
-_FILE_HINTS = (b"Loader(", b"Reader(", b"directory", b"_DIR", b"_dir")
+_FILE_HINTS = (b"Loader(", b"Reader(", b"Tool", b"Backend(", b"directory", b"_DIR", b"_dir")
 
 
 class ModuleScan(Struct, array_like=True, gc=False):

@@ -10,7 +10,7 @@ from evalsieve.impact.documents import includes
 from evalsieve.impact.languages.python.scan import IMPORTERS, LISTERS, READERS, SPAWNERS, TEMPLATE_GETTERS
 from evalsieve.impact.languages.python.scopes import Module, Scope, last_name, qualified_name
 from evalsieve.impact.languages.python.values import JOINS, Evaluator, as_module
-from evalsieve.impact.paths.uses import Use, UseKind
+from evalsieve.impact.paths.uses import FILE_TOOL, Use, UseKind
 from evalsieve.impact.paths.values import concatenate
 from evalsieve.impact.patterns import ANY, STAR, has_extension
 
@@ -21,8 +21,12 @@ _OPENS_A_PATH = re.compile(
 _TAKES_A_FOLDER = re.compile(
     r"dir(?!ect(?!ory))|folder|(?<!join)path$|root$|Loader$|Reader$|^load(?!s$)|^copytree$|^from_pretrained$"
 )
+_RETURNS_OUTPUT = re.compile(
+    r"subprocess\.(run|Popen|check_output|get\w*output)|asyncio\.(\w+\.)?create_subprocess_\w+|os\.popen|builtins\.exec"
+)
 _TAKES_A_PROMPT = re.compile(r"prompt|template", re.IGNORECASE)
 _PATH_KEYWORD = re.compile(r"file|path|name|location|top|fp|^io$")
+_PLACE_KEYWORD = re.compile(r"path|dir|root|file")
 _BUILDS_A_PATH = {*JOINS, "with_name", "with_suffix", "format"}
 
 
@@ -59,6 +63,7 @@ class _UseFinder:
         last = name.rpartition(".")[2] or last_name(call.func)
         if not name and isinstance(call.func, ast.Name):
             return  # defined in this file
+        yield from self._handed_over(call, scope, name, last)
         if use := self._of_path(call, scope, name, last) or self._of_library(call, scope, name, last):
             yield use
             return
@@ -70,6 +75,16 @@ class _UseFinder:
                 yield Use(UseKind.PROMPT, self._values.of(node, scope), call.lineno)
             if _TAKES_A_FOLDER.search(label) or last == "Jinja2Templates":
                 yield Use(UseKind.FOLDER, self._values.of(node, scope), call.lineno, name)
+
+    def _handed_over(self, call: ast.Call, scope: Scope, name: str, last: str) -> Iterator[Use]:
+        """Yields what a library's file tool or another program is told to work on."""
+        if name and FILE_TOOL.search(last):
+            given = call.args or [k.value for k in call.keywords if _PLACE_KEYWORD.search(k.arg or "")]
+            places = self._values.of(given[0], scope) if given else ["."]
+            yield Use(UseKind.FILE_TOOL, places, call.lineno, name)
+        elif name and call.args and _RETURNS_OUTPUT.fullmatch(name):
+            commands = self._values.of(ast.List(call.args[: None if "exec" in last else 1]), scope)
+            yield Use(UseKind.COMMAND, commands, call.lineno)
 
     def _of_path(self, call: ast.Call, scope: Scope, name: str, last: str) -> Use | None:
         """Recognizes a call that looks like a method of `pathlib.Path`."""
@@ -118,7 +133,7 @@ class _UseFinder:
         if last in IMPORTERS:
             return Use(UseKind.IMPORT, self._imported(call, scope), line, name)
         if last in ("spec_from_file_location", "SourceFileLoader"):
-            return Use(UseKind.READ, self._argument(call, scope, 1), line)
+            return Use(UseKind.READ, self._argument(call, scope, 1), line, is_module=True)
         if last == "FileSystemLoader":
             return Use(UseKind.LOADER, self._argument(call, scope), line, name)
         if last == "PackageLoader":

@@ -144,8 +144,9 @@ class Evaluator:
             return frozenset([constant or placeholder(IMPORTED, name)])
         if last_name(node.value) in ("self", "cls"):
             return self._bound(self._module.attribute(node.attr, scope.owner))
-        if (holder := self._of(node.value, scope)) == {OUTSIDE}:
-            return holder
+        holder = self._of(node.value, scope)
+        if holder == {OUTSIDE} or (node.attr == "name" and OUTSIDE in holder):  # a temporary file's
+            return frozenset([OUTSIDE])
         is_own = isinstance(node.value, ast.Name) and node.value.id in self._module.top.names
         return self._bound(self._module.attribute(node.attr, "")) if is_own else ANYTHING
 
@@ -182,6 +183,8 @@ class Evaluator:
             return frozenset([OUTSIDE])
         if _PARSES.match(name) or (last == "loads" and re.search(r"\.read\w*\(", ast.unparse(node))):
             return frozenset([DATA])
+        if name in ("os.getenv", "os.environ.get"):  # with its default
+            return self._union([node.func, *node.args[1:]], scope)
         if last in ("getcwd", "cwd"):
             return frozenset(["."])
         if _IN_PACKAGE.match(name):

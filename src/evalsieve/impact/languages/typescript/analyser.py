@@ -4,7 +4,7 @@ import posixpath
 from collections.abc import Collection, Iterator
 from functools import cached_property
 
-from evalsieve.impact.edges import Edge, location
+from evalsieve.impact.edges import Edge, PathFreedom, location
 from evalsieve.impact.file_facts import FileFacts
 from evalsieve.impact.index import FileIndex
 from evalsieve.impact.languages.other import unfollowed_language
@@ -108,6 +108,7 @@ class _TypeScriptWalker:
     def __init__(self, analyser: TypeScriptAnalyser, function: str) -> None:
         self._analyser, self._function = analyser, function
         self._runtime_uses: dict[str, dict[str, None]] = {}  # the values are ordered sets
+        self.freedom: dict[str, PathFreedom] = {}
 
     def uses(self, path: str) -> list[str]:
         return [*self._analyser.imports(path), *self._runtime_uses.get(path, ())]
@@ -120,6 +121,7 @@ class _TypeScriptWalker:
         )
         for edge in finder.edges(code):
             self._runtime_uses.setdefault(edge.user, {})[edge.used] = None
+        self.freedom = finder.freedom
         return finder.unknown or next(
             (why for path in code for why in analyser.unfollowed_imports(path)), None
         )

@@ -20,6 +20,7 @@ from evalsieve.impact.languages.typescript.scopes import (
 )
 from evalsieve.impact.languages.typescript.values import Evaluator
 from evalsieve.impact.paths.uses import Call
+from evalsieve.impact.patterns import ANY
 
 _NEVER_OWN = {"fs", "fs/promises", "path", "os", "react"}  # the commonest libraries, to save time
 _VALUES = (
@@ -45,7 +46,8 @@ def find_calls(
         if parent and parent.type in ("call_expression", "new_expression"):
             given = arguments(parent)
             passed = {p: _argument(values, given, p) for p in positions}
-            calls.append(Call(source, passed, any(each.type == "spread_element" for each in given)))
+            is_spread = any(each.type == "spread_element" for each in given)
+            calls.append(Call(source, {p: v + [ANY] * is_spread for p, v in passed.items()}, False))
         elif call and (method := callee(call)).type in ACCESSES and key_of(method) in ITERATORS:
             items = [Binding(field(method, "object") or method, (ITEM,))]
             passed = {p: values.patterns(items, tuple(p.split(".")[1:])) for p in positions if p[0] == "0"}

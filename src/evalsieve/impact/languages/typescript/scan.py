@@ -39,7 +39,7 @@ _LOADERS = (b"createRequire", b"import.meta.glob", b"require.context", b"Worker(
 _FILE_HINTS = (
     b"readFile ReadStream readTextFile readJ readdir __dirname import.meta. .cwd( Bun. Deno.".split()
 )
-_FILE_HINTS += b"eval( Function( Stdio Loader( Reader( Dir getBuiltinModule".split()
+_FILE_HINTS += b"eval( Function( Stdio Loader( Reader( Tool( Backend( Dir getBuiltinModule".split()
 _TOUCH_FILES = {*FILE_SYSTEMS, *GLOBBERS, *SPAWNERS, "path", "vm", "nunjucks", "liquidjs", "bun", "dotenv"}
 _SHORT_STRINGS = [re.compile(rb"%b(?=([^%b\n]{1,250})%b)" % (q, q, q)) for q in (b'"', b"'", b"`")]
 _FILE_NAME = re.compile(r"[\w.@-][\w.@ -]*")

@@ -23,7 +23,7 @@ from evalsieve.impact.languages.typescript.scopes import (
 )
 from evalsieve.impact.languages.typescript.values import Evaluator
 from evalsieve.impact.paths.placeholders import HERE
-from evalsieve.impact.paths.uses import Use, UseKind
+from evalsieve.impact.paths.uses import FILE_TOOL, Use, UseKind
 from evalsieve.impact.paths.values import WORKING_FOLDER
 from evalsieve.impact.patterns import ANY, has_extension
 
@@ -80,6 +80,8 @@ class _UseFinder:
     def in_call(self, call: Node) -> Iterator[Use]:
         function, given = callee(call), arguments(call)
         origin = self._module.origin(function)
+        if origin:
+            yield from self._handed_over(call, origin)
         if self._imports(function, origin):
             is_literal = _IMPORTS.fullmatch(text(function)) and given and string_value(given[0]) is not None
             if not is_literal or "jiti" in text(function) or text(function) == "tsImport":
@@ -91,6 +93,17 @@ class _UseFinder:
             yield Use(found[0], sorted(found[1]), line(call), origin.module if origin else "")
         else:
             yield from self._guesses(call, origin)
+
+    def _handed_over(self, call: Node, origin: Origin) -> Iterator[Use]:
+        """Yields what a library's file tool or another program is told to work on."""
+        given = [
+            each for each in arguments(call)[:2] if each.type != "object" and "function" not in each.type
+        ]
+        if origin.module and FILE_TOOL.search(origin.name.rpartition(".")[2]):
+            places = self._values.patterns(map(Binding, given[:1])) or ["."]
+            yield Use(UseKind.FILE_TOOL, places, line(call), origin.module)
+        elif origin.module in SPAWNERS or _RUNS_CODE.fullmatch(origin.name):
+            yield Use(UseKind.COMMAND, self._values.patterns(map(Binding, given)), line(call))
 
     def _is_own_function(self, name: Node) -> bool:
         bindings = self._module.initial_bindings(text(name), name) or []

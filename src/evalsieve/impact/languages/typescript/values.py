@@ -25,7 +25,7 @@ from evalsieve.impact.languages.typescript.scopes import (
     last_name,
 )
 from evalsieve.impact.paths.placeholders import ATTRIBUTE, HERE, IMPORTED, PARAMETER, placeholder
-from evalsieve.impact.paths.values import ANYTHING, Values, concatenate, literal
+from evalsieve.impact.paths.values import ANYTHING, SETTING, Values, concatenate, literal
 
 _NOTHING: Values = frozenset()
 _FOLDER = f"{HERE}/.."
@@ -127,6 +127,8 @@ class Evaluator:
     def _foreign(self, origin: Origin | None) -> Values:
         if origin and origin.name in _CONSTANTS:
             return frozenset([_CONSTANTS[origin.name]])
+        if origin and origin.name.startswith(("process.env.", "process.argv")):
+            return frozenset([SETTING])
         return imported(*origin) if origin and origin.module else ANYTHING
 
     def _parameter(self, function: Node, keys: Keys) -> Values:

@@ -96,7 +96,7 @@ def begin(describe: Callable[[], tuple[str, str, Any]], is_async: bool = False) 
         endpoint = recognise(method, url, body, SETTINGS["base_urls"])
         _trace(method, url, is_model=endpoint is not None and endpoint.kind != "possible")
         if endpoint and SETTINGS["stop_log"]:
-            stop()
+            stop(body)
         if endpoint is None or endpoint.kind == "possible":
             return None
         return Call(endpoint, url, body, is_async)
@@ -137,12 +137,12 @@ def note_unrecorded(protocol: str, url: Any = None) -> None:
         evalsieve_log.append(SETTINGS["log"], ["unrecorded", "start", ["", "", protocol, "", 0]])
 
 
-def stop() -> None:
+def stop(body: bytes = b"") -> None:
     """Ends a rehearsal at its model call. A reply or an error would be cached, retried or reported."""
     import signal
 
     sys.audit("evalsieve.stop")  # evalsieve_reads.py listens
-    evalsieve_log.append(SETTINGS["stop_log"], ["stop", ""])
+    evalsieve_log.append(SETTINGS["stop_log"], ["stop", _without_files(body).decode(errors="replace")])
     if hasattr(os, "killpg"):
         os.killpg(0, signal.SIGKILL)  # each sample has a process group of its own
     os._exit(1)

@@ -60,8 +60,8 @@ function spy(object, name, observe) {
 }
 
 /** Ends a rehearsal at its model call. A reply or an error would be cached, retried or reported. */
-function stop() {
-  append(settings.stop_log, ["stop", ""]);
+function stop(body) {
+  append(settings.stop_log, ["stop", body ? withoutFiles(body).toString() : ""]);
   process.kill(0, "SIGKILL"); // each sample has a process group of its own
 }
 
@@ -83,7 +83,7 @@ class Call {
   static begin(url, body) {
     const endpoint = endpointOf(url, body);
     safely(() => (endpoint && endpoint.kind !== "possible" ? emit("model", "") : traceRequest("POST", url)));
-    if (endpoint && settings.stop_log) stop();
+    if (endpoint && settings.stop_log) stop(body);
     if (!endpoint || endpoint.kind === "possible") return null;
     const hash = require("node:crypto").createHash("sha256").update(url);
     if (body.toString("latin1", 0, 2) !== "--") hash.update(body); // a form differs on each retry
