@@ -66,6 +66,19 @@ def test_signatures(app, function, expected):
 
 
 @pytest.mark.parametrize(
+    ("function", "expected"),
+    [("(q, { history }) => q + history.length", "c2"), ("(q, history) => q + history.length", "c2"),
+     ("(history, { vars }) => `${history.length}`", "3")],
+)  # fmt: skip
+def test_a_function_with_history_gets_a_conversation_s_last_message_as_text(app, function, expected):
+    app.write({"bot.mjs": f"export const run = {function};"})
+    said = [
+        {"role": role, "content": text} for role, text in (("user", "a"), ("assistant", "b"), ("user", "c"))
+    ]
+    assert app.ask(Case("c", said)).text == expected
+
+
+@pytest.mark.parametrize(
     ("reference", "source"),
     [
         ("bot.mjs", "export default () => 'hi';"),

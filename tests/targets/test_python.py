@@ -28,6 +28,14 @@ def test_signatures(app, source, expected):
     assert app.ask(CONVERSATION).text == expected
 
 
+def test_a_function_with_history_gets_a_conversation_s_last_message_as_text(app):
+    app.write({"bot.py": "def run(q, history): return f'{q} {len(history)}'"})
+    said = [
+        {"role": role, "content": text} for role, text in (("user", "a"), ("assistant", "b"), ("user", "c"))
+    ]
+    assert app.ask(Case("c", said)).text == "c 2"
+
+
 def test_results(app):
     app.write({"bot.py": "def run(q, vars): return vars['result']"})
     call = {"function": {"name": "find", "arguments": '{"id": 7}'}}

@@ -71,6 +71,8 @@ class Function:
         if self.declares("turns"):
             return [self._reply({"input": first_turn, "vars": variables, "turns": case["turns"]}, files)]
         history: list[Any] = []
+        if self.declares("history") and _ends_in_a_question(first_turn):
+            history, first_turn = first_turn[:-1], first_turn[-1]["content"]
         replies = []
         for turn in [first_turn, *case["turns"]]:
             messages = history + (turn if isinstance(turn, list) else [{"role": "user", "content": turn}])
@@ -111,3 +113,8 @@ class Function:
 
 async def _collect(pieces: Any) -> list[Any]:
     return [piece async for piece in pieces]
+
+
+def _ends_in_a_question(turn: Any) -> bool:
+    """Whether an input is a list of messages whose last is the user's text."""
+    return isinstance(turn, list) and turn[-1]["role"] == "user" and isinstance(turn[-1]["content"], str)

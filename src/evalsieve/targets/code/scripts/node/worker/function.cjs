@@ -2,7 +2,7 @@
 "use strict";
 
 const { pausedFor } = require("./clock.cjs");
-const { nameAmong, parametersOf, watched } = require("./parameters.cjs");
+const { hasParameter, nameAmong, parametersOf, watched } = require("./parameters.cjs");
 const { NEEDS_FIELDS, SetupError } = require("./protocol.cjs");
 const { asResult, readReply } = require("./replies.cjs");
 const { describeType } = require("./values.cjs");
@@ -84,6 +84,11 @@ async function runConversation(loaded, { input, vars, turns, field_bytes: fieldB
   pausedFor(() => Response); // Node loads `fetch` on first use
   const [replies, read] = [[], new Set()];
   let [history, takesHistory] = [[], false];
+  const last = Array.isArray(input) && input.at(-1);
+  const has = (name) => hasParameter(callable(loaded), name);
+  if (last?.role === "user" && typeof last.content === "string" && has("history") && !has("turns")) {
+    [history, input, takesHistory] = [input.slice(0, -1), last.content, true];
+  }
   const variableFor = (each) => (each.fallback === undefined ? vars[nameAmong(each, Object.keys(vars))] : undefined);
   for (const turn of [input, ...turns]) {
     const messages = [...history, ...(Array.isArray(turn) ? turn : [{ role: "user", content: turn }])];

@@ -25,6 +25,7 @@ function split(source) {
     if (")]}".includes(token) && !--depth) break;
     if (depth === 1 && token === ",") parameters.push([]);
     else if (depth === 1) parameters.at(-1).push(token);
+    else if (depth > 1) (parameters.at(-1).inner ??= []).push(token);
     if ("([{".includes(token)) depth++;
     previous = token;
   }
@@ -33,11 +34,15 @@ function split(source) {
 
 function read(tokens) {
   const fallback = tokens.includes("=") ? tokens[tokens.indexOf("=") + 1] : undefined;
-  return { name: /^[\w$]+$/.test(tokens[0]) ? tokens[0] : "", fallback };
+  return { name: /^[\w$]+$/.test(tokens[0]) ? tokens[0] : "", fallback, inner: tokens.inner ?? [] };
 }
 
 /** Returns the one of `names` that a parameter has. A compiler numbers one that hides another variable. */
 const nameAmong = ({ name }, names) => [name, name.replace(/\d+$/, "")].find((each) => names.includes(each));
+
+/** Whether a parameter after the first has this name, or is a pattern that holds it. */
+const hasParameter = (callable, name) =>
+  parametersOf(callable).slice(1).some((each) => nameAmong(each, [name]) || (!each.name && each.inner.includes(name)));
 
 /** Returns a view of `values` that adds to `read` each name that is asked for. A copy of it all asks for none. */
 function watched(values, read) {
@@ -52,4 +57,4 @@ function watched(values, read) {
   });
 }
 
-module.exports = { nameAmong, parametersOf, watched };
+module.exports = { hasParameter, nameAmong, parametersOf, watched };
