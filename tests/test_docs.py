@@ -119,9 +119,11 @@ def test_every_link_leads_somewhere(page):
             ], anchor
 
 
-def tutorial_steps():
-    """Each block of the tutorial: the file that the sentence before it ends with, its language and its text."""
-    return re.findall(r"(?:`([\w./]+)`)?:?\n\n```(\w+)\n(.*?)^```", read(TUTORIAL), re.MULTILINE | re.DOTALL)
+def tutorial_steps(from_traces=False):
+    """Each block of one path through the tutorial: the file that the sentence before it ends with, its language
+    and its text."""
+    text = read(TUTORIAL).split("## Start from production traces")[from_traces]
+    return re.findall(r"(?:`([\w./]+)`)?:?\n\n```(\w+)\n(.*?)^```", text, re.MULTILINE | re.DOTALL)
 
 
 def quotes_the_policy(call):
@@ -155,6 +157,17 @@ class Terminal:
         self.code = done.returncode
         return done.stdout
 
+    def follow(self, name, language, text):
+        """Runs a block of commands and compares what they print, or makes a block's edit to the named file."""
+        if language == "console":
+            for command, shown in re.findall(r"^\$ (.*)\n((?:(?!\$ ).*\n)*)", text, re.MULTILINE):
+                printed = self.run(command)
+                assert fits(shown, printed), f"$ {command}\n{printed}"
+        else:
+            file, (old, new) = self.folder / name, (line[1:] for line in text.splitlines())
+            assert old in file.read_text()
+            file.write_text(file.read_text().replace(old, new))
+
 
 @pytest.mark.parametrize("provider", ["openrouter", "openai"])
 def test_the_tutorial_can_be_followed_and_prints_what_it_shows(tmp_path, server, monkeypatch, provider):
@@ -165,24 +178,17 @@ def test_the_tutorial_can_be_followed_and_prints_what_it_shows(tmp_path, server,
     subprocess.run(["git", "init", "-q", "--bare", origin], check=True)
     terminal = Terminal(tmp_path, {"COMMIT": "0" * 40, "REPOSITORY_URL": str(origin)})
     steps, config = tutorial_steps(), {}
-    assert len(steps) == len(blocks(TUTORIAL, r"\w+"))
+    assert len(steps + tutorial_steps(from_traces=True)) == len(blocks(TUTORIAL, r"\w+"))
     for name, language, text in steps:
-        file = terminal.folder / name
-        if language == "console":
-            for command, shown in re.findall(r"^\$ (.*)\n((?:(?!\$ ).*\n)*)", text, re.MULTILINE):
-                printed = terminal.run(command)
-                assert fits(shown, printed), f"$ {command}\n{printed}"
-        elif language == "diff":
-            old, new = (line[1:] for line in text.splitlines())
-            assert old in file.read_text()
-            file.write_text(file.read_text().replace(old, new))
+        if language in ("console", "diff"):
+            terminal.follow(name, language, text)
         elif text.startswith("models:"):
             if name or f"provider: {provider}" in text:  # the whole config, then maybe Ollama's models
                 config |= on_loopback(text, server)
                 config["models"]["chat"]["api_key_env"] = "OPENROUTER_API_KEY"
                 (terminal.folder / "evalsieve.yaml").write_text(json.dumps(config))
         elif language != "sh":  # `sh` is the installation
-            file.write_text(text)
+            (terminal.folder / name).write_text(text)
     assert config["models"]["chat"]["provider"] == provider
 
     # What the workflow does with the pull request: `check` on its merge, in a new clone.
@@ -190,6 +196,24 @@ def test_the_tutorial_can_be_followed_and_prints_what_it_shows(tmp_path, server,
         terminal.run(command)
     assert "critical case refund-window now fails" in terminal.run("evalsieve check --base origin/main")
     assert terminal.code == 1
+
+
+def test_the_tutorial_goes_from_traces_to_a_block_in_three_commands(tmp_path, server):
+    def answers_or_judges(call):
+        if not (answers := re.findall(r"<answer_([AB])-\w+>\n(.*)", call.user)):
+            return quotes_the_policy(call)
+        task = re.search(r"<task-\w+>(.*)</task", call.user, re.DOTALL)[1]
+        (winner,) = [name for name, answer in answers if answer in task]
+        return json.dumps({"reason": "It follows the policy.", "winner": winner})
+
+    server.script = answers_or_judges
+    on_loopback = {"evalsieve init": f"evalsieve init --base-url {server.url}"}
+    terminal = Terminal(tmp_path, {"COMMIT": "0" * 40, "CLONE": str(ROOT)} | on_loopback)
+    _, *steps = all_steps = tutorial_steps(from_traces=True)
+    for step in all_steps:
+        terminal.follow(*step)
+    assert terminal.code == 1
+    assert sum(text.count("\n$ ") + text.startswith("$ ") for _, _, text in steps) == 3
 
 
 def test_the_index_lists_every_page_and_the_reference_every_command():

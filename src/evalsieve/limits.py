@@ -23,6 +23,8 @@ INCLUDES = 10_000  # in one render
 ANSWER_BYTES = 16 * 2**20
 FIELD_BYTES = 2**20  # all the fields of one answer, as JSON
 REGEX_SECONDS = 2.0
+TRACE_VALUE_CHARS = 16 * 2**20  # one value or CSV cell of a trace file; a list of spans may be any length
+TRACE_BYTES = 32 * 2**20  # the content of one trace
 
 
 def too_deep(path: str) -> InputError:

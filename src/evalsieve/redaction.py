@@ -108,6 +108,10 @@ class Redactor:
                 text = self._replace(text, re.escape(piece), secret)
         return text
 
+    def secrets_in(self, text: str) -> list[str]:
+        """Returns what `error` would remove from the text."""
+        return [self._texts[mark] for mark in _ANY_MARK.findall(self.error(text)) if mark in self._texts]
+
     def can_replay(self, stored: str) -> bool:
         """Whether JSON from an earlier run shows no secret, and has only marks that `restore` can undo."""
         if MARK in stored and not all(mark in self._texts for mark in _OWN_MARK.findall(stored)):

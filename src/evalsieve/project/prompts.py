@@ -16,6 +16,7 @@ from evalsieve.project.formats.github import fill_plain
 from evalsieve.project.prompt_file import PromptFile, Rendered
 from evalsieve.project.prompt_formats import code_reference, prompt_path, read_prompt
 from evalsieve.project.prompt_params import with_file_params
+from evalsieve.project.recorded_calls import recorded_calls
 from evalsieve.project.renderer import Usage, map_strings, strings
 from evalsieve.project.revision import Commit
 from evalsieve.project.templating.format_strings import fill_format
@@ -104,9 +105,14 @@ class Prompt:
         """Returns the fixed result of each tool, the case's before the suite's, with its variables filled in."""
         if not (written := self._results | case.tool_results):
             return {}
-        renderer, path = self._config_file.renderer, self._config_file.path
+        renderer, path, variables = self._config_file.renderer, self._config_file.path, case.variables
         try:
-            return dict(renderer.fill_if_named(written, path, case.variables, as_data))
+            return {
+                name: result
+                if recorded_calls(result)
+                else renderer.fill_if_named(result, path, variables, as_data)
+                for name, result in written.items()
+            }
         except InputError as error:
             raise InputError(f"`tool_results` in {error} ({case.place})") from None
 

@@ -9,6 +9,7 @@ from evalsieve.attachment import key_parts
 from evalsieve.digest import digest
 from evalsieve.project.cases import Case, Message
 from evalsieve.project.project import Suite
+from evalsieve.project.recorded_calls import result_for
 from evalsieve.providers.client import ChatClient
 from evalsieve.providers.formats.openai_usage import with_total
 from evalsieve.providers.formats.responses import Responses
@@ -97,15 +98,19 @@ class PromptTarget:
             if step == self._max_steps:
                 reply.answer.finish = "step_limit"
                 return
-            results = [await self._result(call, canned, case) for call in calls]
+            made = [call for each in steps[:-1] for call in each.tool_calls or []]
+            results = [
+                await self._result(call, canned, case, (made + calls[:at]).count(call))
+                for at, call in enumerate(calls)
+            ]
             messages += self._client.tool_result_messages(list(zip(reply.call_ids, results, strict=True)))
 
-    async def _result(self, call: ToolCall, canned: dict[str, Any], case: Case) -> str:
+    async def _result(self, call: ToolCall, canned: dict[str, Any], case: Case, repeats: int) -> str:
         result: object
         if not isinstance(call.arguments, dict):
             result = {"error": "The arguments are not a JSON object."}
         elif call.name in canned:
-            result = canned[call.name]
+            result = result_for(canned[call.name], call.arguments, repeats)
         elif self.function and any(tool["name"] == call.name for tool in self._prompt.tools):
             result = await self.function.call(
                 {"name": call.name, "arguments": call.arguments, "vars": case.vars}

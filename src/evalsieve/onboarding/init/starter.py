@@ -5,6 +5,7 @@ import re
 from collections.abc import Mapping
 
 from evalsieve.onboarding.init.code.sources import Sources
+from evalsieve.onboarding.init.imported import files_for, imported_files
 from evalsieve.onboarding.init.models import ModelChooser, ModelOptions
 from evalsieve.onboarding.init.prompts import FoundPrompt, find_prompts
 from evalsieve.onboarding.init.targets import FoundTarget, TargetFinder, draft_project
@@ -14,6 +15,7 @@ from evalsieve.onboarding.render import render
 from evalsieve.onboarding.stack import find_stack
 from evalsieve.project.revision import Revision, join
 from evalsieve.providers.config import Model
+from evalsieve.schema import as_list
 
 STARTER_TAG = "starter"
 _MAX_SUITES = 20
@@ -54,17 +56,26 @@ def starter_files(
         notes.append(
             f"{len(left_out)} more prompts, from {left_out[0].path} on, got no suite. Add any you need."
         )
+    imported, cases = imported_files(revision, folder), {}
     for each in found[:_MAX_SUITES]:
         stem = name = _suite_name(each.path)
         number = 1
-        while name in suites or revision.exists(join(folder, f"{evals}/{name}.yaml")):
+        while name in suites or (
+            revision.exists(join(folder, f"{evals}/{name}.yaml")) and f"{evals}/{name}.yaml" not in imported
+        ):
             number += 1
             name = f"{stem}-{number}"
         suites[name] = each
+        if own := files_for(name, imported, len(found) == 1):
+            cases[name] = own if len(own) > 1 else own[0]
+            continue
+        cases[name] = f"{evals}/{name}.yaml"
         files[join(folder, f"{evals}/{name}.yaml")] = render("cases.yaml", found=each, tag=STARTER_TAG)
     chooser = ModelChooser(options, find_stack(revision, folder), environ)
     prompts = {name: each for name, each in suites.items() if isinstance(each, FoundPrompt)}
     models, model_of = _named({name: chooser.choose(prompt.file) for name, prompt in prompts.items()})
+    if imported and not models:
+        models = {"chat": chooser.choose(None)}
     draft = draft_project(
         revision,
         config,
@@ -75,12 +86,23 @@ def starter_files(
     )
     setups = JobNeeds(draft).missing_setups
     files[config] = render(
-        "evalsieve.yaml", models=models, model_of=model_of, suites=suites, setups=setups, evals=evals
+        "evalsieve.yaml",
+        models=models,
+        model_of=model_of,
+        suites=suites,
+        setups=setups,
+        cases=cases,
+        judge=next(iter(models)) if imported else None,
     )
     notes += chooser.notes
-    notes.append(
-        f"Replace the starter cases in {join(folder, evals)}/ with real ones: they catch only refusals."
-    )
+    used = {path for paths in cases.values() for path in as_list(paths)}
+    notes += [
+        f"Add {path} to the `cases` of the suite that it is for." for path in imported if path not in used
+    ]
+    if used - set(imported):
+        notes.append(
+            f"Replace the starter cases in {join(folder, evals)}/ with real ones: they catch only refusals."
+        )
     return files, notes
 
 

@@ -7,7 +7,7 @@ from evalsieve.onboarding.promptfoo.cases import Case
 from evalsieve.onboarding.promptfoo.conversion import Choices, Conversion
 from evalsieve.onboarding.promptfoo.names import unused
 from evalsieve.onboarding.promptfoo.prompts import Prompt
-from evalsieve.onboarding.promptfoo.yaml_writer import anchored, to_yaml
+from evalsieve.report.yaml_writer import anchored, to_yaml
 
 CONFIG = "evalsieve.yaml"
 UNFINISHED = "evals/unfinished.yaml"

@@ -51,7 +51,7 @@ def _unwrapped(item: Json) -> Json:
     if isinstance(item.get("kwargs"), dict) and isinstance(item.get("id"), list) and item["id"]:
         return {**item["kwargs"], "type": item["id"][-1]}
     if isinstance(item.get("data"), dict) and "content" in item["data"]:
-        return {"type": item.get("type")} | item["data"]
+        return {"type": item.get("type"), **item["data"]}
     return item
 
 

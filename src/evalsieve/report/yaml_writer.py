@@ -35,7 +35,7 @@ def _styled(value: Any) -> Any:
     if isinstance(value, CommentedSeq):
         return value
     if isinstance(value, dict):
-        return {key: _styled(item) for key, item in value.items()}
+        return {_styled(key): _styled(item) for key, item in value.items()}
     if isinstance(value, list):
         sequence = CommentedSeq(map(_styled, value))
         if len(repr(value)) < 80 and all(isinstance(v, str) and re.fullmatch(r"[\w .-]+", v) for v in value):

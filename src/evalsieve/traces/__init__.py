@@ -1,0 +1,1 @@
+"""Turns production traces into cases. `importer.py` has the steps."""
