@@ -65,26 +65,26 @@ def _sides(profile: str, rng: Rng) -> list[np.ndarray]:
     if profile == "steady":
         kind = rng.random(500)
         flaky = np.ceil(9 * rng.beta(2, 1, 500))
-        return [_from_tenths(np.where(kind < 0.85, 10, np.where(kind < 0.9, 0, flaky)))]
+        return [from_tenths(np.where(kind < 0.85, 10, np.where(kind < 0.9, 0, flaky)))]
     return _real_sides(profile)
 
 
 @cache
 def _real_sides(profile: str) -> list[np.ndarray]:
     if profile == "flaky":
-        return [_from_tenths(row) for row in _table("livecodebench_execution.csv") if row.mean() >= 4.4]
-    scores = (_table("wildbench_scores.csv") - 1) / 9  # a model's two judges stand in for repeated samples
+        return [from_tenths(row) for row in table("livecodebench_execution.csv") if row.mean() >= 4.4]
+    scores = (table("wildbench_scores.csv") - 1) / 9  # a model's two judges stand in for repeated samples
     return [scores[at : at + 2].T for at in range(0, len(scores), 2)]
 
 
-def _table(name: str) -> np.ndarray:
+def table(name: str) -> np.ndarray:
     if "EVALSIEVE_DATA" not in os.environ:
         raise SystemExit(f"Set EVALSIEVE_DATA to the folder that holds {name}.")
     with Path(os.environ["EVALSIEVE_DATA"], name).open() as file:
         return np.array(list(csv.reader(file))[1:], dtype=float)[:, 1:].T
 
 
-def _from_tenths(passes: np.ndarray) -> np.ndarray:
+def from_tenths(passes: np.ndarray) -> np.ndarray:
     return (np.arange(10) < passes[:, None]).astype(float)
 
 

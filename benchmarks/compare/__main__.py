@@ -1,0 +1,74 @@
+"""How often `compare` picks well, and at how many calls: EVALSIEVE_DATA=PATH python -m benchmarks.compare"""
+
+import argparse
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+
+from benchmarks.compare.world import LOPSIDED, Field, Run, lopsided_field, near_ties, random_field, setups
+from benchmarks.gate.world import MAX_DROP, Rng
+
+Fields = Callable[[Rng], Field]
+
+
+def cells() -> dict[str, Fields]:
+    rates, graded = setups("rates"), setups("graded")
+    drawn = partial(random_field, pool=rates, size=8, cases=400, prices="random")
+    return {
+        "8 at random": drawn,
+        "8, better is dearer": partial(drawn, prices="rising"),
+        "8, prices unknown": partial(drawn, prices="unknown"),
+        "8, five tags": partial(drawn, tags=5),
+        "8 on 100 cases": partial(drawn, cases=100),
+        "4 at random": partial(drawn, size=4),
+        "20 at random": partial(drawn, size=20),
+        "8 near ties": partial(near_ties, pool=rates, size=8, cases=400, prices="random"),
+        "6 graded": partial(drawn, pool=graded, size=6),
+    }
+
+
+def measure(fields: Fields, rng: Rng, trials: int) -> list[str]:
+    picked, calls, gate_calls, held, held_early, too_low = [], [], [], [], [], []
+    for _ in range(trials):
+        world = fields(rng)
+        run, truth = Run(rng, world), world.truth
+        best, cheapest, board = run.selection.best, run.selection.cheapest, run.board
+        picked.append(truth.max() - truth[best] <= MAX_DROP + 1e-9)
+        too_low.append(cheapest is not None and truth.max() - truth[cheapest] > 2 * MAX_DROP)
+        calls.append(run.calls)
+        gate_calls.append(run.gate_calls)
+        for candidate in board.candidates:
+            low, high = board.range(candidate)
+            held.append(low <= truth[candidate] <= high)
+            held_early += held[-1:] if board.draws(candidate) < board.cases else []
+    grid = 3 * len(truth) * board.cases
+    figures = [f"{np.mean(calls):,.0f}", f"{np.median(calls):,.0f}", f"{np.mean(gate_calls):,.0f}"]
+    shares = (np.mean(calls) / grid, np.mean(held), np.mean(held_early or [np.nan]), np.mean(too_low))
+    return [f"{np.mean(picked):.1%}", *figures, *(f"{share:.1%}" for share in shares)]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--trials", type=int, default=500)
+    parser.add_argument("--seed", type=int, default=31)
+    parser.add_argument("--only", default="", help="Run the fields whose name holds this.")
+    options = parser.parse_args()
+    print(
+        "| Field | Within 3 points | Calls | Median | The gate's | Of the grid | The range holds "
+        "| If dropped early | Cheapest is 6 points behind |\n|---|" + "--:|" * 8
+    )
+    for number, (name, fields) in enumerate(cells().items()):
+        if options.only in name:
+            row = measure(fields, np.random.default_rng([options.seed, number]), options.trials)
+            print(f"| {' | '.join([name, *row])} |", flush=True)
+    for name, weak in (("the current one", False), ("another candidate", True)):
+        if options.only in "lopsided":
+            rng, pool = np.random.default_rng([options.seed, 100, weak]), setups("rates")
+            runs = (Run(rng, lopsided_field(rng, pool, 400, weak)) for _ in range(options.trials))
+            called = sum(run.selection.cheapest == LOPSIDED for run in runs)
+            print(f"Level with {name} but for one slice: called as good in {called} of {options.trials} runs")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,125 @@
+"""The candidates' samples, and the figures that they give.
+
+All candidates take the same draws in the same order. Draw `d` is sample `d // cases` of case `d % cases`, and the
+cases are numbered at random, so the first draws of any two candidates are a paired random sample of the suite.
+"""
+
+import math
+from collections.abc import Iterable
+from statistics import median
+from typing import NamedTuple
+
+import numpy as np
+
+from evalsieve.stats.arrays import Floats
+from evalsieve.stats.constants import RANGE_Z, UNSEEN_FLIPS
+from evalsieve.stats.model import Observation, ScoreKey
+
+SCORE = ScoreKey("metric")  # the one figure that candidates are ranked by
+_PRIOR_REPEATS = 10  # until a suite has had about this many repeats, its spread counts as sampling noise
+
+
+class Estimate(NamedTuple):
+    mean: float
+    error: float  # one standard error
+
+
+class Scoreboard:
+    def __init__(self, cases: int, candidates: Iterable[int]) -> None:
+        self.cases = cases
+        self.seen: dict[int, dict[int, Observation]] = {candidate: {} for candidate in candidates}  # by draw
+        self._scores: dict[int, list[float]] = {candidate: [] for candidate in self.seen}
+
+    @property
+    def candidates(self) -> list[int]:
+        return list(self.seen)
+
+    def remove(self, candidate: int) -> None:
+        del self.seen[candidate], self._scores[candidate]
+
+    def extend(self, candidate: int, draws: int) -> None:
+        """Counts the first `draws` towards the figures, up to one that is missing.
+
+        Samples that were picked for their case are only in `seen`, since they would bias a mean.
+        """
+        seen, scores = self.seen[candidate], self._scores[candidate]
+        while len(scores) < draws and len(scores) in seen:
+            scores.append(seen[len(scores)].scores[SCORE])
+
+    def draws(self, candidate: int) -> int:
+        return len(self._scores[candidate])
+
+    def shared(self, one: int, other: int) -> int:
+        return min(self.draws(one), self.draws(other))
+
+    def gap(self, leader: int, rival: int) -> Estimate:
+        """How far the rival is behind, on the draws that both have taken."""
+        shared = self.shared(leader, rival)
+        return self._mean(self._first(leader, shared) - self._first(rival, shared))
+
+    def score(self, candidate: int) -> Estimate:
+        """The mean over the whole suite. Where only some cases ran, it is corrected for how hard those were.
+
+        That is a regression estimate, on the scores of the candidate with the most draws.
+        """
+        draws, anchor = self.draws(candidate), self._anchor
+        own = self._first(candidate, draws)
+        if draws >= min(self.cases, self.draws(anchor)):
+            return self._mean(own)
+        beside, whole = self._first(anchor, draws), self._mean(self._first(anchor, self.draws(anchor)))
+        slope = min(max(float((own - own.mean()) @ beside) / (draws * float(beside.var()) + 1), 0), 1)
+        rest = self._mean(own - slope * beside)
+        mean = min(max(rest.mean + slope * whole.mean, 0), 1)
+        return Estimate(mean, math.hypot(rest.error, slope * whole.error))
+
+    def range(self, candidate: int) -> tuple[float, float]:
+        """The score's 95% range."""
+        mean, error = self.score(candidate)
+        return max(mean - RANGE_Z * error, 0.0), min(mean + RANGE_Z * error, 1.0)
+
+    def cost(self, candidate: int) -> float | None:
+        """The mean cost of an answer, scaled like the score for the cases that ran. None if any is unknown."""
+        own, anchors = self._costs(candidate), self._costs(self._anchor)
+        if not own:
+            return None
+        beside = [anchors[draw] for draw in own if draw in anchors]
+        scale = np.mean(list(anchors.values())) / np.mean(beside) if sum(beside) else 1.0
+        return float(np.mean(list(own.values())) * (scale if self.draws(candidate) < self.cases else 1))
+
+    def latency_ms(self, candidate: int) -> float | None:
+        """The median."""
+        times = [
+            seen.latency_ms for seen in self._answered(candidate).values() if seen.latency_ms is not None
+        ]
+        return median(times) if times else None
+
+    @property
+    def _anchor(self) -> int:
+        return max(self.candidates, key=self.draws)
+
+    def _first(self, candidate: int, draws: int) -> Floats:
+        return np.array(self._scores[candidate][:draws])
+
+    def _answered(self, candidate: int) -> dict[int, Observation]:
+        """The counted draws that did not crash."""
+        seen = self.seen[candidate]
+        return {
+            draw: seen[draw] for draw in range(self.draws(candidate)) if seen[draw].latency_ms is not None
+        }
+
+    def _costs(self, candidate: int) -> dict[int, float]:
+        answered = self._answered(candidate)
+        known = {draw: seen.cost for draw, seen in answered.items() if seen.cost is not None}
+        return known if len(known) == len(answered) else {}
+
+    def _mean(self, values: Floats) -> Estimate:
+        """Every case weighs the same. The error is from the cases that have not run, and from the model's noise."""
+        case = np.arange(len(values)) % self.cases
+        counts = np.bincount(case)
+        means, size = np.bincount(case, values) / counts, len(counts)
+        spread = float(values.var()) * len(values) / max(len(values) - 1, 1)
+        within = float(((values - means[case]) ** 2).sum())
+        noise = (within + _PRIOR_REPEATS * spread) / (len(values) - size + _PRIOR_REPEATS)
+        share = size / self.cases
+        variance = ((1 - share) * spread + share * noise * float((1 / counts).mean())) / size
+        return Estimate(float(means.mean()), math.sqrt(variance + UNSEEN_FLIPS / len(values) ** 2))

@@ -1,0 +1,108 @@
+"""Names the best candidate, and the cheapest that is as good. It yields what it needs, and makes no call itself."""
+
+from collections.abc import Generator, Iterable, Sequence
+from typing import NamedTuple
+
+from evalsieve.stats.budget import most_sweeps
+from evalsieve.stats.compare.race import Race
+from evalsieve.stats.compare.scoreboard import Scoreboard
+from evalsieve.stats.model import ROUNDING, Rule, Status
+
+CURRENT = 0  # the candidate that the config has now
+_LEAST_MARGIN = 0.01  # with a `max_drop` of 0, no number of draws could show a tie
+
+
+class Draws(NamedTuple):
+    """Asks for these draws of each candidate, to be put in the scoreboard's `seen`."""
+
+    wanted: dict[int, Sequence[int]]
+
+
+class Check(NamedTuple):
+    """Asks for the gate's verdict on going from one candidate to another, to be put in `verdicts`."""
+
+    base: int
+    head: int
+    rules: Sequence[Rule]
+
+
+Steps = Generator[Draws | Check, None, None]
+
+
+class Selection:
+    def __init__(
+        self, board: Scoreboard, max_drop: float, rules: Sequence[Rule], slices: Sequence[Rule]
+    ) -> None:
+        """`rules` are the gate's on quality, and `slices` those of them that the score does not speak for."""
+        self.board, self._rules, self._slices = board, rules, slices
+        self.margin = max(max_drop, _LEAST_MARGIN)
+        self.most_draws = board.cases * most_sweeps(Rule("drop", (), board.cases, self.margin))
+        self.race = Race(board, self.margin, self.most_draws, slices)
+        self.verdicts: dict[tuple[int, int], Status] = {}  # by base and head
+        self.best: int | None = None
+        self.cheapest: int | None = None
+
+    def steps(self) -> Steps:
+        """Start it anew after taking a candidate off the scoreboard. Nothing is asked for twice."""
+        self.best = self.cheapest = None
+        self.best = best = yield from self._find_best()
+        yield from self._find_losses(best)
+        for candidate in self.race.by_cost(best):
+            if candidate != best:
+                if not self.race.may_be_as_good(best, candidate):
+                    continue
+                yield from self._check(best, candidate, self._rules)
+                if self.verdicts[best, candidate] != "pass":
+                    continue
+                yield from self._find_losses(candidate)
+            if self.verdicts.get((CURRENT, candidate), "pass") == "pass":
+                self.cheapest = candidate
+                return
+
+    def _find_best(self) -> Generator[Draws, None, int]:
+        board = self.board
+        while True:
+            if not (wanted := self.race.next_round()):
+                best = self.race.best()
+                if not self._may_lose_slices(best) or board.draws(best) >= board.cases:
+                    return best
+                wanted = {best: board.cases}  # its slices need them anyway, and they may change the lead
+            yield Draws({each: range(board.draws(each), draws) for each, draws in wanted.items()})
+            for each, draws in wanted.items():
+                board.extend(each, draws)
+
+    def _may_lose_slices(self, head: int) -> bool:
+        return bool(self._slices) and head != CURRENT and CURRENT in self.board.candidates
+
+    def _find_losses(self, head: int) -> Steps:
+        """Holds a candidate against the current configuration, on the critical cases and where it looks worse.
+
+        The current one first runs only where the candidate lost points, since no other case can show a drop.
+        """
+        if not self._may_lose_slices(head) or (CURRENT, head) in self.verdicts:
+            return
+        yield from self._screen(head, (case for rule in self._slices for case in rule.cases))
+        seen = self.board.seen[head]
+        members = (member for rule in self._slices for member in rule.members)
+        yield from self._screen(CURRENT, (case for case, key in members if seen[case].scores.get(key, 1) < 1))
+        suspects = [rule for rule in self._slices if self._looks_worse(rule, head)]
+        yield from self._screen(CURRENT, (case for rule in suspects for case in rule.cases))
+        if rules := [r for r in self._slices if r.kind == "critical" or self._looks_worse(r, head)]:
+            yield from self._check(CURRENT, head, rules)
+
+    def _looks_worse(self, rule: Rule, head: int) -> bool:
+        before, now = self.board.seen[CURRENT], self.board.seen[head]
+        drop = sum(
+            before[case].scores[key] - now[case].scores[key]
+            for case, key in rule.members
+            if case in before and key in before[case].scores and key in now[case].scores
+        )
+        return drop > (0 if rule.floor else rule.limit or 0) * rule.size + ROUNDING
+
+    def _screen(self, candidate: int, cases: Iterable[int]) -> Steps:
+        if missing := sorted(set(cases) - self.board.seen[candidate].keys()):
+            yield Draws({candidate: missing})
+
+    def _check(self, base: int, head: int, rules: Sequence[Rule]) -> Steps:
+        if (base, head) not in self.verdicts:
+            yield Check(base, head, rules)
