@@ -4,7 +4,7 @@ import functools
 import os
 import shutil
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -26,27 +26,34 @@ _ASCII = str.maketrans(
     dict(zip("−–·↵“”▁▂▃▄▅▆▇█≈…→≥κ", [*'--|/""_.:-=+*#~', "...", "->", ">=", "kappa"], strict=True))
 )
 _INPUT_SUFFIXES = (".yaml", ".yml", ".csv", ".tsv", ".jsonl", ".py")
-_UNFINISHED = "The run was stopped before it finished."
+UNFINISHED = "The run was stopped before it finished."
 
 
 class Outputs(Struct, frozen=True):
     paths: dict[str, Path] = {}  # by format
 
-    def prepare(self) -> None:
-        """Writes "could not run" to each file until `write` replaces it, and so finds a bad path early."""
+    def prepare(self, unfinished: Callable[[str], bytes] | None = None) -> None:
+        """Writes "could not run" to each file until `write` replaces it, and so finds a bad path early.
+
+        `unfinished` renders that in a format, for a command whose findings are not a `Result`.
+        """
         for kind, path in self.paths.items():
             refuse_to_overwrite_input(f"--{kind}", path)
         # A pipe or a device keeps nothing stale, and its reader expects one document.
         files = {kind: p for kind, p in self.paths.items() if not (p.is_fifo() or p.is_char_device())}
-        Outputs(files).write(Result(verdict="error", errors=[_UNFINISHED]))
+        failed = Result(verdict="error", errors=[UNFINISHED])
+        Outputs(files).write_each(unfinished or functools.partial(_render, result=failed))
 
     def write(self, result: Result) -> None:
+        self.write_each(functools.partial(_render, result=result))
+
+    def write_each(self, render: Callable[[str], bytes]) -> None:
         """Writes every file that it can, and then raises if any failed."""
         problems = []
         for kind, path in self.paths.items():
             try:
                 path.parent.mkdir(parents=True, exist_ok=True)
-                path.write_bytes(_render(kind, result))
+                path.write_bytes(render(kind))
             except OSError as error:
                 problems.append(
                     f"--{kind}: cannot write {path}: {error.strerror}. Name a file in a writable folder."
@@ -81,12 +88,12 @@ def _render(kind: str, result: Result) -> bytes:
     return encode_result(result)
 
 
-def output_options(function: Callable[..., Any]) -> Callable[..., Any]:
+def output_options(function: Callable[..., Any], formats: Mapping[str, str] = _FORMATS) -> Callable[..., Any]:
     """Adds an option for each format, and passes them on as one `outputs` argument."""
 
     @functools.wraps(function)
     def with_outputs(*args: Any, **options: Any) -> Any:
-        paths = {kind: path for kind in _FORMATS if (path := options.pop(f"{kind}_output"))}
+        paths = {kind: path for kind in formats if (path := options.pop(f"{kind}_output"))}
         if Path("-") in paths.values():
             raise click.UsageError("`-` is not a file. For standard output, use /dev/stdout.")
         if len({path.resolve() for path in paths.values()}) < len(paths):
@@ -95,7 +102,7 @@ def output_options(function: Callable[..., Any]) -> Callable[..., Any]:
             )
         return function(*args, outputs=Outputs(paths), **options)
 
-    for kind, what in reversed(_FORMATS.items()):
+    for kind, what in reversed(list(formats.items())):
         path_type = click.Path(path_type=Path, readable=False)
         click.option(f"--{kind}", f"{kind}_output", type=path_type, help=f"Write {what}.")(with_outputs)
     return with_outputs

@@ -225,12 +225,18 @@ class CaseComparison:
         return observe(samples[0], scores)
 
     def _scores(self, sample: Sample) -> dict[ScoreKey, float]:
-        scores = {PASSED: float(sample.passed), RAN: float(sample.error is None)}
+        scores = gate_scores(sample)
         if (waiver := self.planned.waiver).metrics:
             scores[ScoreKey("unaccepted")] = float(sample.passed or waiver.excuses([sample]))
-        for metric, score in sample.scores.items():
-            scores[ScoreKey("metric", metric)] = 1 - score if metric == REFUSALS else score
         return scores
+
+
+def gate_scores(sample: Sample) -> dict[ScoreKey, float]:
+    """The sample's scores as the gate reads them: higher is always better."""
+    scores = {PASSED: float(sample.passed), RAN: float(sample.error is None)}
+    for metric, score in sample.scores.items():
+        scores[ScoreKey("metric", metric)] = 1 - score if metric == REFUSALS else score
+    return scores
 
 
 def observe(sample: Sample, scores: dict[ScoreKey, float]) -> Observation:

@@ -49,6 +49,7 @@ class Wanted(NamedTuple):
     request: Request
     numbers: range  # of its samples; the same numbers give the same answers, until those expire
     group: JobGroup | None = None  # without one, any error is raised, a crash too
+    graded_by: Suite | None = None  # the suite whose code and variables its checks run with, if not its own
 
 
 class Runner:
@@ -62,14 +63,12 @@ class Runner:
 
         async def take(job: tuple[int, int]) -> None:
             index, at = job
-            request, numbers, group = wanted[index]
+            request, numbers, group, graded_by = wanted[index]
             answering = self.sampler.answer(request, numbers[at])
             answer = await (attempt(answering) if group else answering)
-            found[index][at] = await self.grade(request.variant.suite, request.case, answer)
+            found[index][at] = await self.grade(graded_by or request.variant.suite, request.case, answer)
 
-        jobs = (
-            (group, (i, at)) for i, (_, numbers, group) in enumerate(wanted) for at in range(len(numbers))
-        )
+        jobs = ((each.group, (i, at)) for i, each in enumerate(wanted) for at in range(len(each.numbers)))
         await self.run_jobs(stage, jobs, sum(len(each.numbers) for each in wanted), take)
         collected = [list(filter(None, samples)) for samples in found]
         for each, samples in zip(wanted, collected, strict=True):

@@ -2,6 +2,7 @@
 
 import base64
 import hashlib
+from collections.abc import Sequence
 from importlib.resources import files
 
 import jinja2
@@ -29,23 +30,12 @@ _SCRIPTS = (
 
 
 def render_html(result: Result) -> str:
-    style = "".join(map(_asset, _STYLES))
-    script = '"use strict";\n' + "".join(map(_asset, _SCRIPTS))
     rows = slices.rows(result)
-    environment = jinja2.Environment(
-        loader=jinja2.FunctionLoader(_asset),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    page = environment.get_template("page.html").render(
+    return render_page(
+        "page.html",
+        _STYLES,
+        _SCRIPTS,
         result=result,
-        version=__version__,
-        style=style,
-        script=script,
-        style_hash=_hash(style),
-        script_hash=_hash(script),
         display_status=display_status(result),
         title=headline(result),
         run_errors=run_errors(result),
@@ -64,6 +54,27 @@ def render_html(result: Result) -> str:
             "edits": all_edits(result, HTML),
         },
         cases=cases_json(result),
+    )
+
+
+def render_page(template: str, styles: Sequence[str], scripts: Sequence[str], **values: object) -> str:
+    """Fills a template of `assets`. It also gets the styles and scripts, with their hashes for its policy."""
+    style = "".join(map(_asset, styles))
+    script = '"use strict";\n' + "".join(map(_asset, scripts))
+    environment = jinja2.Environment(
+        loader=jinja2.FunctionLoader(_asset),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    page = environment.get_template(template).render(
+        version=__version__,
+        style=style,
+        script=script,
+        style_hash=_hash(style),
+        script_hash=_hash(script),
+        **values,
     )
     return without_controls(page)
 
