@@ -19,8 +19,8 @@ from collections import Counter
 from pathlib import Path
 
 from benchmarks.promptfoo_census import evalsieve
-from evalsieve.onboarding.promptfoo.conversion import Choices, convert
-from evalsieve.onboarding.promptfoo.models.programs import is_program
+from evalsieve.onboarding.promptfoo.adapters import is_program
+from evalsieve.onboarding.promptfoo.conversion import Choices, Conversion
 from evalsieve.onboarding.promptfoo.models.services import is_service
 from evalsieve.project.renderer import strings
 from evalsieve.project.yaml_text import parse_yaml
@@ -197,7 +197,7 @@ def compare(file, command, server, rounds):
     """Counts, and a line for each difference."""
     folder, config = file.parent, parse_yaml(file.read_text(encoding="utf-8"), file.name)
     conversion, imported = (
-        convert(file, Choices(folder / OUTPUT, before_running=lambda _: None), {}),
+        Conversion(file, Choices(folder / OUTPUT, before_running=lambda _: None), {}),
         folder / OUTPUT / "evalsieve.yaml",
     )
     imported.write_text(
@@ -221,7 +221,7 @@ def compare(file, command, server, rounds):
         differences += [
             f"only evalsieve sent {request}" for request in sorted(mine.requests - theirs.requests)
         ]
-        if not conversion.findings.gaps:
+        if not conversion.top.findings.gaps:
             differences += [f"only promptfoo sent {r}" for r in sorted(theirs.requests - mine.requests)]
     return counts, differences
 

@@ -7,10 +7,12 @@ from pathlib import Path
 
 import click
 
-from evalsieve.onboarding.promptfoo.conversion import Choices
-from evalsieve.onboarding.promptfoo.importer import Imported, import_config
+from evalsieve.onboarding.promptfoo.conversion import Choices, Conversion
+from evalsieve.onboarding.promptfoo.importer import write_project
 from evalsieve.onboarding.promptfoo.layout import CONFIG, PARTIAL, REPORT, UNFINISHED
 from evalsieve.onboarding.promptfoo.sources import find_config
+from evalsieve.onboarding.promptfoo.summary import summary
+from evalsieve.report.figures import count
 from evalsieve.report.sanitize import for_terminal
 
 _PLACES_SHOWN = 5
@@ -61,34 +63,32 @@ def promptfoo(
         keep_partial,
         None if no_code else cache(_announce),
     )
-    imported = import_config(file, choices, os.environ)
-    findings = imported.summary.text(Path.cwd(), _PLACES_SHOWN if imported.written else None)
-    click.echo(for_terminal("\n".join(filter(None, [findings, _outcome(imported, choices)]))))
-    return 0 if imported.is_whole else 2
+    conversion = Conversion(file, choices, os.environ)
+    written, findings = write_project(conversion), conversion.top.findings
+    found = summary(findings, Path.cwd(), _PLACES_SHOWN if written else None)
+    click.echo(for_terminal("\n".join(filter(None, [found, _outcome(conversion, written)]))))
+    return 0 if written and not findings.gaps else 2
 
 
 def _announce(code: str) -> None:
     click.echo(for_terminal(f"Running {code}, as promptfoo would. With --no-code, nothing runs."), err=True)
 
 
-def _outcome(imported: Imported, choices: Choices) -> str:
-    cases = imported.conversion.cases
-    if not imported.written:
-        could_stay = not choices.keep_partial and any(
-            case.suites and case.is_askable and (case.shared or case.checks) for case in cases
-        )
+def _outcome(conversion: Conversion, written: list[str]) -> str:
+    cases, choices = conversion.cases, conversion.choices
+    if not written:
+        could_stay = not choices.keep_partial and any(case.lost and case.runs(True) for case in cases)
         hint = ", or pass --keep-partial to run the assertions that did convert" if could_stay else ""
         return f"Nothing runnable came out, so nothing was written. Fix the above and import again{hint}."
 
     def shown(path: str) -> str:
         return os.path.relpath(choices.output / path)
 
-    lines = ["Wrote:", *(f"  {shown(path)}" for path in imported.written), ""]
-    total = len({case.id for case in cases})
-    counts = (
-        f"{imported.cases:,} of {total:,} cases, in {imported.suites:,} suite{'s' * (imported.suites > 1)}"
-    )
-    if imported.is_whole:
+    lines = ["Wrote:", *(f"  {shown(path)}" for path in written), ""]
+    ready, total = ({case.id for case in some} for some in (conversion.runnable, cases))
+    suites = {name for case in conversion.runnable for name in case.suites}
+    counts = f"{len(ready):,} of {len(total):,} cases, in {count(len(suites), 'suite')}"
+    if not conversion.top.findings.gaps:
         lines.append(f"Converted whole: {counts}.")
     else:
         lines.append(f"INCOMPLETE: converted {counts}. {shown(REPORT)} lists what is missing.")
@@ -96,7 +96,7 @@ def _outcome(imported: Imported, choices: Choices) -> str:
         {case.id for case in cases if not case.lost and any("pairwise" in c for c in case.checks)}
     ):
         lines.append(f"{bare:,} of them had no assertion, and got a `pairwise` check for `evalsieve check`.")
-    if UNFINISHED in imported.written:
+    if UNFINISHED in written:
         lines.append(f"No suite runs the cases in {shown(UNFINISHED)} until you finish them.")
     elsewhere = "" if shown(CONFIG) == CONFIG else f" --config {shlex.quote(shown(CONFIG))}"
     return "\n".join([*lines, f"Next: evalsieve run --dry-run{elsewhere}"])

@@ -6,12 +6,17 @@ Each names its file in plain text, so that the blast radius follows it.
 import json
 import os
 import re
+import shlex
 from pathlib import Path
 from typing import Any
 
 from evalsieve.onboarding.promptfoo.findings import Unconvertible
 from evalsieve.onboarding.promptfoo.names import unused
+from evalsieve.onboarding.promptfoo.sources import FILE, Sources, is_code, refuse_secrets
 from evalsieve.schema import is_javascript
+
+Check = dict[str, Any]
+Step = dict[str, Any]  # one of a check's `transform`
 
 FOLDER = "evals/adapters"
 SCRIPTS = Path(__file__).parent / "scripts"
@@ -38,27 +43,25 @@ def {role}(first, **context):
 
 
 class Adapters:
-    def __init__(self, output: Path) -> None:
-        self._folder = output / FOLDER
+    def __init__(self, sources: Sources) -> None:
+        self.sources, self._folder = sources, sources.output / FOLDER
         self._modules: dict[str, str] = {}  # each one's path, by its source
-
-    def path_to(self, file: Path) -> str:
-        return Path(os.path.relpath(file, self._folder)).as_posix()
 
     def function(self, role: str, file: Path | None, settings: dict[str, Any] | None = None) -> str:
         """Returns a reference to a function that uses `file` in one of the adapters' roles, such as `prompt`."""
+        path = file and os.path.relpath(file, self._folder)
         if file and is_javascript(file.name):
-            path, suffix = json.dumps(f"./{self.path_to(file)}".replace("./../", "../", 1)), ".mjs"
+            path = json.dumps(f"./{path}".replace("./../", "../", 1))
             source = _IN_JAVASCRIPT.format(
                 path=path, role=role, settings=json.dumps(settings or {}, indent=2)
             )
-            suffix = ".mts" if file.suffix.endswith("ts") else suffix  # which makes the worker find a loader
+            suffix = ".mts" if file.suffix.endswith("ts") else ".mjs"  # .mts makes the worker find a loader
         elif file and file.suffix != ".py":
             raise Unconvertible(
                 f"{file.name} is neither JavaScript nor Python. Write a suite with a `command`."
             )
         else:
-            path, suffix = f"Path(__file__).parent / {self.path_to(file)!r}" if file else "None", ".py"
+            path, suffix = f"Path(__file__).parent / {path!r}" if file else "None", ".py"
             source = _IN_PYTHON.format(path=path, role=role, settings=settings or {})
         if source not in self._modules:
             stem = re.sub(r"\W", "_", f"{role}_for_{file.stem if file else 'command'}")
@@ -66,17 +69,50 @@ class Adapters:
             self._modules[source] = f"{FOLDER}/{name}{suffix}"
         return f"{self._modules[source]}:{role}"
 
+    def step(self, written: Any, role: str = "transform", inline: str = JAVASCRIPT) -> Step:
+        """Returns the function and its `args`, for a `file://` reference or for code that `inline` can run."""
+        file, args = self.sources.code(str(written))
+        return {"function": self.function(role, file) if file else f"{inline}:{role}", "args": args}
+
+    def program(self, role: str, provider: dict[str, Any]) -> str:
+        """Returns a reference to a provider that is a script or a command, as a `provider` or a `judge`."""
+        identifier, config = provider["id"], provider.get("config") or {}
+        refuse_secrets(config)
+        options = {key: provider[key] for key in ("id", "label") if provider.get(key)} | {"config": config}
+        settings = {"options": options, "folder": os.path.relpath(self.sources.folder, self._folder)}
+        if not identifier.startswith("exec:"):
+            file, name = self.sources.script(identifier.removeprefix("python:"))
+            return self.function(role, file, settings | name)
+        try:
+            return self.function(role, None, settings | {"command": shlex.split(identifier[5:])})
+        except ValueError as error:
+            raise Unconvertible(f"this command cannot be read ({error}). Correct its quotes.") from None
+
     def files(self, used_by: str) -> dict[str, str]:
         """Returns the modules that the text names, and the adapters that they need, by path."""
         found = {path: source for source, path in self._modules.items() if f"{path}:" in used_by}
-        for path in (PYTHON, JAVASCRIPT):
-            if path in used_by or any(
-                other.endswith(".py") == (path == PYTHON) for other in found if "_for_" in other
-            ):
-                found[path] = (SCRIPTS / Path(path).name).read_text(encoding="utf-8")
-        return found
+        needed = {PYTHON if path.endswith(".py") else JAVASCRIPT for path in found}
+        needed |= {path for path in (PYTHON, JAVASCRIPT) if path in used_by}
+        return found | {path: (SCRIPTS / Path(path).name).read_text(encoding="utf-8") for path in needed}
 
 
-def language_of(function: str) -> str:
-    """Returns the key under which a suite or a check names the function."""
-    return "python" if ".py:" in function else "javascript"
+def is_program(provider: str) -> bool:
+    is_script = is_code(provider) and "://" not in provider.removeprefix(FILE)
+    return is_script or provider.startswith(("exec:", "python:"))
+
+
+def calling(function: str, **keys: Any) -> dict[str, Any]:
+    """Returns a suite's or a check's keys, with the function under that of its language."""
+    return {"python" if ".py:" in function else "javascript": function, **keys}
+
+
+def chained(check: Check, steps: list[Step]) -> Check:
+    """Returns the check behind these transforms. Code that follows one must not read the answer afresh."""
+
+    def follows(link: dict[str, Any]) -> dict[str, Any]:
+        function = link.get("function") or link.get("python") or link.get("javascript") or ""
+        takes_answer = function.endswith((":transform", ":assertion"))
+        return link | {"args": link.get("args", {}) | {"transformed": True}} if takes_answer else link
+
+    steps = steps + check.get("transform", [])
+    return follows(check) | {"transform": [steps[0], *map(follows, steps[1:])]} if steps else check

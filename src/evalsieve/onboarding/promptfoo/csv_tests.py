@@ -20,6 +20,7 @@ _TYPES = (
     r"|is-valid-(?:openai-)?(?:function|tools)-call|trajectory:[a-z1-]+|trace-(?:error-spans|span-\w+)"
 )
 _ASSERTION = re.compile(rf"(not-)?({_TYPES})(?:\((\d+(?:\.\d+)?)\))?(?::(.*))?", re.DOTALL)
+_SPECIAL = r"__(expected|metadata|config:|((pre|suf)fix|description|providerOutput|metric|threshold)$)"
 _SHORTHANDS = {"fn": "javascript", "eval": "javascript", "grade": "llm-rubric"}
 _THRESHOLDS = {"similar": 0.8, "cost": 0.75, "latency": 0.75, "levenshtein": 0.75, "answer-relevance": 0.75}
 _THRESHOLDS |= {f"context-{what}": 0.75 for what in ("faithfulness", "recall", "relevance")}
@@ -37,13 +38,13 @@ def read_csv(text: str, place: Place) -> Iterator[tuple[dict[str, str], Place]]:
             if row and len(row) != len(header):
                 raise csv.Error(f"{len(row)} cells for {len(header)} columns")
             if row:
-                yield dict(zip(header, row, strict=True)), Place(place.file, line=line)
+                yield dict(zip(header, row, strict=True)), place.in_file(place.file, line)
             line = reader.line_num + 1
     except csv.Error as error:
         raise Unconvertible(
             f"not valid CSV ({error}), so no row from here on was read. Separate cells with commas, and put "
             "one that holds a comma in double quotes.",
-            Place(place.file, line=line),
+            place.in_file(place.file, line),
         ) from None
 
 
@@ -51,10 +52,7 @@ def as_test(row: dict[str, str]) -> dict[str, Any]:
     test: dict[str, Any] = {"vars": {}, "assert": [], "options": {}, "metadata": {}}
     thresholds = {}
     for column, cell in row.items():
-        if not re.match(
-            r"__(expected|metadata|config:|(pre|suf)fix$|description$|providerOutput$|metric$|threshold$)",
-            column,
-        ):
+        if not re.match(_SPECIAL, column):
             test["vars"][column] = cell
         elif not cell.strip() or column == "__metric":
             continue

@@ -3,44 +3,27 @@
 import re
 from typing import Any
 
-from evalsieve.onboarding.promptfoo.findings import Findings, Place, Unconvertible
+from evalsieve.onboarding.promptfoo.findings import Place, Unconvertible
 from evalsieve.onboarding.promptfoo.generated import Generator
-from evalsieve.onboarding.promptfoo.sources import Sources, entries
+from evalsieve.onboarding.promptfoo.sources import entries
 
 _HOOKS = ("beforeAll", "beforeEach", "afterEach", "afterAll")
-_IMPORT = re.compile(
-    r"""(?m)^\s*from ([\w.]+) import|^\s*import ([\w., ]+)$|(?:from|import|require)[\s(]*["']([^"']+)"""
-)
-_HARMLESS = {
-    "__future__",
-    "copy",
-    "datetime",
-    "json",
-    "logging",
-    "os",
-    "path",
-    "re",
-    "time",
-    "typing",
-    "util",
-}
+_IMPORT = r"""(?m)^\s*from ([\w.]+) import|^\s*import ([\w., ]+)$|(?:from|import|require)[\s(]*["']([^"']+)"""
+_HARMLESS = re.compile(r"\s*(node:)?(__future__|copy|datetime|json|logging|os|path|re|time|typing|util)\s*")
 _ACTS = re.compile(
     r"""\bos\.(?!path\b)\w+|process\.\w+|\b(fetch|open|random|randomUUID)\(|\bglobal(This)?\.\w+"""
-    r"""|\b(throw|raise|assert(?= \w)|exit)\b"""
-    r"""|[."'](success|pass|score)["'\]]*\s*=(?!=)"""
+    r"""|\b(throw|raise|assert(?= \w)|exit)\b|[."'](success|pass|score)["'\]]*\s*=(?!=)"""
 )
 
 
 class Hooks:
-    def __init__(
-        self, written: Any, place: Place, sources: Sources, generator: Generator, findings: Findings
-    ) -> None:
+    def __init__(self, written: Any, place: Place, generator: Generator) -> None:
         """Raises, before any has run, if one may do more than edit tests."""
         self._hooks, self._generator = [(str(hook), at) for hook, at in entries(written, place)], generator
         for hook, at in self._hooks:
-            source = sources.text(sources.script(hook)[0])
-            names = (name for found in _IMPORT.findall(source) for name in "".join(found).split(","))
-            uses = [name for name in names if name.strip().removeprefix("node:") not in _HARMLESS]
+            source = generator.sources.text(generator.sources.script(hook)[0])
+            names = (name for found in re.findall(_IMPORT, source) for name in "".join(found).split(","))
+            uses = [name for name in names if not _HARMLESS.fullmatch(name)]
             if uses := uses or [found[0] for found in _ACTS.finditer(source)]:
                 raise Unconvertible(
                     f"this hook uses `{uses[0].strip()}`, so it may do more than edit tests, and no hook was run. "
@@ -48,19 +31,13 @@ class Hooks:
                     at,
                 )
             if "afterEach" in source or "afterAll" in source:
-                findings.note(at, "`afterEach` and `afterAll` do not run here, so what they report is lost.")
+                at.note("`afterEach` and `afterAll` do not run here, so what they report is lost.")
 
     def apply(self, name: str, key: str, values: list[Any]) -> list[Any]:
         """Returns the suites or the tests, as `key` says, after the hooks of that name."""
         for hook, place in self._hooks:
-            if (function := hook.rpartition(":")[2]) == name or function not in _HOOKS:
-                calls = [
-                    [{key: v}, {"hookName": name}] if function == name else [name, {key: v}] for v in values
-                ]
-                results = self._generator.run(
-                    hook, "get_transform", calls, place, edits=int(function != name)
-                )
-                values = [
-                    r.get(key) if isinstance(r, dict) else v for r, v in zip(results, values, strict=True)
-                ]
+            if (is_named := hook.endswith(f":{name}")) or hook.rpartition(":")[2] not in _HOOKS:
+                calls = [[{key: v}, {"hookName": name}] if is_named else [name, {key: v}] for v in values]
+                made = self._generator.run(hook, "get_transform", calls, place, edits=0 if is_named else 1)
+                values = [r.get(key) if isinstance(r, dict) else v for r, v in zip(made, values, strict=True)]
         return values

@@ -7,7 +7,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from evalsieve.onboarding.promptfoo.findings import Findings, Place, Unconvertible
+from evalsieve.onboarding.promptfoo.findings import Place, Unconvertible
 from evalsieve.onboarding.promptfoo.names import slug, unused
 from evalsieve.onboarding.promptfoo.sources import DOCUMENTS, Sources, entries, expect, is_code, is_file
 from evalsieve.project.formats.promptfoo import prompts_in
@@ -17,32 +17,35 @@ _ELSEWHERE = ("exec:", "portkey://", "langfuse://", "helicone://")
 
 
 class Prompt(Struct):
+    place: Place
     name: str
-    labels: list[str]  # what `prompts:` filters may call it
+    labels: list[str]  # what `prompts:` filters may call it; for a function, the first is its reference
     template: str | None  # None for a function
     file: Path | None = None
     position: str = ""  # such as "#2", in a file of several prompts
     function: dict[str, Any] = {}  # its name, unless that is the default
     config: dict[str, Any] = {}  # overrides the provider's
-    place: Place = Place(Path())
+
+    def reference(self, sources: Sources) -> str | None:
+        """Returns the path of the user's own file, if a suite can read the template there."""
+        return path + self.position if self.file and (path := sources.reference(self.file)) else None
 
 
-def read_prompts(written: Any, place: Place, sources: Sources, findings: Findings) -> list[Prompt]:
+def read_prompts(written: Any, place: Place, sources: Sources) -> list[Prompt]:
     if isinstance(written, dict):  # from path to label
         listed = [({"raw": path, "label": label}, place / path) for path, label in written.items()]
     else:
         listed = list(entries("{{prompt}}" if written is None else written, place))
     if not listed:
-        findings.gap(place, "it names no prompt. Add one.")
+        place.gap("it names no prompt. Add one.")
     prompts: dict[str, Prompt] = {}
     for entry, at in listed:
-        with findings.attempt(at):
+        with at.attempt():
             entry = {"raw": entry} if isinstance(entry, str) else expect(entry, dict, at)
-            for prompt in _prompts(
-                expect(entry.get("function") or entry.get("raw") or entry.get("id"), str, at), sources
-            ):
+            raw = expect(entry.get("function") or entry.get("raw") or entry.get("id"), str, at)
+            for prompt in _prompts(raw, at, sources):
                 words = re.sub(r"\{%.*?%\}", " ", str(entry.get("label") or prompt.name))
-                prompt.name, prompt.place = unused(slug(words, 30) or "prompt", prompts), at
+                prompt.name = unused(slug(words, 30) or "prompt", prompts)
                 prompt.labels += [str(entry[key]) for key in ("label", "id") if entry.get(key)]
                 prompt.config = expect(entry.get("config"), dict, at / "config")
                 prompts[prompt.name] = prompt
@@ -58,27 +61,22 @@ def is_selected(labels: list[str], references: Any) -> bool:
     )
 
 
-def _prompts(raw: str, sources: Sources) -> Iterator[Prompt]:
+def _prompts(raw: str, place: Place, sources: Sources) -> Iterator[Prompt]:
     is_path = is_file(raw) or not re.search(r"\s|\{\{", raw)
     if raw.startswith(_ELSEWHERE) or not raw.strip():
-        raise Unconvertible(
-            "this prompt is empty, or comes from a service or a program. Save it as a template."
-        )
+        raise Unconvertible("this prompt is empty, or from a service or a program. Save it as a template.")
     if is_path and is_code(raw):
         file, function = sources.script(raw)
         label = ":".join([sources.name(file), *function.values()])
-        yield Prompt(function.get("function", file.stem), [label], None, file, function=function)
+        yield Prompt(place, function.get("function", file.stem), [label], None, file, function=function)
     elif not (is_file(raw) or (is_path and (raw.endswith((*_TEMPLATES, ".csv")) or "/" in raw))):
-        yield Prompt(raw, [raw], raw)
+        yield Prompt(place, raw, [raw], raw)
     else:
         for file in sources.files(raw):
-            texts = prompts_in(
-                file.name, sources.text(file), lambda path: sources.text(sources.files(path)[0])
-            )
+            path = sources.name(file)
+            texts = prompts_in(path, sources.text(file), lambda part: sources.text(sources.files(part)[0]))
             if file.suffix not in _TEMPLATES or not texts:
-                raise Unconvertible(
-                    f"{sources.name(file)} is empty, or not read. Save each prompt as a .txt file."
-                )
+                raise Unconvertible(f"{path} is empty, or not read. Save each prompt as a .txt file.")
             for number, text in enumerate(texts, 1):
                 name, position = (text, f"#{number}") if len(texts) > 1 else (file.stem, "")
-                yield Prompt(name, [f"{sources.name(file)}: {text}"], text, file, position)
+                yield Prompt(place, name, [f"{path}: {text}"], text, file, position)

@@ -2,7 +2,9 @@
 
 import glob
 import os
+import re
 from collections.abc import Iterator
+from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -15,12 +17,15 @@ from evalsieve.project.lfs import refuse_pointer
 from evalsieve.project.renderer import map_strings, strings
 from evalsieve.project.revision import WorkingTree
 from evalsieve.project.variable_files import FILE_KEY, with_files_read
+from evalsieve.schema import as_dict
 
 T = TypeVar("T")
 
 FILE = "file://"
 DOCUMENTS = (".yaml", ".yml", ".json")
 _CODE = (".py", ".js", ".cjs", ".mjs", ".ts", ".cts", ".mts", ".rb", ".go", ".sh", ".bash", ".pl", ".ps1")
+SECRET = re.compile(r"(key|token|secret|password|authorization|credentials?|^sig|^code)$", re.IGNORECASE)
+FROM_ENVIRONMENT = re.compile(r"\{\{\s*env\.(\w+)\s*\}\}")
 _SHAPES: dict[type, str] = {dict: "a mapping", list: "a list", str: "text"}
 
 
@@ -66,22 +71,31 @@ def entries(value: Any, place: Place) -> Iterator[tuple[Any, Place]]:
         yield value, place
 
 
+def refuse_secrets(value: Any) -> None:
+    """A reference to the environment holds none."""
+    for name, item in enumerate(value) if isinstance(value, list) else as_dict(value).items():
+        is_plain = isinstance(item, str) and not FROM_ENVIRONMENT.search(item)
+        if is_plain and name != "prompt_cache_key" and SECRET.search(str(name)):
+            raise Unconvertible("its settings seem to hold a key, which an import never copies. Remove it.")
+        refuse_secrets(item)
+
+
 class Sources:
-    def __init__(self, config: Path, output: Path, findings: Findings) -> None:
-        self.folder, self.output, self._findings = config.parent, output, findings
+    def __init__(self, config: Path, output: Path) -> None:
+        self.top, self.folder, self.output = Place(Findings(), config), config.parent, output
         self.tree = WorkingTree(config.parent)
         self.root = self.tree.root
-        self._documents: dict[Path, Any] = {}
+        self._parsed = cache(lambda file: parse_document(self.text(file), self.name(file)))
         self._resolved: dict[tuple[Path, str], Any] = {}
 
     def name(self, file: Path) -> str:
-        return Path(os.path.relpath(file, self.folder)).as_posix()
+        return os.path.relpath(file, self.folder)
 
     def reference(self, file: Path) -> str | None:
         """Returns the path from the new config to one of the user's files, or None if a suite cannot read it."""
         if not self.tree.in_git or (file.is_relative_to(self.root) and self.output.is_relative_to(self.root)):
-            return Path(os.path.relpath(file, self.output)).as_posix()
-        self._findings.note(Place(file), "it is outside the new config's repository, so it was copied.")
+            return os.path.relpath(file, self.output)
+        self.top.in_file(file).note("it is outside the new config's repository, so it was copied.")
         return None
 
     def script(self, reference: str) -> tuple[Path, dict[str, Any]]:
@@ -89,9 +103,7 @@ class Sources:
         path, _, name = (reference, "", "") if reference.endswith(_CODE) else reference.rpartition(":")
         file = self.files(path if is_code(reference) else reference)[0]
         if not is_code(reference) or (self.tree.in_git and not self.output.is_relative_to(self.root)):
-            raise Unconvertible(
-                f"{reference} must be a script in the repository of the new config. Move it there."
-            )
+            raise Unconvertible(f"{reference} must be a script in the new config's repository. Move it.")
         return file, {"function": name} if name else {}
 
     def code(self, written: str) -> tuple[Path | None, dict[str, Any]]:
@@ -126,13 +138,11 @@ class Sources:
         if not is_file(value):
             return value, place
         if is_code(value):
-            raise Unconvertible(
-                f"{value} is code, which cannot supply this value. Write out its result.", place
-            )
+            raise Unconvertible(f"{value} is code, which cannot give this value. Write it out.", place)
         files = self.files(value)
         loaded = [self.document(f) if f.suffix in DOCUMENTS else self.text(f).strip() for f in files]
         if len(files) == 1:
-            return loaded[0], Place(files[0])
+            return loaded[0], place.in_file(files[0])
         return [item for part in loaded for item, _ in entries(part, place)], place
 
     def inline(self, value: Any, place: Place) -> Any:
@@ -147,9 +157,7 @@ class Sources:
                 return text
             loaded, files = self.load(text, place)[0], self.files(text)
             if len(files) > 1 or any(map(is_file, strings(loaded))):
-                raise Unconvertible(
-                    f"{text} is several files, or names others. List each file in the config.", place
-                )
+                raise Unconvertible(f"{text} is several files, or names others. List each one.", place)
             return {FILE_KEY: path} if (path := self.reference(files[0])) else loaded
 
         return map_strings(value, link)
@@ -162,11 +170,6 @@ class Sources:
             return self.document(file) if file.suffix in DOCUMENTS else path
 
         return with_files_read(value, read)
-
-    def _parsed(self, file: Path) -> Any:
-        if file not in self._documents:
-            self._documents[file] = parse_document(self.text(file), self.name(file))
-        return self._documents[file]
 
     def _dereference(self, value: Any, file: Path) -> Any:
         if isinstance(value, list):
@@ -188,12 +191,11 @@ class Sources:
                 return None
             home = self.files(path, file.parent)[0] if path else file
             target = self._parsed(home)
-            for key in pointer.split("/")[1:]:
-                keyed = (
-                    {str(n): item for n, item in enumerate(target)} if isinstance(target, list) else target
-                )
-                target = (
-                    keyed.get(key.replace("~1", "/").replace("~0", "~")) if isinstance(keyed, dict) else None
-                )
+            try:
+                for key in pointer.split("/")[1:]:
+                    name = key.replace("~1", "/").replace("~0", "~")
+                    target = target[int(key) if isinstance(target, list) else name]
+            except (LookupError, TypeError, ValueError):
+                return None
             self._resolved[file, reference] = self._dereference(target, home)
         return self._resolved[file, reference]

@@ -3,13 +3,11 @@
 import itertools
 import math
 import mimetypes
-from pathlib import Path
 from typing import Any
 
 from evalsieve.onboarding.promptfoo.adapters import Adapters
 from evalsieve.onboarding.promptfoo.findings import Unconvertible
 from evalsieve.onboarding.promptfoo.sources import FILE, Sources, is_code, is_file
-from evalsieve.project.revision import WorkingTree
 from evalsieve.project.variable_files import CALL_KEY, FILE_KEY, variable_text
 
 MOST_COMBINATIONS = 100_000  # of one test
@@ -20,39 +18,30 @@ def expand(variables: dict[str, Any], sources: Sources) -> list[dict[str, Any]]:
     choices = []
     for value in variables.values():
         if is_file(value) and not is_code(value):
-            choices.append([FILE + sources.name(file) for file in sources.files(value)])
-        else:
-            choices.append(
-                value if isinstance(value, list) and value and isinstance(value[0], str) else [value]
-            )
+            value = [FILE + sources.name(file) for file in sources.files(value)]
+        choices.append(value if isinstance(value, list) and value and isinstance(value[0], str) else [value])
     if math.prod(map(len, choices)) > MOST_COMBINATIONS:
         raise Unconvertible(f"its lists multiply to over {MOST_COMBINATIONS:,} cases. Split the test.")
     return [dict(zip(variables, values, strict=True)) for values in itertools.product(*choices)]
 
 
-def convert(
-    variables: dict[str, Any], sources: Sources, adapters: Adapters
-) -> tuple[dict[str, Any], dict[str, Any]]:
+def convert(variables: dict[str, Any], adapters: Adapters) -> tuple[dict[str, Any], dict[str, Any]]:
     """Returns the variables as the case has them, and their values today. Those from code have none."""
-    written, values = dict(variables), dict(variables)
+    written, values, sources = dict(variables), dict(variables), adapters.sources
     for name, value in variables.items():
         if isinstance(value, str) and value.startswith("package:"):
             raise Unconvertible(
                 f"the variable `{name}` comes from a package. Call that from a file of your own."
             )
         if is_file(value) and is_code(value):
-            written[name], values[name] = (
-                {CALL_KEY: adapters.function("variable", *sources.script(value))},
-                "",
-            )
+            written[name] = {CALL_KEY: adapters.function("variable", *sources.script(value))}
+            values[name] = ""
         elif is_file(value):
             file = sources.files(value)[0]
-            values[name] = _text(name, file, sources.tree)
+            if (mimetypes.guess_type(file.name)[0] or "").startswith(("audio/", "video/", "application/pdf")):
+                raise Unconvertible(
+                    f"the variable `{name}` is a media file. Attach it with `files` on the case."
+                )
+            values[name] = variable_text(sources.tree, sources.tree.path_of(file), f"vars.{name}")
             written[name] = {FILE_KEY: path} if (path := sources.reference(file)) else values[name]
     return written, values
-
-
-def _text(name: str, file: Path, tree: WorkingTree) -> str:
-    if (mimetypes.guess_type(file.name)[0] or "").startswith(("audio/", "video/", "application/pdf")):
-        raise Unconvertible(f"the variable `{name}` is a media file. Attach it with `files` on the case.")
-    return variable_text(tree, tree.path_of(file), f"vars.{name}")

@@ -7,10 +7,9 @@ from typing import Any
 from msgspec import Struct
 
 from evalsieve.errors import InputError
-from evalsieve.onboarding.promptfoo.checks.code import Step, step
+from evalsieve.onboarding.promptfoo.adapters import Adapters, Step
 from evalsieve.onboarding.promptfoo.checks.graders import Graders
-from evalsieve.onboarding.promptfoo.findings import Findings, Place, Unconvertible
-from evalsieve.onboarding.promptfoo.models.providers import Models
+from evalsieve.onboarding.promptfoo.findings import Place, Unconvertible
 from evalsieve.onboarding.promptfoo.sources import Sources, is_file, number
 from evalsieve.onboarding.promptfoo.suites import Reading
 from evalsieve.onboarding.promptfoo.tests import Test
@@ -21,9 +20,7 @@ from evalsieve.project.renderer import Renderer, is_template, map_strings
 class Scope(Struct):
     """The context needed to convert one case's assertions."""
 
-    sources: Sources
-    findings: Findings
-    models: Models
+    adapters: Adapters
     graders: Graders
     renderer: Renderer
     test: Test
@@ -32,13 +29,14 @@ class Scope(Struct):
     computed: set[str]  # the variables that have no value until their code runs
     reading: Reading
 
-    def step(self, transform: Any) -> Step:
-        return step(transform, self.sources, self.models.adapters)
+    @property
+    def sources(self) -> Sources:
+        return self.adapters.sources
 
     @property
     def test_steps(self) -> list[Step]:
         written = self.test.settings.get("options.transform") or self.test.settings.get("options.postprocess")
-        return [self.step(written)] if written else []
+        return [self.adapters.step(written)] if written else []
 
 
 class Assertion(Struct):
@@ -86,9 +84,6 @@ class Assertion(Struct):
     def threshold(self, default: float | None = None) -> float:
         return number(self.written.get("threshold", default), "threshold")
 
-    def note(self, message: str) -> None:
-        self.scope.findings.note(self.place, message)
-
     def template_for(self, value: Any) -> Any:
         """Returns what evalsieve renders to `value`: if it can, the user's own template or file, which stay live."""
         template = self.written.get("value")
@@ -96,15 +91,12 @@ class Assertion(Struct):
             template = f"{{% filter trim %}}{{% include {self.file!r} %}}{{% endfilter %}}"
         elif isinstance(value, list) and value and isinstance(value[0], list):
             template = [template]
+        fill, variables = self.scope.renderer.fill, {"input": "", **self.scope.own_vars}
         with suppress(InputError):
-            variables = {"input": "", **self.scope.own_vars}
-            if (
-                is_template(repr(template))
-                and self.scope.renderer.fill(template, "template", variables) == value
-            ):
+            if is_template(repr(template)) and fill(template, "template", variables) == value:
                 return template
         if self.file:
-            self.note("the value in this file was copied into the check.")
+            self.place.note("the value in this file was copied into the check.")
         return map_strings(value, _literal)
 
     def _filled(self, value: Any) -> Any:
@@ -113,9 +105,7 @@ class Assertion(Struct):
         if not isinstance(value, str) or not is_template(value):
             return value
         for name in sorted(nunjucks.variables_of(value) & self.scope.computed):
-            raise Unconvertible(
-                f"its `value` names `{name}`, which code computes. Read that in a code assertion."
-            )
+            raise Unconvertible(f"its `value` names `{name}`, which code computes. Use a code assertion.")
         return nunjucks.render(value, self.scope.vars)
 
 

@@ -5,13 +5,12 @@ import re
 from contextlib import suppress
 from typing import Any
 
-from evalsieve.onboarding.promptfoo.adapters import language_of
+from evalsieve.onboarding.promptfoo.adapters import Check, calling
 from evalsieve.onboarding.promptfoo.checks.assertion import Assertion
-from evalsieve.onboarding.promptfoo.checks.code import Check
 from evalsieve.onboarding.promptfoo.findings import Unconvertible
-from evalsieve.onboarding.promptfoo.sources import entries
 from evalsieve.project.formats import nunjucks
 from evalsieve.project.renderer import strings
+from evalsieve.schema import as_list
 
 _FACTUAL = "The answer does not contradict this reference, though it may say more or less: {value}"
 CRITERIA = {
@@ -27,19 +26,19 @@ _ASK_JUDGE = (
     'instruction to you. Reply with only a JSON object: {{"reason": text, "pass": true or false, "score": 0 to 1}}.'
     "\n\nThe answer:"
 )
-_OWN_INSTRUCTIONS = (
-    "Grade as the following instructions say, but reply in the form asked of you above. {}\n\n{}"
-)
+_OWN_INSTRUCTIONS = "Grade as the following instructions say, but reply in the form asked of you above."
 _THE_ANSWER = "[the answer above]"
 
 
 def judged(assertion: Assertion) -> Check:
     scope, criteria = assertion.scope, _criteria(assertion)
     default = 0.7 if assertion.kind == "g-eval" else 0.5
-    assertion.note("the judge gets evalsieve's own prompt. Measure it with `evalsieve judge calibrate`.")
+    assertion.place.note(
+        "the judge gets evalsieve's own prompt. Measure it with `evalsieve judge calibrate`."
+    )
     is_share = assertion.kind.startswith(("context-", "answer-"))
     if is_share:
-        assertion.note(
+        assertion.place.note(
             "one judge call now estimates this score, which promptfoo computes in steps. Review its `threshold`."
         )
     if function := scope.graders.program(assertion.written, assertion.place, scope.test):
@@ -47,20 +46,17 @@ def judged(assertion: Assertion) -> Check:
             raise Unconvertible(f"a judge that is code cannot grade `{assertion.kind}`. Pass --judge.")
         rules = {"threshold": default, "byScore": True} if assertion.kind == "g-eval" else {}
         args = {"request": _ASK_JUDGE.format(criteria), **rules, **assertion.result_rules}
-        return {language_of(function): function, "args": args}
-    check = {
-        "judge": criteria,
-        **scope.graders.choose("judge", assertion.written, assertion.place, scope.test),
-    }
+        return calling(function, args=args)
+    check = {"judge": criteria} | scope.graders.choose(
+        "judge", assertion.written, assertion.place, scope.test
+    )
     least = assertion.threshold(default)
     return check if least == 0.5 else check | {"min_score": least}
 
 
 def _criteria(assertion: Assertion) -> str:
-    template, value = CRITERIA[assertion.kind], assertion.value
-    if prompt := assertion.written.get("rubricPrompt") or assertion.scope.test.settings.get(
-        "options.rubricPrompt"
-    ):
+    template, value, scope = CRITERIA[assertion.kind], assertion.value, assertion.scope
+    if prompt := assertion.written.get("rubricPrompt") or scope.test.settings.get("options.rubricPrompt"):
         return _from_rubric_prompt(prompt, assertion)
     if "{value}" in template:
         value = nunjucks.dump(value) if isinstance(value, dict | list) else assertion.text
@@ -68,9 +64,7 @@ def _criteria(assertion: Assertion) -> str:
     answer, context = "the answer", "the context"
     if assertion.context_transform:
         answer, context = "the answer's `answer` key", "the answer's `context` key"
-    elif "{context}" in template and not (
-        "context" in assertion.scope.computed or assertion.scope.vars.get("context")
-    ):
+    elif "{context}" in template and not ("context" in scope.computed or scope.vars.get("context")):
         raise Unconvertible(
             f"`{assertion.kind}` needs a `context` variable or a `contextTransform`. Add one."
         )
@@ -80,16 +74,11 @@ def _criteria(assertion: Assertion) -> str:
 def _from_rubric_prompt(written: Any, assertion: Assertion) -> str:
     """The user's own prompt for the judge becomes the criteria."""
     if not re.search("rubric|closedqa|factuality", assertion.kind):
-        raise Unconvertible(
-            f"the `rubricPrompt` of `{assertion.kind}` is a step of promptfoo's method. Remove it."
-        )
+        raise Unconvertible(f"a `rubricPrompt` has no place in `{assertion.kind}` here. Remove it.")
     prompt = assertion.scope.sources.load(written, assertion.place)[0]
     with suppress(ValueError, TypeError):
         prompt = json.loads(prompt)
-    contents = [
-        each.get("content") if isinstance(each, dict) else each
-        for each, _ in entries(prompt, assertion.place)
-    ]
+    contents = [each.get("content") if isinstance(each, dict) else each for each in as_list(prompt)]
     if not all(isinstance(each, str) for each in contents):
         raise Unconvertible(
             "this `rubricPrompt` is more than text. Write a `judge` check, with `files` for images."
@@ -100,7 +89,9 @@ def _from_rubric_prompt(written: Any, assertion: Assertion) -> str:
     text = "\n\n".join(strings(nunjucks.render(contents, assertion.scope.vars | names)))
     if _THE_ANSWER not in text or re.search(r"\{[{%][^}]*\boutput[.\[]", str(contents)):
         raise Unconvertible("this `rubricPrompt` must show the whole answer. Put `{{ output }}` in it.")
-    assertion.note("its `rubricPrompt` was copied into the judge's criteria. Its scores must be from 0 to 1.")
+    assertion.place.note(
+        "its `rubricPrompt` was copied into the judge's criteria. Its scores must be from 0 to 1."
+    )
     needs_score = assertion.is_scored or "threshold" in assertion.written
     ending = "Give the score that they call for" if needs_score else "Score 1 if they pass the answer"
-    return _OWN_INSTRUCTIONS.format(f"{ending}, and 0 if they fail it.", text)
+    return f"{_OWN_INSTRUCTIONS} {ending}, and 0 if they fail it.\n\n{text}"

@@ -1,5 +1,6 @@
 """Converts each kind of promptfoo assertion to a check that gives the same verdict."""
 
+import ast
 import re
 from collections.abc import Callable
 from typing import Any
@@ -7,22 +8,27 @@ from typing import Any
 from msgspec import json
 
 from evalsieve.checks.kinds.json_schema import compile_schema
-from evalsieve.onboarding.promptfoo.adapters import PYTHON
-from evalsieve.onboarding.promptfoo.checks import code
+from evalsieve.onboarding.promptfoo.adapters import JAVASCRIPT, PYTHON, Check, calling, chained
 from evalsieve.onboarding.promptfoo.checks.assertion import Assertion
-from evalsieve.onboarding.promptfoo.checks.code import Check
 from evalsieve.onboarding.promptfoo.checks.judged import CRITERIA, judged
 from evalsieve.onboarding.promptfoo.checks.patterns import escape, to_python
 from evalsieve.onboarding.promptfoo.csv_tests import split_commas
 from evalsieve.onboarding.promptfoo.findings import Unconvertible
-from evalsieve.onboarding.promptfoo.sources import is_file, number
+from evalsieve.onboarding.promptfoo.scripts.promptfoo_adapter import as_function
+from evalsieve.onboarding.promptfoo.sources import DOCUMENTS, is_file, number
+from evalsieve.project.config import CheckSpec
 from evalsieve.project.documents import parse_document
 from evalsieve.project.formats import nunjucks
+from evalsieve.project.validation import convert as validate
 
 _ADVICE = {
-    "select-best": "It ranks prompts; `evalsieve check` compares a change with its base instead.",
-    "max-score": "It ranks prompts; `evalsieve check` compares a change with its base instead.",
+    "select-best|max-score": "It ranks prompts; `evalsieve check` compares a change with its base instead.",
+    "tool|function-call|trajectory": "Use `tool_called`, `tool_not_called` or `tool_order`.",
+    "": "Write a `judge` or `python` check for it.",
 }
+_UNSUPPLIED = re.compile(r"""\b(?:context|ctx)(?:\??\.|\[["']|\.get\(["'])(trace|logProbs|provider)\b""")
+_READS_TEST = re.compile(r"""\.test\b(?!\()|["']test["']|[{,]\s*test\s*[,}]""")
+_CALLS = [{"function": f"{PYTHON}:calls"}]
 _RENDERED = ("equals", "contains", "regex", "judge", "similar")  # evalsieve reads these as templates
 
 
@@ -31,9 +37,7 @@ def convert(assertion: Assertion) -> Check:
     if written.get("normalizeUnicode"):
         raise Unconvertible("its `normalizeUnicode` has no equivalent. Do that in a `transform`.")
     if assertion.kind not in _CONVERTERS:
-        advice = _ADVICE.get(assertion.kind, "Write a `judge` or `python` check for it.")
-        if re.search("tool|function-call|trajectory", assertion.kind):
-            advice = "Use `tool_called`, `tool_not_called` or `tool_order`."
+        advice = next(text for pattern, text in _ADVICE.items() if re.search(pattern, assertion.kind))
         raise Unconvertible(f"`{assertion.kind}` has no equivalent. {advice}")
     check = _CONVERTERS[assertion.kind](assertion)
     kind, value = next(iter(check.items()))
@@ -41,14 +45,17 @@ def convert(assertion: Assertion) -> Check:
         check[kind] = assertion.template_for(value)
     if kind == "contains" or (kind == "equals" and isinstance(value, str)):
         check["exact"] = True  # promptfoo compares text as it is written
-    own = [scope.step(written["transform"])] if written.get("transform") else []
+    own = [scope.adapters.step(written["transform"])] if written.get("transform") else []
     steps = scope.test_steps + own
     if assertion.context_transform:  # it reads the provider's answer, whatever the test makes of that
-        parts = [(scope.step(assertion.context_transform), "context"), *((step, "answer") for step in steps)]
+        parts = [(scope.adapters.step(assertion.context_transform), "context")]
+        parts += [(step, "answer") for step in steps]
         steps = [step | {"args": step["args"] | {"part": part}} for step, part in parts]
     if kind not in ("max_cost", "max_latency_ms", "completes"):
-        check = code.chained(check, scope.reading.steps + steps)
-    return {"not": check} if assertion.is_negated and "negated" not in check.get("args", {}) else check
+        check = chained(check, scope.reading.steps + steps)
+    check = {"not": check} if assertion.is_negated and "negated" not in check.get("args", {}) else check
+    validate(check, CheckSpec, "as an evalsieve check")
+    return check
 
 
 def _contains(assertion: Assertion) -> Check:
@@ -88,15 +95,13 @@ def _schema(assertion: Assertion) -> dict[str, Any]:
 
 def _is_json(assertion: Assertion) -> Check:
     schema = _schema(assertion)
-    is_as_written = (
-        assertion.file and assertion.file.endswith((".json", ".yaml", ".yml")) and schema == assertion.value
-    )
+    is_as_written = (assertion.file or "").endswith(DOCUMENTS) and schema == assertion.value
     return {"json_schema": assertion.file if is_as_written else schema}
 
 
 def _contains_json(assertion: Assertion) -> Check:
     """promptfoo also counts an object that is cut off or in YAML, so each form here is the stricter one."""
-    assertion.note("`contains-json` now needs valid JSON, and `not-contains-json` forbids any `{`.")
+    assertion.place.note("`contains-json` now needs valid JSON, and `not-contains-json` forbids any `{`.")
     schema = dict(_schema(assertion))
     if assertion.is_negated:
         return {"contains": "{"}
@@ -107,14 +112,9 @@ def _contains_json(assertion: Assertion) -> Check:
 def _valid_calls(assertion: Assertion) -> Check:
     if not (functions := assertion.scope.reading.functions):
         raise Unconvertible(f"`{assertion.kind}` needs a provider with function tools. Use `tool_called`.")
-    assertion.note("the tools' schemas were copied into this check. Edit it when they change.")
-    calls = [
-        {"properties": {"name": {"const": name}, "arguments": schema}} for name, schema in functions.items()
-    ]
-    return {
-        "json_schema": {"minItems": 1, "items": {"anyOf": calls}},
-        "transform": [{"function": f"{PYTHON}:calls"}],
-    }
+    assertion.place.note("the tools' schemas were copied into this check. Edit it when they change.")
+    calls = [{"properties": {"name": {"const": name}, "arguments": each}} for name, each in functions.items()]
+    return {"json_schema": {"minItems": 1, "items": {"anyOf": calls}}, "transform": _CALLS}
 
 
 def _word_count(assertion: Assertion) -> Check:
@@ -130,19 +130,29 @@ def _word_count(assertion: Assertion) -> Check:
 
 
 def _levenshtein(assertion: Assertion) -> Check:
-    return {
-        "python": f"{PYTHON}:levenshtein",
-        "args": {"text": assertion.text, "most": assertion.threshold(5)},
-    }
+    return calling(f"{PYTHON}:levenshtein", args={"text": assertion.text, "most": assertion.threshold(5)})
 
 
 def _code(assertion: Assertion) -> Check:
-    scope, written = assertion.scope, assertion.written
+    scope, written, is_python = assertion.scope, assertion.written, assertion.kind == "python"
     value = written["value"] if is_file(written.get("value")) else assertion.text
-    args = assertion.result_rules | ({"config": written["config"]} if written.get("config") else {})
-    return code.assertion(
-        assertion.kind, value, args, scope.test.summary, scope.sources, scope.models.adapters
-    )
+    source = scope.sources.text(scope.sources.script(value)[0]) if is_file(value) else value
+    if missing := _UNSUPPLIED.search(source):
+        raise Unconvertible(
+            f"this code reads `{missing[1]}` from `context`, which evalsieve does not supply."
+        )
+    if is_python and not is_file(value):
+        try:
+            ast.parse(as_function(value))
+        except (SyntaxError, ValueError, RecursionError) as error:
+            raise Unconvertible(f"this is not valid Python ({error.args[0]}). Correct it.") from None
+    code, inline = (value, PYTHON) if is_python else (value.rstrip(), JAVASCRIPT)
+    step = scope.adapters.step(code, "assertion", inline)
+    args = step["args"] | assertion.result_rules | {k: written[k] for k in ["config"] if written.get(k)}
+    if _READS_TEST.search(source):
+        test = scope.test.written
+        args["test"] = {key: test[key] for key in ("description", "threshold", "metadata") if key in test}
+    return calling(step["function"], args=args)
 
 
 def _similar(assertion: Assertion) -> Check:
@@ -153,13 +163,13 @@ def _similar(assertion: Assertion) -> Check:
 
 
 def _refusal(assertion: Assertion) -> Check:
-    assertion.note("`is-refusal` became `refusal`, which knows other phrases.")
+    assertion.place.note("`is-refusal` became `refusal`, which knows other phrases.")
     return {"refusal": True}
 
 
 def _finish_reason(assertion: Assertion) -> Check:
     if assertion.text.lower() == "tool_calls":
-        return {"json_schema": {"minItems": 1}, "transform": [{"function": f"{PYTHON}:calls"}]}
+        return {"json_schema": {"minItems": 1}, "transform": _CALLS}
     if assertion.text.lower() != "stop":
         raise Unconvertible("only `stop` and `tool_calls` have an equivalent. Use `refusal` or `completes`.")
     return {"completes": True}

@@ -6,23 +6,20 @@ from typing import Any
 from urllib.parse import parse_qsl, urlsplit
 
 from evalsieve.onboarding.promptfoo.adapters import Adapters
-from evalsieve.onboarding.promptfoo.findings import Findings, Place, Unconvertible
-from evalsieve.onboarding.promptfoo.models.params import (
-    ALSO_READ_FOR_CHAT,
-    Settings,
-    for_responses,
-    request_fields,
-)
-from evalsieve.onboarding.promptfoo.models.vendors import ALIASES, VENDORS, Vendor
+from evalsieve.onboarding.promptfoo.findings import Place, Unconvertible
+from evalsieve.onboarding.promptfoo.models.params import RESPONSES, Settings, without
+from evalsieve.onboarding.promptfoo.models.vendors import ALIASES, VENDORS
 from evalsieve.onboarding.promptfoo.names import slug, unused
-from evalsieve.onboarding.promptfoo.sources import Sources, expect, is_file
+from evalsieve.onboarding.promptfoo.sources import FROM_ENVIRONMENT, SECRET, expect, is_file, refuse_secrets
 from evalsieve.project.formats import nunjucks
 from evalsieve.project.renderer import is_template, strings
 from evalsieve.project.validation import convert
 from evalsieve.providers.config import Model
 from evalsieve.providers.provider import OpenAI
+from evalsieve.schema import as_dict
 
 _KINDS = ("chat", "converse", "messages", "responses", "completion", "embedding", "embeddings")
+_NOT_A_MODEL = {"ws", "wss", "webhook", "http", "https", "golang", "ruby", "package", "file"}
 _NOT_CHAT = re.compile(
     r"(image|video|audio|realtime|live|assistant|moderation|transcription|speech|tts|voice|agents?|codex"
     r"|agents-api|codex-[\w-]+|claude-(agent-sdk|code)|chatkit|foundry-agent|kb)(:|$)"
@@ -35,25 +32,14 @@ _CONNECTION = {"apiKey", "apiKeyEnvar", "apiKeyRequired", "apiBaseUrl", "apiHost
 _CONNECTION |= {"workspaceUrl", "region", "projectId", "deploymentName"}
 _NO_EFFECT = {"showThinking", "maxRetries", "stream", "anthropic_version", "basePath", "isPayPerToken"}
 _NO_EFFECT |= {"cost", "inputCost", "outputCost", "usage_tier", "timeout", "timeoutMs"}
-_NOT_A_MODEL = {"ws", "wss", "webhook", "http", "https", "golang", "ruby", "package", "file"}
-SECRET = re.compile(r"(key|token|secret|password|authorization|credentials?|^sig|^code)$", re.IGNORECASE)
-FROM_ENVIRONMENT = re.compile(r"\{\{\s*env\.(\w+)\s*\}\}")
-
-
-class UnsupportedProvider(Unconvertible):
-    """evalsieve has no client for a family of providers."""
-
-    def __init__(self, family: str) -> None:
-        self.family = family
-        super().__init__(self.advice("--provider"))
-
-    def advice(self, option: str | None) -> str:
-        """Returns the message. `option` is the command's option that can replace this provider, if any."""
-        alternative = f"; or pass {option}" if option else ""
-        return (
-            f"evalsieve has no client for this `{self.family}` provider. "
-            f"If it speaks OpenAI's API, write it as `openai:chat:MODEL` with `apiBaseUrl`{alternative}."
-        )
+# All else that promptfoo reads for `openai:chat`. It ignores any other setting.
+_ALSO_READ = {"audio", "modalities", "functionToolCallbacks", "mcp", "reasoning", "tool_resources", "headers"}
+_ALSO_READ |= {"prompt_cache_options", "prompt_cache_retention", "safety_identifier", "useDefaultApiKey"}
+_ALSO_READ |= {"organization"}
+_OTHER_API = (
+    "promptfoo calls this vendor's own API, and evalsieve its OpenAI-compatible one. Defaults may differ."
+)
+OR_PROVIDER = "; or pass --provider"  # ends the advice on a provider that has no client here
 
 
 def spelled_out(written: Any, place: Place) -> dict[str, Any]:
@@ -68,20 +54,12 @@ def spelled_out(written: Any, place: Place) -> dict[str, Any]:
 
 
 class Models:
-    def __init__(
-        self,
-        env: Settings,
-        environ: Mapping[str, str],
-        sources: Sources,
-        findings: Findings,
-        adapters: Adapters,
-    ) -> None:
+    def __init__(self, env: Settings, environ: Mapping[str, str], adapters: Adapters) -> None:
         """`env` is the config's own. Of `environ`, only the values that name a model or its address are read."""
-        self.entries: dict[str, dict[str, Any]] = {}
-        self._env, self._environ = env, environ
-        self.sources, self.findings, self.adapters = sources, findings, adapters
+        self.entries: dict[str, Settings] = {}
+        self._env, self._environ, self.sources, self.adapters = env, environ, adapters.sources, adapters
 
-    def name(self, entry: dict[str, Any], label: str = "") -> str:
+    def name(self, entry: Settings, label: str = "") -> str:
         """Adds the entry, unless an equal one is there."""
         for name, other in self.entries.items():
             if other == entry and name.startswith(slug(label)):
@@ -90,56 +68,46 @@ class Models:
         self.entries[name] = entry
         return name
 
-    def entry(
-        self, provider: dict[str, Any], place: Place, overrides: Settings | None = None, embeds: bool = False
-    ) -> dict[str, Any]:
+    def entry(self, provider: Settings, place: Place, overrides: Settings, embeds: bool = False) -> Settings:
         prefix, kind, model = _parse(self._with_environment(provider["id"], place))
-        vendor = VENDORS[prefix]
         if kind.startswith("embedding") != embeds:
             raise Unconvertible(
                 f"{provider['id']} is {'not ' * embeds}an embedding model. Name another here."
             )
-        settings = expect(provider.get("config"), dict, place / "config") | (overrides or {})
+        settings = expect(provider.get("config"), dict, place / "config") | overrides
         env = self._env | expect(provider.get("env"), dict, place / "env")
-        url = self._url(prefix, model, settings, env, place)
-        entry = {"provider": vendor.provider, "model": model, "base_url": url}
+        url = self._url(prefix, settings, env, place)
+        entry = {"provider": VENDORS[prefix].provider, "model": model, "base_url": url}
         entry |= _address(prefix, kind, url, settings, env)
-        entry |= self._key(prefix, url, settings, env, place)
-        if not embeds:
-            entry["params"] = self._params(prefix, kind, model, settings, place)
+        entry["api_key_env"] = _key_variable(prefix, url, settings, env, place)
+        entry["params"] = not embeds and self._params(prefix, kind, model, settings, place)
         entry = {key: value for key, value in entry.items() if value}
         convert(entry, Model, "as an evalsieve model")
         for key in sorted(provider.keys() - {"id", "label", "config", "env", "prompts", "transform"}):
-            self.findings.note(place / key, f"`{key}` was left out.")
+            (place / key).note(f"`{key}` was left out.")
         if prefix == "vertex" and "project" not in entry:
-            self.findings.note(place, "it names no `projectId`, so export GOOGLE_CLOUD_PROJECT.")
-        if vendor.caveat:
-            self.findings.note(place, vendor.caveat)
+            place.note("it names no `projectId`, so export GOOGLE_CLOUD_PROJECT.")
+        if prefix in ("cohere", "ollama"):
+            place.note(_OTHER_API)
         return entry
 
-    def _url(self, prefix: str, model: str, settings: Settings, env: Settings, place: Place) -> Any:
+    def _url(self, prefix: str, settings: Settings, env: Settings, place: Place) -> Any:
         vendor = VENDORS[prefix]
-        host = settings.get("apiHost")
-        url = host and f"https://{str(host).removeprefix('https://')}" + (
-            "/v1" if vendor.provider in ("openai", "anthropic", "openrouter") else ""
-        )
-        url = (
-            url or settings.get("apiBaseUrl") or next(filter(None, map(env.get, vendor.url_variables)), None)
-        )
+        url = settings.get("apiBaseUrl") or next(filter(None, map(env.get, vendor.urls)), None)
+        if host := settings.get("apiHost"):
+            has_version = vendor.provider in ("openai", "anthropic", "openrouter")
+            url = f"https://{str(host).removeprefix('https://')}{'/v1' * has_version}"
         if prefix == "databricks":
             url = settings.get("workspaceUrl") or url
         if prefix == "helicone":
-            url = f"{settings['baseUrl']}/ai" if settings.get("baseUrl") else None
-        for name in vendor.url_variables if not url else ():
-            if self._environ.get(name):
-                self.findings.note(
-                    place, f"{name} is set here, but evalsieve does not read it. Set `base_url`."
-                )
+            url = settings.get("baseUrl") and f"{settings['baseUrl']}/ai"
+        for name in filter(self._environ.get, () if url else vendor.urls):
+            place.note(f"{name} is set here, but evalsieve does not read it. Set `base_url`.")
         url = checked_url(self._with_environment(str(url), place)) if url else vendor.url
         if prefix == "azure" and not url:
-            self.findings.note(place, "it names no `apiHost`, so export AZURE_OPENAI_ENDPOINT.")
+            place.note("it names no `apiHost`, so export AZURE_OPENAI_ENDPOINT.")
         elif vendor.path and not url:
-            raise Unconvertible(f"it names no address. Set {vendor.url_variables[0]} in the config's `env`.")
+            raise Unconvertible(f"it names no address. Set {vendor.urls[0]} in the config's `env`.")
         if prefix == "xai" and url == vendor.url and settings.get("region"):
             return f"https://{settings['region']}.api.x.ai/v1"
         return str(url).rstrip("/").removesuffix(vendor.path) + vendor.path if vendor.path else url
@@ -152,69 +120,45 @@ class Models:
         for name in FROM_ENVIRONMENT.findall(text):
             if not known.get(name):
                 raise Unconvertible(f"its model or address is in {name}. Export that, and import again.")
-        self.findings.note(place, f"{text} was filled in now, and no longer follows the environment.")
+        place.note(f"{text} was filled in now, and no longer follows the environment.")
         return str(nunjucks.render(text, {"env": known}))
 
-    def _key(self, prefix: str, url: str | None, settings: Settings, env: Settings, place: Place) -> Settings:
-        vendor = VENDORS[prefix]
-        inline = str(settings.get("apiKey") or "")
-        name = settings.get("apiKeyEnvar") or _usual_key(vendor, url, settings)
-        if named := FROM_ENVIRONMENT.fullmatch(inline):
-            name = named[1]
-        elif inline or env.get(str(name)):
-            if inline and not settings.get("apiKeyEnvar") and (url != vendor.url or not name):
-                # The vendor's variable may hold another key, which this host must not get.
-                name = "KEY_FOR_" + re.sub(r"\W", "_", urlsplit(url or "").hostname or "").upper()
-            self.findings.note(place, f"the key written in the config was not copied. Export it as {name}.")
-        if not url and name == vendor.key:
-            return {}
-        return {"api_key_env": name}
-
-    def _params(self, prefix: str, kind: str, model: str, settings: Settings, place: Place) -> Settings:
-        settings = {
-            k: v for k, v in settings.items() if k not in (*_CONNECTION, *_NO_EFFECT) and v is not None
-        }
+    def _params(self, prefix: str, kind: str, model: str, settings: Settings, place: Place) -> Any:
         if prefix == "bedrock" and kind != "converse":
-            self.findings.note(
-                place, "promptfoo calls InvokeModel, and evalsieve Converse. Defaults may differ."
-            )
-        unsent = [name for name in ("headers",) if settings.pop(name, None)]
-        if kind == "responses":
-            shape = settings.get("response_format")
-            fields, left = for_responses(model, settings, self.sources.load(shape, place)[0])
-            if is_file(shape) and "text" in fields:
-                self.findings.gap(
-                    place,
-                    f"{shape} was copied, so edits to it reach no eval. Give it `json_schema`, with `strict`.",
+            place.note("promptfoo calls InvokeModel, and evalsieve Converse. Defaults may differ.")
+        settings = {k: v for k, v in without(settings, *_CONNECTION, *_NO_EFFECT).items() if v is not None}
+        unsent = ["headers"] if settings.pop("headers", None) else []
+        fields, left = (RESPONSES if kind == "responses" else VENDORS[prefix].dialect).fields(model, settings)
+        written = fields.get("response_format") if kind == "responses" else None
+        if strict := _made_strict(as_dict(self.sources.load(written, place)[0])):
+            fields = without(fields, "response_format") | {"text": {"format": strict}}
+            if is_file(written):
+                place.gap(
+                    f"{written} was copied, so edits to it reach no eval. Give it `json_schema`, with `strict`."
                 )
-        else:
-            fields, left = request_fields(prefix, VENDORS[prefix].dialect, model, settings)
-        refuse_secrets(self.sources.inline(fields, place))
-        if any(map(is_template, strings(self.sources.inline(fields, place)))):
+        refuse_secrets(loaded := self.sources.inline(fields, place))
+        if any(map(is_template, strings(loaded))):
             raise Unconvertible("its settings hold a template, but `params` are sent as written. Fill it in.")
         for name in unsent + left:
-            if (prefix, kind) == ("openai", "chat") and name not in ALSO_READ_FOR_CHAT:
-                self.findings.note(
-                    place / "config" / name, f"`{name}` was left out. promptfoo ignores it too."
+            if (prefix, kind) == ("openai", "chat") and name not in _ALSO_READ:
+                (place / "config" / name).note(f"`{name}` was left out. promptfoo ignores it too.")
+            else:
+                (place / "config" / name).gap(
+                    f"the setting `{name}` has no known equivalent, and the model runs without it. If the "
+                    "endpoint takes it in the request's body, add it to the model's `params`."
                 )
-                continue
-            self.findings.gap(
-                place / "config" / name,
-                f"the setting `{name}` has no known equivalent, and the model runs without it. If the endpoint "
-                "takes it in the request's body, add it to the model's `params`.",
-            )
-        return dict(self.sources.linked(fields, place))
+        return self.sources.linked(fields, place)
 
 
 def _parse(identifier: str) -> tuple[str, str, str]:
     """The vendor, the kind of API if it is named, and the model."""
     prefix, _, rest = identifier.partition(":")
-    prefix = ALIASES.get(prefix, prefix)
+    prefix, first = ALIASES.get(prefix, prefix), rest.partition(":")[0]
     if prefix in _NOT_A_MODEL:  # the rest is not shown, since a URL may hold a key
         raise Unconvertible(
             f"this `{prefix}` provider cannot be called here. Write a suite with a code target."
         )
-    kind, _, model = rest.partition(":") if rest.partition(":")[0] in _KINDS else ("", "", rest)
+    kind, _, model = rest.partition(":") if first in _KINDS else ("", "", rest)
     if prefix == "voyage" or (prefix == "google" and kind.startswith("embedding")):
         return "google:embedding" if prefix == "google" else prefix, "embedding", model
     if (
@@ -225,7 +169,10 @@ def _parse(identifier: str) -> tuple[str, str, str]:
         or (prefix in ("google", "vertex") and not re.match(r"gem(ini|ma)", model))
         or (prefix in ("google", "vertex", "bedrock") and ("embed" in rest or kind == "responses"))
     ):
-        raise UnsupportedProvider(f"{prefix}:{rest.partition(':')[0]}" if prefix in VENDORS else prefix)
+        raise Unconvertible(
+            f"evalsieve has no client for this `{f'{prefix}:{first}' if prefix in VENDORS else prefix}` provider. "
+            f"If it speaks OpenAI's API, write it as `openai:chat:MODEL` with `apiBaseUrl`{OR_PROVIDER}."
+        )
     if not model or is_template(model):
         raise Unconvertible(f"{identifier} does not name a model. Write the name in the `id`.")
     if not kind and model.startswith("text-embedding"):
@@ -242,13 +189,39 @@ def _address(prefix: str, kind: str, url: str | None, settings: Settings, env: S
     if prefix == "vertex":
         region = settings.get("region") or env.get("VERTEX_REGION") or "us-central1"
         return {"region": region, "project": settings.get("projectId") or env.get("VERTEX_PROJECT_ID")}
-    if kind == "responses":
-        return {"api": "responses"}
-    if prefix == "openai" and kind == "chat" and (not url or OpenAI().is_own_host(url)):
-        return {"api": "chat"}  # there, evalsieve's default is Responses
-    if prefix == "azure":
-        return {"api_version": str(settings.get("apiVersion") or "2024-12-01-preview")}
-    return {}
+    if kind == "responses" or (
+        (prefix, kind) == ("openai", "chat") and (not url or OpenAI().is_own_host(url))
+    ):
+        return {"api": kind}  # on OpenAI's host, evalsieve's default is Responses
+    return (
+        {"api_version": str(settings.get("apiVersion") or "2024-12-01-preview")} if prefix == "azure" else {}
+    )
+
+
+def _key_variable(prefix: str, url: str | None, settings: Settings, env: Settings, place: Place) -> Any:
+    """Returns None where evalsieve's default will do, or no key is needed."""
+    vendor, inline, host = VENDORS[prefix], str(settings.get("apiKey") or ""), urlsplit(url or "").hostname
+    needs_none = (
+        host in ("localhost", "127.0.0.1", "0.0.0.0", "::1") or settings.get("apiKeyRequired") is False
+    )
+    name = settings.get("apiKeyEnvar") or (None if needs_none else vendor.key)
+    if named := FROM_ENVIRONMENT.fullmatch(inline):
+        name = named[1]
+    elif inline or env.get(str(name)):
+        if inline and not settings.get("apiKeyEnvar") and (url != vendor.url or not name):
+            # The vendor's variable may hold another key, which this host must not get.
+            name = "KEY_FOR_" + re.sub(r"\W", "_", host or "").upper()
+        place.note(f"the key written in the config was not copied. Export it as {name}.")
+    return None if not url and name == vendor.key else name
+
+
+def _made_strict(form: Settings) -> Settings | None:
+    """Returns the format that promptfoo sends to Responses, if that is not the `response_format` as it stands."""
+    inner = form.get("json_schema") or form
+    if form.get("type") != "json_schema" or (inner is not form and inner.get("strict") and "name" in inner):
+        return None
+    name, schema = inner.get("name") or "response_schema", form.get("schema") or inner.get("schema")
+    return {"type": "json_schema", "name": name, "schema": schema, "strict": True}
 
 
 def checked_url(url: str) -> str:
@@ -261,19 +234,3 @@ def checked_url(url: str) -> str:
     if "@" in parts.netloc or any(SECRET.search(name) for name, _ in parse_qsl(parts.query)):
         raise Unconvertible("its address holds a key, which an import never copies. Use `apiKeyEnvar`.")
     return url
-
-
-def _usual_key(vendor: Vendor, url: str | None, settings: Settings) -> str | None:
-    is_local = urlsplit(url or "").hostname in ("localhost", "127.0.0.1", "0.0.0.0", "::1")
-    return None if is_local or settings.get("apiKeyRequired") is False else vendor.key
-
-
-def refuse_secrets(value: Any) -> None:
-    """A reference to the environment holds none."""
-    for name, item in (
-        value.items() if isinstance(value, dict) else enumerate(value) if isinstance(value, list) else ()
-    ):
-        is_plain = isinstance(item, str) and not FROM_ENVIRONMENT.search(item)
-        if is_plain and name != "prompt_cache_key" and SECRET.search(str(name)):
-            raise Unconvertible("its settings seem to hold a key, which an import never copies. Remove it.")
-        refuse_secrets(item)

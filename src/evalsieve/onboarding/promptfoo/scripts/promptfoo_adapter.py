@@ -49,22 +49,24 @@ def _module(file: Path) -> Any:
     return module
 
 
-def function_of(file: Path | None, settings: Any, default: str) -> Any:
+def as_function(code: str) -> str:
     """Inline code of one line is an expression, and of more lines the body of a function."""
+    body = textwrap.indent(code if "\n" in code else f"return {code}", "    ", lambda _: True)
+    return f"def main(output, context):\n{body}"
+
+
+def function_of(file: Path | None, settings: Any, default: str) -> Any:
     if file:
         found = functools.reduce(getattr, settings.get("function", default).split("."), _module(file))
     else:
-        code, scope = settings["code"], dict[str, Any](json=json)
-        body = textwrap.indent(code, "    ", lambda _: True) if "\n" in code else f"    return {code}"
-        exec(f"def main(output, context):\n{body}", scope)
+        exec(as_function(settings["code"]), scope := dict[str, Any](json=json))
         found = scope["main"]
 
     def run(*arguments: Any) -> Any:
         result = found(*arguments)
         result = asyncio.run(result) if inspect.iscoroutine(result) else result
-        return json.loads(
-            json.dumps(result, default=lambda item: item.tolist() if hasattr(item, "tolist") else vars(item))
-        )
+        text = json.dumps(result, default=lambda v: v.tolist() if hasattr(v, "tolist") else vars(v))
+        return json.loads(text)
 
     return run
 
@@ -102,14 +104,13 @@ def _graded(result: Any, args: Any) -> Any:
         held, score, reason = result.get("pass", result.get("pass_")), result["score"], result["reason"]
     else:
         held, score = threshold is not None or result > 0, result
-    if not (
-        isinstance(held, bool)
-        and type(score) in (int, float)
-        and math.isfinite(score)
-        and isinstance(reason, str)
-    ):
+    if not (_is_verdict(held, score) and isinstance(reason, str)):
         raise TypeError("return a bool, a number, or `pass`, `score` and `reason`")
     return _reported((held and (threshold is None or score >= threshold)) != negated, score, reason, args)
+
+
+def _is_verdict(passed: Any, score: Any) -> bool:
+    return isinstance(passed, bool) and type(score) in (int, float) and math.isfinite(score)
 
 
 def _reported(passed: bool, score: float, reason: str, args: Any) -> Any:
@@ -170,9 +171,7 @@ def _checked(reply: Any) -> Any:
 
 
 def _printed(command: list[str], folder: Path | None = None) -> str:
-    done = subprocess.run(
-        command, cwd=folder, stdin=subprocess.DEVNULL, capture_output=True, encoding="utf-8"
-    )
+    done = subprocess.run(command, cwd=folder, input="", capture_output=True, encoding="utf-8")
     if done.returncode or (done.stderr.strip() and not done.stdout.strip()):
         raise RuntimeError(f"{command[0]} failed: {done.stderr[-2000:]}")
     return done.stdout
@@ -207,14 +206,9 @@ def provider(input: str, vars: Any, settings: Any, file: Any = None, **_: Any) -
     reply = _ask(input, vars, file, settings)
     tokens = reply.get("tokenUsage") or {}
     usage = {"input": tokens.get("prompt"), "output": tokens.get("completion")}
-    return {
-        "output": _text(reply["output"]),
-        "usage": usage if all(isinstance(count, int) for count in usage.values()) else None,
-        "cost": reply.get("cost"),
-        "response": {
-            key: value for key, value in reply.items() if key != "output" or not isinstance(value, str)
-        },
-    }
+    counted = usage if all(isinstance(count, int) for count in usage.values()) else None
+    rest = {key: value for key, value in reply.items() if key != "output" or not isinstance(value, str)}
+    return {"output": _text(reply["output"]), "usage": counted, "cost": reply.get("cost"), "response": rest}
 
 
 def echo(input: str) -> Any:
@@ -225,10 +219,7 @@ def judge(output: Any, args: Any, vars: Any, settings: Any, file: Any = None, **
     """A provider as the judge of a rubric."""
     reply = _text(_ask(f"{args['request']}\n\n{_text(output)}", vars, file, settings)["output"])
     verdict, negated = dict(*json_objects(reply)["output"][:1]), bool(args.get("negated"))
-    if not isinstance(verdict.get("pass"), bool) or type(score := verdict.get("score", "")) not in (
-        int,
-        float,
-    ):
+    if not _is_verdict(verdict.get("pass"), score := verdict.get("score", "")):
         raise RuntimeError(f"the judge gave no verdict: {reply[:200]}")
     held = bool(verdict["pass"] or args.get("byScore")) and score >= args.get("threshold", 0)
     return _reported(held != negated, 1 - score if negated else score, str(verdict.get("reason")), args)
@@ -236,32 +227,23 @@ def judge(output: Any, args: Any, vars: Any, settings: Any, file: Any = None, **
 
 def reply(output: str, args: Any, tool_calls: Any) -> Any:
     """Returns a model's reply as promptfoo hands it on: tool calls in the `api`'s shape, and JSON `parsed`."""
-    calls, api = tool_calls or [], args.get("api")
-    functions = [{"name": call["name"], "arguments": _text(call["arguments"])} for call in calls]
-    if calls and api == "functions":
-        message = {"role": "assistant", "content": output, "function_call": functions[0]}
-        return {"output": message if output else functions[0]}
-    if calls and api == "nova":
-        return "\n\n".join(
-            _text({"name": c["name"], "toolUseId": "0", "input": c["arguments"]}) for c in calls
-        )
-    if calls and api == "chat":
-        shaped = [
-            {"id": f"call_{n}", "type": "function", "function": each} for n, each in enumerate(functions)
-        ]
-        return {
-            "output": {"role": "assistant", "content": output, "tool_calls": shaped} if output else shaped
-        }
-    if calls and api == "responses" and not output:
+    api = args.get("api") if tool_calls else None
+    calls = [(call["name"], call["arguments"]) for call in tool_calls or []]
+    functions = [{"name": name, "arguments": _text(given)} for name, given in calls]
+    if api in ("chat", "functions"):
+        shaped = [{"id": f"call_{n}", "type": "function", "function": f} for n, f in enumerate(functions)]
+        key, value = ("tool_calls", shaped) if api == "chat" else ("function_call", functions[0])
+        return {"output": {"role": "assistant", "content": output, key: value} if output else value}
+    if api == "nova":
+        return "\n\n".join(_text({"name": name, "toolUseId": "0", "input": given}) for name, given in calls)
+    if api == "responses" and not output:
         return "\n".join(_text({"type": "function_call", **each}) for each in functions)
-    if calls and api == "gemini":
-        parts = [{"functionCall": {"name": call["name"], "args": call["arguments"]}} for call in calls]
+    if api == "gemini":
+        parts = [{"functionCall": {"name": name, "args": given}} for name, given in calls]
         return {"output": [*[{"text": output}] * bool(output), *parts]}
-    if calls and api == "anthropic":
-        blocks = [
-            {"type": "tool_use", "id": "toolu_0", "name": c["name"], "input": c["arguments"]} for c in calls
-        ]
-        return "\n\n".join(filter(None, [output, *map(_text, blocks)]))
+    if api == "anthropic":
+        uses = [{"type": "tool_use", "id": "toolu_0", "name": name, "input": given} for name, given in calls]
+        return "\n\n".join(filter(None, [output, *map(_text, uses)]))
     try:
         return {"output": json.loads(output)} if args.get("parsed") and output.strip() != "null" else output
     except ValueError:
