@@ -94,3 +94,17 @@ def test_traces_that_give_no_case_are_counted_by_cause(imported):
     assert ran.inputs == ["Hi"]
     assert (ran.counts["traces"], list(ran.counts["skipped"].values())) == (4, [1, 1, 1])
     assert "Skipped 1 with an image" in ran.text
+
+
+def test_a_retriever_s_query_is_the_question_inside_a_prompt(imported):
+    search = step(
+        "RETRIEVER", input="Why?", attributes={"retrieval.documents.0.document.content": "Because."}
+    )
+    (case,) = imported(otlp(search, chat("Use this: Because. Now answer: Why?", trace="t"))).cases
+    assert (case["input"], case["vars"]) == ("Why?", {"context": "Because."})
+
+
+def test_embeddings_and_a_guard_s_calls_are_no_requests(imported):
+    guard = step("GUARDRAIL", input="Is it safe?")
+    spans = [guard, chat("Is it safe?", trace="t", parent=guard["spanId"]), chat("Why?", trace="t")]
+    assert imported(otlp(*spans, step("EMBEDDING", "index", input="A page of the manual"))).inputs == ["Why?"]

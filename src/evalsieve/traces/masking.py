@@ -14,9 +14,9 @@ from evalsieve.traces.personal_data import digits, find_personal_data
 # Credentials that are known by their own look, or by the words before them.
 _CREDENTIAL = re.compile(
     r"-----BEGIN [A-Z ]*PRIVATE KEY-----[\s\S]*?(?:-----END [A-Z ]*PRIVATE KEY-----|\Z)"
-    r"|(?<![A-Za-z0-9])(?:[sr]k[-_](?=[\w-]*[0-9A-Z])|gh[pousr]_|github_pat_|glpat-|xox[abeprs]-|AIza|ya29\.|hf_"
+    r"|(?<![A-Za-z0-9])(?:[sr]k[-_](?=[\w-]{0,40}[0-9A-Z])|gh[pousr]_|github_pat_|glpat-|xox[abeprs]-|AIza|ya29\.|hf_"
     r"|gsk_|xai-|lsv2_|whsec_|npm_|pypi-|SG\.)[\w-]{16,}(?:\.[\w-]{16,})*|\b(?:AKIA|ASIA)[0-9A-Z]{16}\b"
-    r"|\beyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*|(?<=[Bb]earer )(?=[\w.~+/-]*\d)[\w.~+/-]{12,}=*"
+    r"|(?<![\w-])eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*|(?<=[Bb]earer )(?=[\w.~+/-]*\d)[\w.~+/-]{12,}=*"
     r"|(?<=hooks\.slack\.com/services/)[\w/]+",
     re.ASCII,
 )

@@ -52,15 +52,15 @@ def find_personal_data(text: str, field: str = "") -> Iterator[tuple[str, str]]:
         is_card = _ISSUER.fullmatch(number) and _passes_luhn(number)
         if label == "card" or (is_card and (label != "other" or match[2])):
             yield "card", match[1]
+    in_phones: set[int] = set()
     for match in _PHONE.finditer(text):
         is_other = _label(text, match.start(), field) == "other" and match[0][0] not in "+("
         if not is_other and not _DATE_OR_AMOUNT.fullmatch(match[0]):
+            in_phones.update(range(*match.span()))
             yield "phone", match[0]
-    covered = [match.span() for match in _PHONE.finditer(text)]
     for match in _ANY_NUMBER.finditer(text):
         is_labelled = _label(text, match.start(), field) == "phone" and len(digits(match[0])) <= 15
-        is_known = is_labelled and any(start < match.end() and match.start() < end for start, end in covered)
-        if is_labelled and not is_known and not _DATE_OR_AMOUNT.fullmatch(match[0]):
+        if is_labelled and match.start() not in in_phones and not _DATE_OR_AMOUNT.fullmatch(match[0]):
             yield "phone", match[0]
 
 

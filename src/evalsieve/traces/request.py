@@ -91,11 +91,17 @@ def _entry(tree: Tree, calls: list[Span]) -> tuple[Span | None, list[Message]]:
 
     A prompt may wrap it in instructions, which are no part of the case. It counts only if a model was sent it.
     """
-    for span in sorted(tree.steps, key=tree.depth):
-        if not span.kind and (turn := _turn(_asked(span.input))):
-            text = _text(turn).strip()
-            if not calls or any(text in _text(_turn(call.request)) for call in calls):
-                return span, turn
+    sent = [_text(_turn(call.request)) for call in calls]
+    parents = {span.parent_id for span in tree.spans}
+    outer = [span for span in tree.steps if not span.kind and (span.id in parents or not tree.depth(span))]
+    # Without one, a retriever's query is the question, if its documents were put into the user's message.
+    searches = [
+        span for span in tree.steps if span.documents and any(span.documents[0] in text for text in sent)
+    ]
+    for span in (*sorted(outer, key=tree.depth), *searches):
+        turn = _turn(_asked(span.input))
+        if turn and (not sent or any(_text(turn).strip() in text for text in sent)):
+            return span, turn
     return None, []
 
 

@@ -8,7 +8,9 @@ from msgspec import Struct
 
 from evalsieve.project.cases import Message
 
-Kind = Literal["model", "tool", "retriever", "prompt", ""]
+Kind = Literal[
+    "model", "tool", "retriever", "prompt", "aside", ""
+]  # "aside" is work beside the answer, such as a guard
 
 
 class Span(Struct, omit_defaults=True):

@@ -17,7 +17,7 @@ class Tree:
         for span in self.spans:
             span.request = span.request or to_messages(span.events) or []
         self._places: dict[str, tuple[int, bool]] = {}
-        # What happens inside a tool, such as another agent's run, is that tool's own business.
+        # What happens inside a tool or a guard, such as another agent's run, is its own business.
         outside = [span for span in self.spans if not self._place(span)[1]]
         self.steps = outside if any(span.kind == "model" for span in outside) else self.spans
 
@@ -35,7 +35,7 @@ class Tree:
         return self._place(span)[0]
 
     def _place(self, span: Span) -> tuple[int, bool]:
-        """Returns how many spans are above this one, and whether one of those is a tool."""
+        """Returns how many spans are above this one, and whether one of those is a tool or a guard."""
         path: dict[str, Span] = {}
         above = span.parent_id
         while above in self._by_id and above not in self._places and above not in path:
@@ -43,7 +43,7 @@ class Tree:
             above = path[above].parent_id
         depth, in_tool = self._places.get(above, (0, False))  # of that span's children
         for each in reversed(path.values()):
-            depth, in_tool = self._places[each.id] = depth + 1, in_tool or each.kind == "tool"
+            depth, in_tool = self._places[each.id] = depth + 1, in_tool or each.kind in ("tool", "aside")
         return depth, in_tool
 
 

@@ -86,7 +86,7 @@ class _Conversation:
             self._add_parts("assistant", read_parts(item), joins=True)
         elif role == "tool" or any(call.name == written for call in self._unanswered):
             self._add_tool_message(item, content, str(item.get("name") or written))
-        elif role and (item.keys() & {*_CONTENT_KEYS} or _written_calls(item)):
+        elif role and (item.keys() & {*_CONTENT_KEYS} or item.keys() == {"role"} or _written_calls(item)):
             parts = read_parts(content)
             has_calls = any(isinstance(part, Call) for part in parts)  # LangChain lists Anthropic's twice
             self._add_parts(role, parts if has_calls else [*parts, *_written_calls(item)])

@@ -22,6 +22,7 @@ KINDS: dict[str, Kind] = {
     **dict.fromkeys(("generate_content", "dogenerate", "dostream"), "model"),
     **dict.fromkeys(("tool", "execute_tool", "toolcall"), "tool"),
     **dict.fromkeys(("retriever", "retrieval", "reranker"), "retriever"),
+    **dict.fromkeys(("embedding", "embeddings", "guardrail", "evaluator"), "aside"),
     "prompt": "prompt",
 }
 _KIND_KEYS = (

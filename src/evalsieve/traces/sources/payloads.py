@@ -45,7 +45,7 @@ def add_payloads(span: Span, input: Any, output: Any) -> None:
         span.request = span.request or request_messages(input)
         span.reply = span.reply or reply_messages(output)
     elif span.kind == "retriever":
-        span.documents = span.documents or documents(output)
+        span.input, span.documents = span.input or decoded(input), span.documents or documents(output)
     elif span.kind == "prompt":
         span.variables = span.variables or mapping(input)
         rendered = mapping(output).get("output", output)
