@@ -12,6 +12,7 @@ from tests.support.projects import config
 
 ONCE = ("--samples", 1)
 FORBIDS = {"not": {"contains": "30 days"}}
+RETRIEVES = {"retrieval": {"relevant": "a"}}
 NO_CANCEL = {"tool_not_called": "cancel_order"}
 CALL = '{"name": "cancel_order", "arguments": {"id": 7}}'
 LEFT_IN_TEXT = [
@@ -177,6 +178,9 @@ def test_what_an_application_returns_is_held_to_the_same_rules(repo, server):
         ([{"contains": "A year"}], "14 days? No.</think>A year.", True),
         ([{"equals": ""}], "", True),
         ([{"contains": "x", "field": "sql"}], {"output": "", "sql": "x"}, True),
+        ([FORBIDS, RETRIEVES], {"output": "", "retrieved": ["a"]}, False),
+        ([FORBIDS, {"python": "app:forbids"}], {"output": "", "retrieved": ["a"]}, False),
+        ([{"max_latency_ms": 60_000}, RETRIEVES], {"output": "", "retrieved": ["a"]}, True),
         ([FORBIDS], {"output": "A year.", "usage": {"inputTokens": 1, "outputTokens": 2}}, True),
     ]
     source = f"def run(text):\n    return {[row[1] for row in rows]!r}[int(text)]\n"

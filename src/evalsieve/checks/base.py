@@ -190,6 +190,11 @@ class Check(Struct, frozen=True, omit_defaults=True, tag_field="kind"):
         return False
 
     @property
+    def reads_text(self) -> bool:
+        """Whether it is known to read the answer's own text, and not a field, tool calls or a figure."""
+        return "field" in self.options and not (self.field or self.transform)
+
+    @property
     def reads_reasoning(self) -> bool:
         """Whether it also reads reasoning in tags that a prompt may ask for, such as `<thinking>`."""
         return False

@@ -24,7 +24,7 @@ from evalsieve.checks.base import (
 )
 from evalsieve.checks.fields import read_field, with_field_as_text
 from evalsieve.checks.judge import own_context
-from evalsieve.checks.no_answer import why_no_answer
+from evalsieve.checks.no_answer import why_not_graded
 from evalsieve.checks.parts import as_part, part_scores
 from evalsieve.checks.transforms import Transforms, Untransformable
 from evalsieve.digest import digest
@@ -69,7 +69,7 @@ class Grader:
             for check in case.checks:
                 if name := check.field_needed(case):
                     read_field(answer, name)  # before any call is paid for, and even if the judge is skipped
-            if reason := _unexpected(case, answer):
+            if reason := why_not_graded(case, answer):
                 return [CheckResult(c.describe(), False, reason, _metric(c)) for c in case.checks]
             results = await self._grade_all(case, answer, draw, in_full)
         except (CaseError, Ungradable) as error:  # the check failed to run, which is not the target's fault
@@ -106,7 +106,7 @@ class Grader:
     def calls_needed(self, case: CaseData, answer: Answer | None) -> int:
         """Returns the most model calls that grading needs. `answer` is None if it is not sampled yet."""
         paid = [check for check in case.checks if isinstance(check, ModelCheck)]
-        if paid and answer and (_unexpected(case, answer) or _fails_a_local_check(case, answer)):
+        if paid and answer and (why_not_graded(case, answer) or _fails_a_local_check(case, answer)):
             return 0
         with suppress(Ungradable):  # grading reports it
             return sum(not (answer and self._verdicts.has(self.verdict_key(c, case, answer))) for c in paid)
@@ -243,19 +243,6 @@ class Grader:
         return CheckResult(
             check.describe(), passed, verdict.reason, check.metric_name, verdict.score, verdict.model or None
         )
-
-
-def _unexpected(case: CaseData, answer: Answer) -> str | None:
-    """Returns why the reply is no answer, unless it is one or a check can tell whether the case wants it."""
-    reason = why_no_answer(answer)
-    return reason if reason and not any(_expects(check, answer) for check in case.checks) else None
-
-
-def _expects(check: Check, reply: Answer) -> bool:
-    """A transform may make text of tool calls or fields."""
-    if check.transform and (reply.tool_calls or reply.fields):
-        reply = replace(reply, text=as_text([reply.text, reply.tool_calls, reply.fields]))
-    return check.expects(reply)
 
 
 def _metric(check: Check) -> str | None:

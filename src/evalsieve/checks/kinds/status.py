@@ -32,6 +32,10 @@ class Refusal(BooleanCheck, frozen=True, tag="refusal"):
     def score(self, answer: Answer) -> Score:
         return Score(is_refusal(answer))
 
+    @property
+    def reads_text(self) -> bool:
+        return True
+
     def expects(self, reply: Answer) -> bool:
         return not self.negated
 
