@@ -54,6 +54,13 @@ def test_tools_and_the_judge(opened, repo, server):
     assert len(server.calls) == 3
 
 
+def test_a_misspelt_tool_is_refused_as_in_a_case_file(opened, repo):
+    repo.write({"refund.json": {"name": "issue_refund"}})
+    samples = opened.prompt("prompt.md", tools="refund.json").ask("Go", samples=1)
+    with pytest.raises(EvalsieveError, match="Did you mean `issue_refund`"):
+        samples.does_not_call("issue_refnud")
+
+
 def test_it_needs_no_config_and_works_inside_an_event_loop(tmp_path, monkeypatch, server):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "p.md").write_text("Plan: {{ plan }}")

@@ -12,6 +12,7 @@ from evalsieve.project.cases import Case
 from evalsieve.project.checks import CheckBuilder
 from evalsieve.project.config import CheckSpec
 from evalsieve.project.project import Suite
+from evalsieve.project.project_validation import validate_check
 from evalsieve.project.validation import convert, plain
 from evalsieve.providers.config import Model
 from evalsieve.report.sanitize import for_terminal
@@ -109,9 +110,7 @@ class Samples:
                     f"`{check.kind_name()}` compares with base's answer, which only `evalsieve check` has. "
                     "Put it in a suite, or use `satisfies` here."
                 )
-            check.validate(self._case)
-            if self._suite.config.prompt:
-                check.validate_without_fields(self._case)
+            validate_check(self._suite, self._case, check)
         case = replace(self._case, checks=self._case.checks + checks)
 
         async def grade() -> list[Sample]:

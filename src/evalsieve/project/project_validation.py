@@ -4,6 +4,7 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import PurePath
 
+from evalsieve.checks.base import Check
 from evalsieve.errors import InputError
 from evalsieve.project.cases import CRITICAL_CANNOT_FAIL, Case, place_of, question_key
 from evalsieve.project.held_out import hiding_cases
@@ -27,7 +28,7 @@ def validate_project(project: Project) -> None:
     metrics = [metric for suite in project.suites.values() for metric in suite.metrics]
     validate_metric_gates(project.config.gate.metrics, metrics, f"{project.path}, at gate.metrics")
     for suite in project.suites.values():
-        _validate_checks(suite)
+        _for_each_case(suite, partial(_validate_checks, suite), "a held-out case's check is not valid")
 
 
 def _validate_suite(suite: Suite) -> None:
@@ -92,22 +93,23 @@ def validate_files(suite: Suite, case: Case) -> None:
             raise InputError(f"{case.place}: {error}") from None
 
 
-def _validate_checks(suite: Suite) -> None:
+def validate_check(suite: Suite, case: Case, check: Check) -> None:
     """Raises InputError for a check that could never work, such as an invalid regex."""
-    tools = None  # only a prompt suite's tools are known, and `params` can replace those
-    if suite.config.prompt and "tools" not in suite.model.params:
-        tools = [tool["name"] for tool in suite.prompt.tools]
-    _for_each_case(suite, partial(_validate_checks_of, suite, tools), "a held-out case's check is not valid")
+    if not suite.config.prompt:
+        check.validate(case)
+        return
+    # Only a prompt suite's tools are known, and `params` can replace those.
+    tools = None if "tools" in suite.model.params else [tool["name"] for tool in suite.prompt.tools]
+    check.validate(case, tools)
+    check.validate_without_fields(case)
 
 
-def _validate_checks_of(suite: Suite, tools: list[str] | None, case: Case) -> None:
+def _validate_checks(suite: Suite, case: Case) -> None:
     if case.critical and all(check.is_score_only for check in case.checks):
         raise InputError(f"{case.place}: {CRITICAL_CANNOT_FAIL}")
     for check in case.checks:
         try:
-            check.validate(case, tools)
-            if suite.config.prompt:
-                check.validate_without_fields(case)
+            validate_check(suite, case, check)
         except InputError as error:
             raise InputError(f"{case.place}: {error}") from None
 
