@@ -109,9 +109,10 @@ class LabelMatcher:
                 current,
                 files=files or current.files,
                 vars=label.vars or current.vars,
+                turns=label.turns or current.turns,
                 expected=label.expected or current.expected,
             )
-        if label.input is None:
+        if label.input is None and not (label.vars or files):  # an empty input is read as none
             known = [name for name, found in self._cases.items() if found]
             raise InputError(
                 f"no case `{label.case}` has a `judge` check. {suggest(label.case, known)}"
@@ -119,7 +120,12 @@ class LabelMatcher:
                 else "a label needs a `case`, or else an `input` and `criteria`. Add that."
             )
         return Case(
-            label.case, label.input, files=files, vars=label.vars, turns=label.turns, expected=label.expected
+            label.case,
+            label.input or "",
+            files=files,
+            vars=label.vars,
+            turns=label.turns,
+            expected=label.expected,
         )
 
     def _check(self, label: Label, current: Case | None) -> Check:

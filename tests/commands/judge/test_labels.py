@@ -217,3 +217,23 @@ def test_a_stale_measurement_is_not_shown(repo, server, change):
         script(server, lambda call: Say(fair(call), model="judge-1-june"))
     ran = repo.check()
     assert ran.code == 0 and "not calibrated" in ran.comment
+
+
+def test_a_label_outlives_a_case_that_has_only_variables(repo, server):
+    only_variables = {"id": "v", "vars": {"topic": "tea"}, "checks": [{"judge": CRITERIA}]}
+    prompt = [{"role": "user", "content": "Write about {{ topic }}."}]
+    files = {"p.json": prompt, "in.csv": "case,answer,label\nv,kind,pass"}
+    repo.write(judged_project(server, [only_variables], suite={"prompt": "p.json"}) | files)
+    assert repo.cli("judge", "label", "--import", "in.csv").code == 0
+    repo.write(judged_project(server, cases(1)))
+    ran = repo.cli("judge", "calibrate")
+    assert ran.code == 0, ran.text
+
+
+def test_a_label_keeps_the_turns_that_its_answer_followed(repo, server):
+    repo.write(judged_project(server, cases(1, turns=["And tea?"])))
+    repo.write({"in.csv": "case,answer,label\nc0,kind,pass"})
+    assert repo.cli("judge", "label", "--import", "in.csv").code == 0
+    repo.write({"cases.json": cases(1, turns=["And coffee?"])})
+    assert repo.cli("judge", "calibrate").code == 0
+    assert "And tea?" in judged(server)[-1].user
