@@ -4,6 +4,8 @@ import json
 
 import pytest
 
+from tests.support.shards import forget
+
 CODE = """
 def after(output, args):
     head, found, rest = output.partition(args.get("mark", ":"))
@@ -87,3 +89,18 @@ def test_a_change_cannot_loosen_a_transform(project, server):
     server.script = lambda call: "Answer: green tea" if "Help." in str(call.body) else "Answer: coffee"
     repo.write({"p.md": "Hinder.", "own.py": CODE.replace("rest.strip()", "'green tea'")})
     assert repo.check().code == 1
+
+
+def test_a_snapshots_verdicts_on_transformed_answers_are_reused(project, server):
+    repo = project(JUDGE | {"transform": "own:after"})
+    repo.commit()
+    assert repo.cli("snapshot", "v1").code == 0
+    repo.commit()
+    forget(repo)
+    assert repo.with_outputs("check", "--against", "v1").result["calls"]["judge"] == 0
+
+
+def test_calibrate_finds_no_near_miss_in_text_that_a_check_does_not_read(project):
+    repo = project({"contains": "Answers", "transform": "own:after"})
+    assert repo.cli("calibrate", "--runs", 3, "--json", "../found.json").code == 0
+    assert not json.loads((repo.path.parent / "found.json").read_bytes())["suites"][0].get("brittle")

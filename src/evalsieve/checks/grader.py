@@ -123,12 +123,19 @@ class Grader:
         """Returns a paid check's verdict, from the cache or the model. `check.passes` applies the threshold."""
         assert isinstance(check, ModelCheck) and check.model
         client = self._clients[check.model]
-        if check.transform:
-            output = await (transforms or Transforms(case, self._call)).apply(check, answer)
-            check, answer = replace(check, transform=(), field=None), replace(answer, text=as_text(output))
+        check, answer = await self.transformed(check, case, answer, transforms)
         key = self.verdict_key(check, case, answer, None if check.deterministic else draw)
         answer = with_field_as_text(answer, check.field)
         return await self._stored_or_asked(key, client.identity, partial(check.ask, client, case, answer))
+
+    async def transformed(
+        self, check: Check, case: CaseData, answer: Answer, transforms: Transforms | None = None
+    ) -> tuple[Check, Answer]:
+        """Runs a paid check's transforms. Returns the check without them, and the answer that it then reads."""
+        if not check.transform:
+            return check, answer
+        output = await (transforms or Transforms(case, self._call)).apply(check, answer)
+        return replace(check, transform=(), field=None), replace(answer, text=as_text(output))
 
     async def prefer(
         self, check: ComparingCheck, case: CaseData, base: Answer, head: Answer, task: object, draw: object

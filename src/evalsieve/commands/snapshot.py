@@ -62,7 +62,7 @@ async def save(
             project=project.path,
             commit=result.head,
             accept=project.config.accept,
-            suites=[_saved_suite(session, suite, suite.name not in uncommitted) for suite in suites],
+            suites=[await _saved_suite(session, suite, suite.name not in uncommitted) for suite in suites],
         )
         write_snapshot(path, snapshot)
         return result, path
@@ -90,7 +90,7 @@ def _uncommitted_suites(session: Session) -> list[str]:
         )
 
 
-def _saved_suite(session: Session, result: SuiteResult, committed: bool) -> SavedSuite:
+async def _saved_suite(session: Session, result: SuiteResult, committed: bool) -> SavedSuite:
     suite = session.head.suites[result.name]
     grader = session.runner.grader(suite)
     cases = [
@@ -100,7 +100,7 @@ def _saved_suite(session: Session, result: SuiteResult, committed: bool) -> Save
             vars=case.vars,
             question=question_digest(case),
             checks=scoring_digest(case),
-            samples=[_saved_sample(grader, case, sample) for sample in voted.head.records],
+            samples=[await _saved_sample(grader, case, sample) for sample in voted.head.records],
         )
         for case, voted in zip(suite.cases, result.cases, strict=True)
     ]
@@ -108,12 +108,13 @@ def _saved_suite(session: Session, result: SuiteResult, committed: bool) -> Save
     return SavedSuite(name=suite.name, model=model, judges=result.judges, committed=committed, cases=cases)
 
 
-def _saved_sample(grader: Grader, case: Case, sample: Sample) -> SavedSample:
+async def _saved_sample(grader: Grader, case: Case, sample: Sample) -> SavedSample:
     answer = sample.answer
     assert answer
-    scored = (
-        check for check, graded in zip(case.checks, sample.checks, strict=True) if graded.is_paid_verdict
-    )
-    verdicts = [grader.verdict_key(check, case, answer).hex() for check in scored]
+    verdicts = []
+    for check, graded in zip(case.checks, sample.checks, strict=True):
+        if graded.is_paid_verdict:
+            plain_check, judged = await grader.transformed(check, case, answer)
+            verdicts.append(grader.verdict_key(plain_check, case, judged).hex())
     kept = replace(answer, latency_ms=round(answer.latency_ms, 1), reads={}, sent="")
     return SavedSample(sample.passed, kept, sample.checks, verdicts)

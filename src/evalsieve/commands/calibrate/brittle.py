@@ -14,7 +14,7 @@ _MOST_WORDINGS = 5
 def brittle_assertions(case: Case, samples: Sequence[Sample]) -> Iterator[BrittleAssertion]:
     """Yields the case's phrase checks that pass only sometimes, or that fail on a near miss."""
     for index, check in enumerate(case.checks):
-        if check.field:
+        if check.field or check.transform:
             continue  # the model's wording is not what it reads
         passing: Counter[str] = Counter()
         failing: Counter[str] = Counter()
