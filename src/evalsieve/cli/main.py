@@ -14,6 +14,7 @@ COMMANDS = {
     "check": ("check", "Gate the working tree against a base revision."),
     "blame": ("blame", "Find the changed lines that broke the cases."),
     "run": ("run", "Run one revision against a pass-rate floor."),
+    "compare": ("compare", "Find the best model or prompt, and the cheapest that is as good."),
     "show": ("show", "Show a case's last requests, answers and grades."),
     "affected": ("affected", "Show what a change reaches, with no model call."),
     "publish": ("publish", "Post a result to its pull request."),

@@ -1,0 +1,1 @@
+"""`compare`: races models, prompts or settings on one suite."""

@@ -1,0 +1,1 @@
+"""Draws what `compare` asks for, through the runner and the gate."""

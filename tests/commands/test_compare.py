@@ -1,0 +1,165 @@
+"""`compare` on models and prompts."""
+
+import random
+from collections import Counter
+
+import pytest
+import yaml
+
+from tests.support.candidates import CASES, by_name, cases, compare, field
+from tests.support.model_server import ModelServer, Raw
+
+ALL, MOST, FEW = range(CASES), range(6, CASES), range(0, CASES, 5)
+PRICES = {"old": 5, "big": 10, "small": 1, "poor": 0.1}
+FOUR = {"old": range(25, CASES), "big": MOST, "small": MOST, "poor": FEW}
+
+
+def test_it_names_the_best_and_stops_paying_for_a_loser(repo, server):
+    field(repo, server, FOUR, PRICES)
+    ran = compare(repo, "big", "small", "poor")
+    found, calls = by_name(ran), Counter(call.model for call in server.calls)
+    assert (ran.code, ran.result["best"], ran.result["cheapest_as_good"]) == (0, "big", "small")
+    assert calls["poor-v1"] < CASES / 2 and ran.result["calls"]["made"] == len(server.calls)
+    assert found["old"]["current"] and found["big"]["score"] == pytest.approx(0.9)
+    assert found["poor"]["status"] == "behind" and found["poor"]["low"] <= 0.2 <= found["poor"]["high"]
+    assert found["small"]["cost_per_1000"] == pytest.approx(0.015) and found["small"]["latency_ms"] > 0
+    assert "small is as good as big, the best" in ran.out and "model: small" in ran.out
+    assert "| `small` | 90% |" in ran.comment
+
+
+def test_a_rerun_is_free_and_so_is_checking_the_edit(repo, server):
+    files = field(repo, server, {"old": ALL, "small": ALL}, PRICES, gate={"max_latency_increase": None})
+    first = compare(repo, "small")
+    server.calls.clear()
+    assert compare(repo, "small").result["candidates"] == first.result["candidates"]
+    files["suites"]["bot"] |= yaml.safe_load(first.result["edit"]["yaml"])["suites"]["bot"]
+    repo.write({"evalsieve.yaml": files})
+    assert repo.check().code == 0
+    assert not server.calls
+
+
+def test_a_rerun_on_noisy_models_is_free(repo, server):
+    field(repo, server, FOUR, PRICES)
+    coins = random.Random(1)
+    server.script = lambda call: "right" if coins.random() < 0.85 else "wrong"
+    first = compare(repo, "big", "small")
+    second = compare(repo, "big", "small")
+    assert second.result["calls"]["made"] == 0 and second.result["best"] == first.result["best"]
+
+
+@pytest.mark.parametrize("current", ["big", "poor"])
+def test_a_candidate_that_loses_a_slice_behind_a_level_average_is_not_as_good(repo, server, current):
+    knows = {"big": range(50), "small": range(8, 59), "poor": range(40, 50)}  # `small` is one case ahead
+    tagged = cases(tags=lambda n: ["refunds" if n < 10 else "faq"])
+    field(repo, server, {current: knows[current]} | knows, PRICES, tagged)
+    ran = compare(repo, "big", "small")
+    assert (ran.result["best"], ran.result["cheapest_as_good"]) == ("big", "big")
+    assert by_name(ran)["small"]["gates"][0]["slices"] == ["refunds"]
+    assert "bot / refunds fell 80 points" in " ".join(ran.out.split())
+
+
+def test_a_lost_critical_case_is_not_as_good(repo, server):
+    marked = [case | {"critical": case["id"] == "c10"} for case in cases()]
+    field(repo, server, {"big": MOST, "small": set(MOST) - {10} | {0}}, PRICES, marked)
+    ran = compare(repo, "small")
+    assert ran.result["cheapest_as_good"] == "big" and "critical case c10" in " ".join(ran.out.split())
+    assert "Keep the config" in ran.out
+
+
+def test_it_says_when_the_best_loses_a_slice_that_the_current_one_has(repo, server):
+    tagged = cases(tags=lambda n: ["refunds" if n < 6 else "faq"])
+    field(repo, server, {"old": range(20), "big": MOST}, PRICES, tagged)
+    ran = compare(repo, "big")
+    assert (ran.result["best"], ran.result["cheapest_as_good"]) == ("big", None)
+    text = " ".join(ran.out.split())
+    assert "from old, the current configuration: bot / refunds fell 100 points" in text
+    assert "raises cost by 100%" in text
+
+
+def test_an_unknown_price_is_never_the_cheapest(repo, server):
+    field(repo, server, {"free": ALL, "big": ALL}, PRICES)
+    ran = compare(repo, "big")
+    assert ran.result["cheapest_as_good"] == "big" and by_name(ran)["free"]["cost"] is None
+    assert ran.result["edit"] is None  # it would save nothing that is known
+
+
+@pytest.mark.parametrize("broken", ["old", "big"])
+def test_the_others_go_on_without_a_candidate_that_cannot_run(repo, server, broken):
+    field(repo, server, FOUR, PRICES)
+    works, gone = server.script, Raw(404, {"error": {"message": "The model does not exist."}})
+    server.script = lambda call: gone if call.model == f"{broken}-v1" else works(call)
+    ran = compare(repo, "big", "small")
+    assert ran.code == 0 and ran.result["cheapest_as_good"] == "small"
+    assert (by_name(ran)[broken]["status"], by_name(ran)[broken]["score"]) == ("error", None)
+    assert f"{broken} could not run" in ran.out
+
+
+def test_nothing_is_named_if_nothing_passes(repo, server):
+    field(repo, server, {"old": (), "big": ()}, PRICES)
+    ran = compare(repo, "big")
+    assert (ran.code, ran.result["best"]) == (2, None) and "No candidate passes" in ran.out
+
+
+def test_the_cap_holds_and_leaves_the_close_ones_undecided(repo, server):
+    field(repo, server, FOUR, dict.fromkeys(FOUR, 1000))
+    ran = compare(repo, "big", "small", "poor", options=["--max-spend", 1.2])
+    assert (ran.code, ran.result["best"], ran.result["edit"]) == (2, None, None) and len(server.calls) <= 80
+    assert {"big", "small"} <= set(ran.result["undecided"]) and "poor" not in ran.result["undecided"]
+    assert "Still undecided" in ran.out
+
+
+def test_a_dry_run_makes_no_call(repo, server):
+    field(repo, server, FOUR, PRICES)
+    ran = compare(repo, "big", options=["--dry-run"])
+    assert ran.code == 0 and not server.calls and ran.result["estimate"]["sweep_calls"] == 2 * CASES
+
+
+def test_a_slug_takes_its_address_and_its_key_from_one_entry(repo, server, monkeypatch):
+    files, other = field(repo, server, {"old": FEW, "new": MOST}, PRICES), ModelServer()
+    other.script = lambda call: "wrong"
+    files["models"] = {
+        "old": files["models"]["old"] | {"api_key_env": "FIRST_KEY"},
+        "claude": {"provider": "anthropic", "model": "c", "base_url": other.url, "api_key_env": "SECOND_KEY"},
+    }
+    repo.write({"evalsieve.yaml": files})
+    monkeypatch.setenv("FIRST_KEY", "first-0123456789")
+    monkeypatch.setenv("SECOND_KEY", "second-0123456789")
+    ran = compare(repo, "new-v1", "anthropic:d")
+    other.stop()
+    assert {call.headers["authorization"] for call in server.calls} == {"Bearer first-0123456789"}
+    assert {(c.model, c.headers["x-api-key"]) for c in other.calls} == {("d", "second-0123456789")}
+    assert not any("first-" in str(call.headers) for call in other.calls)
+    assert by_name(ran)["new-v1"]["cost"] is None  # the old model's price is not its own
+    assert yaml.safe_load(ran.result["edit"]["yaml"])["models"]["new-v1"]["api_key_env"] == "FIRST_KEY"
+
+
+def test_prompts_and_models_make_a_grid_without_repeats(repo, server):
+    field(repo, server, {"old": ALL, "big": ALL}, PRICES)
+    repo.write({"better.md": "Think.", "copy.md": "Answer.", "broken.md": "{{ missing }}"})
+    server.script = lambda call: "right" if (call.system, call.model) == ("Think.", "big-v1") else "wrong"
+    ran = compare(
+        repo, "big", options=[w for f in ("better", "copy", "broken") for w in ("--prompt", f"{f}.md")]
+    )
+    found = by_name(ran)
+    assert len(found) == 8 and ran.result["best"] == "big + better.md"
+    assert found["big + copy.md"]["same_as"] == "big + prompt.md"
+    assert "missing" in found["old + broken.md"]["error"]
+    assert yaml.safe_load(ran.result["edit"]["yaml"])["suites"]["bot"] == {
+        "model": "big",
+        "prompt": "better.md",
+    }
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ([], "Name the candidates"),
+        (["--model", "old"], "That is what bot has now"),
+        (["--prompt", "none.md"], "there is no such file"),
+        (["--env", "A=1"], "--env is for code"),
+    ],
+)
+def test_bad_options_are_refused_before_any_call(repo, server, options, message):
+    field(repo, server, FOUR)
+    ran = compare(repo, options=options)
+    assert ran.code == 2 and message in ran.err and message in ran.result["errors"][0] and not server.calls
