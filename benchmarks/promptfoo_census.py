@@ -31,8 +31,9 @@ _CONFIG = re.compile(r"promptfoo(config)?([.-][\w.-]+)?\.(ya?ml|json|[cm]?[jt]s)
 
 def configs(folder):
     """Without red-team configs, which generate their tests, and files that define no eval."""
-    for file in sorted(folder.rglob("*promptfoo*")):
-        if file.is_file() and _CONFIG.search(file.name) and "node_modules" not in file.parts:
+    named = {file for file in folder.rglob("*promptfoo*") if _CONFIG.search(file.name)}
+    for file in sorted({*named, *folder.glob("**/promptfoo/*config*.y*ml")}):
+        if file.is_file() and "node_modules" not in file.parts:
             text = file.read_text(encoding="utf-8", errors="replace")
             is_redteam = "redteam" in str(file.relative_to(folder)) or re.search(r"(?m)^redteam:", text)
             if not is_redteam and re.search(r"\b(prompts|providers|targets)\b\W?\s*[:,]", text):

@@ -44,16 +44,7 @@ class Script:
             rows = [{"index": n, "embedding": self.vector(text)} for n, text in enumerate(texts)]
             return Raw(200, {"data": rows, "usage": {"prompt_tokens": 1, "total_tokens": 1}})
         if call.model == "judge":
-            good = GOOD in json.dumps(body)
-            top = 10 if "Evaluation Steps" in json.dumps(body) else 1  # G-Eval's scale
-            verdict = {
-                "steps": ["Read."],
-                "pass": good,
-                "score": top * good,
-                "reason": "-",
-            }  # `steps` must be first
-            closed = ("\nY" if good else "\nN") * ("Y or N" in json.dumps(body).replace('\\"', ""))
-            return json.dumps(verdict | {"category": "CD"[not good]}) + closed
+            return judge(json.dumps(body).replace('\\"', ""))
         request = normalised(body)
         self.requests.add(json.dumps(request, sort_keys=True))
         text = call.user.removeprefix("Repeat: ") if call.model == "echo" else self.answer(request)
@@ -78,6 +69,30 @@ class Script:
         share = rng.choice([0, 0.5, 1, 1])
         words = [p.upper() if rng.random() < 0.05 else p for p in self.phrases if rng.random() < share]
         return " ".join([*words, *[GOOD] * (rng.random() < 0.7), "and so on" * rng.choice([1, 1, 150])])
+
+
+def judge(request):
+    """One opinion of what it is shown, in whichever form the request asks for."""
+    good = (GOOD in request) != ("(invert)" in request)
+    found = re.findall(r"makes (\d) of 5", request)
+    held = int(found[-1]) if found else 0
+    marks = [True] * held + [False] * (5 - held)
+    if "create one or more statements" in request:
+        return "One.\nTwo.\nThree.\nFour.\nFive."
+    if "Natural language inference" in request:
+        return "Final verdict for each statement in order: " + " ".join("Yes." if m else "No." for m in marks)
+    if "[Not Attributed]" in request:
+        return "\n".join("It is [Attributed]" if mark else "It is [Not Attributed]" for mark in marks)
+    if "extract relevant sentences" in request:
+        return " ".join(["One.", "Two.", "Three.", "Four."][:held]) or "Insufficient Information"
+    if "Generate question for" in request:
+        return "Which?" if good else f"Why? {GOOD}"  # the first is the query, and the second is far from it
+    top = 10 if "Evaluation Steps" in request else 1  # G-Eval's scale
+    score, good = (held / 5, held > 2) if found else (top * good, good)
+    verdict = {"steps": ["Read."], "pass": good, "score": score, "reason": "-"}  # `steps` must be first
+    return json.dumps(verdict | {"category": "CD"[not good]}) + ("\nY" if good else "\nN") * (
+        "Y or N" in request
+    )
 
 
 NEUTRAL = [("top_p", 1), ("presence_penalty", 0), ("frequency_penalty", 0)]
@@ -185,8 +200,8 @@ def run_evalsieve(folder, conversion):
     (folder / "ours.json").unlink(missing_ok=True)
     done = evalsieve(folder, "run", "--samples", "1", "--json", "ours.json")
     suites = json.loads((folder / "ours.json").read_bytes())["suites"]
-    if not suites or not all(suite["cases"] for suite in suites):
-        raise SystemExit(f"evalsieve failed in {folder}:\n{done.stdout}{done.stderr}")
+    if not suites or not all(suite["cases"] and not suite.get("error") for suite in suites):
+        raise SystemExit(f"evalsieve failed in {folder}:\n{(done.stdout + done.stderr)[-1200:]}")
     columns = {suite.name: (tuple(suite.labels), suite.prompt.name) for suite in conversion.suites}
     return {
         (columns[s["name"]], case["id"]): case["status"] == "passed" for s in suites for case in s["cases"]

@@ -176,3 +176,30 @@ def test_a_scoring_function_gets_a_threshold_only_if_the_test_has_one(importing,
     test = importing.test("a", *assertions, assertScoringFunction="file://s.py:decide", **keys)
     assert importing(tests=[test], files={"s.py": decide}).code == 0
     assert repo.run("--samples", "1").code == code
+
+
+@pytest.mark.parametrize(
+    ("name", "code"),
+    [
+        ("app.py", "W = open('w.md').read()\ndef call_api(*_):\n    return {'output': W}\n"),
+        pytest.param(
+            "app.cjs",
+            "const output = require('fs').readFileSync('w.md', 'utf8');\nmodule.exports = async () => ({ output });",
+            marks=needs_node,
+        ),
+    ],
+)
+def test_code_keeps_its_working_folder_under_another_output(importing, repo, name, code):
+    ran = importing("--output", "gate", providers=[f"file://{name}"], files={name: code, "w.md": "ok"})
+    assert ran.code == 0
+    repo.commit()
+    repo.write({"notes/plan.txt": "More tea."})
+    assert repo.check(cwd="gate").code == 0
+    repo.write({"w.md": "no"})
+    assert repo.check(cwd="gate").code == 1
+
+
+def test_a_prompt_function_that_only_names_a_config_does_not_run_on_import(importing):
+    code = "import absent\ndef ask(config):\n    if 'vars' in config:\n        return 'Hi'\n"
+    ran = importing(prompts="file://p.py:ask", files={"p.py": code})
+    assert ran.code == 0 and "Running" not in ran.text

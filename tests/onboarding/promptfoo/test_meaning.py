@@ -189,6 +189,13 @@ def test_the_project_of_many_prompts_and_providers_loads(repo):
     assert repo.cli("run", "--dry-run").code == 0
 
 
+@needs_node
+@pytest.mark.parametrize(("project", "cases"), [("judges", 52), ("hooks", 6)])
+def test_the_projects_of_judges_and_hooks_convert_whole(repo, project, cases):
+    shutil.copytree(PROJECTS / project, repo.path, dirs_exist_ok=True)
+    assert f"Converted whole: {cases} of {cases} cases" in repo.cli("import", "promptfoo").out
+
+
 def test_the_project_of_programs_converts_whole(repo):
     shutil.copytree(PROJECTS / "programs", repo.path, dirs_exist_ok=True)
     assert "Converted whole: 4 of 4 cases, in 32 suites" in repo.cli("import", "promptfoo").out

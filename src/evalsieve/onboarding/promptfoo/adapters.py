@@ -22,8 +22,8 @@ FOLDER = "evals/adapters"
 SCRIPTS = Path(__file__).parent / "scripts"
 PYTHON, JAVASCRIPT = f"{FOLDER}/promptfoo_adapter.py", f"{FOLDER}/promptfoo_adapter.mjs"
 _IN_JAVASCRIPT = """\
-import * as code from {path};
 import * as adapter from "./promptfoo_adapter.mjs";
+import * as code from {path};
 
 const settings = {settings};
 export const {role} = (first, context) => adapter.{role}(first, context, code, settings);
@@ -93,7 +93,17 @@ class Adapters:
         found = {path: source for source, path in self._modules.items() if f"{path}:" in used_by}
         needed = {PYTHON if path.endswith(".py") else JAVASCRIPT for path in found}
         needed |= {path for path in (PYTHON, JAVASCRIPT) if path in used_by}
-        return found | {path: (SCRIPTS / Path(path).name).read_text(encoding="utf-8") for path in needed}
+        return found | {path: self._script(path) for path in needed}
+
+    def _script(self, path: str) -> str:
+        """A worker starts in the new config's folder, but the user's code expects to be in promptfoo's."""
+        text, sources = (SCRIPTS / Path(path).name).read_text(encoding="utf-8"), self.sources
+        if sources.output == sources.folder or not (
+            sources.tree.in_git and sources.output.is_relative_to(sources.root)
+        ):
+            return text
+        folder = json.dumps(os.path.relpath(sources.folder, sources.output), ensure_ascii=False)
+        return f"{text}\n\nos.chdir({folder})\n" if path == PYTHON else f"{text}\nprocess.chdir({folder});\n"
 
 
 def is_program(provider: str) -> bool:

@@ -28,7 +28,7 @@ _GAPS = {
     "redteam": "`redteam` generates its tests. Import the file that `promptfoo redteam generate` writes.",
 }
 _RETURNS_CONFIG = re.compile(
-    r"""(?m)\bconfig["']?\s*:\s*[{\w]|\bprompt\b.*,\s*config\s*,?\s*\}|^\s*config,?$"""
+    r"""(?m)\bconfig["']? *: *[{\w]|\bprompt\b.*,\s*config\s*,?\s*\}|^\s*config,?$"""
 )
 
 

@@ -5,7 +5,8 @@ import { isDeepStrictEqual } from "node:util";
 
 const SEMICOLON_OR_LITERAL =
   /;|(["'`])(?:\\.|(?!\1)[^\\])*\1|(?<=[(,=:!&|?]\s*)\/(?:\\.|\[(?:\\.|[^\]\\])*\]|[^/\\])+\//g;
-const shim = Object.create(process, { mainModule: { value: { require: createRequire(`${process.cwd()}/`) } } });
+const require = (name) => createRequire(`${process.cwd()}/`)(name);
+const shim = Object.create(process, { mainModule: { value: { require } } });
 const asText = (value) => (typeof value === "string" ? value : JSON.stringify(value));
 const failed = (error) => ({ pass: false, score: 0, reason: `it threw ${error}` });
 
