@@ -8,7 +8,8 @@ from pathlib import Path
 import pytest
 
 import evalsieve
-from evalsieve.checks.base import CodeCheck, CombinedCheck, ComparingCheck, LocalCheck, ModelCheck
+from evalsieve.checks.base import CodeCheck, CombinedCheck, LocalCheck
+from evalsieve.checks.paid import ComparingCheck, ModelCheck
 from evalsieve.checks.registry import KINDS, OPTIONS
 from tests.support.projects import config
 

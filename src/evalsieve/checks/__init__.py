@@ -1,5 +1,5 @@
 """Checks score an answer.
 
-`base.py` defines what a check is, `kinds/` has one class for each kind, `registry.py` lists those
+`base.py` and `paid.py` define what a check is, `kinds/` has one class for each kind, `registry.py` lists those
 classes, and `grader.py` applies a case's checks to an answer. To add a kind, see `registry.py`.
 """

@@ -1,34 +1,29 @@
-"""The base classes of checks.
+"""What a check is, and the base classes of the free ones.
 
-A kind of check extends one of five classes, according to what it needs in order to score an answer:
+A kind of check extends the class that has what it needs in order to score an answer:
 
 - `LocalCheck` needs only the answer. `GradedCheck` is one that gives a score, and not a yes or no.
 - `CodeCheck` runs the user's own code.
-- `ModelCheck` calls a model, and so costs money.
 - `CombinedCheck` needs the scores of other checks.
-- `ComparingCheck` has a model choose between base's answer and head's.
+- `ModelCheck` and `ComparingCheck`, in `paid.py`, call a model.
 """
 
 from collections.abc import Awaitable, Callable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Protocol, Self
+from typing import Any, ClassVar, NamedTuple, Protocol, Self
 
 from msgspec import Struct
 
 from evalsieve.answer import Answer, is_blank
 from evalsieve.attachment import Attachment
 from evalsieve.checks.fields import FIELD_OPTIONS
-from evalsieve.checks.scale import UNIT, Scale, read_scale
+from evalsieve.checks.scale import UNIT, Scale
 from evalsieve.errors import InputError
 from evalsieve.providers.config import Model
 from evalsieve.schema import Strict, Text
 
-if TYPE_CHECKING:  # commands that only read the config should not load the HTTP client
-    from evalsieve.providers.client import ChatClient
-
 # Calls the user's `module:function` with keyword arguments, and returns its result.
 CallFunction = Callable[[str, dict[str, Any]], Awaitable[object]]
-# Makes one model call, and counts its cost against the run's budget.
-Pay = Callable[[Callable[[], Awaitable[Answer]]], Awaitable[Answer]]
+
 
 _ROUNDING = 1e-12  # 0.7 + 0.1 reaches a `min_score` of 0.8
 
@@ -39,22 +34,6 @@ class Score(NamedTuple):
     value: float  # from 0 to 1; a yes-or-no check gives True or False
     reason: str = ""  # what the check saw, such as "has 212"; reports show it for a failure or a low score
     passed: bool | None = None  # the check's own verdict, if it gives one beside a number
-
-
-class Verdict(Struct, frozen=True):
-    """The score that a model gave an answer. It is stored, so that it is paid for only once."""
-
-    score: float
-    reason: str
-    model: str  # as the provider's reply names it
-
-
-class Contest(NamedTuple):
-    """Two answers to one case, in the order in which a judge sees them."""
-
-    first: Answer
-    second: Answer
-    task: object = None  # the prompt that says what they are for
 
 
 class NearMiss(NamedTuple):
@@ -99,9 +78,7 @@ class BuildContext(NamedTuple):
 
     render: Callable[[Any], Any]  # fills in the `{{ variables }}` of a string, list or mapping
     render_data: Callable[[Any], Any]  # likewise, but a lone `{{ variable }}` keeps its type, such as a list
-    render_json: Callable[
-        [Any], Any
-    ]  # likewise, for a value that `same_json` compares: a cell fits either type
+    render_json: Callable[[Any], Any]  # likewise, for `same_json`: a CSV cell matches as text or as a number
     render_as: Callable[[Any, Any], Any]  # turns a `{{ variable }}` into a value of the given type
     read_document: Callable[[str], Any]  # parses a JSON or YAML file, given its path from the config
     find_model: Callable[[str | None, str], Model]  # by its name, or else the one that a config key names
@@ -128,14 +105,12 @@ class Check(Struct, frozen=True, omit_defaults=True, tag_field="kind"):
     field: str | None = None  # the target's field that is checked in place of the answer's text
     args: dict[str, Any] | None = None  # for the user's function
     transform: tuple[Transform, ...] = ()
-    # Its `of`: the weight of each entry, and how many checks that came to. They stand just before this one.
+    # For each entry of its `of`: how many checks it built, and its weight. Those checks come just before this one.
     parts: tuple[tuple[int, float], ...] = ()
     is_part: bool = False  # it stands under another check's `of`, and so fails no sample itself
 
     value_type: ClassVar[Any]  # the type of what users write after the key
-    options: ClassVar[
-        Mapping[str, Any]
-    ] = {}  # the further keys that apply, with their types; each is a field
+    options: ClassVar[Mapping[str, Any]] = {}  # the type of each further key; each is also a field
     is_judge: ClassVar[bool] = False  # an LLM judge, which `--tier fast` skips
     compares: ClassVar[bool] = False  # it scores head's answer against base's, and none alone
     always_graded: ClassVar[bool] = False  # it gives a score, and not just a yes or no
@@ -299,54 +274,4 @@ class CombinedCheck(Check, frozen=True):
     """A free check that reads the scores of the checks under its `of`, and not the answer."""
 
     def score(self, scores: Sequence[dict[str, Any]]) -> Score:
-        raise NotImplementedError
-
-
-class ModelCheck(Check, frozen=True):
-    """A check that calls a model. It runs only if the case's free checks have passed."""
-
-    options: ClassVar[Mapping[str, Any]] = {"min_score": float, "model": Text, **FIELD_OPTIONS}
-    always_graded = True
-    default_min_score: ClassVar[float]
-    default_model_key: ClassVar[str]  # the config's key that names the model, for a check that names none
-    deterministic: ClassVar[bool] = False  # asking again gives the same score, so it is never asked twice
-
-    @classmethod
-    def build(cls, value: Any, options: dict[str, Any], context: BuildContext) -> list[Self]:
-        model = context.find_model(options.get("model"), cls.default_model_key)
-        options = {"min_score": cls.default_min_score, **read_scale(options), "model": model}
-        return super().build(value, options, context)
-
-    def expects(self, reply: Answer) -> bool:
-        return not self.negated and bool(self.field or reply.tool_calls or not is_blank(reply.text))
-
-    def request(self, case: CaseData, answer: Answer) -> object:
-        """Returns everything that the model is shown. Stored verdicts are keyed by its digest."""
-        raise NotImplementedError
-
-    async def ask(self, client: "ChatClient", case: CaseData, answer: Answer, pay: Pay) -> Verdict:
-        """Scores the answer with the model, making each call through `pay`."""
-        raise NotImplementedError
-
-
-class ComparingCheck(Check, frozen=True):
-    """A check that has a judge choose between two answers. It fails only a reply that is no answer."""
-
-    options: ClassVar[Mapping[str, Any]] = {"model": Text, **FIELD_OPTIONS}
-    always_graded = is_judge = compares = True
-
-    def expects(self, reply: Answer) -> bool:
-        return bool(self.field or reply.tool_calls or not is_blank(reply.text))
-
-    @property
-    def needs_task(self) -> bool:
-        """Whether the judge cannot tell what is wanted without seeing the prompt."""
-        return False
-
-    def request(self, case: CaseData, contest: Contest) -> list[dict[str, Any]]:
-        """Returns the messages for the judge. Stored verdicts are keyed by their digest."""
-        raise NotImplementedError
-
-    async def ask(self, client: "ChatClient", case: CaseData, contest: Contest, pay: Pay) -> Verdict:
-        """Scores the first answer against the second, making each call through `pay`."""
         raise NotImplementedError

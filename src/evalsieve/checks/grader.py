@@ -2,36 +2,24 @@
 
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
-from functools import lru_cache, partial
-from typing import Any, Protocol
+from functools import partial
+from typing import Protocol
 
 from msgspec.structs import replace
 
 from evalsieve.answer import Answer, CheckResult, as_text
-from evalsieve.checks.base import (
-    CallFunction,
-    CaseData,
-    Check,
-    CodeCheck,
-    CombinedCheck,
-    ComparingCheck,
-    Contest,
-    LocalCheck,
-    ModelCheck,
-    Pay,
-    Score,
-    Verdict,
-)
+from evalsieve.checks.base import CallFunction, CaseData, Check
 from evalsieve.checks.fields import read_field, with_field_as_text
+from evalsieve.checks.free_grader import FreeGrader, failed_result, fails_a_local_check
 from evalsieve.checks.judge import own_context
 from evalsieve.checks.no_answer import why_not_graded
+from evalsieve.checks.paid import ComparingCheck, Contest, ModelCheck, Pay, Verdict
 from evalsieve.checks.parts import as_part, part_scores
 from evalsieve.checks.transforms import Transforms, Untransformable
 from evalsieve.digest import digest
 from evalsieve.errors import CaseError, JudgeRetired, JudgeUnusable, Ungradable, Unusable
 from evalsieve.providers.clients import Clients
-from evalsieve.providers.reasoning import split_reasoning
-from evalsieve.redaction import MARK, Redactor
+from evalsieve.redaction import Redactor
 
 
 class Verdicts(Protocol):
@@ -53,8 +41,8 @@ class Grader:
 
         `has_fields` is whether the target is of a kind that can return fields.
         """
-        self._clients, self._verdicts, self._call, self._redact = clients, verdicts, call, redact
-        self._has_fields = has_fields
+        self._clients, self._verdicts, self._call = clients, verdicts, call
+        self._free = FreeGrader(call, redact, has_fields)
 
     async def grade(
         self, case: CaseData, answer: Answer, draw: object = None, in_full: bool = False
@@ -70,7 +58,7 @@ class Grader:
                 if name := check.field_needed(case):
                     read_field(answer, name)  # before any call is paid for, and even if the judge is skipped
             if reason := why_not_graded(case, answer):
-                return [CheckResult(c.describe(), False, reason, _metric(c)) for c in case.checks]
+                return [failed_result(check, reason) for check in case.checks]
             results = await self._grade_all(case, answer, draw, in_full)
         except (CaseError, Ungradable) as error:  # the check failed to run, which is not the target's fault
             error_type = type(error) if isinstance(error, Ungradable) else Ungradable
@@ -82,7 +70,7 @@ class Grader:
     ) -> list[CheckResult]:
         checks, transforms = case.checks, Transforms(case, self._call)
         results = [CheckResult(check.describe(), None, metric=check.metric_name) for check in checks]
-        for pays in (False, True):
+        for paid_pass in (False, True):
             for at, check in enumerate(checks):
                 scores = part_scores(checks, results, at)
                 if results[at].passed is not None or scores is None:
@@ -92,21 +80,20 @@ class Grader:
                         await transforms.apply(check, answer)
                         results[at] = replace(results[at], passed=True, score_only=True, pairwise=True)
                     elif not isinstance(check, ModelCheck):
-                        results[at] = await self._grade_free(check, case, answer, transforms, scores)
-                    elif pays:
+                        results[at] = await self._free.grade(check, case, answer, transforms, scores)
+                    elif paid_pass:
                         results[at] = await self._grade_paid(check, case, answer, draw, transforms)
                 except Untransformable as error:
-                    results[at] = CheckResult(check.describe(), False, str(error), _metric(check))
-            if not in_full and any(
-                r.passed is False and not c.is_part for c, r in zip(checks, results, strict=True)
-            ):
+                    results[at] = failed_result(check, str(error))
+            outcomes = (r.passed for c, r in zip(checks, results, strict=True) if not c.is_part)
+            if not in_full and False in outcomes:
                 break
         return results
 
     def calls_needed(self, case: CaseData, answer: Answer | None) -> int:
         """Returns the most model calls that grading needs. `answer` is None if it is not sampled yet."""
         paid = [check for check in case.checks if isinstance(check, ModelCheck)]
-        if paid and answer and (why_not_graded(case, answer) or _fails_a_local_check(case, answer)):
+        if paid and answer and (why_not_graded(case, answer) or fails_a_local_check(case, answer)):
             return 0
         with suppress(Ungradable):  # grading reports it
             return sum(not (answer and self._verdicts.has(self.verdict_key(c, case, answer))) for c in paid)
@@ -148,7 +135,8 @@ class Grader:
         ]
         if not (found := self._contest(check, case, base, head, task, draw)):
             return None
-        (key, contest), client = found, self._clients[check.model]
+        key, contest = found
+        client = self._clients[check.model]
         verdict = await self._stored_or_asked(key, client.identity, partial(check.ask, client, case, contest))
         if contest.first is head:
             return replace(verdict, reason=f"(A is head, B is base.) {verdict.reason}")
@@ -194,54 +182,6 @@ class Grader:
             *check.transform,
         )
 
-    async def _grade_free(
-        self,
-        check: Check,
-        case: CaseData,
-        answer: Answer,
-        transforms: Transforms,
-        scores: list[dict[str, Any]],
-    ) -> CheckResult:
-        if answer.raw and check.reads_reasoning:
-            answer = replace(answer, text=answer.raw)
-        # A check that looks for a leaked secret must see it, so secrets are put back for free checks only.
-        others = [answer.fields, answer.tool_calls]
-        has_secret = MARK in answer.text or (any(others) and MARK in as_text(others))
-        if has_secret:
-            restore = self._redact.restore_in
-            calls = answer.tool_calls and [
-                replace(c, arguments=restore(c.arguments)) for c in answer.tool_calls
-            ]
-            answer = replace(
-                answer, text=restore(answer.text), fields=restore(answer.fields), tool_calls=calls
-            )
-        further: dict[str, Any] = {"args": check.args or {}, **({"scores": scores} if scores else {})}
-        if check.transform:
-            further["output"] = self._redact.restore_in(await transforms.apply(check, answer))
-            answer = replace(answer, text=as_text(further["output"]))
-        if isinstance(check, CombinedCheck):
-            score = check.score(scores)
-        elif isinstance(check, LocalCheck):
-            score = self._score(check, answer if check.transform else with_field_as_text(answer, check.field))
-        else:
-            assert isinstance(check, CodeCheck)
-            answer = answer if self._has_fields else replace(answer, fields={})
-            score = await check.run(
-                case.for_code, answer, lambda name, given: self._call(name, given | further)
-            )
-        result = _free_result(check, score)
-        # The reason may quote a part of the secret, which redaction would not recognise.
-        return replace(result, name=self._redact(result.name), reason="") if has_secret else result
-
-    def _score(self, check: LocalCheck, answer: Answer) -> Score:
-        """An application shows all that it returns, so a check must hold both with its reasoning and without."""
-        score = check.score(answer)
-        if self._has_fields and not (check.field or check.reads_reasoning):
-            text = split_reasoning(answer.text)[0]
-            if text != answer.text and score.value is (not check.negated):
-                return check.score(replace(answer, text=text))
-        return score
-
     async def _grade_paid(
         self, check: Check, case: CaseData, answer: Answer, draw: object, transforms: Transforms
     ) -> CheckResult:
@@ -250,43 +190,6 @@ class Grader:
         return CheckResult(
             check.describe(), passed, verdict.reason, check.metric_name, verdict.score, verdict.model or None
         )
-
-
-def _metric(check: Check) -> str | None:
-    """Returns the metric of a result that has no score."""
-    return check.metric_name if check.is_graded else check.metric
-
-
-_shared_result = lru_cache(4096)(CheckResult)  # most samples repeat the last few, and all are kept
-
-
-def _free_result(check: Check, score: Score) -> CheckResult:
-    passed = check.passes(score.value, score.passed)
-    if isinstance(score.value, bool):
-        return _shared_result(check.describe(), passed, "" if passed else score.reason, _metric(check))
-    score_only = check.min_score is None and score.passed is None
-    return CheckResult(
-        check.describe(),
-        passed,
-        score.reason,
-        check.metric_name,
-        score.value,
-        free=True,
-        score_only=score_only,
-    )
-
-
-def _fails_a_local_check(case: CaseData, answer: Answer) -> bool:
-    local = (
-        check
-        for check in case.checks
-        if isinstance(check, LocalCheck) and not (check.transform or check.is_part)
-    )
-    with suppress(Ungradable):  # grading reports it
-        return any(
-            not check.passes(check.score(with_field_as_text(answer, check.field)).value) for check in local
-        )
-    return False
 
 
 def all_passed(results: Sequence[CheckResult]) -> bool:

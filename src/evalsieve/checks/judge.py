@@ -9,8 +9,9 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 from evalsieve.answer import INVISIBLE, Answer, as_text
-from evalsieve.checks.base import CaseData, Check, Pay, Verdict
+from evalsieve.checks.base import CaseData, Check
 from evalsieve.checks.fields import has_field, read_field
+from evalsieve.checks.paid import Pay, Verdict
 from evalsieve.checks.rubrics import RUBRICS
 from evalsieve.checks.scale import UNIT, Scale
 from evalsieve.digest import digest

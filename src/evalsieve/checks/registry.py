@@ -1,6 +1,6 @@
 """The list of the kinds of check.
 
-To add a kind, write a subclass of `LocalCheck`, `CodeCheck` or `ModelCheck` in `kinds/` (`kinds/budgets.py`
+To add a kind, write a subclass of a class of `base.py` or `paid.py` in `kinds/` (`kinds/budgets.py`
 has the shortest examples), and list it here. The config, case files, `evalsieve schema`, error messages,
 the Python API and reports all take their kinds from this list.
 """

@@ -10,8 +10,9 @@ from msgspec.structs import replace
 
 from evalsieve.answer import Answer, Usage, as_text, total_cost
 from evalsieve.attachment import Attachment
-from evalsieve.checks.base import Check, ComparingCheck, Contest
+from evalsieve.checks.base import Check
 from evalsieve.checks.judge import judge_messages
+from evalsieve.checks.paid import ComparingCheck, Contest
 from evalsieve.plan.model import CaseVersion, Compared, Request, SuitePlan, Uncompared
 from evalsieve.providers.config import Model
 from evalsieve.providers.media import PDF

@@ -10,8 +10,8 @@ from contextlib import suppress
 from msgspec.structs import replace
 
 from evalsieve.answer import TIE, CheckResult
-from evalsieve.checks.base import ComparingCheck
 from evalsieve.checks.grader import Grader
+from evalsieve.checks.paid import ComparingCheck
 from evalsieve.errors import InputError
 from evalsieve.plan.model import RequestPair
 from evalsieve.project.cases import Case

@@ -2,7 +2,7 @@
 
 from collections.abc import Awaitable, Callable
 
-from evalsieve.checks.base import Pay, Verdict
+from evalsieve.checks.paid import Pay, Verdict
 from evalsieve.plan.snapshot import Snapshot
 from evalsieve.sampling.jobs import Once
 from evalsieve.sampling.sampler import Sampler

@@ -5,8 +5,9 @@ from functools import partial
 from typing import TYPE_CHECKING, Any, Self
 
 from evalsieve.answer import Answer
-from evalsieve.checks.base import BuildContext, CaseData, ModelCheck, Pay, Verdict
+from evalsieve.checks.base import BuildContext, CaseData
 from evalsieve.checks.judge import ask_judge, judge_messages, read_verdict, validate_judge, verdict_schema
+from evalsieve.checks.paid import ModelCheck, Pay, Verdict
 from evalsieve.checks.rubrics import RUBRICS
 from evalsieve.checks.scale import SCALE_OPTIONS
 from evalsieve.errors import InputError

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, Self
 
 from evalsieve.answer import TIE, Answer, as_text
-from evalsieve.checks.base import BuildContext, CaseData, ComparingCheck, Contest, Pay, Verdict
+from evalsieve.checks.base import BuildContext, CaseData
 from evalsieve.checks.judge import (
     NO_REASON,
     ask_judge,
@@ -18,6 +18,7 @@ from evalsieve.checks.judge import (
     reply_objects,
     validate_judge,
 )
+from evalsieve.checks.paid import ComparingCheck, Contest, Pay, Verdict
 from evalsieve.errors import InputError
 from evalsieve.schema import Text
 

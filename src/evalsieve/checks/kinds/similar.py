@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Annotated, Any, Self
 import msgspec
 
 from evalsieve.answer import Answer, as_text
-from evalsieve.checks.base import BuildContext, CaseData, ModelCheck, Pay, Verdict
+from evalsieve.checks.base import BuildContext, CaseData
+from evalsieve.checks.paid import ModelCheck, Pay, Verdict
 from evalsieve.errors import InputError
 from evalsieve.schema import Text, as_list
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from msgspec.structs import replace
 
 from evalsieve.answer import as_text
-from evalsieve.checks.base import Verdict
+from evalsieve.checks.paid import Verdict
 from evalsieve.commands.judge.agreement import conclusion, measure_judge
 from evalsieve.errors import InputError
 from evalsieve.labels.agreement import (
