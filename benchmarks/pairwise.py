@@ -44,6 +44,12 @@ BLIND = {
     "The judge picks at random": lambda prompt, chance: chance.choice("AB"),
     "The same, but it repeats itself": lambda prompt, chance: random.Random(prompt).choice("AB"),
 }
+# It ignores the rest of the request, so nothing tells its chance preferences from real ones.
+STUBBORN = {
+    "The same, for the same two answers in one order": lambda prompt, chance: random.Random(
+        re.sub(r"-\w{8}>", ">", prompt)
+    ).choice("AB")
+}
 
 
 def by_score(prompt, chance):
@@ -133,7 +139,7 @@ def main():
     parser.add_argument("--runs", type=int, default=500)
     parser.add_argument("--cases", type=int, nargs="+", default=[5, 20, 100])
     options = parser.parse_args()
-    worlds = {name: (judge,) for name, judge in BLIND.items()}
+    worlds = {name: (judge,) for name, judge in (BLIND | STUBBORN).items()}
     if data := os.environ.get("EVALSIEVE_DATA"):
         worlds |= {name: (by_score, q) for name, q in wildbench_worlds(Path(data, "wildbench_scores.csv"))}
     print("| Blocked / too close to call / calls |", " | ".join(f"{n} cases" for n in options.cases), "|")

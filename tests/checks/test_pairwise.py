@@ -95,6 +95,12 @@ def test_such_a_judge_blocks_at_most_one_run_in_a_hundred(judge):
     assert blocked <= 0.01
 
 
+def test_the_judge_never_gets_the_same_request_twice(based, server):
+    assert based(listed=3).check().code == 1
+    asked = [call.user for call in judged(server)]
+    assert len(set(asked)) == len(asked) > 6
+
+
 def test_cases_that_steadily_lose_are_offset_by_those_that_win(based):
     def has_a_taste(call):
         return winner("A" if ("gentle" in (text := shown(call)[0])) == (int(text[-1]) < 4) else "B")

@@ -161,7 +161,7 @@ class Grader:
         if shown[0] == shown[1]:
             return None
         first, second = (base, head) if digest(case.id, shown, draw)[0] % 2 else (head, base)
-        contest = Contest(first, second, task if check.needs_task else None)
+        contest = Contest(first, second, task if check.needs_task else None, draw)
         return digest(self._clients[check.model].identity, check.request(case, contest), draw), contest
 
     async def _stored_or_asked(

@@ -87,9 +87,10 @@ def case_material(case: CaseData, context: object) -> dict[str, Any]:
     return {name: value for name, value in material.items() if value}
 
 
-def fenced(parts: dict[str, Any]) -> tuple[str, list[str]]:
-    """Returns the suffix of the tags, and each part between its tags."""
-    fence = digest(parts).hex()[:8]  # no text holds its own digest, so an answer cannot close its own tag
+def fenced(parts: dict[str, Any], draw: object = None) -> tuple[str, list[str]]:
+    """Returns the suffix of the tags, and each part between its tags. Each `draw` has another suffix."""
+    # No text holds its own digest, so an answer cannot close its own tag.
+    fence = (digest(parts) if draw is None else digest(parts, draw)).hex()[:8]
     return fence, [f"<{name}-{fence}>\n{as_text(value)}\n</{name}-{fence}>" for name, value in parts.items()]
 
 

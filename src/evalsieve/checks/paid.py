@@ -32,6 +32,7 @@ class Contest(NamedTuple):
     first: Answer
     second: Answer
     task: object = None  # the prompt that says what they are for
+    draw: object = None  # which of a case's repeated pairs it is
 
 
 class ModelCheck(Check, frozen=True):

@@ -81,7 +81,8 @@ class Pairwise(ComparingCheck, frozen=True, tag="pairwise"):
                 f"tool_calls_of_{name}": answer.tool_calls,
             }
             parts |= {key: value for key, value in own.items() if value} | {f"answer_{name}": answer.text}
-        fence, blocks = fenced(parts)
+        # The gate counts each verdict as new evidence. A steady judge would only repeat itself on the same request.
+        fence, blocks = fenced(parts, contest.draw)
         criteria = f"the better answer {_DEFAULT_CRITERIA}" if self.value is True else self.value
         return [
             {"role": "system", "content": _INSTRUCTIONS.format(fence=fence)},
