@@ -149,7 +149,7 @@ BAD_CASES = [
     ("c.csv", 'id,input,mustMention\na,"open,x\nb,y,z\n', ["c.csv, line 2", "do not pair up"]),
     ("c.csv", "id,input,mustMentoin\na,b,c\n", ["`mustMentoin`", "`mustMention`"]),
     ("c.csv", "id,input,Input\na,b,c\n", ["appears twice"]),
-    ("c.csv", "name,input\na,b\n", ["column named `id`"]),
+    ("c.csv", "name,input\na,b\n", ["c.csv, line 2", "`judge: chat`"]),
     ("c.xlsx", b"PK\x03\x04\x00\xff\xfe", ["c.xlsx", ".csv"]),
 ]
 

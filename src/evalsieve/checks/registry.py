@@ -9,6 +9,7 @@ from typing import Any
 
 from evalsieve.checks.base import Check, Transform
 from evalsieve.checks.kinds import (
+    answer_is,
     budgets,
     function,
     json_match,
@@ -28,6 +29,7 @@ _CLASSES: list[type[Check]] = [
     text.Equals,
     text.Contains,
     text.Regex,
+    answer_is.AnswerIs,
     json_schema.JsonSchema,
     json_match.JsonMatch,
     retrieval.Retrieval,

@@ -13,8 +13,11 @@ from evalsieve.project.case_ids import case_ids
 from evalsieve.project.cases import Case, place_of
 from evalsieve.project.cells import Cell
 from evalsieve.project.checks import CheckBuilder
-from evalsieve.project.config import CaseSpec, CheckSpec
+from evalsieve.project.config import CheckSpec
 from evalsieve.project.config_file import ConfigFile
+from evalsieve.project.datasets.advice import entry_with
+from evalsieve.project.datasets.model import CaseRow, Source
+from evalsieve.project.default_checks import DefaultChecks
 from evalsieve.project.messages import check_messages
 from evalsieve.project.renderer import is_template
 from evalsieve.project.variable_files import file_references
@@ -34,20 +37,26 @@ class CaseLoader:
         # Checks that use no variable are the same for every case, so they are built once.
         self._constant_checks = None if is_template(repr(suite_checks)) else self._build_suite_checks({})
 
-    def load(self, paths: list[str], held_out: bool = False) -> list[Case]:
+    def load(self, sources: list[Source], held_out: bool = False) -> list[Case]:
         """Returns the cases of these files, in order. Two cases with the same id are an error."""
-        revision = self._config_file.revision
-        rows = [(path, *row) for path in paths for row in read_cases(revision, path, self._where)]
-        ids = case_ids([spec for _, _, spec in rows], held_out)
+        files = [(source, read_cases(self._config_file.revision, source)) for source in sources]
+        ids = iter(case_ids([row.spec for _, rows in files for row in rows], held_out))
         cases: dict[str, Case] = {}
-        for case_id, (path, line, spec) in zip(ids, rows, strict=True):
-            try:
-                case = self._build_case(case_id, spec, path, line)
-            except InputError as error:
-                raise InputError(f"{place_of(path, line, case_id)}: {error}") from None
-            if (first := cases.setdefault(case.id, case)) is not case:
-                earlier = place_of(first.file, first.line, None)
-                raise InputError(f"{case.place}: this id is also used in {earlier}. Make each id unique.")
+        for source, rows in files:
+            defaults = DefaultChecks(self._config_file, self._builder, source, rows)
+            for row, case_id in zip(rows, ids, strict=False):
+                try:
+                    case = self._build_case(case_id, row, source.path, defaults)
+                except InputError as error:
+                    raise InputError(f"{place_of(source.path, row.line, case_id)}: {error}") from None
+                if (first := cases.setdefault(case.id, case)) is not case:
+                    earlier = place_of(first.file, first.line, None)
+                    derive = (
+                        f" Or have them derived. {entry_with(source, {'id': None})}" if row.columns else ""
+                    )
+                    raise InputError(
+                        f"{case.place}: this id is also used in {earlier}. Make each id unique.{derive}"
+                    )
         return list(cases.values())
 
     def _build_suite_checks(self, variables: dict[str, Any]) -> list[Check]:
@@ -59,7 +68,8 @@ class CaseLoader:
         except InputError as error:
             raise InputError(f"{self._where}.checks: {error}") from None
 
-    def _build_case(self, case_id: str, spec: CaseSpec, path: str, line: int | None) -> Case:
+    def _build_case(self, case_id: str, row: CaseRow, path: str, defaults: DefaultChecks) -> Case:
+        spec = row.spec
         question = spec.input if isinstance(spec.input, list) else str(spec.input)
         if isinstance(question, list):
             check_messages(question, "input")
@@ -68,7 +78,9 @@ class CaseLoader:
             known = {"input": question, **values} if self._fills_files else None
             values = values | self._config_file.variable_files.read(files, known)
         cells = {name: str(value) for name, value in values.items() if isinstance(value, Cell)}
-        variables = {"input": question, **values}
+        variables = {**row.columns, "input": question, **values}
+        if row.input_column:
+            variables.setdefault(row.input_column, question)
         if spec.expected is not None:
             variables["expected"] = spec.expected
         inherited = self._constant_checks
@@ -81,7 +93,9 @@ class CaseLoader:
             *(check for own in spec.checks for check in self._builder.build(own, path, variables)),
         ]
         if not checks:
-            raise InputError("it has no check, so it could never fail. Add `mustMention` or `checks`.")
+            checks = defaults.for_answer(row)
+        if row.calls:
+            checks += defaults.for_calls(row)
         return Case(
             id=case_id,
             input=question,
@@ -98,6 +112,7 @@ class CaseLoader:
             critical=spec.critical,
             expected=None if spec.expected is None else str(as_text(spec.expected)),
             file=path,
-            line=line,
+            line=row.line,
             inherited=len(inherited),
+            input_column=row.input_column,
         )

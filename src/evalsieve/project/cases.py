@@ -46,6 +46,7 @@ class Case(msgspec.Struct, frozen=True):
     cells: frozenset[str] = frozenset()  # those of `vars` that are a spreadsheet's cells
     files: list[Attachment] = []  # the images and PDFs that go with `input`
     filled: Filled | None = None  # in a suite with `input` or `template: promptfoo`, once it is put to a side
+    input_column: str = ""  # the dataset's own name for `input`, which a template may use too
 
     @property
     def for_code(self) -> "Case":
@@ -70,7 +71,8 @@ class Case(msgspec.Struct, frozen=True):
     @property
     def variables(self) -> dict[str, Any]:
         """The input and `vars` as a template of data sees them, with the cells marked."""
-        return {"input": self.input, **self.vars, **{name: Cell(self.vars[name]) for name in self.cells}}
+        cells = {name: Cell(self.vars[name]) for name in self.cells}
+        return {self.input_column or "input": self.input, "input": self.input, **self.vars, **cells}
 
     @property
     def metrics(self) -> set[str]:

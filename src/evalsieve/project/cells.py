@@ -5,12 +5,34 @@ from typing import Any
 
 from evalsieve.answer import as_text
 from evalsieve.checks.untyped import parse_text, untyped
+from evalsieve.project.documents import parse_json
+
+# A file's name may hold a comma, so one separates files only after an extension.
+_SEPARATORS = {"tags": r"[,;|\n]", "files": r"(?:(?<=\.\w{3})|(?<=\.\w{4})) *[,;|]|\n"}
+_BOOLEANS = dict.fromkeys(("true", "yes", "y", "1", "x"), True) | dict.fromkeys(
+    ("false", "no", "n", "0"), False
+)
 
 
 class Cell(str):
-    """Text from a CSV file, which cannot say whether 7021 is a number."""
+    """Text from a spreadsheet, which cannot say whether 7021 is a number."""
 
     __slots__ = ()
+
+
+def cell_value(key: str, cell: str, path: str, line: int | None) -> Any:
+    """Converts a cell's text to the type that a key of a case takes."""
+    if key == "critical":
+        return _BOOLEANS.get(cell.casefold(), cell)
+    if key == "expected":
+        return Cell(cell)
+    if key in ("checks", "vars", "tool_results"):
+        return parse_json(cell, path, line or 1)
+    if key not in ("tags", "files", "turns", "mustMention", "mustNotMention"):
+        return cell
+    if is_json_list(cell):
+        return parse_json(cell, path, line or 1)
+    return [part.strip() for part in re.split(_SEPARATORS.get(key, r"\n"), cell) if part.strip()]
 
 
 def is_json_list(cell: str) -> bool:

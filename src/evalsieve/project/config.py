@@ -96,6 +96,38 @@ class Service(Strict, frozen=True):
             raise ValueError("`version` is the name of a response header, as in `version: X-Release`.")
 
 
+Column = Text | UnsetType | None
+
+
+class Fields(Strict, frozen=True):
+    """The column that holds each key of a case, such as `question` or `inputs.question`. With null, none does."""
+
+    id: Column = UNSET
+    input: Column | Annotated[list[Text], Meta(min_length=1)] = UNSET
+    expected: Column = UNSET
+    vars: dict[str, Text] = {}
+    tags: Column | list[Text] = UNSET
+    critical: Column = UNSET
+    files: Column = UNSET
+    turns: Column = UNSET
+    description: Column = UNSET
+    must_mention: Column = field(default=UNSET, name="mustMention")
+    must_not_mention: Column = field(default=UNSET, name="mustNotMention")
+    checks: Column = UNSET
+    tool_results: Column = UNSET
+
+
+class CaseFile(Strict, frozen=True):
+    """A dataset, by its path or a glob. `sheet` chooses one of a workbook's."""
+
+    file: Text
+    sheet: Phrase | None = None
+    fields: Fields = Fields()
+
+
+CaseFiles = Text | CaseFile | list[Text | CaseFile]
+
+
 class SuiteConfig(ThresholdsConfig, frozen=True, kw_only=True):
     """One target (`prompt`, `python`, `javascript`, `command` or `http`) and its cases."""
 
@@ -120,8 +152,8 @@ class SuiteConfig(ThresholdsConfig, frozen=True, kw_only=True):
     uses: Paths = []
     shared: Paths = []
 
-    cases: Paths
-    holdout: Paths = []
+    cases: CaseFiles
+    holdout: CaseFiles = []
     checks: list[CheckSpec] = []
     slices: dict[str, ThresholdsConfig] = {}
     gate: ThresholdsConfig = ThresholdsConfig()

@@ -13,10 +13,16 @@ from evalsieve.project.revision import Commit, Revision
 
 def read_text(revision: Revision, path: str, named_by: str) -> str:
     """Returns a file's text. If there is no such file, the error names `named_by`, which refers to it."""
+    return decode(read_bytes(revision, path, named_by), path)
+
+
+def read_bytes(revision: Revision, path: str, named_by: str) -> bytes:
+    """Returns a file's content. A missing file and a Git LFS pointer are errors."""
     data = revision.read(path)
     if data is None:
         raise InputError(f"{named_by}: there is no file {path}. Paths are relative to the config's folder.")
-    return text_of(revision, data, path)
+    refuse_pointer(data, path, revision.commit if isinstance(revision, Commit) else None)
+    return data
 
 
 def text_of(revision: Revision, data: bytes, path: str) -> str:

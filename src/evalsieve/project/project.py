@@ -8,18 +8,19 @@ import msgspec
 
 from evalsieve.errors import InputError
 from evalsieve.project.case_loader import CaseLoader
+from evalsieve.project.case_sources import case_sources
 from evalsieve.project.cases import Case
 from evalsieve.project.config import Config, SuiteConfig
 from evalsieve.project.config_file import ConfigFile
+from evalsieve.project.datasets.model import Source
 from evalsieve.project.documents import read_document
 from evalsieve.project.held_out import hiding_cases
 from evalsieve.project.prompts import Prompt
-from evalsieve.project.revision import STATE_FOLDER, Revision, WorkingTree, is_glob
+from evalsieve.project.revision import STATE_FOLDER, Revision, WorkingTree
 from evalsieve.project.thresholds import Thresholds, pairwise_drop
 from evalsieve.project.validation import convert
 from evalsieve.project.variable_files import called_function
 from evalsieve.providers.config import Model
-from evalsieve.schema import as_list
 from evalsieve.spelling import suggest
 
 CONFIG_NAMES = ("evalsieve.yaml", "evalsieve.yml")
@@ -78,21 +79,20 @@ class Suite:
         return Prompt(self.project, self.config, self.where)
 
     @cached_property
-    def holdout_files(self) -> list[str]:
-        return self.project.expand(self.config.holdout, f"{self.where}.holdout")
+    def _case_sources(self) -> list[Source]:
+        return case_sources(self.project, self.config, self.where, "cases")
+
+    @cached_property
+    def _holdout_sources(self) -> list[Source]:
+        return case_sources(self.project, self.config, self.where, "holdout")
 
     @cached_property
     def case_files(self) -> list[str]:
-        """The files that `cases` names. A glob skips every suite's held-out files, and the judge's labels."""
-        project = self.project
-        named = {project.locate(path) for path in as_list(self.config.cases) if not is_glob(path)}
-        files = project.expand(self.config.cases, f"{self.where}.cases")
-        if named.issuperset(files):  # nothing to skip, so the repository's files need not be listed
-            return files
-        patterns = {pattern for suite in project.config.suites.values() for pattern in as_list(suite.holdout)}
-        patterns |= {project.judge.labels} if project.judge else set()
-        others = {path for pattern in patterns for path in project.revision.glob(project.locate(pattern))}
-        return [path for path in files if path in named or path not in others]
+        return list(dict.fromkeys(source.path for source in self._case_sources))
+
+    @cached_property
+    def holdout_files(self) -> list[str]:
+        return list(dict.fromkeys(source.path for source in self._holdout_sources))
 
     @cached_property
     def used_files(self) -> list[str]:
@@ -103,19 +103,17 @@ class Suite:
     def cases(self) -> list[Case]:
         if not self.case_files:
             raise InputError(f"{self.where}.cases: this names no case file. Name at least one.")
-        return CaseLoader(self.project, self.config.checks, self.where, not self.is_promptfoo).load(
-            self.case_files
-        )
+        return self._loader().load(self._case_sources)
 
     @cached_property
     def holdout(self) -> list[Case]:
         """The held-out cases."""
-        loader, files = (
-            CaseLoader(self.project, self.config.checks, self.where, not self.is_promptfoo),
-            self.holdout_files,
-        )
-        with hiding_cases(files, "a held-out case is not valid, or repeats an id"):
-            return loader.load(files, held_out=True)
+        loader = self._loader()
+        with hiding_cases(self.holdout_files, "a held-out case is not valid, or repeats an id"):
+            return loader.load(self._holdout_sources, held_out=True)
+
+    def _loader(self) -> CaseLoader:
+        return CaseLoader(self.project, self.config.checks, self.where, not self.is_promptfoo)
 
     @cached_property
     def _cases_with_files(self) -> dict[str, Case]:

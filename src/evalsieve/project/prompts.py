@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from evalsieve.answer import as_text
 from evalsieve.errors import InputError
-from evalsieve.project.cases import Case, Filled, Message
+from evalsieve.project.cases import Case, Filled, Message, with_default_vars
 from evalsieve.project.cells import as_data
 from evalsieve.project.config import SuiteConfig
 from evalsieve.project.config_file import ConfigFile
@@ -30,6 +30,7 @@ from evalsieve.project.tools import read_tools
 from evalsieve.project.variables import find_variable
 from evalsieve.providers.config import Model
 from evalsieve.schema import is_javascript
+from evalsieve.spelling import letters
 
 if TYPE_CHECKING:
     from evalsieve.project.formats.code_prompt import Evaluate
@@ -71,7 +72,7 @@ class Prompt:
         """Returns the messages for a case. Its input comes last, unless the prompt has a place for it."""
         assert not self.needs_worker
         try:
-            messages, has_input = (self.file.render or self._rendered)(case)
+            messages, has_input = self._rendered_by_format(case) if self.file.render else self._rendered(case)
         except InputError as error:
             raise InputError(f"{error} ({case.place})") from None
         if case.input and not has_input:
@@ -88,7 +89,10 @@ class Prompt:
             and (has_input or case.vars)
         )
         if not is_whole and all(message["role"] in ("system", "developer") for message in messages):
-            raise InputError(f"{case.place}: nothing is asked of the model. Give the case an `input`.")
+            raise InputError(
+                f"{case.place}: nothing is asked of the model. "
+                "Give the case an `input`, or name its column under `fields`."
+            )
         return messages
 
     def filled(self, case: Case) -> Filled:
@@ -146,9 +150,22 @@ class Prompt:
         self._foreign = self._foreign_in_file(self._syntax)
         self._constant: list[Message] | None = None  # the rendered messages, if they use no variable
 
+    def _rendered_by_format(self, case: Case) -> Rendered:
+        """Only the result can tell whether the file reads the input by its dataset's name for it."""
+        assert self.file.render
+        if not case.input_column:
+            return self.file.render(case)
+        messages, has_input = self.file.render(with_default_vars(case, {case.input_column: case.input}))
+        other = with_default_vars(case, {case.input_column: f"not {case.input}"})
+        return Rendered(messages, has_input or self.file.render(other).messages != messages)
+
     def _rendered(self, case: Case) -> Rendered:
         usage = Usage()
-        messages = self._fill({"input": case.input, **case.vars}, usage)
+        messages = self._fill(
+            {case.input_column or "input": case.input, "input": case.input, **case.vars}, usage
+        )
+        if case.input_column and letters(case.input_column) in map(letters, usage.variables):
+            usage.variables.add("input")
         if self.file.is_chat:
             return Rendered(messages, "input" in usage.variables)
         if not (text := messages[0]["content"]).strip():
