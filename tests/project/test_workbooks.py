@@ -115,7 +115,9 @@ def test_bases_workbook_is_read_from_git(repo, server):
         return workbook(S=[[*HEADER, "critical"], ["Capital?", answer, True]])
 
     suite = {"cases": "*.xlsx"}
-    repo.commit({"evalsieve.yaml": config(server, suite), "d.xlsx": cases("Paris"), "prompt.md": "Paris"})
+    repo.commit(
+        {"evalsieve.yaml": config(server, suite), "d.xlsx": cases("Paris"), "prompt.md": "Paris, Lyon"}
+    )
     repo.write({"d.xlsx": cases("Lyon"), "~$d.xlsx": b"Excel's lock", "prompt.md": "Lyon"})
     ran = repo.check()
-    assert (ran.code, ran.suite()["edits"][0]["detail"]) == (1, "checks, expected"), ran.text
+    assert (ran.code, ran.suite()["edits"][0]["detail"]) == (1, "checks, expected")

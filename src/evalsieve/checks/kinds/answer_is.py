@@ -34,7 +34,8 @@ class AnswerIs(TextCheck, frozen=True, tag="answer_is"):
         answers = [str(as_text(each)).strip() for each in as_list(context.render_data(value))]
         if not answers or not all(answers):
             raise InputError("`answer_is` needs an answer that is not empty. Fill it in.")
-        return [cls(answers, **options | {"choices": tuple(options.get("choices", ()))})]
+        options["choices"] = tuple(options.get("choices", ()))
+        return [cls(answers, **options)]
 
     def score(self, answer: Answer) -> Score:
         given = [fold(each) for each in self.value if _gives(answer.text, fold(each))]
