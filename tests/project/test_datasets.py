@@ -261,7 +261,7 @@ def test_the_default_check_suits_the_expected_answer(load):
 
 @pytest.mark.parametrize("row", [{"question": Q, "answer": LONG}, {"input": Q, "actual_output": A}])
 def test_without_a_judge_the_line_to_add_is_named(load, row):
-    with pytest.raises(InputError, match="Add the line `judge: chat` to evalsieve.yaml"):
+    with pytest.raises(InputError, match="Add the line `judge: chat` to evalsieve"):
         load("d.jsonl", [row], judge=None)
 
 

@@ -101,7 +101,7 @@ def test_a_formula_counts_by_its_saved_result(load):
 
 def test_of_several_sheets_none_is_left_out_unasked(load):
     sheets = {"Easy": [HEADER, ["One", "a"]], "Hard": [HEADER, ["Two", "b"]]}
-    with pytest.raises(InputError, match="write `cases: {file: d.xlsx, sheet: Easy}`"):
+    with pytest.raises(InputError, match=r"write `cases: {file: d\.xlsx, sheet: Easy}`"):
         load(data := workbook(**sheets))
     both = [{"file": "d.xlsx", "sheet": title} for title in ("hard", "Easy")]
     assert [case.input for case in load(data, both)] == ["Two", "One"]
