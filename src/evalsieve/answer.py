@@ -134,10 +134,7 @@ def tool_call(name: str, arguments: Any) -> ToolCall:
     """Returns a call with its arguments parsed. Any that are not a JSON object stay text, for a check to fail."""
     if not isinstance(arguments, str):
         return ToolCall(name, {} if arguments is None else arguments)
-    try:
-        parsed = json.decode(arguments or "{}")
-    except (DecodeError, RecursionError):
-        parsed = None
+    parsed = json_or(arguments or "{}", None)
     return ToolCall(name, parsed if isinstance(parsed, dict) else arguments)
 
 
@@ -154,6 +151,14 @@ def is_blank(text: str) -> bool:
 def as_text(value: object) -> str:
     """Returns a string unchanged, and any other value as JSON."""
     return value if isinstance(value, str) else json.encode(value).decode()
+
+
+def json_or(text: str, default: Any) -> Any:
+    """Returns the text parsed as JSON, or `default` if it is not JSON."""
+    try:
+        return json.decode(text)
+    except (DecodeError, RecursionError):
+        return default
 
 
 def total_usage(parts: Iterable[Usage | None]) -> Usage | None:

@@ -6,7 +6,11 @@ from typing import Any
 
 import msgspec
 
-Untyped = msgspec.Raw  # as JSON, the text, which reports and digests then show plainly; or its readings
+from evalsieve.answer import json_or
+
+Untyped = (
+    msgspec.Raw
+)  # the JSON of the text, so that reports and digests show it as text; or a list of readings
 
 
 def untyped(text: str) -> Untyped:
@@ -21,10 +25,7 @@ def readings(value: Untyped) -> list[Any]:
 
 def parse_text(text: str) -> Any:
     """Returns the number, boolean, null, list or mapping that text spells, or else the text."""
-    try:
-        value = msgspec.json.decode(text.lower() if text.lower() in ("true", "false") else text)
-    except (msgspec.DecodeError, RecursionError):
-        return text
+    value = json_or(text.lower() if text.lower() in ("true", "false") else text, text)
     return text if isinstance(value, str) else value
 
 

@@ -2,10 +2,9 @@
 
 import re
 
-import msgspec
 from msgspec.structs import replace
 
-from evalsieve.answer import Answer
+from evalsieve.answer import Answer, json_or
 from evalsieve.providers.quoting import outside_code
 
 # A prompt may ask for these tags, so a check may be about them. The others come from chat templates.
@@ -84,7 +83,7 @@ def _lone_closing_tag(text: str) -> re.Match[str] | None:
         before = text[max(0, tag.start() - 12) : tag.start()]
         starts_line = not before or before.endswith("\n")
         if starts_line or not (_WORD_BEFORE.search(before) or _WORD_AFTER.match(text, tag.end())):
-            return None if _is_json(text) else tag
+            return tag if json_or(text, None) is None else None  # in JSON, the tag is part of a string
     return None
 
 
@@ -102,11 +101,3 @@ def _split_channels(text: str) -> tuple[str, str] | None:
         else:
             (thoughts if header[1] == "analysis" else shown).append(message)
     return "\n".join(shown).strip(), "\n".join(thoughts).strip()
-
-
-def _is_json(text: str) -> bool:
-    try:
-        msgspec.json.decode(text)
-    except (msgspec.DecodeError, RecursionError):
-        return False
-    return True

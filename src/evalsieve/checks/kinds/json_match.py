@@ -1,12 +1,11 @@
 """The `json_match` check."""
 
 from collections.abc import Iterator
-from contextlib import suppress
 from typing import Any, Self
 
 import msgspec
 
-from evalsieve.answer import Answer
+from evalsieve.answer import Answer, json_or
 from evalsieve.checks.base import BuildContext, GradedCheck, Score
 from evalsieve.checks.scale import read_scale
 from evalsieve.checks.text import same_json, why_not_json
@@ -25,8 +24,7 @@ class JsonMatch(GradedCheck, frozen=True, tag="json_match"):
     def build(cls, value: Any, options: dict[str, Any], context: BuildContext) -> list[Self]:
         value = context.render_json(value)
         if isinstance(value, str):  # as `{{ expected }}` and a spreadsheet's cells are
-            with suppress(msgspec.DecodeError, RecursionError):
-                value = msgspec.json.decode(value)
+            value = json_or(value, value)
         if not isinstance(value, dict | list) or not value:
             raise InputError(
                 f"`json_match` needs a mapping or a list that is not empty, and has {_shown(value)}. "

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal, Self
 
 import msgspec
 
-from evalsieve.answer import Answer, as_text
+from evalsieve.answer import Answer, as_text, json_or
 from evalsieve.checks.base import BuildContext, GradedCheck, Score
 from evalsieve.checks.scale import read_scale
 from evalsieve.errors import InputError, Ungradable
@@ -56,7 +56,7 @@ class Retrieval(GradedCheck, frozen=True, tag="retrieval"):
         return ("must not " if self.negated else "must ") + self.requirement()
 
     def _retrieved_ids(self, text: str) -> list[str]:
-        found = _parsed(text)
+        found = json_or(text, None)
         ids = list(map(_id_of, found)) if isinstance(found, list) else [None]
         if None in ids:
             raise Ungradable(
@@ -107,12 +107,9 @@ def _id_of(item: object) -> str | None:
 
 def _relevant_ids(value: object) -> list[str]:
     if isinstance(value, str):  # a spreadsheet's cell
-        parsed = _parsed(value)
-        value = (
-            parsed
-            if isinstance(parsed, list)
-            else [*filter(None, map(str.strip, re.split(r"[,;|\n]", value)))]
-        )
+        parsed = json_or(value, None)
+        pieces = (piece.strip() for piece in re.split(r"[,;|\n]", value))
+        value = parsed if isinstance(parsed, list) else list(filter(None, pieces))
     ids = list(map(_id_of, as_list(value)))
     if not ids or not all(ids):
         raise InputError(
@@ -120,13 +117,6 @@ def _relevant_ids(value: object) -> list[str]:
             "List the ids, or leave the check off this case."
         )
     return list(dict.fromkeys(map(str, ids)))
-
-
-def _parsed(text: str) -> object:
-    try:
-        return msgspec.json.decode(text)
-    except (msgspec.DecodeError, RecursionError):
-        return None
 
 
 def _listed(ids: Sequence[str]) -> str:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from evalsieve.answer import tool_call
+from evalsieve.answer import json_or
 from evalsieve.errors import InputError
 from evalsieve.providers.config import Model
 from evalsieve.providers.formats.translation import (
@@ -108,7 +108,7 @@ def _result(message: Json, waiting: list[tuple[str, Json]]) -> Json:
     ids = [call_id for call_id, _ in waiting]
     _, call = waiting.pop(ids.index(message["tool_call_id"]) if message.get("tool_call_id") in ids else 0)
     text = text_of(message["content"])
-    parsed = tool_call("", text).arguments if text else text
+    parsed = json_or(text, None)
     response = parsed if isinstance(parsed, dict) else {"output": text}
     return {
         "functionResponse": {key: call[key] for key in ("id", "name") if key in call} | {"response": response}

@@ -3,8 +3,7 @@
 import re
 from collections.abc import Iterator
 
-import msgspec
-
+from evalsieve.answer import json_or
 from evalsieve.providers.reply import Json
 
 DONE: Json = {"type": "done"}  # stands for OpenAI's `data: [DONE]`, which is not JSON
@@ -14,9 +13,6 @@ def read_events(text: str) -> Iterator[Json]:
     """Yields the JSON object in each event's `data`."""
     for block in re.split(r"\r?\n\r?\n", text):
         data = "\n".join(line[5:] for line in block.split("\n") if line.startswith("data:"))
-        try:
-            event = msgspec.json.decode(data)
-        except msgspec.DecodeError:  # a comment, or an event that was cut short
-            event = DONE if data.strip() == "[DONE]" else None
-        if isinstance(event, dict):
+        event = DONE if data.strip() == "[DONE]" else json_or(data, None)
+        if isinstance(event, dict):  # not a comment, or an event that was cut short
             yield event

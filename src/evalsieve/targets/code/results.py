@@ -6,7 +6,7 @@ from typing import Any
 import msgspec
 
 from evalsieve import limits
-from evalsieve.answer import Answer, ToolCall, keep_cost_on_error, tool_call, total_cost, total_usage
+from evalsieve.answer import Answer, ToolCall, json_or, keep_cost_on_error, tool_call, total_cost, total_usage
 from evalsieve.errors import CaseError
 from evalsieve.project.cases import Case
 from evalsieve.providers.formats.sdk_usage import read_sdk_usage
@@ -34,10 +34,7 @@ def case_json(case: Case, files: Sequence[object] = ()) -> bytes:
 
 def parse_output(text: str) -> object:
     """Returns the mapping if `text` is a result as JSON, and otherwise the text, which is the answer."""
-    try:
-        data = msgspec.json.decode(text)
-    except (msgspec.DecodeError, RecursionError):
-        return text
+    data = json_or(text, None)
     is_result = isinstance(data, dict) and (
         "output" in data or ("tool_calls" in data and data.keys() <= set(_Result.__struct_fields__))
     )

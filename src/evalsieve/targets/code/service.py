@@ -9,7 +9,7 @@ from typing import Any
 
 import msgspec
 
-from evalsieve.answer import Answer
+from evalsieve.answer import Answer, json_or
 from evalsieve.attachment import key_parts
 from evalsieve.digest import digest
 from evalsieve.errors import CaseError, EvalsieveError, InputError, Outage, Unusable
@@ -173,12 +173,6 @@ class ServiceTarget:
 
 def _failure_in(text: str) -> object:
     """Returns a 2xx response's JSON if it has only error fields and no answer. Otherwise None."""
-    try:
-        data = msgspec.json.decode(text)
-    except (msgspec.DecodeError, RecursionError):
-        return None
-    return (
-        data
-        if isinstance(data, dict) and not any(data.get(key) for key in data.keys() - _ERROR_KEYS)
-        else None
-    )
+    data = json_or(text, None)
+    has_no_answer = isinstance(data, dict) and not any(data.get(key) for key in data.keys() - _ERROR_KEYS)
+    return data if has_no_answer else None

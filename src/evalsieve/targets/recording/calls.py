@@ -4,9 +4,7 @@ import re
 from typing import Any
 from urllib.parse import unquote
 
-import msgspec
-
-from evalsieve.answer import Answer, ToolCall
+from evalsieve.answer import Answer, ToolCall, json_or
 from evalsieve.providers.failures import Failure, classify
 from evalsieve.providers.formats import aws_events, sse
 from evalsieve.providers.formats.anthropic_messages import AnthropicMessages
@@ -59,7 +57,7 @@ def read_call(exchange: Exchange, redact: Redactor) -> Answer | Failure | None:
     text = redact.json(exchange.body.decode(errors="replace"))
     if exchange.status >= 400:
         is_throttled = "Throttl" in exchange.headers.get("x-amzn-errortype", "")  # some AWS APIs say 400
-        return classify(429 if is_throttled else exchange.status, exchange.headers, _json(text))
+        return classify(429 if is_throttled else exchange.status, exchange.headers, json_or(text, text))
     if exchange.status >= 300:
         return None
     if exchange.unreadable or (exchange.is_open and not text):  # the application did not read it
@@ -101,7 +99,7 @@ def _whole_body(reader: WireFormat, exchange: Exchange, text: str) -> tuple[Any,
         return reader.join_stream(aws_events.read_events(bytes(exchange.body)))
     if _is_event_stream(exchange, text):
         return reader.join_stream(sse.read_events(text))
-    body = _json(text)
+    body = json_or(text, text)
     return reader.join_stream(body) if isinstance(body, list) else (body, True)  # Gemini's, without `alt=sse`
 
 
@@ -116,8 +114,8 @@ def _read_other(exchange: Exchange, text: str) -> Answer | Failure | None:
     if _is_event_stream(exchange, text):
         body = [None, *sse.read_events(text)][-1]
     else:
-        body = _json(text)
-        body = _json(text.rstrip().rpartition("\n")[2]) if isinstance(body, str) else body  # JSON lines
+        last_line = text.rstrip().rpartition("\n")[2]  # of JSON Lines
+        body = json_or(text, None) or json_or(last_line, last_line)
     if failure := classify(exchange.status, exchange.headers, body):
         return failure
     if exchange.endpoint.path.endswith(("/embeddings", "/completions")) and isinstance(body, dict):
@@ -137,11 +135,3 @@ def _redact_calls(reply: Answer | Failure, redact: Redactor) -> Answer | Failure
     if isinstance(reply, Answer) and reply.tool_calls:
         reply.tool_calls = [ToolCall(call.name, redact.within(call.arguments)) for call in reply.tool_calls]
     return reply
-
-
-def _json(text: str) -> Any:
-    """Returns the parsed JSON, or the text itself if it is not JSON."""
-    try:
-        return msgspec.json.decode(text)
-    except (msgspec.DecodeError, RecursionError):
-        return text
