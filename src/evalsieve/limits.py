@@ -1,5 +1,7 @@
 """Limits on input, each well above real use. docs/reference/limits.md lists them for users."""
 
+from pathlib import Path
+
 from evalsieve.errors import InputError
 
 FILE_BYTES = 256 * 2**20
@@ -30,3 +32,10 @@ TRACE_BYTES = 32 * 2**20  # the content of one trace
 def too_deep(path: str) -> InputError:
     """Returns the error for a file that is nested beyond `NESTING`."""
     return InputError(f"{path} is nested more than {NESTING} levels deep. Flatten it.")
+
+
+def read_within_limit(path: Path, advice: str = "") -> bytes:
+    """Returns a file's content. Raises InputError, with the `advice`, if it is over `FILE_BYTES`."""
+    if path.stat().st_size > FILE_BYTES:
+        raise InputError(f"{path} is over the limit of {FILE_BYTES >> 20} MB. {advice}".rstrip())
+    return path.read_bytes()

@@ -1,4 +1,4 @@
-"""The value types from which the config, the case files and the checks declare their schemas."""
+"""The value types of the config, the case files and the checks, and helpers for such data."""
 
 import re
 from typing import Annotated, Any, get_args, get_origin
@@ -42,6 +42,13 @@ def as_list(value: Any) -> list[Any]:
 def as_dict(value: object) -> dict[str, Any]:
     """Returns the value if it is a dict, and otherwise an empty one."""
     return value if isinstance(value, dict) else {}
+
+
+def merged(under: Any, over: Any) -> Any:
+    """Merges mappings at every depth. Any other value of `over` replaces the one under it."""
+    if not (isinstance(under, dict) and isinstance(over, dict)):
+        return over
+    return under | {key: merged(under.get(key), value) for key, value in over.items()}
 
 
 def is_javascript(path: str) -> bool:

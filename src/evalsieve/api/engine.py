@@ -1,12 +1,11 @@
 """Runs a session in a thread of its own, so that plain code can use it, even from inside an event loop."""
 
-import asyncio
-import threading
 from collections.abc import Coroutine
 from contextlib import AsyncExitStack
 from pathlib import Path
 from typing import Any, TypeVar
 
+from evalsieve.background_loop import BackgroundLoop
 from evalsieve.digest import digest
 from evalsieve.errors import InputError
 from evalsieve.project.config import Config
@@ -47,24 +46,18 @@ class OpenProject(Project):
 
 
 class Engine:
+    """A project and its open session."""
+
     def __init__(self, config: Path | None, options: Options) -> None:
         self.project = OpenProject(config)
-        self._loop, self._exits = asyncio.new_event_loop(), AsyncExitStack()
-        self._thread = threading.Thread(target=self._loop.run_forever, name="evalsieve", daemon=True)
-        self._thread.start()
+        self._loop = BackgroundLoop("evalsieve")
+        self._exits = AsyncExitStack()
         self.session = self.wait(self._exits.enter_async_context(open_session(self.project, options)))
 
     def wait(self, work: Coroutine[Any, Any, T]) -> T:
-        running = asyncio.run_coroutine_threadsafe(work, self._loop)
-        try:
-            return running.result()
-        finally:
-            running.cancel()  # after Ctrl-C, so that it stops spending
+        return self._loop.run(work)
 
     def close(self) -> None:
-        if self._loop.is_closed():
-            return
-        self.wait(self._exits.aclose())
-        self._loop.call_soon_threadsafe(self._loop.stop)
-        self._thread.join()
-        self._loop.close()
+        if not self._loop.is_closed:
+            self.wait(self._exits.aclose())
+            self._loop.close()

@@ -36,12 +36,13 @@ def metric_scores(
         outcomes = [results[at].passed for at in own]
         if None in outcomes and False not in outcomes:
             continue  # its judge was skipped for another metric's failure, so any score would be invented
-        values = [_score(checks[at], results[at]) for at in own]
+        values = [score_after_not(checks[at], results[at]) for at in own]
         scores[name] = sum(values) / len(values) if any(at in graded for at in own) else min(values)
     return scores
 
 
-def _score(check: Check, result: CheckResult) -> float:
+def score_after_not(check: Check, result: CheckResult) -> float:
+    """Returns a result as a score from 0 to 1, in which higher is better even under `not`."""
     if result.score is None:
         return float(bool(result.passed))
     score = max(result.score, 0.0)  # a stored cosine may be negative

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from evalsieve.answer import CheckResult
 from evalsieve.checks.base import Check
+from evalsieve.checks.metrics import score_after_not
 
 
 def part_scores(
@@ -18,10 +19,10 @@ def part_scores(
         members = list(zip(checks[start : start + count], results[start : start + count], strict=True))
         if any(result.passed is None for _, result in members):
             return None
-        check, result = min(members, key=lambda member: _after_not(*member))
+        check, result = min(members, key=lambda member: score_after_not(*member))
         scores.append(
             {"name": result.name, "metric": check.metric, "weight": weight, "pass": result.passed}
-            | {"score": _after_not(check, result), "reason": result.reason}
+            | {"score": score_after_not(check, result), "reason": result.reason}
         )
         start += count
     return scores
@@ -41,11 +42,6 @@ def keeping(checks: Sequence[Check], wanted: Callable[[Check], object]) -> list[
     kept: list[Check] = []
     for at, check in enumerate(checks):
         whole = checks[at - check.member_count : at + 1]
-        kept += whole if not check.is_part and all(map(wanted, whole)) else []
+        if not check.is_part and all(map(wanted, whole)):
+            kept += whole
     return kept
-
-
-def _after_not(check: Check, result: CheckResult) -> float:
-    if result.score is None:
-        return float(bool(result.passed))
-    return 1 - max(result.score, 0.0) if check.negated else max(result.score, 0.0)

@@ -53,6 +53,4 @@ def command(paths: tuple[Path, ...], record: bool, config: Path | None, outputs:
 def _read(path: Path) -> Result:
     if not path.is_file():
         raise InputError(f"{path} does not exist. See that every job of the matrix uploaded its result.")
-    if path.stat().st_size > limits.FILE_BYTES:
-        raise InputError(f"{path} is over the limit of {limits.FILE_BYTES >> 20} MB. Use more shards.")
-    return decode_result(path.read_bytes(), str(path))
+    return decode_result(limits.read_within_limit(path, "Use more shards."), str(path))

@@ -7,7 +7,14 @@ from pathlib import Path
 
 from evalsieve.errors import GitError, InputError
 from evalsieve.forges.event import Event, forge_name, read_event
-from evalsieve.project.git import commit_of, git, git_or_none, resolve_base
+from evalsieve.project.git import (
+    commit_of,
+    git,
+    git_or_none,
+    has_edits,
+    is_shallow,
+    resolve_base,
+)
 
 _DEEPER = ("--depth=50", "--depth=1000", "--unshallow")
 _ADVICE = "Check out the whole history (`fetch-depth: 0`, or `GIT_DEPTH: 0` on GitLab), or pass --base."
@@ -49,12 +56,12 @@ def explicit_base(root: Path, environ: Mapping[str, str], ref: str) -> str:
     if event.kind == "pull_request":
         with suppress(GitError):  # a job that names its base may have no right to fetch
             _require_head(clone, event)
-    if ref == "HEAD" and git(
-        root, "status", "--porcelain", "--untracked-files=no"
-    ):  # the job's own edits are the change
+    if ref == "HEAD" and has_edits(root):  # the job's own edits are the change
         return commit
     is_stale = event.kind == "pull_request" and commit == event.base and commit.startswith(ref)
-    return (ci_base(root, environ) if is_stale or commit in (clone.head, event.head) else None) or commit
+    if is_stale or commit in (clone.head, event.head):
+        return ci_base(root, environ) or commit
+    return commit
 
 
 def fetch_commit(root: Path, environ: Mapping[str, str], sha: str) -> None:
@@ -72,13 +79,17 @@ def fetch_base(root: Path, environ: Mapping[str, str], ref: str) -> None:
     with suppress(GitError):
         clone.merge_base(clone.branch(ref.removeprefix("origin/")))
     for source in (f"refs/tags/{ref}:refs/tags/{ref}", ref):
-        if not (commit_of(root, ref) or commit_of(root, f"origin/{ref}")):
+        if not _resolves(root, ref):
             with suppress(GitError):
                 clone.fetch(source)
     for depth in _DEEPER:  # such as HEAD~3
-        if clone.shallow and not (commit_of(root, ref) or commit_of(root, f"origin/{ref}")):
+        if is_shallow(root) and not _resolves(root, ref):
             with suppress(GitError):
                 clone.fetch(clone.head, depth=depth)
+
+
+def _resolves(root: Path, ref: str) -> bool:
+    return bool(commit_of(root, ref) or commit_of(root, f"origin/{ref}"))
 
 
 def _is_ci_checkout(root: Path, environ: Mapping[str, str]) -> bool:
@@ -117,17 +128,13 @@ class _Clone:
         server = environ.get("GITHUB_SERVER_URL") if environ.get("GITHUB_TOKEN") else None
         self._options = ["-c", f"credential.{server}.helper={_TOKEN_HELPER}"] if server else []
 
-    @property
-    def shallow(self) -> bool:
-        return git(self._root, "rev-parse", "--is-shallow-repository") == "true"
-
     def parents(self) -> list[str]:
         """Returns HEAD's parents, read from the commit since a shallow clone hides them from `rev-list`."""
         header = git(self._root, "cat-file", "commit", "HEAD").partition("\n\n")[0]
         return re.findall(r"^parent (\w+)$", header, re.MULTILINE)
 
     def fetch(self, *sources: str, depth: str = "--depth=1") -> None:
-        limit = [depth] if self.shallow else []  # a depth would cut a full clone's history short
+        limit = [depth] if is_shallow(self._root) else []  # a depth would cut a full clone's history short
         flags = ["--quiet", "--no-tags", "--no-recurse-submodules", *limit, "--end-of-options"]
         try:
             git(self._root, *self._options, "fetch", *flags, "origin", *sources)
@@ -152,7 +159,7 @@ class _Clone:
 
     def merge_base(self, commit: str) -> str:
         for depth in _DEEPER:
-            if not self.shallow or self._reaches_merge_base(commit):
+            if not is_shallow(self._root) or self._reaches_merge_base(commit):
                 break
             self.fetch(commit, self.head, depth=depth)
         if shared := git_or_none(self._root, "merge-base", commit, "HEAD"):

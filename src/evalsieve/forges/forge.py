@@ -76,6 +76,10 @@ class Forge(ABC):
     async def own_logins(self) -> tuple[str, ...]:
         """Returns the user names under which this token's comments may appear."""
 
+    async def comment_authors(self, named: str | None) -> set[str]:
+        """Returns the lower-case logins whose comments count as ours: the `named` one, or else the token's."""
+        return {login.lower() for login in ((named,) if named else await self.own_logins())}
+
     @abstractmethod
     async def pull_request(self, number: int) -> PullRequest:
         """Returns the pull request as it is now, which may be newer than the CI event."""

@@ -35,7 +35,7 @@ class LineComments:
 
     async def update(self, author: str | None) -> AsyncIterator[str]:
         """Yields what it did."""
-        logins = [login.lower() for login in ((author,) if author else await self._forge.own_logins())]
+        logins = await self._forge.comment_authors(author)
         posted = [
             (match[2], comment)
             for comment in await self._forge.line_comments(self._number)

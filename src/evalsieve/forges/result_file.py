@@ -38,6 +38,4 @@ def load_result(path: Path, project: str, commits: set[str] | None, *, overrides
 def _read(path: Path) -> Result:
     if not path.is_file():
         raise InputError(f"The check left no result ({path.name}). The job's log says what stopped it.")
-    if path.stat().st_size > limits.FILE_BYTES:
-        raise InputError(f"{path.name} is over the limit of {limits.FILE_BYTES >> 20} MB.")
-    return decode_result(path.read_bytes(), path.name)
+    return decode_result(limits.read_within_limit(path), path.name)

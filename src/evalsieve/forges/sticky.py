@@ -36,7 +36,7 @@ class StickyComment(NamedTuple):
 
 async def find_sticky_comments(forge: Forge, number: int, author: str | None) -> list[StickyComment]:
     """Returns the sticky comments of all projects. Anyone can post a marker, so the author must match too."""
-    logins = [login.lower() for login in ((author,) if author else await forge.own_logins())]
+    logins = await forge.comment_authors(author)
     return [
         StickyComment(comment, Marker(unquote(match[1]), match[2], int(match[3]), match[4]))
         for comment in await forge.comments(number)

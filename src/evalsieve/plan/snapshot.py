@@ -84,9 +84,7 @@ def read_snapshot(project: Project, name: str) -> Snapshot:
         known = sorted(file.stem for file in snapshot_path(project, "any").parent.glob("*.json"))
         advice = suggest(name, known) if known else "Save one with `evalsieve snapshot NAME`, and commit it."
         raise InputError(f"--against {name}: there is no snapshot {path}. {advice}")
-    if path.stat().st_size > limits.FILE_BYTES:
-        raise InputError(f"{path} is over the limit of {limits.FILE_BYTES >> 20} MB.")
-    return decode_versioned(path.read_bytes(), Snapshot, FORMAT, str(path), "a snapshot")
+    return decode_versioned(limits.read_within_limit(path), Snapshot, FORMAT, str(path), "a snapshot")
 
 
 def write_snapshot(path: Path, snapshot: Snapshot) -> None:

@@ -58,6 +58,19 @@ def commit_of(root: Path, ref: str) -> str | None:
     return git_or_none(root, "rev-parse", "--verify", "--quiet", "--end-of-options", f"{ref}^{{commit}}")
 
 
+def is_ancestor(root: Path, earlier: str, later: str) -> bool:
+    return git_or_none(root, "merge-base", "--is-ancestor", earlier, later) is not None
+
+
+def is_shallow(root: Path) -> bool:
+    return git(root, "rev-parse", "--is-shallow-repository") == "true"
+
+
+def has_edits(root: Path) -> bool:
+    """Returns whether a tracked file differs from HEAD."""
+    return bool(git(root, "status", "--porcelain", "--untracked-files=no"))
+
+
 def resolve_base(root: Path, ref: str | None) -> str:
     """Returns the commit to compare with: a branch's merge base with HEAD, or any other ref's own commit."""
     ref = _default_branch(root) if ref is None else ref

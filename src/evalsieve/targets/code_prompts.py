@@ -2,11 +2,10 @@
 
 import asyncio
 import re
-import threading
-from collections.abc import Callable, Coroutine, Mapping
-from concurrent.futures import wait
-from typing import Any, TypeVar
+from collections.abc import Callable, Mapping
+from typing import Any
 
+from evalsieve.background_loop import BackgroundLoop
 from evalsieve.errors import CaseError, InputError
 from evalsieve.project.project import Project, Suite
 from evalsieve.project.renderer import strings
@@ -15,11 +14,8 @@ from evalsieve.redaction import Redactor
 from evalsieve.targets.code.environment import TargetEnvironment
 from evalsieve.targets.code.runner import CodeRunner
 
-T = TypeVar("T")
-
 _STAND_IN = "withheld-by-evalsieve-"
 _MARK = re.compile(r"\[redacted (?!secret \w{6}\])(\w+)[^\[\]\n]*\]")  # of a variable's secret
-_POLL_SECONDS = 0.1
 
 
 class CodePrompts:
@@ -31,9 +27,7 @@ class CodePrompts:
         self._new_runner, self._environ, self._redact = new_runner, environ, redact
         self._runners: dict[Project, CodeRunner] = {}
         self._stand_ins: dict[Suite, dict[str, str]] = {}
-        self._loop = asyncio.new_event_loop()
-        self._thread = threading.Thread(target=self._loop.run_forever, name="evalsieve-prompts", daemon=True)
-        self._thread.start()
+        self._loop = BackgroundLoop("evalsieve-prompts")
 
     def evaluate(self, suite: Suite, variables: dict[str, Any] | None) -> dict[str, Any]:
         """Returns what the worker's prompt.py does. Raises InputError if the code fails or shows a secret."""
@@ -44,12 +38,20 @@ class CodePrompts:
             self.call(suite, reference, {"variables": variables}, "evaluate_prompt", self._stand_ins[suite])
         )
 
-    def call(self, suite: Suite, reference: str, arguments: dict[str, Any], *method: Any) -> Any:
-        """Returns what a function gives for a prompt. `method` holds the further arguments of `CodeRunner.call`."""
+    def call(
+        self,
+        suite: Suite,
+        reference: str,
+        arguments: dict[str, Any],
+        method: str = "call",
+        environ: Mapping[str, str] | None = None,
+    ) -> Any:
+        """Returns what a function gives for a prompt. The arguments are as for `CodeRunner.call`."""
         if suite.project not in self._runners:
             self._runners[suite.project] = self._new_runner(suite.project)
+        work = self._runners[suite.project].call(suite, reference, arguments, method, environ)
         try:
-            result = self._wait(self._runners[suite.project].call(suite, reference, arguments, *method)).value
+            result = self._loop.run(work, meanwhile=stop_if_cancelled).value
         except CaseError as error:
             raise InputError(str(error)) from None
         self._refuse_secrets(suite, result, arguments)
@@ -57,25 +59,14 @@ class CodePrompts:
 
     async def release(self, project: Project) -> None:
         if runner := self._runners.pop(project, None):
-            await asyncio.wrap_future(asyncio.run_coroutine_threadsafe(runner.close(), self._loop))
+            await asyncio.wrap_future(self._loop.start(runner.close()))
 
     async def close(self) -> None:
         try:
             for project in list(self._runners):
                 await self.release(project)
         finally:
-            self._loop.call_soon_threadsafe(self._loop.stop)
-            self._thread.join()
             self._loop.close()
-
-    def _wait(self, work: Coroutine[Any, Any, T]) -> T:
-        running = asyncio.run_coroutine_threadsafe(work, self._loop)
-        try:
-            while not wait([running], _POLL_SECONDS).done:
-                stop_if_cancelled()
-            return running.result()
-        finally:
-            running.cancel()
 
     def _without_secrets(self, suite: Suite) -> dict[str, str]:
         """Returns each variable that holds a secret, with a stand-in for it. A module may need a key to import."""
@@ -88,7 +79,7 @@ class CodePrompts:
         }
 
     def _refuse_secrets(self, suite: Suite, result: object, variables: object) -> None:
-        """A worker's reply has a mark for each secret that it got at all the same, as from an env file."""
+        """Raises InputError if the result holds a stand-in, or a secret that the code read from an env file."""
         given = "\n".join(strings(self._redact.within(variables)))
         for found in re.finditer(rf"{_MARK.pattern}|{_STAND_IN}(\w*)", repr(result)):
             if found[0] not in given and (not found[1] or self._redact.restore(found[0]) != found[0]):

@@ -7,6 +7,8 @@ from typing import Any
 
 from ruamel.yaml import YAML, events
 
+from evalsieve.schema import merged
+
 Changes = dict[str, Any]  # nested as the document is; a value that is no mapping is set
 
 _PLAIN_KEY = re.compile(r"(?!(null|true|false|yes|no|on|off)$)[a-z_][\w-]*", re.IGNORECASE | re.ASCII)
@@ -33,13 +35,6 @@ class _Node:
         yield self
         for child in self.children:
             yield from child.walk()
-
-
-def merged(data: Any, changes: Any) -> Any:
-    if not isinstance(changes, dict):
-        return changes
-    data = data if isinstance(data, dict) else {}
-    return data | {key: merged(data.get(key), value) for key, value in changes.items()}
 
 
 def with_changes(text: str, data: dict[str, Any], changes: Changes) -> str:

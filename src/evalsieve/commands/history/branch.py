@@ -12,7 +12,7 @@ from pathlib import Path
 from urllib.parse import quote
 
 from evalsieve.errors import GitError
-from evalsieve.project.git import commit_of, git, git_bytes, git_or_none
+from evalsieve.project.git import commit_of, git, git_bytes, git_or_none, is_ancestor, is_shallow
 from evalsieve.project.revision import Commit
 
 NAME = "evalsieve-history"
@@ -81,14 +81,10 @@ class Branch:
     def deepen_to(self, commit: str) -> None:
         """Fetches more of a shallow clone until it has `commit`, so that a drop can be traced to commits."""
         for depth in (50, 1000):
-            shallow = git(self._root, "rev-parse", "--is-shallow-repository") == "true"
-            if shallow and not self.precedes(commit, "HEAD"):
+            if is_shallow(self._root) and not is_ancestor(self._root, commit, "HEAD"):
                 with suppress(GitError):  # the history then says that it cannot list them
                     head = git(self._root, "rev-parse", "HEAD")
                     git(self._root, *_FETCH, f"--deepen={depth}", "origin", head)
-
-    def precedes(self, earlier: str, later: str) -> bool:
-        return git_or_none(self._root, "merge-base", "--is-ancestor", earlier, later) is not None
 
     def _merge(self, theirs: str | None) -> int:
         """Puts the local records on top of origin's tip, and returns how many of them origin lacks."""
@@ -96,7 +92,7 @@ class Branch:
             return 0
         known = self._files(theirs) if theirs else {}
         new = {path: blob for path, blob in self._files(ours).items() if path not in known}
-        if new and theirs and not self.precedes(theirs, ours):
+        if new and theirs and not is_ancestor(self._root, theirs, ours):
             entries = "".join(f"M 100644 {blob} {path}\n" for path, blob in new.items())
             self._commit("Merge records", [theirs, ours], entries.encode())
         return len(new)

@@ -10,7 +10,7 @@ from evalsieve.commands.history.branch import Branch
 from evalsieve.digest import digest
 from evalsieve.errors import InputError
 from evalsieve.project.cases import judge_models, question_key, without_models
-from evalsieve.project.git import git
+from evalsieve.project.git import has_edits
 from evalsieve.project.project import Suite
 from evalsieve.result.files import decode_versioned
 from evalsieve.result.history import Point
@@ -60,7 +60,7 @@ def write_record(session: Session, result: Result) -> None:
     record = Record(
         created=result.created,
         commit=result.head,
-        edited=bool(git(root, "status", "--porcelain", "--untracked-files=no")),
+        edited=has_edits(root),
         suites={suite.name: _suite(session, project.suites[suite.name], suite) for suite in result.suites},
     )
     name = f"{datetime.now(UTC):%Y%m%dT%H%M%S.%fZ}-{digest(record).hex()[:8]}.json"

@@ -4,7 +4,7 @@ from contextlib import closing
 from pathlib import Path
 
 from evalsieve.errors import GitError, InputError
-from evalsieve.project.git import git_list, git_or_none
+from evalsieve.project.git import git_list, git_or_none, is_ancestor
 from evalsieve.project.project import load_project
 from evalsieve.project.revision import Commit
 from evalsieve.result.history import Suspect
@@ -19,7 +19,7 @@ class Suspects:
 
     def between(self, earlier: str, later: str, suite: str) -> list[Suspect] | None:
         """The suspects; None if this clone cannot list the commits in between. A merge stands for its branch."""
-        if git_or_none(self._root, "merge-base", "--is-ancestor", earlier, later) is None:
+        if not is_ancestor(self._root, earlier, later):
             return None
         options = ("--first-parent", "--reverse", "--format=%H %s")
         listing = git_or_none(self._root, "rev-list", *options, f"{earlier}..{later}") or ""

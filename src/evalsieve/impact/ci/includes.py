@@ -5,7 +5,7 @@ from typing import Any
 
 from evalsieve.impact.ci.files import CiFiles
 from evalsieve.project.revision import join
-from evalsieve.schema import as_dict, as_list
+from evalsieve.schema import as_dict, as_list, merged
 
 _MAX_DEPTH = 10  # of references, which may form a circle
 
@@ -41,8 +41,8 @@ class Includes:
                 self.arguments.append(as_dict(include).get("inputs"))
                 if isinstance(pattern := as_dict(include).get("local", include), str):
                     for file in self._files.revision.glob(pattern.lstrip("/").replace("**.", "**/*.")):
-                        whole = _merge(whole, self._read(file, (*within, path)))
-            whole = _merge(whole, self._with_templates(document, (*within, path)))
+                        whole = merged(whole, self._read(file, (*within, path)))
+            whole = merged(whole, self._with_templates(document, (*within, path)))
         return whole
 
     def _with_templates(self, node: Any, within: tuple[str, ...]) -> Any:
@@ -73,11 +73,11 @@ class Includes:
         parents = [top.get(name) for name in as_list(node.get("extends", [])) if isinstance(name, str)]
         whole: dict[str, Any] = {}
         for parent in (*parents, as_dict(top.get("executors")).get(str(executor))):
-            whole = _merge(whole, as_dict(self._resolve(parent, top, depth + 1)))
+            whole = merged(whole, as_dict(self._resolve(parent, top, depth + 1)))
         own = {key: self._resolve(inner, top, depth) for key, inner in node.items()}
         if isinstance(own.get("steps"), list):
             own["steps"] = [self._command(step, top, depth) for step in own["steps"]]
-        return _merge(whole, own)
+        return merged(whole, own)
 
     def _command(self, step: Any, top: dict[str, Any], depth: int) -> Any:
         """Returns the steps of the command that a step names, or else the step."""
@@ -86,9 +86,3 @@ class Includes:
             return step
         self.arguments.append(step)
         return as_dict(self._resolve(command, top, depth + 1)).get("steps")
-
-
-def _merge(under: dict[str, Any], over: dict[str, Any]) -> dict[str, Any]:
-    """Merges mappings at every depth. Any other value of `over` replaces the one under it."""
-    both = (key for key in over if isinstance(over[key], dict) and isinstance(under.get(key), dict))
-    return under | over | {key: _merge(under[key], over[key]) for key in both}

@@ -6,7 +6,12 @@ from evalsieve.answer import Answer, Usage, tool_call
 from evalsieve.providers.config import Model
 from evalsieve.providers.formats.base import JoinedStream, WireFormat
 from evalsieve.providers.formats.finishes import read_finish
-from evalsieve.providers.formats.translation import SYSTEM_ROLES, content_parts, written_calls
+from evalsieve.providers.formats.translation import (
+    SYSTEM_ROLES,
+    content_parts,
+    usage_with_cache_apart,
+    written_calls,
+)
 from evalsieve.providers.media import read_media
 from evalsieve.providers.reasoning import without_reasoning
 from evalsieve.providers.reply import Json, Reply, text_of
@@ -83,9 +88,7 @@ class AnthropicMessages(WireFormat):
 
     def read_usage(self, usage: Json | None) -> Usage | None:
         names = ("input_tokens", "output_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
-        uncached, output, cached, written = (int((usage or {}).get(name) or 0) for name in names)
-        counted = Usage(uncached + cached + written, output, cached, written)
-        return counted if counted.total else None
+        return usage_with_cache_apart(usage, names)
 
     def join_stream(self, events: Iterable[Json]) -> JoinedStream:
         body: Json = {"usage": {}}

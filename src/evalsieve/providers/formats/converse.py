@@ -7,6 +7,7 @@ from evalsieve.providers.config import Model
 from evalsieve.providers.formats import converse_request
 from evalsieve.providers.formats.base import JoinedStream, WireFormat
 from evalsieve.providers.formats.finishes import read_finish
+from evalsieve.providers.formats.translation import usage_with_cache_apart
 from evalsieve.providers.reasoning import without_reasoning
 from evalsieve.providers.reply import Json, Reply
 
@@ -50,9 +51,7 @@ class Converse(WireFormat):
 
     def read_usage(self, usage: Json | None) -> Usage | None:
         names = ("inputTokens", "outputTokens", "cacheReadInputTokens", "cacheWriteInputTokens")
-        uncached, output, cached, written = (int((usage or {}).get(name) or 0) for name in names)
-        counted = Usage(uncached + cached + written, output, cached, written)
-        return counted if counted.total else None
+        return usage_with_cache_apart(usage, names)
 
     def join_stream(self, events: Iterable[Json]) -> JoinedStream:
         body: Json = {}

@@ -14,13 +14,12 @@ from evalsieve.providers.formats.translation import (
     forced_function,
     functions_in,
     json_schema_in,
-    merged,
     unsupported_part,
     written_calls,
 )
 from evalsieve.providers.media import read_media
 from evalsieve.providers.reply import Json, text_of
-from evalsieve.schema import as_list
+from evalsieve.schema import as_list, merged
 
 # Any other parameter belongs in `generationConfig`.
 _TOP_LEVEL = frozenset(

@@ -9,11 +9,9 @@ from evalsieve.providers.reply import Json
 def read_usage(usage: Json | None) -> Usage | None:
     """Returns the token counts, under either API's names. None if the server did not count."""
     usage = usage or {}
-    input_key, output_key = (
-        ("prompt_tokens", "completion_tokens")
-        if "prompt_tokens" in usage
-        else ("input_tokens", "output_tokens")
-    )
+    is_chat = "prompt_tokens" in usage
+    input_key = "prompt_tokens" if is_chat else "input_tokens"
+    output_key = "completion_tokens" if is_chat else "output_tokens"
     if not usage.get(input_key) and not usage.get(output_key):
         return None  # servers that do not count report zeros
     details = usage.get(f"{input_key}_details") or {}

@@ -6,9 +6,10 @@ from typing import Any
 
 from evalsieve.answer import as_text
 from evalsieve.providers.config import Model
-from evalsieve.providers.formats.translation import forced_function, functions_in, json_schema_in, merged
+from evalsieve.providers.formats.translation import forced_function, functions_in, json_schema_in
 from evalsieve.providers.media import media_fields
 from evalsieve.providers.reply import Json, text_of
+from evalsieve.schema import merged
 
 OUTPUT = "output"  # the key under which an assistant's message holds a response's items
 
@@ -30,7 +31,7 @@ def model_needs_chat(model: Model) -> bool:
         or any(params.get(name) is not None for name in _CHAT_ONLY_PARAMS)
         or any(isinstance(cap := params.get(name), int) and cap < _LOWEST_CAP for name in _TOKEN_CAPS)
         or (isinstance(choice, dict) and choice.keys() & {"allowed_tools", "custom"})
-        or any(isinstance(tool, dict) and "custom" in tool for tool in _as_list(params.get("tools")))
+        or any(isinstance(tool, dict) and "custom" in tool for tool in _list_or_empty(params.get("tools")))
     )
 
 
@@ -38,7 +39,7 @@ def messages_need_chat(messages: Sequence[Json]) -> bool:
     """Whether a message names its speaker or holds audio, for which Responses has no field."""
     return any(
         ("name" in message and message["role"] != "tool")
-        or any(part.get("type") == "input_audio" for part in _as_list(message.get("content")))
+        or any(part.get("type") == "input_audio" for part in _list_or_empty(message.get("content")))
         for message in messages
     )
 
@@ -123,5 +124,5 @@ def _input_part(part: Json) -> Json:
     return part
 
 
-def _as_list(value: Any) -> list[Any]:
+def _list_or_empty(value: Any) -> list[Any]:
     return value if isinstance(value, list) else []

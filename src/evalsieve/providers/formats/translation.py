@@ -1,9 +1,9 @@
-"""Helpers for translating Chat Completions' messages and parameters into another format."""
+"""Helpers for translating between Chat Completions' messages, parameters and usage and another format's."""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
-from evalsieve.answer import ToolCall, tool_call
+from evalsieve.answer import ToolCall, Usage, tool_call
 from evalsieve.errors import InputError
 from evalsieve.providers.reply import Json
 
@@ -55,15 +55,6 @@ def alternating(turns: Iterable[tuple[str, list[Json]]], key: str) -> list[Json]
     return messages
 
 
-def merged(first: Json, second: Json) -> Json:
-    """Returns both objects' keys at every depth. Where both have a value, the second's applies."""
-    both = first | second
-    for key in first.keys() & second.keys():
-        if isinstance(first[key], dict) and isinstance(second[key], dict):
-            both[key] = merged(first[key], second[key])
-    return both
-
-
 def camel_case(name: str) -> str:
     return re.sub(r"_(\w)", lambda match: match[1].upper(), name) if "_" in name else name
 
@@ -73,3 +64,10 @@ def unsupported_part(part: Json, api: str) -> InputError:
         f"A message has a `{part['type']}` part that evalsieve cannot send to {api}. "
         "Use `text`, or `image_url` or `file` with a `data:` URL."
     )
+
+
+def usage_with_cache_apart(usage: Json | None, names: Sequence[str]) -> Usage | None:
+    """Reads counts whose input leaves the cache out. `names` are of input, output, cache reads and cache writes."""
+    uncached, output, cached, written = (int((usage or {}).get(name) or 0) for name in names)
+    counted = Usage(uncached + cached + written, output, cached, written)
+    return counted if counted.total else None
