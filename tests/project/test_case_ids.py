@@ -47,6 +47,10 @@ def test_only_the_question_counts(ids):
     assert ids([edited]) == ids([asks("a")]) != ids([asks("A")])
 
 
+def test_spacing_and_the_encoding_of_accents_do_not_count(ids):
+    assert ids([asks("café")]) == ids([asks("cafe\u0301", input=" Say\xa0cafe\u0301\n")])
+
+
 def test_repeated_inputs_get_their_own_ids_in_any_order(ids):
     cases = [asks("a"), asks("a", vars={"plan": "pro"}), asks("a", expected="A"), asks("b"), asks("b", id=7)]
     first = ids(cases)

@@ -240,6 +240,7 @@ def test_a_table_with_ids_and_checks_keeps_its_columns_as_variables(load):
     [
         ("Questions\nHello, you\nBye\n", ["Hello, you", "Bye"]),
         ("Our set,\n\nquestion,kind\nOne,answer\nTwo,id\n", ["One", "Two"]),
+        ("```csv\nquestion,kind\nOne,x\n```\n", ["One"]),
         (",question\n0,One\n1,Two\n", ["One", "Two"]),
     ],
 )

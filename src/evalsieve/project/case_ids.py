@@ -44,8 +44,13 @@ def case_ids(specs: Sequence[CaseSpec], held_out: bool = False) -> list[str]:
 
 def _asked(spec: CaseSpec) -> list[Any]:
     """The input, turns and files. Variables count only without an input, since many are notes on the case."""
-    question = spec.input if isinstance(spec.input, list) else str(spec.input).strip()
+    question = spec.input if isinstance(spec.input, list) else _plain(str(spec.input))
     return [question, spec.turns, as_list(spec.files), {} if question or spec.files else spec.vars]
+
+
+def _plain(text: str) -> str:
+    """Editors and spreadsheets change spaces and the encoding of accents unasked."""
+    return " ".join(unicodedata.normalize("NFC", text).split())
 
 
 def _suffixes(specs: Sequence[CaseSpec], positions: list[int]) -> dict[int, str]:

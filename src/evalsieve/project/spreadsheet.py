@@ -64,7 +64,7 @@ def rows_below(header: Header, rows: Iterable[Cells], path: str) -> Iterator[Nam
         if any(cells) and cells != columns:
             if is_full and len(cells) == len(columns):
                 yield line, dict(zip(columns, cells, strict=True))
-            else:
+            elif cells != ["```"]:  # the end of a code block that the table was copied from
                 yield line, _by_column(columns, cells, f"{path}, line {line}")
 
 
