@@ -1,4 +1,4 @@
-"""Writes a file that the user keeps."""
+"""Writes a file atomically."""
 
 import os
 import shutil
@@ -6,7 +6,7 @@ from pathlib import Path
 
 
 def write_atomically(file: Path, data: bytes, overwrite: bool = True) -> None:
-    """All or nothing, so that a kill or a full disk leaves the old content.
+    """Replaces the file in one step, so that a kill or a full disk leaves the old content.
 
     Without `overwrite`, an existing file raises FileExistsError.
     """

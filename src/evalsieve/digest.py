@@ -8,5 +8,5 @@ _ENCODER = msgspec.json.Encoder()
 
 
 def digest(*parts: object) -> bytes:
-    """The order of a mapping's keys counts, as it does to a model that reads a schema."""
+    """Returns a hash of the parts as JSON. The order of a mapping's keys counts, since a model sees it too."""
     return hashlib.sha256(_ENCODER.encode(parts)).digest()[:20]

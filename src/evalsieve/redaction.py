@@ -22,9 +22,8 @@ from evalsieve.secret_values import (
 
 MARK = "[redacted "
 _ANY_MARK = re.compile(r"\[redacted [^\[\]\n]{1,200}\]")
-_OWN_MARK = re.compile(
-    r"\[redacted (?:secret \w{6}|[\w.-]*[A-Z_][^\[\]\n]{0,200})\]"
-)  # not an answer's prose
+# Only the marks that we write, and not prose in an answer, such as "[redacted for privacy]".
+_OWN_MARK = re.compile(r"\[redacted (?:secret \w{6}|[\w.-]*[A-Z_][^\[\]\n]{0,200})\]")
 _NEEDLESS_ESCAPE = re.compile(r"\\(?:/|u00[2-7])")  # of a character that most writers leave as it is
 _JSON_STRING = re.compile(r'"[^"\\\n]*(?:\\.[^"\\\n]*)*"')
 
@@ -97,7 +96,7 @@ class Redactor:
         return _map_strings(self, data)
 
     def error(self, text: str) -> str:
-        """Redacts an error's text. Nothing grades it, so wordlike secrets and the ends of cut ones go too."""
+        """Redacts an error's text. Nothing grades it, so wordlike and truncated secrets are removed too."""
         text = _UNESCAPED_PASSWORD.sub(self._hide_any_password, self(text))
         labelled = (m["value"] for m in _LABELLED.finditer(text) if _is_labelled_secret(m))
         for secret in sorted({*self._wordlike, *labelled}, key=len, reverse=True):

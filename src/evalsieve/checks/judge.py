@@ -64,7 +64,8 @@ def judge_messages(check: Check, case: CaseData, answer: Answer) -> list[dict[st
     They name the case's files by digest, and so serve as a key. `with_files` adds the files themselves.
     """
     parts = case_material(case, own_context(check, answer) or case.vars.get("context"))
-    parts |= {"tool_calls": answer.tool_calls} if answer.tool_calls else {}
+    if answer.tool_calls:
+        parts["tool_calls"] = answer.tool_calls
     fence, blocks = fenced(parts | {"answer": answer.text})
     criteria = f"Criteria: {RUBRICS.get(check.value, check.value)}"
     return [

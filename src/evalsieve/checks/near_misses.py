@@ -35,23 +35,24 @@ class _Words:
         """Returns the range of words most similar to the phrase, if it is close and has the same numbers."""
         from difflib import SequenceMatcher
 
-        size, wanted = len(phrase.plain), "".join(phrase.plain)
-        matcher, numbers = SequenceMatcher(None, "", wanted, autojunk=False), _numbers(wanted)
+        size = len(phrase.plain)
+        if size > _MOST_WORDS:
+            return None
+        wanted = "".join(phrase.plain)
+        numbers = _numbers(wanted)
+        matcher = SequenceMatcher(None, "", wanted, autojunk=False)
         best, place = _NEAR, None
-        for length in filter(None, (size, size + 1, size - 1) if size <= _MOST_WORDS else ()):
+        for length in filter(None, (size, size + 1, size - 1)):
             for start in range(len(self.plain) - length + 1):
                 words = self.plain[start : start + length]
                 matcher.set_seq1(joined := "".join(words))
-                if (
-                    length == size + 1
-                    and size > 1
-                    and (words[0], words[-1]) == (phrase.plain[0], phrase.plain[-1])
-                ):
-                    score = _NEAR + 0.01 * (set(phrase.plain) <= set(words))  # as in "14 calendar days"
+                same_ends = (words[0], words[-1]) == (phrase.plain[0], phrase.plain[-1])
+                if same_ends and size > 1 and length == size + 1:  # as in "14 calendar days"
+                    score = _NEAR + 0.01 * (set(phrase.plain) <= set(words))
+                elif matcher.real_quick_ratio() > best and matcher.quick_ratio() > best:  # cheap upper bounds
+                    score = matcher.ratio()
                 else:
-                    score = (
-                        matcher.ratio() if matcher.real_quick_ratio() > best < matcher.quick_ratio() else 0
-                    )
+                    continue
                 if score > best and _numbers(joined) == numbers:
                     best, place = score, (start, start + length)
         return place

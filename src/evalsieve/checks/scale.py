@@ -33,7 +33,8 @@ def read_scale(options: dict[str, Any]) -> dict[str, Any]:
     ends = options.get("scale", UNIT)
     if len(ends) != 2 or not all(map(math.isfinite, ends)) or ends[0] >= ends[1]:
         raise InputError("`scale` is the lowest score and then the highest. Write it as [1, 5].")
-    scale, options = Scale(*ends), {name: value for name, value in options.items() if name != "scale"}
+    scale = Scale(*ends)
+    options = {name: value for name, value in options.items() if name != "scale"}
     if (least := options.get("min_score")) is not None:
         _validate_min_score(least, scale)
         options["min_score"] = scale.to_unit(least)

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from msgspec.structs import asdict
+
 from evalsieve.answer import Answer
 from evalsieve.checks.base import CallFunction, CaseData, Check, Transform
 from evalsieve.checks.fields import read_field
@@ -30,11 +32,7 @@ class Transforms:
         return value
 
     def _arguments(self, step: Transform, value: Any, answer: Answer) -> dict[str, Any]:
-        calls = (
-            None
-            if answer.tool_calls is None
-            else [{"name": c.name, "arguments": c.arguments} for c in answer.tool_calls]
-        )
+        calls = answer.tool_calls and [asdict(call) for call in answer.tool_calls]
         return {
             "output": value,
             "input": self._case.input,

@@ -37,12 +37,18 @@ class ChatClient:
         on_waste: Callable[[Answer], None] = lambda answer: None,
     ) -> None:
         """`on_waste` is called with each reply that was paid for but held no answer."""
-        self.model, self.provider = model, PROVIDERS[model.provider]
+        self.model = model
+        self.provider = PROVIDERS[model.provider]
         self.endpoint = Endpoint(model, self.provider.connection(model, environ), http, environ, redact)
         self._format = self.provider.wire_format(model)
         # Which model this is, in any wire format. Stored answers, verdicts and agreements are filed under it.
-        url, params = self.endpoint.url(""), sorted(model.params.items())
-        self.identity = model.provider, url, model.model, model.route, params
+        self.identity = (
+            model.provider,
+            self.endpoint.url(""),
+            model.model,
+            model.route,
+            sorted(model.params.items()),
+        )
         self._catalogue = self.provider.catalogue(model, self.endpoint, {} if pins is None else pins)
         self._prices, self._on_waste, self._redact = prices, on_waste, redact
         self._send_schema = not self._format.sets_output_format(model.params)
@@ -145,7 +151,8 @@ class ChatClient:
             self._charge_unreadable(wire, data)
             raise
         answer = self._with_cost(reply.answer)
-        answer.latency_ms, answer.model = latency_ms, sys.intern(answer.model)
+        answer.latency_ms = latency_ms
+        answer.model = sys.intern(answer.model)
         if not is_blank(answer.text) or answer.tool_calls or answer.finish == "refusal":
             return reply
         if after_tool and answer.finish == "stop" and answer.usage:  # the model had nothing to add

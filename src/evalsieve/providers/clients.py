@@ -34,8 +34,7 @@ class Clients:
             client = ChatClient(
                 model, self.http, self.prices, self._environ, self._redact, self._pins, self.on_waste
             )
-            client.endpoint.throttle = self._throttles.setdefault(
-                client.endpoint.name, client.endpoint.throttle
-            )
+            endpoint = client.endpoint
+            endpoint.throttle = self._throttles.setdefault(endpoint.name, endpoint.throttle)
             self._clients[key] = client
         return self._clients[key]

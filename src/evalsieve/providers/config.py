@@ -46,11 +46,11 @@ class Model(Strict, frozen=True):
             if getattr(self, key) and self.provider not in providers:
                 needed = " or ".join(f"`provider: {name}`" for name in providers)
                 raise ValueError(f"`{key}` needs {needed}. Remove it, or change the provider.")
-        for key in ("region", "project"):  # they become part of a URL
-            if not re.fullmatch(r"[a-z0-9-]*" if key == "region" else r"[\w.:-]*", getattr(self, key) or ""):
-                raise ValueError(
-                    f"`{key}` takes an id, such as `{'us-east-1' if key == 'region' else 'my-project'}`."
-                )
+        # These two become part of a URL.
+        if not re.fullmatch(r"[a-z0-9-]*", self.region or ""):
+            raise ValueError("`region` takes an id, such as `us-east-1`.")
+        if not re.fullmatch(r"[\w.:-]*", self.project or ""):
+            raise ValueError("`project` takes an id, such as `my-project`.")
         if self.base_url and not self.base_url.startswith(("http://", "https://")):
             raise ValueError("`base_url` must start with http:// or https://.")
         if self.api_key_env and not self.api_key_env.isidentifier():

@@ -10,6 +10,7 @@ from msgspec import Struct
 from evalsieve.errors import ModelRetired, Unusable
 from evalsieve.providers.rate_limits import cannot_be_waited_out, seconds_to_reset
 from evalsieve.providers.reply import Json
+from evalsieve.schema import as_dict
 
 FailureKind = Literal[
     "temporary",  # a retry may succeed
@@ -53,7 +54,7 @@ class Failure(Struct, frozen=True):
     message: str
     retry_after: float | None = None  # seconds, if the server asked for a wait
     final: bool = False  # it must not be retried, whatever its kind
-    resets_in: float | None = None  # seconds until a rate limit lifts, if the provider let on
+    resets_in: float | None = None  # seconds until a rate limit lifts, if the provider says
 
     def unusable(self, message: str) -> Unusable:
         """Returns the error for an "unusable" failure, which tells a retired model from a refused parameter."""
@@ -80,15 +81,15 @@ def classify(
     kind = _kind(status, text, params)
     if has_schema and kind in ("unusable", "bad_request") and _ABOUT_SCHEMA.search(message):
         kind = "schema_refused"
-    availability = error.get("availability")
-    availability = availability if isinstance(availability, dict) else {}
+    availability = as_dict(error.get("availability"))
     should_retry = {"true": True, "false": False}.get(
         headers.get("x-should-retry", ""), availability.get("retryable")
     )
     if should_retry is True and kind not in ("rate_limited", "account"):
         kind = "temporary"
     wait = retry_after(headers, availability.get("retry_after"))
-    message, final = f"HTTP {status}: {message}", should_retry is False
+    message = f"HTTP {status}: {message}"
+    final = should_retry is False
     if kind == "rate_limited":
         return Failure(
             kind, message, wait, final or cannot_be_waited_out(text), seconds_to_reset(headers, text)
@@ -104,12 +105,13 @@ def _error_in(body: Any) -> Json | None:
         return None
     choices = body.get("choices")
     first = choices[0] if isinstance(choices, list) and choices and isinstance(choices[0], dict) else {}
-    error = body.get("error") or first.get("error")
-    return None if not error else error if isinstance(error, dict) else {"message": error}
+    if not (error := body.get("error") or first.get("error")):
+        return None
+    return error if isinstance(error, dict) else {"message": error}
 
 
 def _bare_error(body: Any) -> Json:
-    """Returns the error for a body that has no `error` object. AWS's has only a message, in either case."""
+    """Returns the error for a body that has no `error` object. AWS's has only a `message` or a `Message`."""
     if isinstance(body, dict) and (message := body.get("message") or body.get("Message")):
         return body | {"message": message}
     return {"message": body if isinstance(body, str) else repr(body)}
@@ -132,11 +134,8 @@ def _kind(status: int, error: str, params: Iterable[str]) -> FailureKind:
         return "bad_request"
     if status not in (400, 422) or _UNSUPPORTED.search(error):
         return "unusable"
-    return (
-        "unusable"
-        if any(re.search(rf"\b{re.escape(name.lower())}\b", error) for name in params)
-        else "bad_request"
-    )
+    names_a_parameter = any(re.search(rf"\b{re.escape(name.lower())}\b", error) for name in params)
+    return "unusable" if names_a_parameter else "bad_request"
 
 
 def retry_after(headers: Mapping[str, str], in_body: object = None) -> float | None:

@@ -89,9 +89,7 @@ class Google(Provider):
         url, mark, query = written.partition("?")
         url = re.sub(r"(/publishers/google)?(/models(/[^/]+:\w+)?)?$", "", url.rstrip("/"))
         if not _VERSION.search(url):
-            # The SDK's defaults. The `-latest` aliases are only in the beta.
-            usual = "v1beta1" if vertex else "v1beta" if model.model.endswith("-latest") else "v1"
-            url += f"/{model.api_version or usual}"
+            url += f"/{model.api_version or _default_version(model)}"
         if vertex and "/projects/" not in url:
             project = model.project or (None if model.api_key_env else environ.get(_PROJECT))
             if not project and not model.api_key_env:  # a key belongs to a project
@@ -112,11 +110,16 @@ def _is_vertex(model: Model) -> bool:
 def _vertex_host(region: str) -> str:
     if region in ("us", "eu"):
         return f"https://aiplatform.{region}.rep.googleapis.com"
-    return (
-        "https://aiplatform.googleapis.com"
-        if region == "global"
-        else f"https://{region}-aiplatform.googleapis.com"
-    )
+    if region == "global":
+        return "https://aiplatform.googleapis.com"
+    return f"https://{region}-aiplatform.googleapis.com"
+
+
+def _default_version(model: Model) -> str:
+    """Returns the SDK's default. The `-latest` aliases are only in the beta."""
+    if _is_vertex(model):
+        return "v1beta1"
+    return "v1beta" if model.model.endswith("-latest") else "v1"
 
 
 def _resource(model: Model) -> str:

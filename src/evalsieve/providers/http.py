@@ -59,7 +59,7 @@ class Http:
         return proxy if proxy is None or "://" in proxy else f"http://{proxy}"
 
     def observe(self, status: int, headers: Mapping[str, str]) -> None:
-        """Looks for strain in a response, which may also be one that the user's code received."""
+        """Calls `on_strain` if a response shows overload. It may be one that the user's code received."""
         if self._on_strain and shows_strain(status, headers):
             self._on_strain()
 

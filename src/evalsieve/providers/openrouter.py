@@ -123,9 +123,8 @@ class OpenRouterCatalogue(Catalogue):
         name = self._model.model
         rows = await self._list_models("/models")
         if not _find_row(name, rows):
-            with suppress(
-                Unusable
-            ):  # the plain list has only the models that write text, and none that embeds
+            # The plain list has only the models that write text, and none that embeds.
+            with suppress(Unusable):
                 rows |= await self._list_models("/models?output_modalities=all")
         if row := _find_row(name, rows):
             return row

@@ -64,7 +64,9 @@ def _seconds(text: str) -> float | None:
             float(count) * _UNIT_SECONDS[unit] for count, unit in re.findall(r"([\d.]+)([a-z]+)", text)
         )
     if (number := _number(text)) is not None:
-        return number if number < 1e9 else (number if number < 1e12 else number / 1000) - time.time()
+        if number < 1e9:  # too small for a Unix time
+            return number
+        return (number if number < 1e12 else number / 1000) - time.time()
     try:
         return datetime.fromisoformat(text).timestamp() - time.time()
     except ValueError:

@@ -101,9 +101,7 @@ async def _retry(call: _Call[T], first: T | Failure) -> T | Failure:
 
 
 def _is_retryable(result: object) -> bool:
-    return (
-        isinstance(result, Failure)
-        and result.kind in ("temporary", "rate_limited")
-        and not result.final
-        and ((result.resets_in or 0) if result.retry_after is None else result.retry_after) <= LONGEST_WAIT
-    )
+    if not isinstance(result, Failure) or result.final or result.kind not in ("temporary", "rate_limited"):
+        return False
+    wait = result.resets_in if result.retry_after is None else result.retry_after
+    return (wait or 0) <= LONGEST_WAIT

@@ -6,7 +6,7 @@ from collections import deque
 
 FIRST_BACKOFF = 0.5  # seconds; it doubles with each retry
 LONGEST_BACKOFF = 8.0
-PATIENCE = 90.0  # seconds for which a rate limit is waited out: well over the minute that most count in
+PATIENCE = 90.0  # seconds for which a rate limit is waited out: most limits count by the minute
 
 
 def backoff(failures: int) -> float:
@@ -55,7 +55,7 @@ class Throttle:
         self._pauses, self._waited = 0, 0.0
 
     def wait_out(self, started: float, resets_in: float) -> bool:
-        """Holds all calls back after a rate limit that named no wait. Returns false once patience has run out."""
+        """Holds all calls back after a rate limit that named no wait. Returns false after `PATIENCE` seconds."""
         if started < self._paused_at:  # it was in flight together with the call that began this pause
             return True
         if self._waited >= PATIENCE:
@@ -63,8 +63,10 @@ class Throttle:
         pause = max(backoff(self._pauses), resets_in)
         if not self._pauses:  # the later tries fail with no other call in flight, so fewer would not help
             self.on_rate_limit(started, 0)
-        self._paused_at, self._paused_until = now(), max(self._paused_until, now() + pause)
-        self._pauses, self._waited = self._pauses + 1, self._waited + pause
+        self._paused_at = now()
+        self._paused_until = max(self._paused_until, now() + pause)
+        self._pauses += 1
+        self._waited += pause
         return True
 
     def on_rate_limit(self, started: float, pause: float) -> bool:

@@ -44,12 +44,12 @@ class Similar(ModelCheck, frozen=True, tag="similar"):
         vectors: list[list[float]] = []
 
         async def embed() -> Answer:
-            vectors[:], bill = await client.embed([answer.text, *as_list(self.value)])
-            return bill
+            vectors[:], spend = await client.embed([answer.text, *as_list(self.value)])
+            return spend
 
-        bill = await pay(embed)
+        spend = await pay(embed)
         score = max(_cosine(vectors[0], other) for other in vectors[1:])
-        return Verdict(max(round(score, 9), 0.0), f"cosine {score:.3f}", bill.model)
+        return Verdict(max(round(score, 9), 0.0), f"cosine {score:.3f}", spend.model)
 
     def requirement(self) -> str:
         return f"be similar to {msgspec.json.encode(self.value).decode()}"

@@ -92,12 +92,9 @@ class Contains(TextCheck, frozen=True, tag="contains"):
     @classmethod
     def build(cls, value: Any, options: dict[str, Any], context: BuildContext) -> list[Self]:
         value = context.render_data(value)
-        if (
-            value == []
-            or value is None
-            or [] in as_list(value)
-            or (options["negated"] and len(as_list(value)) > 1)
-        ):
+        phrases = as_list(value)
+        is_empty = value is None or not phrases or [] in phrases
+        if is_empty or (options["negated"] and len(phrases) > 1):
             raise InputError(
                 "`contains` needs a phrase, and only one under `not`. To forbid each of several, use "
                 "`mustNotMention` or an inner list: `not: {contains: [[a, b]]}`."

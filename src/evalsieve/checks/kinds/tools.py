@@ -54,13 +54,14 @@ class ToolCheck(LocalCheck, frozen=True):
 
     def score(self, answer: Answer) -> Score:
         if (calls := answer.tool_calls) is None:
+            advice = (
+                f"Calls over {answer.unrecorded} cannot be recorded, so"
+                if answer.unrecorded
+                else "Let it read OPENAI_BASE_URL or ANTHROPIC_BASE_URL, or"
+            )
             raise Ungradable(
                 "a tool check needs the target's tool calls, and none was recorded or returned. "
-                + (
-                    f"Calls over {answer.unrecorded} cannot be recorded, so return `tool_calls` beside `output`."
-                    if answer.unrecorded
-                    else "Let it read OPENAI_BASE_URL or ANTHROPIC_BASE_URL, or return `tool_calls` beside `output`."
-                )
+                f"{advice} return `tool_calls` beside `output`."
             )
         calls = [*calls, *possible_calls(answer.text)]
         if any(call.name == UNPARSED for call in calls):

@@ -36,9 +36,8 @@ class AnthropicMessages(WireFormat):
         }
         if system := [m["content"] for m in messages if m["role"] in SYSTEM_ROLES]:
             all_text = all(isinstance(content, str) for content in system)
-            body["system"] = (
-                "\n\n".join(system) if all_text else [b for c in system for b in content_parts(c)]
-            )
+            parts = [part for content in system for part in content_parts(content)]
+            body["system"] = "\n\n".join(system) if all_text else parts
         if tools:
             body["tools"] = [
                 {"input_schema" if key == "parameters" else key: value for key, value in tool.items()}

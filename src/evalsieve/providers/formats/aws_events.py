@@ -12,16 +12,8 @@ from evalsieve.providers.reply import Json
 CONTENT_TYPE = "application/vnd.amazon.eventstream"
 
 _PRELUDE = struct.Struct(">III")  # the frame's length, the headers' length, and a checksum of those two
-_VALUE_BYTES = {
-    0: 0,
-    1: 0,
-    2: 1,
-    3: 2,
-    4: 4,
-    5: 8,
-    8: 8,
-    9: 16,
-}  # by a header's type; the others have a length
+# The size of a header's value, by its type. A value of any other type starts with its length.
+_VALUE_BYTES = {0: 0, 1: 0, 2: 1, 3: 2, 4: 4, 5: 8, 8: 8, 9: 16}
 _STATUSES = {"throttlingException": 429, "validationException": 400}  # as without streaming
 
 

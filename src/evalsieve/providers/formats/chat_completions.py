@@ -36,10 +36,8 @@ class ChatCompletions(WireFormat):
         message = choice["message"]
         content, calls = message.get("content"), _function_calls(message)
         parts = content if isinstance(content, list) else []
-        if (
-            any(part.get("type") in ("tool_use", "tool_call", "function_call") for part in parts)
-            and not calls
-        ):
+        part_types = {part.get("type") for part in parts}
+        if not calls and part_types & {"tool_use", "tool_call", "function_call"}:
             raise ValueError("the reply has a tool call among its content parts, and none in `tool_calls`")
         refusal = text_of(message.get("refusal")) or "".join(part.get("refusal") or "" for part in parts)
         finish = read_finish(choice.get("finish_reason"), bool(calls))

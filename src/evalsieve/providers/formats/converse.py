@@ -59,7 +59,8 @@ class Converse(WireFormat):
         uses: dict[int, Json] = {}
         for event in events:
             body |= event.get("messageStop") or event.get("metadata") or {}
-            body |= {"error": event["error"]} if "error" in event else {}
+            if "error" in event:
+                body["error"] = event["error"]
             step = event.get("contentBlockStart") or event.get("contentBlockDelta") or {}
             if use := step.get("start", {}).get("toolUse"):
                 uses[step["contentBlockIndex"]] = use | {"input": ""}

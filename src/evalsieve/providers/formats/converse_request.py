@@ -126,7 +126,7 @@ def _block(part: Json, names: set[str]) -> Json:
 
 
 def _document_name(file: str, taken: set[str]) -> str:
-    """Returns a name that Bedrock accepts: of few kinds of character, and new to this request."""
+    """Returns a name that Bedrock accepts: letters, digits and brackets, and unique within the request."""
     stem = " ".join(re.findall(r"[A-Za-z0-9()\[\]-]+", file.rsplit(".", 1)[0]))[:100].strip() or "document"
     name = f"{stem} ({len(taken) + 1})" if stem in taken else stem
     taken.add(name)

@@ -1,6 +1,7 @@
 """Google's generateContent format, on the Gemini API and on Vertex AI."""
 
 from collections.abc import Iterable, Sequence
+from itertools import pairwise
 from typing import Any
 
 from evalsieve.answer import Answer, Finish, ToolCall, Usage, tool_call
@@ -115,15 +116,19 @@ def _add_piece(arguments: Json, piece: Json) -> None:
     path = piece["jsonPath"].removeprefix("$.").replace("[", ".[").split(".")
     steps = [int(step[1:-1]) if step.startswith("[") else step for step in path]
     holder: Any = arguments
-    for step, following in zip(steps, [*steps[1:], None], strict=True):
-        empty: Any = None if following is None else [] if isinstance(following, int) else {}
-        if isinstance(holder, list):
-            holder += [empty] if step == len(holder) else []
-        else:
-            holder.setdefault(step, empty)
-        if following is not None:
-            holder = holder[step]
-        elif "stringValue" in piece:
-            holder[step] = (holder[step] or "") + piece["stringValue"]
-        else:
-            holder[step] = piece.get("numberValue", piece.get("boolValue", holder[step]))
+    for step, following in pairwise(steps):
+        holder = _child(holder, step, [] if isinstance(following, int) else {})
+    so_far = _child(holder, steps[-1], None)
+    if "stringValue" in piece:
+        holder[steps[-1]] = (so_far or "") + piece["stringValue"]
+    else:
+        holder[steps[-1]] = piece.get("numberValue", piece.get("boolValue", so_far))
+
+
+def _child(holder: Any, step: int | str, empty: Any) -> Any:
+    """Returns a list's item or a mapping's value, which starts as `empty` if it is new."""
+    if not isinstance(holder, list):
+        return holder.setdefault(step, empty)
+    if step == len(holder):
+        holder.append(empty)
+    return holder[int(step)]

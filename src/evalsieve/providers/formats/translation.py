@@ -45,7 +45,7 @@ def json_schema_in(response_format: object) -> Json | None:
 
 
 def alternating(turns: Iterable[tuple[str, list[Json]]], key: str) -> list[Json]:
-    """Returns (role, parts) pairs as messages with the parts under `key`, one role's in a row joined."""
+    """Returns (role, parts) pairs as messages with the parts under `key`. Consecutive turns of one role are joined."""
     messages: list[Json] = []
     for role, parts in turns:
         if messages and messages[-1]["role"] == role:
@@ -56,7 +56,7 @@ def alternating(turns: Iterable[tuple[str, list[Json]]], key: str) -> list[Json]
 
 
 def camel_case(name: str) -> str:
-    return re.sub(r"_(\w)", lambda match: match[1].upper(), name) if "_" in name else name
+    return re.sub(r"_(\w)", lambda match: match[1].upper(), name)
 
 
 def unsupported_part(part: Json, api: str) -> InputError:
