@@ -79,11 +79,9 @@ class _Reporter:
             from evalsieve.cli.failures import describe
             from evalsieve.report.sanitize import for_terminal
 
-            ending, report.outcome, report.longrepr = (
-                "error",
-                "failed",
-                f"Could not run: {for_terminal(describe(error))}",
-            )
+            ending = "error"
+            report.outcome = "failed"
+            report.longrepr = f"Could not run: {for_terminal(describe(error))}"
             report.__dict__.pop("wasxfail", None)  # an outage is not the failure that was expected
             report.__dict__["evalsieve_error"] = report.longrepr
         if "evals" not in getattr(item, "fixturenames", ()):
@@ -126,7 +124,8 @@ class _Reporter:
         if (exitstatus > pytest.ExitCode.TESTS_FAILED or cut_short) and self._records:
             self._errors.append("The test run did not finish.")
         if self._errors:
-            result.verdict, result.errors = "error", list(dict.fromkeys(self._errors))
+            result.verdict = "error"
+            result.errors = list(dict.fromkeys(self._errors))
         self._outputs.write(result)
         session.exitstatus = max(exitstatus, EXIT_CODES[result.verdict])
 

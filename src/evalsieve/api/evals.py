@@ -42,13 +42,13 @@ class Evals:
         return Target(self, self.engine.project.select((name,))[0])
 
     def prompt(self, path: str | Path, model: str | Model | None = None, **keys: Any) -> "Target":
-        """`keys` are those of a suite's target, such as `tools`."""
+        """Returns a prompt file as a target. `keys` are a suite's, such as `tools`."""
         return self._target(
             {"prompt": str(path), "model": model and self.engine.project.name_of(model), **keys}
         )
 
     def python(self, function: str, **keys: Any) -> "Target":
-        """`module:function`, run in a worker behind the recording proxy."""
+        """Returns `module:function` as a target. It runs in a worker, with its model calls recorded."""
         return self._target({"python": function, **keys})
 
     def javascript(self, function: str, **keys: Any) -> "Target":
@@ -101,7 +101,7 @@ class Target:
         turns: Sequence[str] = (),
         tool_results: Mapping[str, Any] | None = None,
     ) -> Samples:
-        """Raises `EvalsieveError`, which is not an `AssertionError`, if the target cannot answer."""
+        """Samples the target. Raises `EvalsieveError`, which is not an `AssertionError`, if it cannot answer."""
         __tracebackhide__ = True
         if samples < 1 or samples % 2 == 0:
             raise InputError(f"samples={samples}: a majority needs an odd number. Use 1, 3 or 5.")

@@ -37,7 +37,7 @@ class Samples:
         self._graded = [Sample(True, answer=answer) for answer in answers]
 
     def mentions(self, *any_of: str) -> Self:
-        """In any letter case."""
+        """The answer has at least one of the phrases, in any letter case."""
         return self.check({"contains": [any_of], "ignore_case": True})
 
     def does_not_mention(self, *phrases: str) -> Self:
@@ -99,7 +99,7 @@ class Samples:
         return self
 
     def check(self, spec: Mapping[str, Any]) -> Self:
-        """Any check, as a case file spells it. Its text is not a template here."""
+        """Adds any check, written as in a case file. Its text is not a template here."""
         __tracebackhide__ = True
         checks = CheckBuilder(self._engine.project).build(
             convert(plain(spec), CheckSpec, "The check"), "", None

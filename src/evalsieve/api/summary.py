@@ -28,12 +28,14 @@ class Record(msgspec.Struct):
 def record_test(
     evals: Evals, name: str, place: tuple[str, int], ending: Ending, message: str, process: int
 ) -> str:
-    """Shows the test's last question, which is the one that failed if any did."""
+    """Returns a test's `Record` as JSON. It holds the last question asked, which is the one that failed if any did."""
     case = evals.asked[-1].result() if evals.asked else CaseResult(name, ending, None, Side(0, 0))
     evals.asked.clear()
     if case.status != ending or not case.head.samples:
         case.note = evals.engine.session.redact.error(message) or None
-    case.id, case.status, (case.file, case.line) = name, ending, place
+    case.id = name
+    case.status = ending
+    case.file, case.line = place
 
     async def totals() -> Result:
         files = {} if ending == "passed" else _unreported_files(evals, case)
@@ -53,7 +55,7 @@ def _unreported_files(evals: Evals, case: CaseResult) -> dict[str, bytes]:
 
 
 def summarise(encoded: Sequence[str]) -> Result:
-    """A suite for each test file. Every test must pass."""
+    """Returns the records as a result, with a suite for each test file. Every test must pass."""
     records = [msgspec.json.decode(text, type=Record) for text in encoded]
     if not records:
         return Result(verdict="error", command="run", errors=["No eval ran."])

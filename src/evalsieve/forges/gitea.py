@@ -42,12 +42,13 @@ class Gitea(GitHub):
         return {"Authorization": f"token {token}"}
 
     async def patch(self, number: int, path: str) -> tuple[str, str]:
-        """Its list of files has no hunks. Its jobs check out the head itself, so the lines need no finding."""
+        """Gitea's API gives no hunks. None is needed: its jobs check out the head, so line numbers match."""
         return path, ""
 
     async def line_comments(self, number: int) -> list[LineComment]:
-        """Each of ours is the first comment of a review with no text, which the replies join."""
-        reviews, found = f"{self._repository}/pulls/{number}/reviews", []
+        """We post each as a review with no text and one comment. Gitea adds replies to that review."""
+        reviews = f"{self._repository}/pulls/{number}/reviews"
+        found = []
         for review in await self._reviews(reviews):
             if review.comments_count and not review.body:
                 comments = await self._api.get(f"{reviews}/{review.id}/comments", list[_ReviewComment])

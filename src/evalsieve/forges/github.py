@@ -70,6 +70,9 @@ class _Requirements(NamedTuple):
     checks: list[str] | None
     code_owners: bool | None
 
+    def requires(self, status: str) -> bool | None:
+        return None if self.checks is None else status.lower() in map(str.lower, self.checks)
+
 
 class GitHub(Forge):
     _job_logins: tuple[str, ...] = ("github-actions[bot]",)
@@ -94,11 +97,10 @@ class GitHub(Forge):
     async def pull_requests_at(self, repository: str, branch: str, commit: str) -> list[int]:
         """Returns the open pull requests whose head is this commit, on this branch of this repository."""
         head = f"{repository.partition('/')[0]}:{branch}"
+        pulls = await self._api.pages(f"{self._repository}/pulls", _PullRequest, head=head, state="open")
         return [
             pull.number
-            for pull in await self._api.pages(
-                f"{self._repository}/pulls", _PullRequest, head=head, state="open"
-            )
+            for pull in pulls
             if pull.head.sha == commit and pull.head.repo and pull.head.repo.full_name == repository
         ]
 
@@ -172,15 +174,7 @@ class GitHub(Forge):
         """Reads both rulesets and classic protection, since a requirement in either one applies."""
         branch = (await self._api.get(self._repository, Repository)).default_branch
         both = await self._rulesets(quote(branch)), await self._classic(quote(branch))
-        required = [
-            _any_or_unknown(
-                *(
-                    None if one.checks is None else status.lower() in map(str.lower, one.checks)
-                    for one in both
-                )
-            )
-            for status in statuses
-        ]
+        required = [_any_or_unknown(*(one.requires(status) for one in both)) for status in statuses]
         return Protection(branch, required, _any_or_unknown(*(one.code_owners for one in both)))
 
     async def _rulesets(self, branch: str) -> _Requirements:
@@ -194,7 +188,8 @@ class GitHub(Forge):
         )
 
     async def _classic(self, branch: str) -> _Requirements:
-        path, checks = f"{self._repository}/branches/{branch}", None
+        path = f"{self._repository}/branches/{branch}"
+        checks = None
         try:
             found = await self._api.get(path, _Branch)
             if not found.protection.get("enabled", found.protected):

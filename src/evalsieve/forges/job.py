@@ -112,11 +112,8 @@ class Job:
             if self._address.forge == "gitlab":
                 self._print(f"Warning: {message}")
             else:
-                self._echo(
-                    actions.command(
-                        "warning", f"{message} The result is in the job summary.", title="evalsieve"
-                    )
-                )
+                message += " The result is in the job summary."
+                self._echo(actions.command("warning", message, title="evalsieve"))
         if others := [str(error) for error in failures if error not in denied]:
             raise EvalsieveError("Could not publish the result.\n" + "\n".join(others))
 

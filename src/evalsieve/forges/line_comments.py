@@ -34,7 +34,7 @@ class LineComments:
         self._project = digest(status_name(result.project)).hex()[:12]
 
     async def update(self, author: str | None) -> AsyncIterator[str]:
-        """Yields what it did."""
+        """Adds and withdraws comments to match the result. Yields a line for the log for each."""
         logins = await self._forge.comment_authors(author)
         posted = [
             (match[2], comment)

@@ -61,15 +61,19 @@ class Publisher:
         self._marker = Marker(
             result.project, event.head, int(event.run or run_id(environ)), self._examples_digest()
         )
-        self._url, self._superseded, self._confirmed, self._is_update = "", False, False, False
+        self._url = ""  # of the comment, once it is posted
+        self._is_update = False  # it replaced an earlier comment
+        self._superseded = False  # a later run or commit has taken over, so nothing is posted
+        self._confirmed = False  # a reviewer has already confirmed these very examples
         self._notes: list[str] = []
         self._failures: list[EvalsieveError] = []
 
     async def publish(self) -> PublishReport:
         if self._event.kind in ("pull_request", "relay"):
             await self._try(self._comment())
-        for status in [] if self._superseded else self._statuses():
-            await self._try(self._set_status(status))
+        if not self._superseded:
+            for status in self._statuses():
+                await self._try(self._set_status(status))
         if self._url and not self._relayed and self._event.number:  # a fork could forge a suggestion
             await self._comment_on_lines(self._event.number)
         return PublishReport(self._url, self._notes, self._failures)
@@ -111,11 +115,8 @@ class Publisher:
             return [event.number]
         if not isinstance(self._forge, GitHub):
             raise InputError("GitLab has no workflow_run event.")
-        if not (
-            numbers := await self._forge.pull_requests_at(
-                event.head_repository, event.head_branch, event.head
-            )
-        ):
+        numbers = await self._forge.pull_requests_at(event.head_repository, event.head_branch, event.head)
+        if not numbers:
             self._superseded = True
             self._notes.append(
                 "No open pull request is at this run's commit any more, so nothing was posted."
@@ -174,13 +175,10 @@ class Publisher:
 
     def _statuses(self) -> list[Status]:
         result, link = self._result, self._url or self._links.report
-        message = self._redact(headline(result))
-        # A fork controls a relayed verdict, so it sets no status.
-        statuses = (
-            []
-            if self._relayed
-            else [Status(status_name(result.project), _STATES[result.verdict], message, link)]
+        verdict = Status(
+            status_name(result.project), _STATES[result.verdict], self._redact(headline(result)), link
         )
+        statuses = [] if self._relayed else [verdict]  # a fork controls a relayed verdict
         name = review_status_name(result.project)
         if result.review == "optional" or self._confirmed:
             return statuses

@@ -23,7 +23,8 @@ WAITING = "Waiting for a reviewer to confirm having read the examples"
 async def handle_checkbox_edit(forge: Forge, event: Event, author: str | None) -> str:
     """Updates the review status if an edit ticked or cleared the checkbox. Returns a line for the log."""
     assert event.number
-    (text, box), (old_text, old_box) = split_checkbox(event.body), split_checkbox(event.body_before)
+    text, box = split_checkbox(event.body)
+    old_text, old_box = split_checkbox(event.body_before)
     if not (box and old_box) or is_ticked(box) == is_ticked(old_box):
         return "Nothing to do: the edit did not tick or clear the box."
     stickies = await find_sticky_comments(forge, event.number, author)
@@ -48,11 +49,8 @@ async def confirm_by_job(
     assert event.number
     reviewer = environ.get("GITLAB_USER_LOGIN", "")
     for sticky in await find_sticky_comments(forge, event.number, author):
-        if (
-            sticky.marker.belongs_to(project)
-            and sticky.marker.run == run_id(environ)
-            and sticky.marker.examples
-        ):
+        marker = sticky.marker
+        if marker.belongs_to(project) and marker.run == run_id(environ) and marker.examples:
             if problem := await _why_invalid(forge, event.number, sticky, reviewer):
                 raise InputError(f"This confirmation does not count: {problem}.")
             await _set_review(forge, event.number, sticky, reviewer)

@@ -34,7 +34,7 @@ class PromptTarget:
         self._rendered: tuple[Case, list[Message]] | None = None  # a case's samples come one after another
 
     def key(self, case: Case) -> bytes:
-        """One model may answer differently in Chat Completions and in Responses, so they share no answers."""
+        """Returns the case's cache key. Chat Completions and Responses may answer differently, so their keys differ."""
         messages = self._prompt.messages(case)
         content = self._content_key(case, messages)
         content = digest(content, self.function.key(case)) if self.function else content
@@ -54,8 +54,9 @@ class PromptTarget:
         return digest(self._identity, messages, case.turns, seen_by_tools, *key_parts(case.files))
 
     def accepts(self, answer: Answer) -> bool:
-        """Also updates the answer's cost, to its full usage and the configured price."""
-        stored, answer.usage = answer.usage, answer.usage and with_total(answer.usage)
+        """Returns whether a stored answer is still valid. Also updates its cost to the configured price."""
+        stored = answer.usage
+        answer.usage = stored and with_total(stored)
         if not answer.reported and (self._client.model.price or answer.usage != stored):
             answer.cost = self._client.price(answer.usage, answer.model)
         return not self.function or self.function.accepts(answer)

@@ -21,14 +21,13 @@ LOGGED_HEADERS = (
     "x-amzn-errortype",
     *rate_limits.HEADERS,
 )
-UNRECORDED = (
-    "unrecorded"  # the id of a notice that a model is reached by the protocol in its endpoint's `kind`
-)
+# The id of a notice that a model is reached by the protocol in its endpoint's `kind`.
+UNRECORDED = "unrecorded"
 _KEPT_BYTES = 4 * limits.ANSWER_BYTES  # a stream is many times the size of its text
 
 
 class Exchange(Struct):
-    """The request's headers and query are not kept."""
+    """One HTTP request and its response. The request's headers and query are not kept, since they may hold a key."""
 
     endpoint: Endpoint
     request_hash: str  # equal for a request and its retries

@@ -75,24 +75,14 @@ class Recorder:
         except EvalsieveError:
             self.waste(paid)
             raise
-        replies = [answer for answer in paid if answer.steps]
-        total = Answer(
-            "", lost, usage=total_usage(a.usage for a in paid), cost=total_cost(a.cost for a in paid)
-        )
-        rejected = [got for _, got in calls if isinstance(got, Failure) and _is_for_the_app(got)]
-        total.other_calls = len(paid) - len(replies) + len(rejected)
-        total.rejection, total.requests = redact(_last_rejection(calls)), _requests(calls)
+        total = _added_up(calls, paid)
+        total.latency_ms = lost
         if recording.unrecorded:  # a part of the tool calls or of the cost must not pass for the whole
             self.waste(paid)
-            others = total.other_calls + len(replies)
             return Answer(
-                "", lost, other_calls=others, unrecorded=recording.unrecorded, requests=total.requests
+                "", lost, other_calls=total.calls, unrecorded=recording.unrecorded, requests=total.requests
             )
-        if replies:
-            if all(reply.tool_calls is not None for reply in replies):
-                total.tool_calls = [call for reply in replies for call in reply.tool_calls or []]
-            total.steps, total.model = len(replies), replies[-1].model
-            total.finish = replies[-1].finish if replies[-1].finish in ("length", "refusal") else "stop"
+        total.rejection = redact(_last_rejection(calls))
         return total
 
     async def discard(self, recording: Recording, redact: Redactor) -> None:
@@ -107,7 +97,7 @@ class Recorder:
 
     @contextmanager
     def counting(self, recorded: Answer) -> Iterator[None]:
-        """Has the cost of `recorded` counted if this block raises, whether or not the case is to blame."""
+        """Counts the cost of `recorded` if this block raises a case error or a transient one."""
         try:
             with keep_cost_on_error([recorded]):
                 yield
@@ -142,9 +132,9 @@ def retry_time_ms(calls: list[Call], redact: Redactor) -> float:
     """Returns the time between failures and their retries. Raises for a failure that no retry made good."""
     lost = until = 0.0
     for index, (exchange, failure) in enumerate(calls):
-        if not isinstance(failure, Failure) or _is_for_the_app(failure):
+        if not isinstance(failure, Failure) or _is_rejection(failure):
             continue
-        later = (e for e, got in calls[index + 1 :] if not isinstance(got, Failure) or _is_for_the_app(got))
+        later = (e for e, got in calls[index + 1 :] if not isinstance(got, Failure) or _is_rejection(got))
         if retry := next((e for e in later if e.request_hash == exchange.request_hash), None):
             lost += max(0.0, retry.started - max(exchange.started, until))
             until = max(until, retry.started)
@@ -161,6 +151,27 @@ def retry_time_ms(calls: list[Call], redact: Redactor) -> float:
     return lost * 1000
 
 
+def _added_up(calls: list[Call], paid: list[Answer]) -> Answer:
+    """Returns the calls as one answer without text. `paid` has the answers among them."""
+    replies = [answer for answer in paid if answer.steps]
+    rejected = sum(isinstance(got, Failure) and _is_rejection(got) for _, got in calls)
+    total = Answer(
+        "",
+        usage=total_usage(answer.usage for answer in paid),
+        cost=total_cost(answer.cost for answer in paid),
+        other_calls=len(paid) - len(replies) + rejected,
+        requests=_requests(calls),
+    )
+    if replies:
+        last = replies[-1]
+        if all(reply.tool_calls is not None for reply in replies):
+            total.tool_calls = [call for reply in replies for call in reply.tool_calls or []]
+        total.steps = len(replies)
+        total.model = last.model
+        total.finish = last.finish if last.finish in ("length", "refusal") else "stop"
+    return total
+
+
 def _requests(calls: list[Call]) -> tuple[ModelCall, ...]:
     """Returns the model calls, without the attempts that were retried. Only the end of a path is known."""
     return tuple(
@@ -170,7 +181,7 @@ def _requests(calls: list[Call]) -> tuple[ModelCall, ...]:
             reply_of(got) if isinstance(got, Answer) and format_of(exchange) else b"",
         )
         for exchange, got in calls
-        if exchange.endpoint.kind == "model" and (not isinstance(got, Failure) or _is_for_the_app(got))
+        if exchange.endpoint.kind == "model" and (not isinstance(got, Failure) or _is_rejection(got))
     )
 
 
@@ -184,6 +195,6 @@ def _last_rejection(calls: list[Call]) -> str:
     return ""
 
 
-def _is_for_the_app(failure: Failure) -> bool:
+def _is_rejection(failure: Failure) -> bool:
     """Whether the provider refused this one request, which the application is expected to handle."""
     return failure.kind in ("bad_request", "content_filter")

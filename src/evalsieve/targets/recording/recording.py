@@ -14,7 +14,7 @@ _OUTBOUND_PROXIES = ("http_proxy", "https_proxy", "all_proxy")
 
 
 class Recording:
-    """A process runs one sample at a time, so its exchanges belong to that sample."""
+    """Collects one process's exchanges. It runs one sample at a time, so they belong to that sample."""
 
     def __init__(
         self, log: EventLog | None = None, upstreams: Mapping[str, str] = {}, stop_log: str | None = None
@@ -27,9 +27,8 @@ class Recording:
         self.proxied: dict[str, str] = {}  # the variables that point at the proxy
         self.kill: Callable[[], None] = lambda: None  # ends the process
         self.exchanges: dict[str, Exchange] = {}
-        self.unrecorded = (
-            ""  # a protocol by which it reaches a model unobserved. A connection outlasts a sample.
-        )
+        # A protocol by which it reaches a model unobserved. It stays set, since a connection outlasts a sample.
+        self.unrecorded = ""
 
     def environ(self, environ: Mapping[str, str]) -> dict[str, str]:
         """Returns a process's variables with ours. Python and Node undo the proxy's as they start."""

@@ -20,7 +20,7 @@ _POLL_SECONDS = 0.02
 
 
 class SetupCalls(Struct, frozen=True):
-    """There is no proxy here: a build could write its short-lived URL into a file."""
+    """Records through the hooks only, with no proxy: a build could write the proxy's short-lived URL into a file."""
 
     recorder: Recorder
     redact: Redactor
@@ -37,7 +37,8 @@ class SetupCalls(Struct, frozen=True):
     ) -> Process:
         """Returns the ended process. Raises if it spends too much, or goes on without a call that failed."""
         log = None if config.record is False else EventLog(processes.scratch)
-        recording, calls = Recording(log, find_upstreams(True, environ, label)), list[Call]()
+        recording = Recording(log, find_upstreams(True, environ, label))
+        calls: list[Call] = []
         process = await processes.start(command, folder, recording.environ(environ))
         running = asyncio.ensure_future(process.finish(b""))
         try:
