@@ -37,14 +37,14 @@ class Shard(Struct, frozen=True):
     count: int
 
     def select(self, plans: Sequence[SuitePlan]) -> list[SuitePlan]:
-        """Cases go to the shards in turn, and each suite goes on from where the last one ended."""
+        """Returns this shard's part of each plan. Cases are dealt round-robin, across all the suites."""
         starts = accumulate((plan.info.size for plan in plans), initial=0)
         return [self._part_of(plan, start) for plan, start in zip(plans, starts, strict=False)]
 
     async def run(
         self, session: Session, plans: Sequence[SuitePlan], same_on_all: object, **fields: Any
     ) -> Result:
-        """The result's verdict is "error", so that nothing can take it for the verdict of the whole."""
+        """Samples this shard's cases. The verdict is "error", so that nothing takes it for that of the whole."""
         evidence = await gather_evidence(session, self.select(plans))
         errors = [
             f"{e.info.name}: {e.errors[0]}" for e in evidence if e.errors and not e.info.may_go_unchecked
@@ -74,13 +74,15 @@ class Shard(Struct, frozen=True):
         )
 
     def seal(self, suites: Raw) -> str:
-        """Reformatting the JSON does not change it."""
+        """Returns the checksum of this shard's evidence. Reformatting the JSON does not change it."""
         return digest(self.number, self.count, msgspec.json.decode(suites)).hex()
 
     def _part_of(self, plan: SuitePlan, start: int) -> SuitePlan:
         own = slice((self.number - 1 - start) % self.count, None, self.count)
+        if isinstance(plan, Uncompared):
+            return replace(plan, cases=plan.cases[own])
         if not isinstance(plan, Compared):
-            return replace(plan, cases=plan.cases[own]) if isinstance(plan, Uncompared) else plan
+            return plan
         kept = {case.position: case.position for case in plan.cases[own]}
         rules = ((rule.restricted_to(kept), len(rule.members)) for rule in plan.rules)
         return replace(

@@ -76,18 +76,12 @@ def _uncommitted_suites(session: Session) -> list[str]:
     if project.revision.commit is None:
         return list(project.suites)
     with open_commit(project, project.revision.commit, project.path) as committed:
-        changed = {
-            path
-            for path in committed.changed
-            if not path.startswith(posixpath.join(project.folder, FOLDER, ""))
-        }
-        if not changed:
+        snapshots = posixpath.join(project.folder, FOLDER, "")
+        if not (changed := {path for path in committed.changed if not path.startswith(snapshots)}):
             return []
-        return list(
-            trace(analysis(committed.project), analysis(project), changed)
-            if committed.project
-            else project.suites
-        )
+        if not committed.project:
+            return list(project.suites)
+        return list(trace(analysis(committed.project), analysis(project), changed))
 
 
 async def _saved_suite(session: Session, result: SuiteResult, committed: bool) -> SavedSuite:

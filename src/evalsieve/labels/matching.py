@@ -62,7 +62,8 @@ class LabelMatcher:
             for case in suite.cases:
                 for check in judge_checks(case):
                     self._by_criteria.setdefault((check.value, check.negated), check)
-                self._cases[case.id] += [(name, case)] if judge_checks(case) else []
+                if judge_checks(case):
+                    self._cases[case.id].append((name, case))
             for case in suite.holdout:
                 self._held_out |= {(name, case.id), ("", case.id), question_key(case)}
 
@@ -113,9 +114,8 @@ class LabelMatcher:
                 expected=label.expected or current.expected,
             )
         if label.input is None and not (label.vars or files):  # an empty input is read as none
-            known = [name for name, found in self._cases.items() if found]
             raise InputError(
-                f"no case `{label.case}` has a `judge` check. {suggest(label.case, known)}"
+                f"no case `{label.case}` has a `judge` check. {suggest(label.case, self._cases)}"
                 if label.case
                 else "a label needs a `case`, or else an `input` and `criteria`. Add that."
             )

@@ -57,13 +57,13 @@ def _one_sample(session: Session, request: Request, seen: Sequence[Sample]) -> t
     grades = fmean(sum(check.is_paid_verdict for check in sample.checks) for sample in seen)
     price = _grade_price(session, request, seen[0]) if grades else 0.0
     calls = fmean((sample.answer and sample.answer.calls) or 1 for sample in seen)
-    return calls + grades, None if answering is None or price is None else answering / len(
-        seen
-    ) + grades * price
+    if answering is None or price is None:
+        return calls + grades, None
+    return calls + grades, answering / len(seen) + grades * price
 
 
 def _grade_price(session: Session, request: Request, sample: Sample) -> float | None:
-    """As paid in this run; where the store had every grade, as `--dry-run` would guess."""
+    """Returns the mean price of this run's judge calls, or the dry run's guess if it made none."""
     cost, calls = session.budget.spend().judge, session.budget.calls().judge
     if not calls:
         assert sample.answer

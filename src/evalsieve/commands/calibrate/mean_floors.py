@@ -21,7 +21,7 @@ def score_table(samples: Sequence[Sequence[Sample]], metric: str) -> Floats:
 def calibrate_mean(
     scores: Floats, members: Ints, risk: float, configured: float | None
 ) -> MeanCalibration | None:
-    """`run`'s mean of these members stays above the floor in all but `risk` of runs. None if they have no score."""
+    """Returns a floor that these members' mean clears in all but `risk` of runs. None if they have no score."""
     table = np.ma.masked_invalid(scores)
     own = table[members][table[members].count(1) > 0]
     if not len(own):

@@ -7,14 +7,17 @@ import numpy as np
 from evalsieve.stats.arrays import Floats, Ints
 
 _GRID = np.array([0, 0.02, 0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.98, 1])
-_DOUBT = 0.2  # imagined cases at each rate, so that a small suite rules none out
+_PSEUDO_CASES = 0.2  # imagined cases at each rate, so that a small suite rules none out
 _SETTLED = 0.02
 
 SAMPLE_COUNTS = (1, 3, 5, 7, 9, 11, 13, 15)
 
 
 class Rates:
-    """Six passes out of six mean less in a flaky suite than in a steady one, so the suite is each case's prior."""
+    """The posterior of each case's pass rate, by empirical Bayes.
+
+    The prior is fitted to the suite, since six passes out of six mean less in a flaky suite than in a steady one.
+    """
 
     def __init__(self, passes: Ints, samples: int) -> None:
         self.passes = passes
@@ -26,7 +29,7 @@ class Rates:
         for _ in range(50 if self.noisy else 1):
             weights = likelihood * prior
             self._weights = weights / np.maximum(weights.sum(1, keepdims=True), 1e-320)
-            prior = cases @ self._weights + _DOUBT
+            prior = cases @ self._weights + _PSEUDO_CASES
 
     def draw(self, rng: np.random.Generator, members: Ints) -> Floats:
         """One plausible set of true rates."""
@@ -56,5 +59,5 @@ def settling_point(floors: dict[int, float]) -> int | None:
 
 
 def threshold(floor: float) -> float | None:
-    """Rounded down to what a person would write."""
+    """Rounds a floor down to two decimals. None if that leaves 0."""
     return math.floor(floor * 100 + 1e-9) / 100 or None

@@ -17,18 +17,18 @@ _POWER = 0.8
 _TRIALS = 40
 _FEWEST_TRIALS = 5
 _OVERHEAD = 1000  # one run of the gate takes as long as this many further cases do
-_WORK = 150_000  # in cases, over the first gate run of every trial of one question; about a second
+_WORK = 150_000  # cases to simulate for one figure, over all its trials; about a second
 
 
 class GateSimulation:
-    """Seeded, and bounded by work and not by time, so that the same samples give the same figures."""
+    """Simulates checks of one suite. It is seeded and has no time limit, so the same samples give the same figures."""
 
     def __init__(self, rates: Rates, outcomes: Sequence[Sequence[Observation]], work: float) -> None:
         """`outcomes` are each case's measured samples. `work` is this suite's share of the effort."""
         self._rates, self._work = rates, work * _WORK
         self._history = [seen[:STORED_SAMPLES] for seen in outcomes]
         # A simulated sample passes or fails by its rate, and takes its scores, cost and time from a real one.
-        self._either = [
+        self._failed_and_passed = [
             [
                 [replace(outcome, scores={**outcome.scores, PASSED: passed}) for outcome in seen]
                 for passed in (False, True)
@@ -44,7 +44,7 @@ class GateSimulation:
         drawn = np.zeros(len(everyone))
         for _ in range(trials):
             rates = self._rates.draw(self._rng, everyone)
-            drawn += self._drive(everyone, rules, rates, rates)[1]
+            drawn += self._run_gate(everyone, rules, rates, rates)[1]
         return drawn / trials
 
     def detectable_drop(self, members: Ints, max_drop: float, resolution: float, slices: int) -> float | None:
@@ -68,14 +68,16 @@ class GateSimulation:
             broken = min(first + extra, last)
             head = base.copy()
             head[order[: broken + 1]] = 0
-            if self._drive(members, rules, base, head)[0].findings()[0].status == "fail":
+            if self._run_gate(members, rules, base, head)[0].findings()[0].status == "fail":
                 return float(drops[broken])
             if broken == last:
                 break
             extra += max(1, extra // 2, len(base) // 200)
         return math.inf
 
-    def _drive(self, members: Ints, rules: Sequence[Rule], base: Floats, head: Floats) -> tuple[Gate, Floats]:
+    def _run_gate(
+        self, members: Ints, rules: Sequence[Rule], base: Floats, head: Floats
+    ) -> tuple[Gate, Floats]:
         """The finished gate, and the samples that it drew of each case."""
         on_base, on_head = self._sampler(members, base), self._sampler(members, head)
         cases = [
@@ -96,7 +98,7 @@ class GateSimulation:
 
     def _sampler(self, members: Ints, rates: Floats) -> Callable[[int], Observation]:
         cases, chances, coins = members.tolist(), rates.tolist(), self._coins
-        return lambda at: coins.choice(self._either[cases[at]][coins.random() < chances[at]])
+        return lambda at: coins.choice(self._failed_and_passed[cases[at]][coins.random() < chances[at]])
 
-    def _trials(self, effort: int, rivals: int) -> int:
-        return max(_FEWEST_TRIALS, min(_TRIALS, int(self._work / rivals / effort)))
+    def _trials(self, effort: int, slices: int) -> int:
+        return max(_FEWEST_TRIALS, min(_TRIALS, int(self._work / slices / effort)))

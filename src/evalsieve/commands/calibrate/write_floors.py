@@ -20,14 +20,16 @@ def write_floors(project: Project, suites: Sequence[SuiteCalibration]) -> None:
     """Adds and raises floors, and never lowers one. Marks those that it wrote."""
     changes: Changes = {}
     for suite in suites:
-        gate, own = project.suites[suite.name].config.gate, _floors(suite.overall)
+        gate = project.suites[suite.name].config.gate
+        own = _floors(suite.overall)
         # A floor that is set in the suite's `gate` would override one beside it.
         in_gate = {"min_pass_rate": gate.min_pass_rate is not UNSET, "metrics": bool(gate.metrics)}
         if moved := {key: own.pop(key) for key in list(own) if in_gate[key]}:
             own["gate"] = moved
         if slices := {piece.name: floors for piece in suite.slices if (floors := _floors(piece))}:
             own["slices"] = slices
-        changes |= {suite.name: own} if own else {}
+        if own:
+            changes[suite.name] = own
     if changes:
         file = project.revision.root / project.path
         write_atomically(file, _edited(file.read_bytes(), project.path, {"suites": changes}))
@@ -50,7 +52,7 @@ def _is_new_or_higher(floor: SliceCalibration | MeanCalibration) -> bool:
 
 
 def _edited(old: bytes, path: str, changes: Changes) -> bytes:
-    """In the file's own encoding, and only if it then reads as the old config plus the changes."""
+    """Returns the edited file, in its own encoding. Raises unless it parses as the old config plus the changes."""
     data = parse_document(decode(old, path), path)
     text, encoding = decode_exactly(old, path)
     with suppress(InputError, UnicodeError, YAMLError):

@@ -38,7 +38,10 @@ class _Node:
 
 
 def with_changes(text: str, data: dict[str, Any], changes: Changes) -> str:
-    """`data` is what the text says now. A node that an alias shares is extended through `<<`, never altered."""
+    """Returns the text, which parses as `data`, with the changes made.
+
+    A node that an alias shares is extended through `<<`, and never altered.
+    """
     stream = iter(YAML(typ="safe", pure=True).parse(text))
     root = _Node(next(event for event in stream if isinstance(event, events.MappingStartEvent)), stream)
     editor = _Editor(text, root)
@@ -48,7 +51,8 @@ def with_changes(text: str, data: dict[str, Any], changes: Changes) -> str:
 
 class _Editor:
     def __init__(self, text: str, root: _Node) -> None:
-        self._text, self._newline = text, found[0] if (found := re.search(r"\r\n?|\n", text)) else "\n"
+        self._text = text
+        self._newline = found[0] if (found := re.search(r"\r\n?|\n", text)) else "\n"
         self._aliases = [node for node in root.walk() if node.is_alias]
         self._quoted = root.children[0].event.style == '"'  # so that JSON stays JSON
         self._inserts: list[tuple[int, int, str]] = []
@@ -114,14 +118,14 @@ class _Editor:
         self._inserts.append((at, at, text))
 
     def _line_end(self, after: int) -> int:
-        """Of the line that the text before `after` ends on. A block scalar's span includes its line breaks."""
+        """Returns the end of the last line with text before `after`. A block scalar's span includes its line breaks."""
         last = len(self._text[:after].rstrip())
         found = re.compile(r"[\r\n]|\Z").search(self._text, last)
         assert found
         return found.start()
 
     def _block(self, entries: dict[str, Any], indent: int) -> str:
-        """Each line with the break before it. The innermost mappings take one line."""
+        """Returns the entries as block YAML, each line after a line break. The innermost mappings take one line."""
         text = ""
         for key, value in entries.items():
             nested = isinstance(value, dict) and any(isinstance(inner, dict) for inner in value.values())

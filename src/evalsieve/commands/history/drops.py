@@ -8,12 +8,12 @@ from evalsieve.commands.history.record import CaseRecord, SuiteRecord
 from evalsieve.stats.noise import CaseScores, fell_beyond_noise
 
 Cause = Literal["provider", "repository", "judge"]
-Falls = dict[Cause, list[tuple[str | None, float]]]  # each tag, or None for the suite, and its change
+Falls = list[tuple[str | None, float]]  # each tag, or None for the suite, and its change
 
 
 def find_drops(
     earlier: SuiteRecord, later: SuiteRecord, same_files: bool
-) -> dict[tuple[str | None, Cause], list[tuple[str | None, float]]]:
+) -> dict[tuple[str | None, Cause], Falls]:
     """The slices that fell, by metric (None for the pass rate) and cause. A case that was edited is left out."""
     judge_changed = later.has_other_judge(earlier)
     cases: list[tuple[CaseRecord, CaseRecord, Cause]] = []
@@ -22,7 +22,7 @@ def find_drops(
             same_request = (before.request, earlier.api) == (now.request, later.api)
             cause: Cause = "provider" if same_files or same_request else "repository"
             cases.append((before, now, "judge" if judge_changed and now.judged else cause))
-    found: dict[tuple[str | None, Cause], list[tuple[str | None, float]]] = {}
+    found: dict[tuple[str | None, Cause], Falls] = {}
     for metric in (None, *sorted({metric for _, case, _ in cases for metric in case.scores})):
         scores = [(CaseScores(_scores(a, metric), _scores(b, metric)), b.tags, why) for a, b, why in cases]
         falls = _falls([case for case in scores if all(case[0])])
@@ -36,13 +36,13 @@ def _scores(case: CaseRecord, metric: str | None) -> list[float]:
     return case.scores.get(metric, [])
 
 
-def _falls(cases: Sequence[tuple[CaseScores, list[str], Cause]]) -> Falls:
+def _falls(cases: Sequence[tuple[CaseScores, list[str], Cause]]) -> dict[Cause, Falls]:
     slices: dict[str | None, dict[Cause, list[CaseScores]]] = defaultdict(lambda: defaultdict(list))
     for scores, tags, cause in cases:
         for tag in (None, *tags):
             slices[tag][cause].append(scores)
     steady = all(scores.is_steady for scores, _, _ in cases)
-    found: Falls = defaultdict(list)
+    found: dict[Cause, Falls] = defaultdict(list)
     for tag, by_cause in slices.items():
         everyone = [case for own in by_cause.values() for case in own]
         if fell_beyond_noise(everyone, steady):

@@ -19,6 +19,7 @@ from evalsieve.sampling.session import Session
 from evalsieve.targets.prompt import PromptTarget
 
 FORMAT = 1
+SliceKind = Literal["suite", "tag", "holdout"]
 
 
 class CaseRecord(Struct, array_like=True):
@@ -37,7 +38,7 @@ class SuiteRecord(Struct):
     judge_settings: str  # a digest
     judged_by: list[str]  # empty if no answer got as far as the judge
     service: bool  # an `http` target, whose requests count as new at every commit
-    slices: list[tuple[Literal["suite", "tag", "holdout"], str, Point]]
+    slices: list[tuple[SliceKind, str, Point]]
     cases: dict[str, CaseRecord]
     api: str = ""  # the model's `api` as configured, so that a new default of ours is no change of the user's
 
@@ -79,7 +80,8 @@ def read_records(branch: Branch, project: str, count: int) -> tuple[list[Record]
 
 
 def _suite(session: Session, suite: Suite, result: SuiteResult) -> SuiteRecord:
-    target, by_id = session.targets.target(suite), {voted.id: voted for voted in result.cases}
+    target = session.targets.target(suite)
+    by_id = {voted.id: voted for voted in result.cases}
     functions = {function for case in suite.cases for check in case.checks for function in check.functions}
     code = {reference: session.targets.code_digests(suite.project, reference)[0] for reference in functions}
     request_key = target.content_key if isinstance(target, PromptTarget) else target.key
@@ -97,22 +99,24 @@ def _suite(session: Session, suite: Suite, result: SuiteResult) -> SuiteRecord:
             {name: _scores(voted, name) for name in voted.scores},
         )
     answered_as = [s.answer.model for voted in result.cases for s in voted.head.records if s.answer]
-    record = SuiteRecord(
-        _model_name(suite.model.model if suite.config.prompt else "", answered_as),
-        "; ".join(_model_name(judge.model, judge.answered_as) for judge in result.judges),
-        _short_digest([(model.model, model.route, model.params) for model in judge_models(suite.cases)]),
-        sorted({name for judge in result.judges for name in judge.answered_as}),
-        bool(suite.config.http),
-        [("suite", suite.name, _point(result.overall))]
-        if result.overall and result.overall.head is not None
-        else [],
-        cases,
-        (suite.config.prompt and suite.model.api) or "",
+    return SuiteRecord(
+        model=_model_name(suite.model.model if suite.config.prompt else "", answered_as),
+        judge="; ".join(_model_name(judge.model, judge.answered_as) for judge in result.judges),
+        judge_settings=_short_digest([(m.model, m.route, m.params) for m in judge_models(suite.cases)]),
+        judged_by=sorted({name for judge in result.judges for name in judge.answered_as}),
+        service=bool(suite.config.http),
+        slices=_slices(result),
+        cases=cases,
+        api=(suite.config.prompt and suite.model.api) or "",
     )
-    record.slices += [("tag", piece.name, _point(piece)) for piece in result.slices if piece.head is not None]
-    if result.holdout and result.holdout.head is not None:
-        record.slices.append(("holdout", result.holdout.name, _point(result.holdout)))
-    return record
+
+
+def _slices(result: SuiteResult) -> list[tuple[SliceKind, str, Point]]:
+    """Returns the figures of each slice that has a pass rate."""
+    pieces: list[tuple[SliceKind, SliceResult | None]] = [("suite", result.overall)]
+    pieces += [("tag", piece) for piece in result.slices]
+    pieces.append(("holdout", result.holdout))
+    return [(kind, piece.name, _point(piece)) for kind, piece in pieces if piece and piece.head is not None]
 
 
 def _scores(voted: CaseResult, metric: str) -> list[float]:

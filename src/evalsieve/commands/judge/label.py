@@ -1,11 +1,12 @@
 """`judge label`: picks the answers for a person to label, and saves the labels."""
 
 import random
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from msgspec.structs import replace
 
+from evalsieve.answer import Answer
 from evalsieve.checks.fields import read_field, with_field_as_text
 from evalsieve.checks.parts import keeping
 from evalsieve.errors import InputError
@@ -47,19 +48,16 @@ async def answers_to_label(
             samples = await session.runner.collect("Sampling", [each for _, each in batch])
             for (case, each), (sample,) in zip(batch, samples, strict=True):
                 if sample.answer and all(check.passed for check in sample.checks):
-                    items = (
-                        JudgeItem(
-                            each.request.variant.suite.name,
-                            case,
-                            c,
-                            with_field_as_text(sample.answer, c.field),
-                        )
-                        for c in judge_checks(case)
-                    )
-                    for name in filter(None, (check.field_needed(case) for check in judge_checks(case))):
-                        read_field(sample.answer, name)  # a label without it could not be judged
+                    items = _items(each.request.variant.suite, case, sample.answer)
                     picked |= {item.key: item for item in items if item.key not in labelled}
     return random.sample(list(picked.values()), min(count, len(picked)))
+
+
+def _items(suite: Suite, case: Case, answer: Answer) -> Iterator[JudgeItem]:
+    for check in judge_checks(case):
+        if name := check.field_needed(case):
+            read_field(answer, name)  # raises if it is missing: a label without it could not be judged
+        yield JudgeItem(suite.name, case, check, with_field_as_text(answer, check.field))
 
 
 def _cheapest_first(session: Session, cases: Sequence[tuple[Suite, Case]]) -> list[tuple[Case, Wanted]]:
