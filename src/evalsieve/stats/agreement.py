@@ -25,7 +25,7 @@ class Scored(Struct, frozen=True):
 
 
 def share(hits: Sequence[float]) -> Share | None:
-    """One value from 0 to 1 for each label: a label that was judged twice is still one observation."""
+    """Returns the mean of one value from 0 to 1 for each label, even for a label that was judged twice."""
     if not (n := len(hits)):
         return None
     rate, z2 = sum(hits) / n, _Z**2 / n

@@ -26,7 +26,7 @@ _PASS_EVIDENCE = 3.0  # the log e-value that the best bet needs, for the average
 
 
 def most_sweeps(rule: Rule) -> int:
-    """Returns a rule's budget. It may aim as many pairs again at a proof.
+    """Returns the most sweeps that a rule may make. It may draw as many pairs again to prove harm.
 
     Half the default resolution takes four times the samples.
     """

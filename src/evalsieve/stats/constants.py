@@ -8,16 +8,16 @@ FALSE_BLOCK_RISK = 0.01  # of a run in which no case got worse
 FALSE_PASS_RISK = 0.1  # of a slice that fell by its resolution
 REPEATS_RISK = 0.01  # the most of it that goes to trusting exact repeats; a small slice can sweep instead
 REPEATS_RISK_SHARDED = 0.05  # enough for any default resolution, since a shard cannot make the others sweep
-RISK_PER_CASE = (
-    0.01  # rules share the risk of a false block by their drop in the screen, plus this much for each case
-)
+# Rules share the risk of a false block by their drop in the screen, plus this much for each case.
+RISK_PER_CASE = 0.01
 
 # Bets
 LARGEST_BET = 0.95  # one lost pair must not end a test
 # Ruling out a drop averages three bets. Each is (its weight, the variance of a pair that it suits, its cap).
 # The first suits a swap of models, the second a flaky suite, and the third a steady one.
 RULING_OUT_BETS = ((0.3, 0.45, 0.4), (0.5, 0.18, 0.8), (0.2, 0.0, LARGEST_BET))
-FRESH_ONLY = 0.2  # of the stake skips the screen; with more, a steady slice could not pass at once
+# The weight of the e-value that leaves the screen out. With more, a steady slice could not pass at once.
+FRESH_ONLY = 0.2
 
 # How far one case must move, on the scale from 0 to 1
 FLIP = 0.5  # to be followed: it went from mostly passing to mostly failing

@@ -48,14 +48,14 @@ class Gate:
         )
         means = ScreenMeans(cases)
         self._resources = [(rule.kind, ResourceTest(rule, means)) for rule in rules if rule.is_resource]
-        self._rivals = Counter(kind for kind, resource in self._resources if resource.suspect)
+        self._suspects = Counter(kind for kind, resource in self._resources if resource.suspect)
         self._reachable = np.ones(len(cases), dtype=bool)
         self._rounds: list[list[tuple[int, Draw]]] = []
         self._pairs: dict[int, list[tuple[Observation, Observation]]] = defaultdict(list)
         self._requests: list[DrawRequest] = []
-        # Of this round, for each case: the sweeps that it is in, and the lot that decides on a part of one.
+        # Of this round, for each case: the sweeps that it is in, and the random number that samples a partial one.
         self._sweeps: Floats = np.zeros(len(cases))
-        self._lots: Floats = np.zeros(len(cases))
+        self._uniforms: Floats = np.zeros(len(cases))
 
     def next_round(self) -> list[DrawRequest]:
         """Returns the draws to make next, in any order or all at once. It is empty when the gate is done."""
@@ -73,15 +73,16 @@ class Gate:
         for case, draw in made:
             if draw.base is not None and draw.head is not None:
                 self._pairs[case].append((draw.base, draw.head))
-        pairs, swept = self._scores.add(made), self._sweeps * self._reachable
+        pairs = self._scores.add(made)
+        swept = self._sweeps * self._reachable
         for test in self._quality:
             cases = self._scores.case[test.rows]
             # A rule also gains from the sweeps of others, as far as those hold all its cases.
             sweeps = swept[cases[self._scores.movable[test.rows]]]
-            test.record(pairs, float(sweeps.min()) if len(sweeps) else 0.0, self._lots[cases])
+            test.record(pairs, float(sweeps.min()) if len(sweeps) else 0.0, self._uniforms[cases])
         self._scores.assess()
         for kind, resource in self._resources:
-            resource.update(self._pairs, self._rivals[kind] / self._risk_share)
+            resource.update(self._pairs, self._suspects[kind] / self._risk_share)
 
     def abandon(self, case_indices: Iterable[int]) -> None:
         """Stops asking for these cases. A rule that needs one of them ends undecided."""
@@ -109,15 +110,17 @@ class Gate:
         return case_findings(scores, np.array([row in alone for row in rows], dtype=bool))
 
     def _is_blocked(self) -> bool:
-        """Whether the run fails whatever else is drawn. A rule whose suite has stopped cannot vouch for that."""
+        """Whether the run fails whatever else is drawn. A rule whose suite has stopped does not count."""
         tests: list[QualityTest | ResourceTest] = [*self._quality, *(test for _, test in self._resources)]
         return not self._to_end and any(t.blocks() and self._reachable[t.rule.cases].any() for t in tests)
 
     def _plan(self) -> list[DrawRequest]:
         """Merges what the rules want, so that one draw serves all the rules that hold its case."""
         size, blocked = len(self._cases), self._is_blocked()
-        self._lots, self._sweeps = self._random.random(size), np.zeros(size)
-        pairs, (base_alone, head_alone) = np.zeros(size, dtype=np.int64), np.zeros((2, size), dtype=bool)
+        self._uniforms = self._random.random(size)
+        self._sweeps = np.zeros(size)
+        pairs = np.zeros(size, dtype=np.int64)
+        base_alone, head_alone = np.zeros((2, size), dtype=bool)
         for test in self._quality:
             cases, movable = self._scores.case[test.rows], self._scores.movable[test.rows]
             wanted = test.plan(blocked)
@@ -125,7 +128,7 @@ class Gate:
             pairs[cases] = np.maximum(pairs[cases], wanted.pairs)
             base_alone[cases] |= wanted.base_alone
             head_alone[cases] |= wanted.head_alone
-        pairs = np.maximum(pairs, np.ceil(self._sweeps - self._lots).astype(np.int64))
+        pairs = np.maximum(pairs, np.ceil(self._sweeps - self._uniforms).astype(np.int64))
         for _, resource in self._resources:
             owed = {case: count - len(self._pairs[case]) for case, count in resource.plan(blocked).items()}
             if all(self._reachable[case] for case, count in owed.items() if count > 0):
@@ -141,7 +144,7 @@ class Gate:
 def _quality_tests(
     cases: Sequence[ScreenedCase], rules: Sequence[Rule], risk_share: float
 ) -> tuple[Scores, list[QualityTest], np.random.Generator]:
-    """Builds one test for each rule, on a table of scores that they share. The screen seeds the lots."""
+    """Builds one test for each rule, on a table of scores that they share. The screen seeds the random numbers."""
     index: dict[tuple[int, ScoreKey], int] = {}
     members = [np.array([index.setdefault(m, len(index)) for m in r.members], dtype=np.int64) for r in rules]
     gated = np.zeros(len(index), dtype=bool)
@@ -152,22 +155,26 @@ def _quality_tests(
     weights = np.array([_risk_weight(rule, rows, scores) for rule, rows in zip(rules, members, strict=True)])
     shares = weights / weights.sum()
     random = np.random.default_rng(zlib.crc32(scores.screen_drop.tobytes() + scores.screen_base.tobytes()))
-    lots = random.random(len(cases))[scores.case]  # by case, so that overlapping rules probe the same ones
+    uniforms = random.random(len(cases))[
+        scores.case
+    ]  # by case, so that overlapping rules probe the same ones
     tests = [
-        QualityTest(rule, rows, scores, FALSE_BLOCK_RISK * risk_share * share, rivals, lots[rows])
-        for rule, rows, share, rivals in zip(rules, members, shares.tolist(), _rivals(rules), strict=True)
+        QualityTest(rule, rows, scores, FALSE_BLOCK_RISK * risk_share * share, rivals, uniforms[rows])
+        for rule, rows, share, rivals in zip(
+            rules, members, shares.tolist(), _slice_counts(rules), strict=True
+        )
     ]
     return scores, tests, random
 
 
-def _rivals(rules: Sequence[Rule]) -> list[float]:
+def _slice_counts(rules: Sequence[Rule]) -> list[float]:
     """Counts the slices that may block, in slices of each rule's size. The rules on one slice count once."""
     total = sum({tuple(rule.cases): rule.size for rule in rules if rule.blocks and rule.members}.values())
     return [max(total / max(rule.size, 1), 1.0) for rule in rules]
 
 
 def _risk_weight(rule: Rule, rows: Ints, scores: Scores) -> float:
-    """Returns a rule's claim on the allowed false blocks. A critical case always counts as having flipped."""
+    """Returns a rule's weight in the split of the false-block risk. A critical case always counts as having flipped."""
     if not rule.blocks or not scores.movable[rows].any():
         return 1e-9
     drop = 1.0 if rule.kind == "critical" else max(float(scores.screen_drop[rows].sum()), 0)

@@ -17,7 +17,7 @@ _SAME_CASES, _EVERY_CASE = 0, 1
 
 
 class HarmTest:
-    """Averages two bettors: one expects the same cases to fall again, and one a small drop in every case."""
+    """Averages two betting strategies: one expects the same cases to fall again, and one a small drop in every case."""
 
     def __init__(self, scores: Scores, rows: Ints, risk: float) -> None:
         self._scores, self._rows = scores, rows
@@ -44,20 +44,20 @@ class HarmTest:
         self._bets[_EVERY_CASE] = drop / (drop + 2 * variance + 1e-9)
         self._bets = np.minimum(self._bets, LARGEST_BET)
 
-    def settle(self, drops: Floats) -> None:
+    def record(self, drops: Floats) -> None:
         """Takes a line of drops for each member, in which NaN is no pair."""
         self._logs += np.nansum(np.log1p(self._bets[:, :, None] * drops), axis=(1, 2))
         self.proven |= bool(np.logaddexp.reduce(self._logs) >= self._goal)
 
     def best_pairs(self, cases_broke: bool, most: int) -> Ints:
-        """Deals up to `most` pairs to the cases that promise the quickest proof; none if both bettors are losing."""
+        """Allots up to `most` pairs to the cases that should prove harm soonest; none if no strategy is gaining."""
         scores, rows = self._scores, self._rows
-        bettor = _SAME_CASES if cases_broke else int(self._logs.argmax())
-        growth = self._bets[bettor] * self._expected_drops[bettor] / 2
+        strategy = _SAME_CASES if cases_broke else int(self._logs.argmax())
+        growth = self._bets[strategy] * self._expected_drops[strategy] / 2
         growth *= scores.movable[rows] & scores.reachable[rows]
         good = np.flatnonzero(growth > growth.max() / 2)
         pairs = np.zeros(len(rows), dtype=np.int64)
-        if len(good) and most > 0 and (cases_broke or self._logs[bettor] > 0):
+        if len(good) and most > 0 and (cases_broke or self._logs[strategy] > 0):
             good = good[np.argsort(-growth[good], kind="stable")]
             needed = math.ceil(STEP * (self._goal - self._logs.max()) / growth[good].mean())
             each, rest = divmod(min(needed, most, ROUND_PAIRS * len(good)), len(good))

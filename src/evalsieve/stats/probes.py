@@ -22,7 +22,7 @@ from evalsieve.stats.standing import Standing
 class Probes:
     """A probe is one fresh sample of base. Each array has an entry for each member of the slice."""
 
-    def __init__(self, scores: Scores, rows: Ints, resolution: float, lots: Floats) -> None:
+    def __init__(self, scores: Scores, rows: Ints, resolution: float, uniforms: Floats) -> None:
         self._scores, self._rows, self._resolution = scores, rows, resolution
         stored, old = scores.first_base.mean[rows], scores.is_old[rows] & scores.screened[rows]
         self._failing: Flags = old & (stored <= FLIP) & (scores.head.mean[rows] < 1 - OUTRIGHT)
@@ -32,7 +32,7 @@ class Probes:
         self._many_gains = not self._graded and self._gains > SIGNIFICANT_Z * math.sqrt(drops @ drops)
         # Priority sampling: the more that base could have gained on a case, the sooner it is probed.
         self._room: Floats = (1 - stored) * old
-        self._priority: Floats = self._room / (1 - lots)
+        self._priority: Floats = self._room / (1 - uniforms)
         self._order: Ints = np.argsort(-self._priority)[: np.count_nonzero(self._room)]
         self._probed: Flags = np.zeros(len(rows), dtype=bool)
 
@@ -65,9 +65,10 @@ class Probes:
         return self._probed | (self._scores.later_base.count[self._rows] > 0)
 
     def _failures_to_probe(self, allowed: float) -> Ints:
-        """Of the cases that fail as stored and on head: all, unless the suite is noisy and none has proved stale.
+        """Returns which to probe of the cases that fail both as stored and on head.
 
-        Then it is one in every `allowed`, which likely meets one if they hide more than the allowed drop.
+        That is all of them, unless the suite is noisy and none has proved stale. Then one in every `allowed`
+        is probed, which likely finds a stale one if together they hide more than the allowed drop.
         """
         scores, rows = self._scores, self._rows
         found = self._failing & scores.stale[rows] & scores.base_flipped[rows]
@@ -82,16 +83,20 @@ class Probes:
 
         It starts with enough to meet a rise of the resolution, and doubles them while that is in doubt.
         """
-        order, room, coarse = self._order, float(self._room.sum()), self._resolution * standing.size
+        order = self._order
+        room = float(self._room.sum())  # the most that base can have risen
+        to_detect = self._resolution * standing.size
         if not self._graded or room <= standing.allowed:
             return order[:0], False
-        count = math.ceil(math.log(FALSE_PASS_RISK) / math.log(1 - coarse / room)) if coarse < room else 1
+        count = (
+            math.ceil(math.log(FALSE_PASS_RISK) / math.log(1 - to_detect / room)) if to_detect < room else 1
+        )
         while not len(unseen := order[:count][~self._seen[order[:count]]]):
             rises = self._weighted_rises(count)
             rise, error = rises.sum(), np.linalg.norm(rises)
             # Only noise makes a probe fall, so the falls say how far to trust the rises.
             looks_higher = rise - RANGE_Z * np.linalg.norm(np.minimum(rises, 0)) > standing.allowed
-            if rise <= 0 or not (looks_higher or standing.drop + rise + BEYOND_Z * error >= coarse):
+            if rise <= 0 or not (looks_higher or standing.drop + rise + BEYOND_Z * error >= to_detect):
                 break
             if rise > DRIFT_Z * error or count >= len(order):
                 return unseen, True

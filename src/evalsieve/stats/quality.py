@@ -43,19 +43,25 @@ class Wanted(NamedTuple):
 
 
 class QualityTest:
+    """Runs the steps of docs/reference/method.md for one rule. Each round calls `plan` and then `record`."""
+
     def __init__(
-        self, rule: Rule, rows: Ints, scores: Scores, risk: float, rivals: float, lots: Floats
+        self, rule: Rule, rows: Ints, scores: Scores, risk: float, rivals: float, uniforms: Floats
     ) -> None:
-        """`rows` are the members' rows in `scores`, and `lots` has a random number for each of them.
+        """`rows` are the members' rows in `scores`, and `uniforms` has a random number from 0 to 1 for each.
 
         `risk` is this rule's part of the allowed false blocks. `QualityEvidence` describes `rivals`.
         """
         self.rule, self.rows, self._scores, self._rivals = rule, rows, scores, rivals
-        self._movable, self._sharded = scores.movable[rows], rule.share < 1
-        self._means, self._harm = SliceMeans(scores, rows), HarmTest(scores, rows, risk)
-        self._flips, self._probes = Flips(scores, rows), Probes(scores, rows, rule.resolution_in_force, lots)
+        self._movable = scores.movable[rows]
+        self._sharded = rule.share < 1
+        self._means = SliceMeans(scores, rows)
+        self._harm = HarmTest(scores, rows, risk)
+        self._flips = Flips(scores, rows)
+        self._probes = Probes(scores, rows, rule.resolution_in_force, uniforms)
         self._sweeps = [self._sweep(1.0, scores.screen_drop[rows][self._movable])]
-        self._swept, self._aimed = 0.0, 0  # fresh sweeps, and pairs that were aimed at a proof
+        self._swept = 0.0  # fresh sweeps so far
+        self._proof_pairs = 0  # those that were drawn only to prove harm
         self._retried = np.zeros(len(rows), dtype=bool)
         self._drifted = self._cut_short = self._unfinished = False
 
@@ -76,20 +82,24 @@ class QualityTest:
         evidence, reachable = self.evidence(), self._scores.reachable[self.rows]
         standing = Standing(self.rule, [evidence], self.rule.share)
         # A shard goes on after it fails, since other shards' cases may yet make up for its own.
-        is_open = self.rule.blocks and (self._sharded or not standing.fails)
-        follow = self._flips.to_follow(may_block=is_open, slice_rose=-standing.drop > standing.allowed)
+        may_block = self.rule.blocks and (self._sharded or not standing.fails)
+        follow = self._flips.to_follow(may_block=may_block, slice_rose=-standing.drop > standing.allowed)
         wanted = Wanted()
-        if is_open:
+        if may_block:
             self._harm.place_bets(standing.drop / len(self.rows))
             wanted = self._next_step(standing, evidence, follow & reachable)
         if self.rule.blocks and not (wanted.any() or (follow & reachable).any()):
             wanted = Wanted(base_alone=self._probes.next(standing))
-        lost = self._movable & ~reachable
-        self._cut_short = is_open and bool(lost.any()) and self._needs(lost, wanted, follow, standing.allowed)
+        unreachable = self._movable & ~reachable
+        self._cut_short = (
+            may_block
+            and bool(unreachable.any())
+            and self._needs(unreachable, wanted, follow, standing.allowed)
+        )
         self._unfinished = blocked and self._can_wait(wanted, standing)
         if self._unfinished:
             wanted = Wanted()
-        self._aimed += int(np.sum(wanted.pairs)) * wanted.is_proof
+        self._proof_pairs += int(np.sum(wanted.pairs)) * wanted.is_proof
         self._probes.mark(wanted.base_alone & reachable)
         # Most lone failures are noise, and one more call to head shows that at half the price of a pair.
         retry = follow & self._flips.fell & ~self._retried & (self._scores.later_base.count[self.rows] == 0)
@@ -97,18 +107,18 @@ class QualityTest:
         self._retried |= retry
         pairs = np.maximum(wanted.pairs, follow & ~retry) * reachable
         base_alone, head_alone = wanted.base_alone & reachable, (wanted.head_alone | retry) & reachable
-        return Wanted(0 if lost.any() else wanted.sweeps, pairs, base_alone, head_alone)
+        return Wanted(0 if unreachable.any() else wanted.sweeps, pairs, base_alone, head_alone)
 
-    def record(self, pairs: Pairs, sweeps: float, lots: Floats) -> None:
+    def record(self, pairs: Pairs, sweeps: float, uniforms: Floats) -> None:
         """Takes one round's pairs. The first ones of each case make up `sweeps` sweeps."""
         base, head = pairs.base[self.rows], pairs.head[self.rows]
-        self._harm.settle(base - head)
+        self._harm.record(base - head)
         self._flips.record(base - head)
         if self._sharded:
             sweeps = math.floor(sweeps)  # only sweeps of equal share can be merged
         for at in range(math.ceil(sweeps)):
             share, column = min(sweeps - at, 1.0), min(at, base.shape[1] - 1)
-            chosen = (lots < share) & self._movable
+            chosen = (uniforms < share) & self._movable
             on_base, on_head = np.where(chosen, base[:, column], np.nan), head[:, column]
             self._means.add_sweep(on_base, on_head)
             drops = (on_base - on_head)[chosen]
@@ -142,12 +152,15 @@ class QualityTest:
         members, flips = len(self.rows), self._flips
         if self.rule.kind == "critical" and self._swept < CRITICAL_PAIRS:
             return Wanted(sweeps=CRITICAL_PAIRS - self._swept)
-        if self._scores.runs_out[self.rows].any() and (wanted := self._spare_base(standing, evidence)).any():
+        if (
+            self._scores.runs_out[self.rows].any()
+            and (wanted := self._step_with_saved_base(standing, evidence)).any()
+        ):
             return wanted
         if 0 < follow.sum() <= FEW_FLIPS * members and not self._scores.noisy:
             return Wanted()  # following them may settle the rule
         if (standing.cases_broke or standing.mean_fell) and not standing.proven:
-            most = min(most_sweeps(self.rule) * members - self._aimed, max(members // 2, ROUND_PAIRS))
+            most = min(most_sweeps(self.rule) * members - self._proof_pairs, max(members // 2, ROUND_PAIRS))
             if (pairs := self._harm.best_pairs(standing.cases_broke, most)).any():
                 return Wanted(pairs=pairs, is_proof=True)
         if (flips.lost > standing.allowed or self._sharded) and (pairs := flips.to_weigh()).any():
@@ -158,8 +171,8 @@ class QualityTest:
             return Wanted(sweeps=math.ceil(sweeps) if self._sharded else sweeps)
         return Wanted()
 
-    def _spare_base(self, standing: Standing, evidence: QualityEvidence) -> Wanted:
-        """Makes the most of a few saved answers. Once one case has none left, there can be no more sweeps."""
+    def _step_with_saved_base(self, standing: Standing, evidence: QualityEvidence) -> Wanted:
+        """Returns the next draws where base has only saved answers. Sweeps end once a case has none left."""
         scores, rows = self._scores, self.rows
         can_sweep = scores.reachable[rows].all() and self._swept < most_sweeps(self.rule)
         if can_sweep and self.rule.limits_drop and self._missing(standing, evidence) > 0:
@@ -172,11 +185,11 @@ class QualityTest:
         if not (self.rule.limits_drop or self.rule.floor):
             return 0
         scores, rows, resolution = self._scores, self.rows, self.rule.resolution_in_force
-        whole = max(1, self._swept // 3)  # a long doubt should not take a round for each sweep
-        # The less that a pass would rule out, the less it takes to keep looking.
+        step = max(1, self._swept // 3)  # it grows, so that many sweeps take few rounds
+        # At a coarse resolution a pass says little, so a smaller drop is enough to keep sampling.
         looks_worse = standing.is_beyond(BEYOND_Z * (1 - resolution)) and not standing.is_slight
         if (standing.cases_broke or looks_worse) and not standing.fails:
-            return whole
+            return step
         is_tied = abs(standing.drop) < ROUNDING and scores.head.variance[rows].sum() > ROUNDING
         if is_tied and resolution == 1 and self._swept < TIE_SWEEPS:
             return 1
@@ -187,28 +200,29 @@ class QualityTest:
             return shard_sweeps(self.rule, scores.screen_noise) - self._swept
         variance = scores.drop_squares[rows].sum() / max(scores.pairs[rows].sum(), 1)
         missing = self._missing(standing, evidence)
-        return min(STEP * missing / (standing.size * expected_growth(resolution, variance)), whole)
+        return min(STEP * missing / (standing.size * expected_growth(resolution, variance)), step)
 
     def _missing(self, standing: Standing, evidence: QualityEvidence) -> float:
         return missing_evidence(self.rule, standing.size, [evidence])
 
     def _can_wait(self, wanted: Wanted, standing: Standing) -> bool:
-        """Whether a blocked run does without these draws. Without noise, a probe shows a case as it is."""
+        """Whether to skip these draws in a run that is already blocked. Without noise, probes are still made."""
         if wanted.is_proof:
             return not standing.cases_broke
         return wanted.any() and (self._scores.noisy or not np.any(wanted.base_alone))
 
     def _repeated_drop(self) -> float | None:
+        """Returns the screen's total drop if fresh pairs repeated each of its differences, and else None."""
         scores, rows = self._scores, self.rows
         first, fresh = scores.screen_drop[rows], scores.pair_drop
         same = np.abs(fresh.mean[rows] - first) + fresh.variance[rows] < ROUNDING
         return float(first.sum()) if np.all(same | (first == 0)) else None
 
-    def _needs(self, lost: Flags, wanted: Wanted, follow: Flags, allowed: float) -> bool:
-        """Whether the verdict could turn on the `lost` cases, which can no longer be drawn."""
-        unsettled = int((lost & (follow | wanted.base_alone) & ~self._flips.broken).sum())
+    def _needs(self, unreachable: Flags, wanted: Wanted, follow: Flags, allowed: float) -> bool:
+        """Whether the verdict could depend on the cases that can no longer be drawn."""
+        unsettled = int((unreachable & (follow | wanted.base_alone) & ~self._flips.broken).sum())
         may_outweigh = unsettled > 0 and self._flips.lost + unsettled > allowed
-        return bool(wanted.sweeps or np.any(wanted.pairs * lost) or may_outweigh)
+        return bool(wanted.sweeps or np.any(wanted.pairs * unreachable) or may_outweigh)
 
     def _sweep(self, share: float, drops: Floats) -> Sweep:
         resolution = self.rule.resolution_in_force

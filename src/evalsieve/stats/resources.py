@@ -11,10 +11,12 @@ from evalsieve.stats.budget import RESOURCE_PAIRS
 from evalsieve.stats.evidence import ResourceEvidence
 from evalsieve.stats.model import Observation, Rule, ScreenedCase, Status
 
-ALPHA = 0.005  # for cost, and again for latency
-LEAST_SLOWDOWN_MS = 200
-_BETS = np.array([[0.3], [0.6], [0.95]])  # the wealth is split over these
+_RISK = 0.005  # of a false block, for cost and again for latency
+_LEAST_SLOWDOWN_MS = 200
+_BETS = np.array([[0.3], [0.6], [0.95]])  # the e-value is the average over these
 _LOOKS = (4, 12, 24, 48, 80, RESOURCE_PAIRS)  # pairs after each round
+_MAD_TO_SD = 1.48  # for a normal distribution
+_MEDIAN_ERROR = 1.25  # the standard error of a median, over that of a mean
 _GOLDEN = (math.sqrt(5) - 1) / 2  # its multiples cover a range evenly, with no random numbers
 
 Pairs = Mapping[int, Sequence[tuple[Observation, Observation]]]
@@ -31,7 +33,7 @@ def typical(kind: str, rows: Floats) -> tuple[float, float]:
 
 def is_over(kind: str, base: float, head: float, max_increase: float) -> bool:
     return head > base * (1 + max_increase) * (1 + 1e-9) and (
-        kind == "cost" or head - base > LEAST_SLOWDOWN_MS
+        kind == "cost" or head - base > _LEAST_SLOWDOWN_MS
     )
 
 
@@ -67,7 +69,7 @@ def _mean(observations: Sequence[Observation], field: str) -> float:
 
 
 class ResourceTest:
-    """One rule. The screen fixes an order of draws, in which a case's turn comes as often as it matters."""
+    """Tests one cost or latency rule. Cases are drawn in a fixed order, each in proportion to its weight."""
 
     def __init__(self, rule: Rule, means: ScreenMeans) -> None:
         self.rule, self._means_at_screen = rule, means
@@ -77,9 +79,12 @@ class ResourceTest:
         rows = means.rows(self._field, rule.cases)
         known = ~np.isnan(rows).any(1)
         self._cases, self._screen = np.asarray(rule.cases, dtype=np.int64)[known], rows[known]
-        self._rows, self._error, self._fresh = self._screen, self._screen_error(), False
+        self._rows = self._screen  # until fresh pairs replace them
+        self._error = self._screen_error()
+        self._fresh = False
         self._status: Status = "pass"
-        self._look, self._unfinished = 0, False
+        self._look = 0  # an index into `_LOOKS`
+        self._unfinished = False
         if rule.limit is not None and rule.blocks and known.any():
             base, head = typical(rule.kind, self._screen)
             if is_over(rule.kind, base, head, rule.limit) and head > base * math.exp(1.5 * self._error):
@@ -88,6 +93,7 @@ class ResourceTest:
 
     @property
     def suspect(self) -> bool:
+        """Whether the screen showed a rise that fresh pairs have not yet settled."""
         return self._status == "undecided"
 
     def blocks(self) -> bool:
@@ -101,15 +107,15 @@ class ResourceTest:
     def _wanted(self) -> Counter[int]:
         return Counter(case for case, _ in self._turns[: _LOOKS[self._look]]) if self.suspect else Counter()
 
-    def update(self, pairs: Pairs, rivals: float) -> None:
-        """`rivals` is how many ways ALPHA is split."""
+    def update(self, pairs: Pairs, splits: float) -> None:
+        """Decides the rule if its pairs are in. `splits` is the number of ways in which the risk is split."""
         while self.suspect and all(len(pairs.get(case, ())) >= n for case, n in self._wanted().items()):
             turns = self._turns[: _LOOKS[self._look]]
             values = [[getattr(side, self._field) for side in pairs[case][nth]] for case, nth in turns]
             rows = np.column_stack([self._weights[: len(turns)], np.array(values, dtype=float)])
             known = ~np.isnan(rows).any(1)
             if known.sum() > 1:
-                self._judge(rows[known], self._screen[self._drawn[: len(turns)]][known], rivals)
+                self._decide(rows[known], self._screen[self._drawn[: len(turns)]][known], splits)
             if self._look == len(_LOOKS) - 1:
                 self._status = "too_close" if self.suspect and known.sum() > 1 else self._status
                 return
@@ -131,11 +137,11 @@ class ResourceTest:
         return [(weight, base, head) for weight, base, head in rows.tolist()]
 
     def _screen_error(self) -> float:
-        """From the middle of the cases' ratios, so that a few that really rose do not pass for noise."""
+        """Returns the standard error of the log ratio. It uses medians, so that a few real rises are not noise."""
         if not len(self._screen):
             return 0.0
         ratios = _log_ratios(self._screen)
-        noise = 1.48 * np.median(np.abs(ratios - np.median(ratios)))
+        noise = _MAD_TO_SD * np.median(np.abs(ratios - np.median(ratios)))
         return float(noise * np.linalg.norm(self._shares()))
 
     def _shares(self) -> Floats:
@@ -155,7 +161,7 @@ class ResourceTest:
             self._turns.append((case, seen[case]))
             seen[case] += 1
 
-    def _judge(self, fresh: Floats, screened: Floats, rivals: float) -> None:
+    def _decide(self, fresh: Floats, screened: Floats, splits: float) -> None:
         kind, limit = self.rule.kind, self.rule.limit or 0.0
         self._fresh = True
         if np.allclose(fresh[:, 1:], screened[:, 1:], rtol=1e-9, atol=0):  # the screen was exact
@@ -167,7 +173,7 @@ class ResourceTest:
         base, head = typical(kind, self._rows)
         # If nothing changed, a ratio is as likely as its inverse, and so these average 0.
         rises = np.clip(_log_ratios(fresh) / math.log(1.5), -1, 1)
-        proven = np.prod(1 + _BETS * rises, axis=1).mean() >= rivals / ALPHA
+        proven = np.prod(1 + _BETS * rises, axis=1).mean() >= splits / _RISK
         doubt = math.exp(min(self._error, 10))
         last = self._look == len(_LOOKS) - 1
         if proven and is_over(kind, base, head / doubt ** (1 if last else 2), limit):
@@ -178,7 +184,7 @@ class ResourceTest:
 
 def _fresh_error(kind: str, rows: Floats) -> float:
     if kind == "latency":
-        return float(1.25 * _log_ratios(rows).std(ddof=1) / math.sqrt(len(rows)))
+        return float(_MEDIAN_ERROR * _log_ratios(rows).std(ddof=1) / math.sqrt(len(rows)))
     parts = rows[:, :1] * rows[:, 1:] + 1e-12
     parts /= parts.sum(0)
     return float((parts[:, 1] - parts[:, 0]).std(ddof=1) * math.sqrt(len(rows)))

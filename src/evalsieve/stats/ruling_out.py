@@ -53,7 +53,7 @@ def steady_sweeps(resolution: float, size: int) -> float:
 
 
 def repeats_risk(rule: Rule, size: float, sharded: bool) -> float:
-    """Returns the risk of taking a slice at its word, if its screen is within the limit and repeats exactly.
+    """Returns the risk of passing a slice with no sweep, if its screen is within the limit and repeats exactly.
 
     The rest of the resolution must then hide in cases that never showed a difference. The risk is 0 where it
     would be too high, and the slice must be swept.

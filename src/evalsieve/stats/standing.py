@@ -21,7 +21,7 @@ class Standing:
         variance = sum(part.variance for part in parts)
         self.wide_error = math.sqrt(variance + max((part.unseen_variance for part in parts), default=0))
         self._sweeps = max((sum(sweep.share for sweep in part.sweeps[1:]) for part in parts), default=0)
-        # Samples that only ever repeat themselves are taken at their word; if cases rose too, after a search.
+        # If no sample varies, no variance is added for unseen flips. Where cases rose, that needs a search first.
         gained = sum(part.gained for part in parts)
         searched = self._sweeps >= SEARCH_SWEEPS or len(parts) > 1  # shards cannot see that one is due
         exact = not any(part.noisy for part in parts) and (not gained or searched)
