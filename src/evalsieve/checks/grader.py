@@ -3,7 +3,7 @@
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
 from functools import partial
-from typing import Protocol
+from typing import Protocol, TypeVar
 
 from msgspec.structs import replace
 
@@ -20,6 +20,8 @@ from evalsieve.digest import digest
 from evalsieve.errors import CaseError, JudgeRetired, JudgeUnusable, Ungradable, Unusable
 from evalsieve.providers.clients import Clients
 from evalsieve.redaction import Redactor
+
+C = TypeVar("C", bound=Check)
 
 
 class Verdicts(Protocol):
@@ -116,8 +118,8 @@ class Grader:
         return await self._stored_or_asked(key, client.identity, partial(check.ask, client, case, answer))
 
     async def transformed(
-        self, check: Check, case: CaseData, answer: Answer, transforms: Transforms | None = None
-    ) -> tuple[Check, Answer]:
+        self, check: C, case: CaseData, answer: Answer, transforms: Transforms | None = None
+    ) -> tuple[C, Answer]:
         """Runs a paid check's transforms. Returns the check without them, and the answer that it then reads."""
         if not check.transform:
             return check, answer

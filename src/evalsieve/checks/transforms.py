@@ -32,7 +32,7 @@ class Transforms:
         return value
 
     def _arguments(self, step: Transform, value: Any, answer: Answer) -> dict[str, Any]:
-        calls = answer.tool_calls and [asdict(call) for call in answer.tool_calls]
+        calls = None if answer.tool_calls is None else [asdict(call) for call in answer.tool_calls]
         return {
             "output": value,
             "input": self._case.input,
