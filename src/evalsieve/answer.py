@@ -111,7 +111,7 @@ class CheckResult(Struct, frozen=True, omit_defaults=True, gc=False):
 class PaidCaseError(CaseError):
     """A `CaseError` that came after some model calls were paid for, which still count as spend."""
 
-    def __init__(self, message: str, calls: Sequence[Answer] = (), rejection: str = "") -> None:
+    def __init__(self, message: str, calls: Sequence[Answer], rejection: str) -> None:
         super().__init__(message)
         self.rejection = rejection or next((call.rejection for call in calls if call.rejection), "")
         self.calls = sum(call.calls for call in calls) + bool(rejection)

@@ -67,8 +67,8 @@ def run_id(environ: Mapping[str, str]) -> int:
     return int(text) if text.isdecimal() else 0
 
 
-def run_url(address: Address, environ: Mapping[str, str], run: str = "") -> str | None:
-    """The page of this CI run, or of the one named."""
+def run_url(address: Address, environ: Mapping[str, str], run: str) -> str | None:
+    """Returns the page of the CI run with this id, or of the current one if `run` is empty."""
     if address.forge == "gitlab":
         return environ.get("CI_JOB_URL")
     run = run or environ.get("GITHUB_RUN_NUMBER" if address.forge == "gitea" else "GITHUB_RUN_ID", "")

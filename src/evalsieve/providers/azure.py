@@ -82,4 +82,5 @@ class Azure(Provider):
             rest = rest if rest == "/v1" else ""  # its deployment is named only in the body
         elif rest != "/v1":
             rest = rest or f"/deployments/{quote(model.model, safe='')}"
-        return f"{url[: found.start()] if found else url}/openai{rest}{'?' if query else ''}{query}"
+        resource = url[: found.start()] if found else url
+        return f"{resource}/openai{rest}" + (f"?{query}" if query else "")

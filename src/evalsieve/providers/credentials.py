@@ -28,7 +28,7 @@ class Credentials(ABC):
     advice: ClassVar[str]  # how to sign in
     action: ClassVar[str]  # the vendor's GitHub action for that
 
-    def __init__(self, environ: Mapping[str, str], alternative: str = "") -> None:
+    def __init__(self, environ: Mapping[str, str], alternative: str) -> None:
         """`alternative` tells how to use an API key instead."""
         self._environ, self.alternative = environ, alternative
         self._grant, self._checked = Grant({}, {}), -_RECHECK_SECONDS

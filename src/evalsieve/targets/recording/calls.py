@@ -75,7 +75,9 @@ def read_call(exchange: Exchange, redact: Redactor) -> Answer | Failure | None:
 
 def unknown_answer(exchange: Exchange) -> Answer | None:
     """Returns what a model call counts as when its reply cannot be read: unknown cost, unknown tool calls."""
-    return Answer("", steps=1 if generates(exchange) else None) if exchange.endpoint.kind == "model" else None
+    if exchange.endpoint.kind != "model":
+        return None
+    return Answer("", steps=1 if generates(exchange) else None)
 
 
 def _read_reply(reader: WireFormat, exchange: Exchange, text: str) -> Answer | Failure:
