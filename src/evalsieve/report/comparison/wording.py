@@ -18,7 +18,7 @@ def headline(found: Comparison, fmt: Formatter) -> str:
     ran = " of those that ran" if any(each.error for each in found.candidates) else ""
     best = f"{fmt.name(found.best)} is the best{ran} for {suite}"
     if found.cheapest_as_good == found.best:
-        return f"{best}, and nothing cheaper is as good"
+        return f"{best}, and no cheaper candidate proved as good"
     if found.cheapest_as_good:
         return f"{best}, and {fmt.name(found.cheapest_as_good)} is the cheapest that is as good"
     return f"{best}, but the comparison did not finish" if found.errors else best

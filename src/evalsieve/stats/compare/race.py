@@ -15,6 +15,7 @@ from evalsieve.stats.model import ROUNDING, Rule
 FIRST_DRAWS = 16  # enough to drop a candidate that is 50 points behind
 _GROWTH = 1.3  # of the draws in each round: about 12 rounds to 400 cases, which overshoot by 15% on average
 _FINAL_Z = 1.5  # to let a rival go once the gap's error is small; a mistake then costs little
+_LEVEL_Z = 3.5  # to rule out that a rival is level, at any of a dozen looks
 _DOUBT_SWEEPS = 2  # after these, the gate is the cheaper way to learn whether a rival is as good
 _LEAST_SAVING = 0.02  # of the cost: a smaller one is within its noise, and not worth a gate
 
@@ -95,19 +96,21 @@ class Race:
     def _may_be_even(self, leader: int, rival: int) -> bool:
         """Whether the rival may be level with the leader, and better on the leader's weakest slice."""
         gap = self._board.gap(leader, rival)
-        if not self._slices or gap.mean > SIGNIFICANT_Z * gap.error:
+        if not self._slices or gap.mean > _LEVEL_Z * gap.error:
             return False
-        if self._board.shared(leader, rival) < self._board.cases:
+        if (sweeps := self._board.shared(leader, rival) / self._board.cases) < 1:
             return True
-        return not self.is_tied(leader, rival) and self._is_more_even(rival, leader)
+        if self._is_more_even(rival, leader):
+            return not self.is_tied(leader, rival)
+        return sweeps < _DOUBT_SWEEPS and self._is_more_even(rival, leader, errors=1)
 
-    def _is_more_even(self, one: int, other: int) -> bool:
+    def _is_more_even(self, one: int, other: int, errors: float = RANGE_Z) -> bool:
         if not self._slices or self._board.shared(one, other) < self._board.cases:
             return False
-        return self._worst_loss(other, one) > self._worst_loss(one, other)
+        return self._worst_loss(other, one, errors) > self._worst_loss(one, other, errors)
 
-    def _worst_loss(self, head: int, base: int) -> float:
-        """Head's largest drop in a slice, of those that are clearly beyond their limit; 0 if there is none."""
+    def _worst_loss(self, head: int, base: int, errors: float) -> float:
+        """Head's largest drop in a slice, of those that are so many errors beyond their limit, or else 0."""
         worst, board = 0.0, self._board
         draws = board.shared(head, base)
         for rule in self._slices:
@@ -119,9 +122,7 @@ class Race:
             drops = np.array(
                 [before - now for before, now in pairs if before is not None and now is not None]
             )
-            if len(drops) and drops.mean() - RANGE_Z * drops.std() / math.sqrt(len(drops)) > (
-                rule.limit or 0
-            ):
+            if len(drops) and drops.mean() - errors * drops.std() / math.sqrt(len(drops)) > (rule.limit or 0):
                 worst = max(worst, float(drops.mean()))
         return worst
 
