@@ -1,4 +1,4 @@
-"""Shows what `calibrate` and `judge calibrate` find: as text in the terminal, or as JSON."""
+"""Shows what a command that gates nothing finds: as text in the terminal, or as JSON."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -8,7 +8,7 @@ import click
 import msgspec
 
 from evalsieve.cli.failures import describe
-from evalsieve.cli.outputs import echo, refuse_to_overwrite_input, width
+from evalsieve.cli.outputs import echo, refuse_to_overwrite_input, wants_color, width
 from evalsieve.errors import InputError
 from evalsieve.result.model import FORMAT
 
@@ -40,7 +40,7 @@ def present(find: Callable[[], T], render: Callable[[T, int], str], json_path: s
         raise
     _write(json_path, found)
     if json_path != _STANDARD_OUTPUT:
-        echo(render(found, width()))
+        echo(render(found, width()), wants_color())
     return found
 
 

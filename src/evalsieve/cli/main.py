@@ -13,6 +13,7 @@ from evalsieve import __version__
 COMMANDS = {
     "check": ("check", "Gate the working tree against a base revision."),
     "blame": ("blame", "Find the changed lines that broke the cases."),
+    "coverage": ("coverage", "Find the prompt lines that no case would miss."),
     "run": ("run", "Run one revision against a pass-rate floor."),
     "compare": ("compare", "Find the best model or prompt, and the cheapest that is as good."),
     "show": ("show", "Show a case's last requests, answers and grades."),

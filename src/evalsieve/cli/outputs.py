@@ -109,9 +109,12 @@ def output_options(function: Callable[..., Any], formats: Mapping[str, str] = _F
 
 
 def show(result: Result, next_steps: Sequence[str] = ()) -> None:
-    on_terminal = sys.stdout.isatty()
-    color = on_terminal and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
+    color = wants_color()
     echo(render_terminal(result, color=color, width=width(), next_steps=next_steps), color)
+
+
+def wants_color() -> bool:
+    return sys.stdout.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
 
 
 def width() -> int:

@@ -72,7 +72,7 @@ class Analysis:
         if suite.name not in self._targets:
             walk = self._prompt_walk(suite) if suite.config.prompt else self._code_walk(suite)
             if suite.config.input:
-                walk = walk.merged(self._prompt_files(suite))
+                walk = walk.merged(self.prompt_files(suite))
             for function in suite.variable_functions:
                 walk = walk.merged(self.function_walk(function))
             for path in suite.variable_files:
@@ -106,14 +106,15 @@ class Analysis:
 
     def _prompt_walk(self, suite: Suite) -> Walk:
         config = suite.config
-        walk = self._prompt_files(suite).merged(
+        walk = self.prompt_files(suite).merged(
             Walk(dict.fromkeys([*self._glob(config.tools), *self.project.param_files(config.model)]))
         )
         if isinstance(config.tool_results, str):
             walk = walk.merged(self.function_walk(config.tool_results))
         return walk
 
-    def _prompt_files(self, suite: Suite) -> Walk:
+    def prompt_files(self, suite: Suite) -> Walk:
+        """Returns the files from which the suite's `prompt` or `input` is rendered."""
         written = suite.config.prompt or suite.config.input or ""
         path = prompt_path(self.project, written) or written
         try:

@@ -44,7 +44,7 @@ class SuiteVariants:
         self.diff = Diff(base.project.revision, head.project.revision, paths, moved)
         self._in_config = self._edits_in(self._configs)
         self._packages = self._edits_in(set(context.targets.edited_manifests(head)))
-        self._runs_code = _runs_code(base) or _runs_code(head)
+        self._runs_code = runs_code(base) or runs_code(head)
         self._connection = self._connection_edits()
         self._built: dict[Edits, Variant | None] = {}  # in the order of their last use
         self._discarded: list[Project] = []
@@ -158,7 +158,7 @@ class SuiteVariants:
         return keys | addresses if keys and addresses else HEAD
 
 
-def _runs_code(suite: Suite) -> bool:
+def runs_code(suite: Suite) -> bool:
     """Whether the user's code builds its requests or answers its tool calls."""
     if not suite.config.prompt or isinstance(suite.config.tool_results, str):
         return True
@@ -182,4 +182,4 @@ def _is_identical(request: Request, side: Request, samples: Side) -> bool:
     if request.key != side.variant.request(side.case).key:
         return False
     answers = [sample.answer for sample in samples.records if sample.answer]
-    return bool(answers or not _runs_code(request.variant.suite)) and all(map(request.can_reuse, answers))
+    return bool(answers or not runs_code(request.variant.suite)) and all(map(request.can_reuse, answers))

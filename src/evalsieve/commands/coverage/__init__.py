@@ -1,0 +1,1 @@
+"""`coverage` and `cases generate`."""

@@ -1,0 +1,1 @@
+"""What coverage removes from a prompt, and the variants that result. It makes no model call."""
