@@ -10,6 +10,7 @@ from benchmarks.compare.world import LOPSIDED, Field, Run, lopsided_field, near_
 from benchmarks.gate.world import MAX_DROP, Rng
 
 Fields = Callable[[Rng], Field]
+LOST_SLICES = ((4, 0.2), (10, 0.4), (10, 0.2), (40, 0.5))  # how many slices there are, and what one loses
 
 
 def cells() -> dict[str, Fields]:
@@ -48,6 +49,12 @@ def measure(fields: Fields, rng: Rng, trials: int) -> list[str]:
     return [f"{np.mean(picked):.1%}", *figures, *(f"{share:.1%}" for share in shares)]
 
 
+def called_as_good(rng: Rng, weak_current: bool, slices: int, loss: float, trials: int) -> int:
+    pool = setups("rates")
+    runs = (Run(rng, lopsided_field(rng, pool, 400, weak_current, slices, loss)) for _ in range(trials))
+    return sum(run.selection.cheapest == LOPSIDED for run in runs)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--trials", type=int, default=500)
@@ -62,12 +69,16 @@ def main() -> None:
         if options.only in name:
             row = measure(fields, np.random.default_rng([options.seed, number]), options.trials)
             print(f"| {' | '.join([name, *row])} |", flush=True)
-    for name, weak in (("the current one", False), ("another candidate", True)):
-        if options.only in "lopsided":
-            rng, pool = np.random.default_rng([options.seed, 100, weak]), setups("rates")
-            runs = (Run(rng, lopsided_field(rng, pool, 400, weak)) for _ in range(options.trials))
-            called = sum(run.selection.cheapest == LOPSIDED for run in runs)
-            print(f"Level with {name} but for one slice: called as good in {called} of {options.trials} runs")
+    if options.only in "lopsided":
+        print(
+            "\n| Slice | It loses | Level with the current one | With another candidate |\n|--:|--:|--:|--:|"
+        )
+        for number, (slices, loss) in enumerate(LOST_SLICES):
+            rng = np.random.default_rng([options.seed, 100, number])
+            counts = [called_as_good(rng, weak, slices, loss, options.trials) for weak in (False, True)]
+            print(
+                f"| {400 // slices} cases | {100 * loss:.0f} points | {counts[0]} | {counts[1]} |", flush=True
+            )
 
 
 if __name__ == "__main__":

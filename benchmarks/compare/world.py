@@ -55,13 +55,15 @@ def near_ties(rng: Rng, pool: list[np.ndarray], size: int, cases: int, prices: s
     return random_field(rng, ranked[start : start + size], size, cases, prices)
 
 
-def lopsided_field(rng: Rng, pool: list[np.ndarray], cases: int, weak_current: bool) -> Field:
-    """The cheapest candidate loses 40 points in one slice of ten, and wins them back across the other nine."""
+def lopsided_field(
+    rng: Rng, pool: list[np.ndarray], cases: int, weak_current: bool, slices: int = 10, loss: float = 0.4
+) -> Field:
+    """The cheapest candidate drops by `loss` in one slice, and wins that back across the others."""
     good = [each for each in pool if 0.6 < each.mean() < 0.85]
     strong = good[rng.integers(len(good))][rng.choice(len(pool[0]), cases, replace=False)]
-    tags, means, lopsided = np.array_split(rng.permutation(cases), 10), strong.mean(1), strong.copy()
+    tags, means, lopsided = np.array_split(rng.permutation(cases), slices), strong.mean(1), strong.copy()
     passing = tags[0][np.argsort(-means[tags[0]], kind="stable")]
-    lost = passing[: np.searchsorted(np.cumsum(means[passing]), 0.4 * len(passing)) + 1]
+    lost = passing[: np.searchsorted(np.cumsum(means[passing]), loss * len(passing)) + 1]
     others = rng.permutation(np.concatenate(tags[1:]))
     won = others[: np.searchsorted(np.cumsum(1 - means[others]), means[lost].sum()) + 1]
     lopsided[lost], lopsided[won] = 0, 1
@@ -106,7 +108,7 @@ class Run:
         return seen[draw]
 
     def _check(self, check: Check) -> None:
-        base, head, cases = check.base, check.head, sorted({c for rule in check.rules for c in rule.cases})
+        base, head, cases = check.base, check.head, check.cases
         screen = [ScreenedCase([self._stored(base, case)], [self._stored(head, case)]) for case in cases]
         indices = {case: at for at, case in enumerate(cases)}
         gate = Gate(screen, [rule.restricted_to(indices) for rule in check.rules])

@@ -7,7 +7,7 @@ import pytest
 import yaml
 
 from tests.support.candidates import CASES, by_name, cases, compare, field
-from tests.support.model_server import ModelServer, Raw
+from tests.support.model_server import ModelServer, Raw, busy
 
 ALL, MOST, FEW = range(CASES), range(6, CASES), range(0, CASES, 5)
 PRICES = {"old": 5, "big": 10, "small": 1, "poor": 0.1}
@@ -112,6 +112,7 @@ def test_a_dry_run_makes_no_call(repo, server):
     field(repo, server, FOUR, PRICES)
     ran = compare(repo, "big", options=["--dry-run"])
     assert ran.code == 0 and not server.calls and ran.result["estimate"]["sweep_calls"] == 2 * CASES
+    assert "It would race old and big." in ran.out
 
 
 def test_a_slug_takes_its_address_and_its_key_from_one_entry(repo, server, monkeypatch):
@@ -163,3 +164,80 @@ def test_bad_options_are_refused_before_any_call(repo, server, options, message)
     field(repo, server, FOUR)
     ran = compare(repo, options=options)
     assert ran.code == 2 and message in ran.err and message in ran.result["errors"][0] and not server.calls
+
+
+def overflows(server, *pairs):
+    """Each model rejects the case that it is paired with."""
+    works, error = server.script, Raw(400, {"error": {"message": "The maximum context length is exceeded."}})
+    server.script = lambda call: error if (call.model[:-3], int(call.user)) in pairs else works(call)
+
+
+@pytest.mark.parametrize("overflowing", [["big"], ["big", "small"]])
+def test_a_case_that_the_best_cannot_run_does_not_stop_the_gate(repo, server, overflowing):
+    field(repo, server, {"big": MOST, "small": range(7, CASES)}, PRICES)
+    overflows(server, *((name, 0) for name in overflowing))
+    ran = compare(repo, "small")
+    assert (ran.code, ran.result["best"], ran.result["cheapest_as_good"]) == (0, "big", "small"), ran.text
+    assert "context length" in by_name(ran)["big"]["note"]
+
+
+def test_the_best_is_not_as_good_if_it_crashes_on_a_case_that_the_current_one_runs(repo, server):
+    files = field(repo, server, {"old": range(8, CASES), "small": ALL}, PRICES)
+    overflows(server, ("small", 30))
+    ran = compare(repo, "small")
+    assert (ran.result["best"], ran.result["cheapest_as_good"]) == ("small", None), ran.text
+    assert "c30" in by_name(ran)["small"]["gates"][0]["breaches"][0]
+    files["suites"]["bot"]["model"] = "small"
+    repo.write({"evalsieve.yaml": files})
+    assert repo.check().code == 1
+
+
+def test_a_critical_case_that_all_fail_is_no_loss(repo, server):
+    marked = [case | {"critical": case["id"] == "c0"} for case in cases()]
+    field(repo, server, {"old": FEW[1:], "small": MOST}, PRICES, marked)
+    ran = compare(repo, "small")
+    assert (ran.code, ran.result["cheapest_as_good"]) == (0, "small"), ran.text
+
+
+def test_the_others_go_on_without_a_candidate_that_fails_during_the_gate(repo, server):
+    field(repo, server, {"big": MOST, "small": range(7, CASES), "old": MOST}, PRICES)
+    works = server.script
+
+    def fails_once_the_race_is_over(call):
+        """Only the gate draws one case again and again."""
+        repeats = sum((each.model, each.user) == ("small-v1", "6") for each in server.calls)
+        return busy() if call.model == "small-v1" and repeats > 3 else works(call)
+
+    server.script = fails_once_the_race_is_over
+    ran = compare(repo, "small", "old")
+    assert (ran.code, ran.result["cheapest_as_good"]) == (0, "old"), ran.text
+    assert by_name(ran)["small"]["status"] == "error" and "HTTP 503" in by_name(ran)["small"]["error"]
+
+
+def test_two_small_steps_down_do_not_add_up_to_one_that_check_blocks(repo, server):
+    """`big` is the best, as it is tied with `old` and more even. `small` is within the limit of `big` alone."""
+    tagged = cases(100, lambda n: ["refunds"] * (n < 4))
+    knows = {"old": range(3, 100), "big": range(95), "small": range(92)}
+    field(repo, server, knows, PRICES, tagged)
+    ran = compare(repo, "big", "small")
+    assert (ran.result["best"], ran.result["cheapest_as_good"]) == ("big", "big"), ran.text
+
+
+def test_a_critical_case_that_only_the_current_one_cannot_run_is_no_loss(repo, server):
+    marked = [case | {"critical": case["id"] == "c10"} for case in cases()]
+    field(repo, server, {"old": FEW, "small": set(MOST) - {10}}, PRICES, marked)
+    overflows(server, ("old", 10))
+    ran = compare(repo, "small")
+    assert (ran.code, ran.result["cheapest_as_good"]) == (0, "small"), ran.text
+
+
+def test_the_edit_for_a_slug_passes_check_from_the_store(repo, server):
+    files = field(repo, server, {"old": FEW, "new": ALL}, gate={"max_latency_increase": None})
+    del files["models"]["new"]
+    repo.commit({"evalsieve.yaml": files})
+    edit = yaml.safe_load(compare(repo, "new-v1").result["edit"]["yaml"])
+    files["models"] |= edit["models"]
+    files["suites"]["bot"] |= edit["suites"]["bot"]
+    repo.write({"evalsieve.yaml": files})
+    ran = repo.check()
+    assert ran.code == 0 and ran.result["calls"]["reused"] >= 32

@@ -10,11 +10,13 @@ from evalsieve.plan.compare.candidates import Candidate
 from evalsieve.plan.context import PlanContext
 from evalsieve.plan.model import CaseVersion, Compared, ComparedCase, Request, RequestPair, Variant
 from evalsieve.plan.prompt_model import refuse_unseen_settings
+from evalsieve.plan.uncompared import plan_run
 from evalsieve.project.project import Suite
 from evalsieve.project.project_validation import validate_files
 from evalsieve.stats.model import Rule
 from evalsieve.verdict.evidence import SuiteInfo
-from evalsieve.verdict.means import rules_in_force
+from evalsieve.verdict.majority import VOTES
+from evalsieve.verdict.means import rules_in_force, without_members
 from evalsieve.verdict.reasons import Cause, Reason
 from evalsieve.verdict.rules import Definition, Member, suite_rules
 
@@ -23,7 +25,7 @@ class Contest:
     """Candidates and cases go by their index. The held-out set takes no part: choosing on it would spend it."""
 
     def __init__(self, context: PlanContext, suite: Suite, candidates: Sequence[Candidate]) -> None:
-        self.suite, self.candidates = suite, candidates
+        self._context, self.suite, self.candidates = context, suite, candidates
         # An order that is random, and the same in every run, so that a rerun finds its samples in the store.
         self.cases = sorted(filter(None, map(context.in_tier, suite.cases)), key=lambda case: digest(case.id))
         if not self.cases:
@@ -60,14 +62,17 @@ class Contest:
         requests = self.request(base, case), self.request(head, case)
         return RequestPair(*requests, identical=requests[0].key == requests[1].key)
 
-    def comparison(self, base: int, head: int, rules: Sequence[Rule]) -> Compared:
-        """What `check` would run for the edit from one candidate to another, on the cases of these rules."""
-        cases = [
+    def comparison(self, base: int, head: int, rules: Sequence[Rule], cases: Sequence[int]) -> Compared:
+        """What `check` would run for the edit from one candidate to another, on these rules and cases alone."""
+        compared = [
             ComparedCase(at, CaseVersion(self.cases[at], self.suite, self.pair(base, head, at)))
-            for at in sorted({case for rule in rules for case in rule.cases})
+            for at in cases
         ]
+        kept, variant = set(cases), self.variants[head]
+        rules = [without_members(rule, {m for m in rule.members if m[0] not in kept}) for rule in rules]
         info = SuiteInfo(name=self.suite.name, size=len(self.cases), is_partial=True)
-        return Compared(info, self.variants[base], self.variants[head], cases, rules, _give_up, lambda: None)
+        alone = cache(lambda: plan_run(self._context, variant.suite, lambda _: VOTES, cases=self.cases))
+        return Compared(info, self.variants[base], variant, compared, rules, _give_up, alone)
 
     def _request(self, candidate: int, case: int) -> Request:
         return self.variants[candidate].request(self.cases[case])

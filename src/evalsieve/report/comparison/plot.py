@@ -10,6 +10,7 @@ from evalsieve.result.comparison import CandidateResult, Comparison
 
 _INSET = 6  # keeps the outermost dots off the edges
 _LOG_SPAN = 10  # the ratio of the highest cost to the lowest from which the axis is logarithmic
+_MOST_TICKS = 4  # on the cost axis, so that their labels fit a phone
 
 Tick = tuple[float, str]
 
@@ -61,7 +62,7 @@ def plot(found: Comparison) -> Plot | None:
 
 
 def _x_axis(values: Sequence[float]) -> tuple[Callable[[float], float], list[float], bool]:
-    """Returns a value's position, the values to mark, and whether the scale is logarithmic."""
+    """Returns a value's position, the round values to mark, and whether the scale is logarithmic."""
     low, high = min(values), max(values) or 1.0
     is_log = low > 0 and high >= _LOG_SPAN * low
 
@@ -69,4 +70,11 @@ def _x_axis(values: Sequence[float]) -> tuple[Callable[[float], float], list[flo
         share = math.log(value / low) / math.log(high / low) if is_log else value / high
         return round(_INSET + (100 - 2 * _INSET) * share, 2)
 
-    return position, [low, math.sqrt(low * high), high] if is_log else [0, high / 2, high], is_log
+    top = math.floor(math.log10(high))
+    if is_log:
+        powers = [10.0**power for power in range(math.ceil(math.log10(low)), top + 1)]
+        ticks = powers if len(powers) > 1 else [p * by for p in powers for by in (0.2, 0.5, 1, 2, 5)]
+        ticks = [tick for tick in ticks if low <= tick <= high]
+        return position, ticks[:: math.ceil(len(ticks) / _MOST_TICKS) or 1], True
+    step = next(s for by in (0.5, 1, 2, 5) if high < _MOST_TICKS * (s := by * 10.0**top))
+    return position, [at * step for at in range(int(high / step) + 1)], False

@@ -30,6 +30,8 @@ def findings(found: Comparison, fmt: Formatter) -> Iterator[str]:
     if found.undecided and any(each.score is not None for each in found.candidates):
         question = "the cheapest that is as good" if found.best else "the best"
         yield f"Still undecided: {fmt.names(found.undecided, 10)} could yet be {question}."
+    if found.estimate and (field := [each.name for each in found.candidates if each.status == "undecided"]):
+        yield f"It would race {fmt.names(field, len(field))}."
     for each in found.candidates:
         name = fmt.name(each.name)
         yield from filter(None, (_gate(found, each, gate, fmt) for gate in each.gates))
@@ -80,7 +82,7 @@ def label(candidate: CandidateResult, fmt: Formatter) -> str:
 def standing(found: Comparison, candidate: CandidateResult) -> str:
     text = _STANDINGS.get(candidate.status, candidate.status)
     if candidate.name == found.cheapest_as_good:
-        return "best, cheapest" if candidate.status == "best" else "cheapest as good"
+        return "best, cheapest as good" if candidate.status == "best" else "cheapest as good"
     if any(gate.status == "fail" for gate in candidate.gates):
         return f"{text}, but blocked" if candidate.status in ("best", "tied") else text
     return text

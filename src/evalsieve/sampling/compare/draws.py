@@ -10,7 +10,7 @@ from evalsieve.project.cases import Case
 from evalsieve.result.model import Sample
 from evalsieve.sampling.case_comparison import gate_scores, observe
 from evalsieve.sampling.preferences import as_yardstick, held_against
-from evalsieve.sampling.runner import JobGroup, Wanted
+from evalsieve.sampling.runner import JobGroup, Wanted, attempt
 from evalsieve.sampling.scoring import means_of
 from evalsieve.sampling.session import Session
 from evalsieve.stats.compare.scoreboard import SCORE, Scoreboard
@@ -48,6 +48,16 @@ class CandidateSamples:
             self.means |= means_of(case, [sample])
             scores = gate_scores(sample) | {SCORE: score_of(case, sample)}
             self.board.seen[candidate][draw] = observe(sample, scores)
+        self._take_out_failed()
+
+    async def probe(self, *candidates: int) -> None:
+        """Makes one new call to each, and takes out those that have stopped running."""
+
+        async def call(candidate: int) -> None:
+            await attempt(self._session.sampler.draw(self._contest.request(candidate, 0), insist=False))
+
+        jobs = [(self._groups[each], each) for each in candidates]
+        await self._session.runner.run_jobs("Comparing", jobs, len(jobs), call)
         self._take_out_failed()
 
     def crashes(self, candidate: int) -> Counter[str]:

@@ -91,6 +91,9 @@ class ContestRun:
         (evidence,) = await gather_evidence(self._session, [plan])
         result = decide(evidence)
         if result.status == "error":
+            await self.drawn.probe(check.base, check.head)
+            if not {check.base, check.head} <= set(self.board.candidates):
+                return
             what = f"The gate could not hold {plan.head.name} against {plan.base.name}."
             raise EvalsieveError(f"{what} {result.error or ''}".strip())
         is_close = any(piece and piece.too_close for piece in (result.overall, *result.slices))

@@ -52,6 +52,11 @@ class Scoreboard:
     def shared(self, one: int, other: int) -> int:
         return min(self.draws(one), self.draws(other))
 
+    def crashed(self, candidate: int) -> set[int]:
+        """The cases whose first sample ended in an error."""
+        seen = self.seen[candidate]
+        return {draw for draw in seen if draw < self.cases and seen[draw].latency_ms is None}
+
     def gap(self, leader: int, rival: int) -> Estimate:
         """How far the rival is behind, on the draws that both have taken."""
         shared = self.shared(leader, rival)

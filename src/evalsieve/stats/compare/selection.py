@@ -24,6 +24,7 @@ class Check(NamedTuple):
     base: int
     head: int
     rules: Sequence[Rule]
+    cases: Sequence[int]  # those of the rules, and those that head crashed on; none that base crashed on
 
 
 Steps = Generator[Draws | Check, None, None]
@@ -64,30 +65,34 @@ class Selection:
         while True:
             if not (wanted := self.race.next_round()):
                 best = self.race.best()
-                if not self._may_lose_slices(best) or board.draws(best) >= board.cases:
+                if not (self._slices and self._replaces_current(best)) or board.draws(best) >= board.cases:
                     return best
                 wanted = {best: board.cases}  # its slices need them anyway, and they may change the lead
             yield Draws({each: range(board.draws(each), draws) for each, draws in wanted.items()})
             for each, draws in wanted.items():
                 board.extend(each, draws)
 
-    def _may_lose_slices(self, head: int) -> bool:
-        return bool(self._slices) and head != CURRENT and CURRENT in self.board.candidates
+    def _replaces_current(self, head: int) -> bool:
+        return head != CURRENT and CURRENT in self.board.candidates
 
     def _find_losses(self, head: int) -> Steps:
-        """Holds a candidate against the current configuration, on the critical cases and where it looks worse.
+        """Holds a candidate against the current configuration: on the critical cases, where it crashed, and where
+        it looks worse.
 
         The current one first runs only where the candidate lost points, since no other case can show a drop.
         """
-        if not self._may_lose_slices(head) or (CURRENT, head) in self.verdicts:
+        if not self._replaces_current(head) or (CURRENT, head) in self.verdicts:
             return
-        yield from self._screen(head, (case for rule in self._slices for case in rule.cases))
-        seen = self.board.seen[head]
-        members = (member for rule in self._slices for member in rule.members)
-        yield from self._screen(CURRENT, (case for case, key in members if seen[case].scores.get(key, 1) < 1))
-        suspects = [rule for rule in self._slices if self._looks_worse(rule, head)]
+        watched = self._slices if self.race.is_tied(CURRENT, head) else self._rules
+        yield from self._screen(head, (case for rule in watched for case in rule.cases))
+        seen, crashed = self.board.seen[head], self.board.crashed(head)
+        members = (member for rule in watched for member in rule.members)
+        lost = {case for case, key in members if seen[case].scores.get(key, 1) < 1}
+        yield from self._screen(CURRENT, lost | crashed)
+        suspects = [rule for rule in watched if self._looks_worse(rule, head)]
         yield from self._screen(CURRENT, (case for rule in suspects for case in rule.cases))
-        if rules := [r for r in self._slices if r.kind == "critical" or self._looks_worse(r, head)]:
+        rules = [rule for rule in watched if rule.kind == "critical" or self._looks_worse(rule, head)]
+        if rules or crashed - self.board.crashed(CURRENT):
             yield from self._check(CURRENT, head, rules)
 
     def _looks_worse(self, rule: Rule, head: int) -> bool:
@@ -105,4 +110,6 @@ class Selection:
 
     def _check(self, base: int, head: int, rules: Sequence[Rule]) -> Steps:
         if (base, head) not in self.verdicts:
-            yield Check(base, head, rules)
+            yield from self._screen(base, (case for rule in rules for case in rule.cases))
+            cases = {case for rule in rules for case in rule.cases} | self.board.crashed(head)
+            yield Check(base, head, rules, sorted(cases - self.board.crashed(base)))
