@@ -4,9 +4,8 @@ It has no state but the scoreboard. A rival that was left behind therefore comes
 """
 
 import math
+from collections import defaultdict
 from collections.abc import Sequence
-
-import numpy as np
 
 from evalsieve.stats.compare.scoreboard import Estimate, Scoreboard
 from evalsieve.stats.constants import RANGE_Z, SIGNIFICANT_Z
@@ -17,6 +16,7 @@ _GROWTH = 1.3  # of the draws in each round: about 12 rounds to 400 cases, which
 _FINAL_Z = 1.5  # to let a rival go once the gap's error is small; a mistake then costs little
 _LEVEL_Z = 3.5  # to rule out that a rival is level, at any of a dozen looks
 _DOUBT_SWEEPS = 2  # after these, the gate is the cheaper way to learn whether a rival is as good
+_SLICE_SWEEPS = 4  # of a doubtful slice: they halve its error
 _LEAST_SAVING = 0.02  # of the cost: a smaller one is within its noise, and not worth a gate
 
 
@@ -43,6 +43,21 @@ class Race:
                 wanted[leader] = max(wanted.get(leader, 0), wanted[rival])
         return {each: draws for each, draws in wanted.items() if draws > board.draws(each)}
 
+    def doubtful_slices(self, best: int) -> dict[int, Sequence[int]]:
+        """Returns the draws of another sweep of each slice that the best may be losing to a level rival."""
+        board, wanted = self._board, defaultdict[int, set[int]](set)
+        for rival in board.candidates:
+            if rival == best or board.shared(best, rival) < board.cases or not self.may_be_level(best, rival):
+                continue
+            for rule in self._slices:
+                drop = board.drop(rule, rival, best)
+                if drop.mean + RANGE_Z * drop.error > rule.resolution_in_force:
+                    sweeps = min((len(board.pairs(case, best, rival)) for case in rule.cases), default=0)
+                    draws = [case + sweeps * board.cases for case in rule.cases if sweeps < _SLICE_SWEEPS]
+                    for each in (best, rival):
+                        wanted[each].update(draw for draw in draws if draw not in board.seen[each])
+        return {each: sorted(draws) for each, draws in wanted.items() if draws}
+
     def leader(self) -> int:
         """The highest score, and of equal ones the first."""
         return max(self._board.candidates, key=lambda each: round(self._board.score(each).mean, 9))
@@ -62,6 +77,10 @@ class Race:
         """Whether the rival could yet be within the margin of the leader."""
         gap = self._board.gap(leader, rival)
         return gap.mean - self._margin < self._doubt(gap)
+
+    def may_be_level(self, leader: int, rival: int) -> bool:
+        gap = self._board.gap(leader, rival)
+        return gap.mean <= _LEVEL_Z * gap.error
 
     def is_tied(self, leader: int, rival: int) -> bool:
         return self._board.gap(leader, rival).mean <= self._margin + ROUNDING
@@ -95,8 +114,7 @@ class Race:
 
     def _may_be_even(self, leader: int, rival: int) -> bool:
         """Whether the rival may be level with the leader, and better on the leader's weakest slice."""
-        gap = self._board.gap(leader, rival)
-        if not self._slices or gap.mean > _LEVEL_Z * gap.error:
+        if not self._slices or not self.may_be_level(leader, rival):
             return False
         if (sweeps := self._board.shared(leader, rival) / self._board.cases) < 1:
             return True
@@ -111,20 +129,9 @@ class Race:
 
     def _worst_loss(self, head: int, base: int, errors: float) -> float:
         """Head's largest drop in a slice, of those that are so many errors beyond their limit, or else 0."""
-        worst, board = 0.0, self._board
-        draws = board.shared(head, base)
-        for rule in self._slices:
-            pairs = (
-                (board.seen[base][draw].scores.get(key), board.seen[head][draw].scores.get(key))
-                for case, key in rule.members
-                for draw in range(case, draws, board.cases)
-            )
-            drops = np.array(
-                [before - now for before, now in pairs if before is not None and now is not None]
-            )
-            if len(drops) and drops.mean() - errors * drops.std() / math.sqrt(len(drops)) > (rule.limit or 0):
-                worst = max(worst, float(drops.mean()))
-        return worst
+        drops = ((rule, self._board.drop(rule, base, head)) for rule in self._slices)
+        clear = (drop.mean for rule, drop in drops if drop.mean - errors * drop.error > (rule.limit or 0))
+        return max(clear, default=0.0)
 
     def _step(self, draws: int) -> int:
         """A round stops at the end of a sweep, where every case has run equally often."""

@@ -6,6 +6,7 @@ cases are numbered at random, so the first draws of any two candidates are a pai
 
 import math
 from collections.abc import Iterable
+from itertools import count, takewhile
 from statistics import median
 from typing import NamedTuple
 
@@ -13,7 +14,7 @@ import numpy as np
 
 from evalsieve.stats.arrays import Floats
 from evalsieve.stats.constants import RANGE_Z, UNSEEN_FLIPS
-from evalsieve.stats.model import Observation, ScoreKey
+from evalsieve.stats.model import Observation, Rule, ScoreKey
 
 SCORE = ScoreKey("metric")  # the one figure that candidates are ranked by
 _PRIOR_REPEATS = 10  # until a suite has had about this many repeats, its spread counts as sampling noise
@@ -61,6 +62,21 @@ class Scoreboard:
         """How far the rival is behind, on the draws that both have taken."""
         shared = self.shared(leader, rival)
         return self._mean(self._first(leader, shared) - self._first(rival, shared))
+
+    def pairs(self, case: int, one: int, other: int) -> list[int]:
+        """The draws of a case that both have, counted or not."""
+        first, second = self.seen[one], self.seen[other]
+        return list(takewhile(lambda draw: draw in first and draw in second, count(case, self.cases)))
+
+    def drop(self, rule: Rule, base: int, head: int) -> Estimate:
+        """How far head is behind in a slice, on all the draws that both have."""
+        scores = (
+            (self.seen[base][draw].scores.get(key), self.seen[head][draw].scores.get(key))
+            for case, key in rule.members
+            for draw in self.pairs(case, base, head)
+        )
+        drops = np.array([old - new for old, new in scores if old is not None and new is not None] or [0.0])
+        return Estimate(float(drops.mean()), float(drops.std()) / math.sqrt(len(drops)))
 
     def score(self, candidate: int) -> Estimate:
         """The mean over the whole suite. Where only some cases ran, it is corrected for how hard those were.

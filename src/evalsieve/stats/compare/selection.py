@@ -65,33 +65,40 @@ class Selection:
         while True:
             if not (wanted := self.race.next_round()):
                 best = self.race.best()
-                if not (self._slices and self._replaces_current(best)) or board.draws(best) >= board.cases:
+                if not self._slices or best == CURRENT:
                     return best
+                if board.draws(best) >= board.cases:
+                    if not (doubts := self.race.doubtful_slices(best)):
+                        return best
+                    yield Draws(doubts)
+                    continue
                 wanted = {best: board.cases}  # its slices need them anyway, and they may change the lead
             yield Draws({each: range(board.draws(each), draws) for each, draws in wanted.items()})
             for each, draws in wanted.items():
                 board.extend(each, draws)
 
-    def _replaces_current(self, head: int) -> bool:
-        return head != CURRENT and CURRENT in self.board.candidates
-
     def _find_losses(self, head: int) -> Steps:
-        """Holds a candidate against the current configuration: on the critical cases, where it crashed, and where
-        it looks worse.
+        """Holds a candidate against the current configuration: by the whole gate, unless it is clearly ahead."""
+        if head == CURRENT or CURRENT not in self.board.candidates or (CURRENT, head) in self.verdicts:
+            return
+        if not self.race.is_tied(CURRENT, head) or (self._slices and self.race.may_be_level(head, CURRENT)):
+            yield from self._check(CURRENT, head, self._rules)
+        else:
+            yield from self._check_suspects(head)
+
+    def _check_suspects(self, head: int) -> Steps:
+        """The gate on the critical cases, the candidate's crashes and the slices in which it looks worse.
 
         The current one first runs only where the candidate lost points, since no other case can show a drop.
         """
-        if not self._replaces_current(head) or (CURRENT, head) in self.verdicts:
-            return
-        watched = self._slices if self.race.is_tied(CURRENT, head) else self._rules
-        yield from self._screen(head, (case for rule in watched for case in rule.cases))
+        yield from self._screen(head, (case for rule in self._slices for case in rule.cases))
         seen, crashed = self.board.seen[head], self.board.crashed(head)
-        members = (member for rule in watched for member in rule.members)
+        members = (member for rule in self._slices for member in rule.members)
         lost = {case for case, key in members if seen[case].scores.get(key, 1) < 1}
         yield from self._screen(CURRENT, lost | crashed)
-        suspects = [rule for rule in watched if self._looks_worse(rule, head)]
+        suspects = [rule for rule in self._slices if self._looks_worse(rule, head)]
         yield from self._screen(CURRENT, (case for rule in suspects for case in rule.cases))
-        rules = [rule for rule in watched if rule.kind == "critical" or self._looks_worse(rule, head)]
+        rules = [rule for rule in self._slices if rule.kind == "critical" or self._looks_worse(rule, head)]
         if rules or crashed - self.board.crashed(CURRENT):
             yield from self._check(CURRENT, head, rules)
 
