@@ -4,12 +4,14 @@ These are written to the store and to result files, so their field names and def
 """
 
 import re
+import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, Literal
 
 from msgspec import DecodeError, Struct, json
 
+from evalsieve.empty import NO_ENTRIES
 from evalsieve.errors import CaseError
 
 REFUSALS = "refusals"  # the built-in metric
@@ -53,7 +55,7 @@ class ModelCall(Struct, frozen=True, gc=False):
     reply: bytes = b""  # from `reply_of`; empty if there was none, or if it is the sample's whole answer
 
 
-class Answer(Struct, omit_defaults=True):
+class Answer(Struct, omit_defaults=True, gc=False):
     """A target's output for one case, with its tool calls, latency, tokens and cost."""
 
     text: str
@@ -80,6 +82,10 @@ class Answer(Struct, omit_defaults=True):
     # These two only pass from the target to the sampler.
     requests: tuple[ModelCall, ...] = ()
     earlier_replies: tuple[str, ...] = ()  # a function's, to all but the last turn
+
+    def __post_init__(self) -> None:
+        self.reads, self.lost_fields = self.reads or NO_ENTRIES, self.lost_fields or NO_ENTRIES
+        self.model = sys.intern(self.model)
 
     @property
     def calls(self) -> int:

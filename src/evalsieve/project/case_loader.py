@@ -1,11 +1,13 @@
 """Builds a suite's cases, with their checks, from its case files."""
 
 import posixpath
+from functools import lru_cache
 from typing import Any
 
 from evalsieve.answer import as_text
 from evalsieve.checks.base import Check
 from evalsieve.checks.kinds.text import Contains
+from evalsieve.empty import NO_ENTRIES, NO_ITEMS
 from evalsieve.errors import InputError
 from evalsieve.project.attachments import attachments_of
 from evalsieve.project.case_files import read_cases
@@ -21,7 +23,7 @@ from evalsieve.project.default_checks import DefaultChecks
 from evalsieve.project.messages import check_messages
 from evalsieve.project.renderer import is_template
 from evalsieve.project.variable_files import file_references
-from evalsieve.schema import as_list
+from evalsieve.schema import Phrases, as_list
 
 
 class CaseLoader:
@@ -34,6 +36,7 @@ class CaseLoader:
         self._fills_files = fills_files
         self._config_file, self._suite_checks, self._where = config_file, suite_checks, where
         self._builder = CheckBuilder(config_file)
+        self._tags: dict[tuple[str, ...], list[str]] = {}  # cases with the same tags share one list
         # Checks that use no variable are the same for every case, so they are built once.
         self._constant_checks = None if is_template(repr(suite_checks)) else self._build_suite_checks({})
 
@@ -88,27 +91,29 @@ class CaseLoader:
             inherited = self._build_suite_checks(variables)
         checks = [
             *inherited,
-            *Contains.for_each(spec.must_mention, ignore_case=True),
-            *Contains.for_each(spec.must_not_mention, ignore_case=True, negated=True),
+            *_mentions(spec.must_mention, negated=False),
+            *_mentions(spec.must_not_mention, negated=True),
             *(check for own in spec.checks for check in self._builder.build(own, path, variables)),
         ]
         if not checks:
             checks = defaults.for_answer(row)
         if row.calls:
             checks += defaults.for_calls(row)
+        attached = attachments_of(self._config_file.revision).load(
+            posixpath.dirname(path), as_list(spec.files)
+        )
+        tags = tuple(dict.fromkeys(map(str, as_list(spec.tags))))
         return Case(
             id=case_id,
             input=question,
-            checks=checks,
-            vars=values | cells,
-            var_files=files,
-            cells=frozenset(cells),
-            files=attachments_of(self._config_file.revision).load(
-                posixpath.dirname(path), as_list(spec.files)
-            ),
-            turns=spec.turns,
-            tool_results=spec.tool_results,
-            tags=list(dict.fromkeys(map(str, as_list(spec.tags)))),
+            checks=checks.copy(),  # which has no room to grow
+            vars=(values | cells) or NO_ENTRIES,
+            var_files=files or NO_ENTRIES,
+            cells=tuple(cells),
+            files=attached or NO_ITEMS,
+            turns=spec.turns or NO_ITEMS,
+            tool_results=spec.tool_results or NO_ENTRIES,
+            tags=self._tags.setdefault(tags, list(tags)),
             critical=spec.critical,
             expected=None if spec.expected is None else str(as_text(spec.expected)),
             file=path,
@@ -116,3 +121,13 @@ class CaseLoader:
             inherited=len(inherited),
             input_column=row.input_column,
         )
+
+
+def _mentions(phrases: Phrases, negated: bool) -> list[Contains]:
+    return [_mention(tuple(map(as_text, as_list(choices))), negated) for choices in as_list(phrases)]
+
+
+@lru_cache(maxsize=1024)
+def _mention(choices: tuple[str, ...], negated: bool) -> Contains:
+    """Returns the check that an answer has any of the phrases. Cases that want the same share one."""
+    return Contains.for_each([list(choices)], ignore_case=True, negated=negated)[0]

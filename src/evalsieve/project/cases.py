@@ -26,7 +26,7 @@ class Filled(msgspec.Struct, frozen=True):
     vars: dict[str, Any]
 
 
-class Case(msgspec.Struct, frozen=True):
+class Case(msgspec.Struct, frozen=True, gc=False):
     """One input for the target, and the checks on its answer. `CaseSpec` is the form that users write."""
 
     id: str
@@ -43,7 +43,7 @@ class Case(msgspec.Struct, frozen=True):
     inherited: int = 0  # how many of `checks` are the suite's
     trimmed: bool = False  # this run leaves out its judge
     var_files: dict[str, str] = {}  # for each of `vars` that was read from a file, its path as written
-    cells: frozenset[str] = frozenset()  # those of `vars` that are a spreadsheet's cells
+    cells: tuple[str, ...] = ()  # those of `vars` that are a spreadsheet's cells
     files: list[Attachment] = []  # the images and PDFs that go with `input`
     filled: Filled | None = None  # in a suite with `input` or `template: promptfoo`, once it is put to a side
     input_column: str = ""  # the dataset's own name for `input`, which a template may use too

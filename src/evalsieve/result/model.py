@@ -20,7 +20,7 @@ RunVerdict = Literal["pass", "fail", "error"]
 EXIT_CODES: dict[RunVerdict, int] = {"pass": 0, "fail": 1, "error": 2}
 
 
-class Sample(Struct, omit_defaults=True):
+class Sample(Struct, omit_defaults=True, gc=False):
     """One graded answer."""
 
     passed: bool
@@ -32,7 +32,7 @@ class Sample(Struct, omit_defaults=True):
     sent: str = ""  # with `error`, as in `Answer`
 
 
-class Side(Struct):
+class Side(Struct, gc=False):
     passed: int
     samples: int
     records: list[Sample] = []
@@ -50,7 +50,7 @@ CaseStatus = Literal[
 ]
 
 
-class CaseResult(Struct, omit_defaults=True):
+class CaseResult(Struct, omit_defaults=True, gc=False):
     id: str
     status: CaseStatus
     base: Side | None

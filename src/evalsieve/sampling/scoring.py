@@ -1,6 +1,7 @@
 """Gives samples their scores by metric."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 
 from evalsieve.answer import REFUSALS
 from evalsieve.checks.metrics import graded_checks, metric_scores
@@ -11,10 +12,17 @@ from evalsieve.result.model import Sample
 
 def scored(case: Case, sample: Sample) -> Sample:
     """Returns the sample with its scores, as far as it shows alone which checks are graded."""
-    sample.scores = metric_scores(case.checks, sample.checks, graded_checks(case.checks, [sample.checks]))
+    scores = metric_scores(case.checks, sample.checks, graded_checks(case.checks, [sample.checks]))
     if sample.answer:
-        sample.scores[REFUSALS] = float(is_refusal(sample.answer))
+        scores[REFUSALS] = float(is_refusal(sample.answer))
+    sample.scores = _shared(tuple(scores.items()))
     return sample
+
+
+@lru_cache(maxsize=256)
+def _shared(scores: tuple[tuple[str, float], ...]) -> dict[str, float]:
+    """Most samples have equal scores, so they share one dict, which nothing may change."""
+    return dict(scores)
 
 
 def score_together(case: Case, samples: Sequence[Sample]) -> None:
@@ -36,6 +44,6 @@ def means_of(case: Case, samples: Sequence[Sample]) -> set[str]:
 
 def without_preferences(case: Case, samples: Sequence[Sample]) -> None:
     """With no base, not even a crash or an empty reply has lost a comparison."""
-    for name in {str(check.metric_name) for check in case.checks if check.compares}:
+    if pairwise := {check.metric_name for check in case.checks if check.compares}:
         for sample in samples:
-            sample.scores.pop(name, None)
+            sample.scores = {name: score for name, score in sample.scores.items() if name not in pairwise}

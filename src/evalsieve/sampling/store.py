@@ -3,7 +3,7 @@
 import sqlite3
 import time
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, Literal, TypeVar
 
@@ -57,7 +57,8 @@ class Store:
 
     def put_compressed(self, key: bytes, value: object) -> None:
         """Keeps a large memo."""
-        self.put("memos", key, zlib.compress(msgspec.json.encode(value), 1))
+        packer = zlib.compressobj(1)
+        self.put("memos", key, b"".join([*map(packer.compress, _json_pieces(value)), packer.flush()]))
 
     def read_compressed(self, key: bytes, kind: type[T]) -> T | None:
         """It is not held to `is_usable`, so the caller redacts what it shows."""
@@ -161,3 +162,13 @@ class Memos:
     def __setitem__(self, name: str, value: str, /) -> None:
         self._known[name] = value
         self._store.put("memos", name.encode(), value)
+
+
+def _json_pieces(value: object) -> Iterator[bytes]:
+    """Yields the value's JSON. A dict goes entry by entry, so that the whole text is never in memory."""
+    if not (value and isinstance(value, dict)):
+        yield msgspec.json.encode(value)
+        return
+    for number, (key, entry) in enumerate(value.items()):
+        yield b"%b%b:%b" % (b"," if number else b"{", msgspec.json.encode(key), msgspec.json.encode(entry))
+    yield b"}"

@@ -1,6 +1,7 @@
 """A suite while it is being sampled, and its evidence once it is."""
 
 from collections.abc import Sequence
+from functools import cache
 
 from msgspec.structs import replace
 
@@ -68,7 +69,8 @@ class SuiteRun:
         )
 
     async def _vote(self, cases: Sequence[VotedCase]) -> list[CaseResult]:
-        wanted = [Wanted(c.request, range(c.samples), self.jobs_for(c.held_out)) for c in cases]
+        numbers = cache(range)
+        wanted = [Wanted(c.request, numbers(c.samples), self.jobs_for(c.held_out)) for c in cases]
         found = await self.session.runner.collect(self.plan.info.name, wanted)
         return [
             majority_vote(c.case, seen, c.samples, c.waiver.excuses(seen))

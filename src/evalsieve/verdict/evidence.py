@@ -6,6 +6,7 @@ from itertools import chain
 from msgspec import Struct
 from msgspec.structs import astuple
 
+from evalsieve.empty import NO_ENTRIES
 from evalsieve.project.cases import Case
 from evalsieve.result.model import CaseResult, CaseStatus, Caveat, Edit, JudgeInfo, Sample, Side
 from evalsieve.stats.evidence import Evidence
@@ -119,4 +120,6 @@ def case_result(
         name: getattr(case, name)
         for name in ("input", "turns", "files", "vars", "expected", "tags", "critical", "file", "line")
     }
-    return CaseResult(case.id, status, Side.of(base) if base else None, Side.of(head), **about)
+    return CaseResult(
+        case.id, status, Side.of(base) if base else None, Side.of(head), scores=NO_ENTRIES, **about
+    )
