@@ -41,3 +41,6 @@ class Call(Struct, array_like=True):
     callee: str | None  # where it is imported from, if it is
     arguments: dict[str, list[str]]  # path patterns, by position and by keyword
     has_unknown_arguments: bool  # as with *args; they may be any that `arguments` lacks
+
+
+UNSEEN_CALL = Call(None, {}, True)  # one that analysis cannot find, so it may pass anything

@@ -9,6 +9,7 @@ from evalsieve.impact.languages.typescript.library_values import ITERATORS
 from evalsieve.impact.languages.typescript.parse import children, string_value, text
 from evalsieve.impact.languages.typescript.scopes import (
     ACCESSES,
+    CALLS,
     ITEM,
     Binding,
     Module,
@@ -22,7 +23,6 @@ from evalsieve.impact.languages.typescript.values import Evaluator
 from evalsieve.impact.paths.uses import Call
 from evalsieve.impact.patterns import ANY
 
-_NEVER_OWN = {"fs", "fs/promises", "path", "os", "react"}  # the commonest libraries, to save time
 _VALUES = (
     "identifier",
     "property_identifier",
@@ -34,16 +34,17 @@ _NOT_A_USE |= {"pair_pattern", "method_signature", "property_signature"}
 
 
 def find_calls(
-    module: Module, name: str, positions: tuple[str, ...], is_method: bool
-) -> tuple[list[Call], list[tuple[str | None, str]]]:
+    module: Module, name: str, positions: tuple[str, ...], sources: list[str] | None
+) -> tuple[list[Call], list[str]]:
     """Returns the fields of `Calls`.
 
     `positions` say which values are wanted, as in "0", or "1.file" for a property of the second argument.
+    `sources` are the specifiers by which the module imports the function's file. For a method, it is None.
     """
     calls, exports, values = [], [], Evaluator(module)
-    for node, source in _references(module, name, is_method):
+    for node, source in _references(module, name, sources):
         parent, call = node.parent, functions.call_taking(node)
-        if parent and parent.type in ("call_expression", "new_expression"):
+        if parent and parent.type in CALLS:
             given = arguments(parent)
             passed = {p: _argument(values, given, p) for p in positions}
             is_spread = any(each.type == "spread_element" for each in given)
@@ -53,10 +54,12 @@ def find_calls(
             passed = {p: values.patterns(items, tuple(p.split(".")[1:])) for p in positions if p[0] == "0"}
             calls.append(Call(source, passed, len(passed) < len(positions)))
         elif alias := _exported_as(node):
-            exports.append((source, alias))
+            exports.append(alias)
         elif not _only_names(node):
             calls.append(Call(source, {}, True))
-    return calls, [*exports, *([] if is_method else _passed_on(module, name))]
+    if sources is not None:
+        exports += [alias for source, alias in _passed_on(module, name) if source in (None, *sources)]
+    return calls, exports
 
 
 def _argument(values: Evaluator, given: list[Node], position: str) -> list[str]:
@@ -64,29 +67,37 @@ def _argument(values: Evaluator, given: list[Node], position: str) -> list[str]:
     return values.patterns(map(Binding, given[int(number) : int(number) + 1]), tuple(keys))
 
 
-def _references(module: Module, name: str, is_method: bool) -> Iterator[tuple[Node, str | None]]:
+def _references(module: Module, name: str, sources: list[str] | None) -> Iterator[tuple[Node, str | None]]:
     """Yields each expression that may be the function, with the module that it is imported from."""
+
+    def may_define(source: str) -> bool:
+        return sources is None or source in sources
+
     aliases = [
         alias
         for alias, origin in module.imported_names.items()
-        if origin.keys[-1:] in ((), ("default",), (name,)) and origin.module not in _NEVER_OWN
+        if origin.keys[-1:] in ((), ("default",), (name,)) and may_define(origin.module)
     ]
     for node in (each for word in (name, "require", "import") for each in module.occurrences(word)):
-        holder = node.parent and functions.outer(node.parent).parent
-        if node.parent and node.parent.type == "pair_pattern":  # `const { name: alias } = …`, at any depth
-            aliases.append(text(field(node.parent, "value")))
-        elif node.parent and holder and text(node) != name and (loaded := module.origin(node.parent)):
-            aliases += [text(field(holder, "name"))] if holder.type == "variable_declarator" else []
-            if name == "default" and holder.type in ("call_expression", "new_expression"):
-                yield functions.outer(node.parent), loaded.module  # `require("./load")("a")`
+        if not (parent := node.parent) or parent.type == "import_statement":
+            continue
+        if parent.type == "pair_pattern":  # `const { name: alias } = …`, at any depth
+            aliases.append(text(field(parent, "value")))
+        elif text(node) != name and (loaded := module.origin(parent)):
+            whole = functions.outer(parent)
+            holder = whole.parent.type if whole.parent else ""
+            if holder == "variable_declarator":
+                aliases.append(text(field(whole.parent, "name")))
+            elif name == "default" and holder in CALLS and may_define(loaded.module):
+                yield whole, loaded.module  # `require("./load")("a")`
     for spelling in dict.fromkeys([name, *filter(None, aliases)]):
         for node in filter(None, map(_expression_named_by, module.occurrences(spelling))):
             origin = module.origin(node)
             if origin and origin.module:
-                if _may_be_imported_as(name, node, origin):
+                if may_define(origin.module) and _may_be_imported_as(name, node, origin):
                     yield node, origin.module
             elif spelling == name and (
-                is_method or node.type not in ACCESSES or _may_be_a_module(module, node)
+                sources is None or node.type not in ACCESSES or _may_be_a_module(module, node)
             ):
                 yield node, None
 

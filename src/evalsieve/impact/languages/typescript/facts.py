@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING, TypeVar
 from msgspec import Struct
 
 from evalsieve.impact.file_facts import FileFacts
-from evalsieve.impact.languages.typescript.scan import ModuleScan, scan_module
-from evalsieve.impact.paths.uses import Call, Use, UseKind
+from evalsieve.impact.languages.typescript.scan import ModuleScan, namespace_imports, scan_module
+from evalsieve.impact.paths.uses import UNSEEN_CALL, Call, Use, UseKind
 from evalsieve.impact.patterns import ANY
 
 if TYPE_CHECKING:
@@ -23,7 +23,6 @@ T = TypeVar("T")
 _EXPORT_OF_ALL_TYPES = re.compile(
     rb"""export type \* (as \w+ )?from (["'])[^"'\n]*\2"""
 )  # the grammar lacks it
-_WHOLE_MODULE = re.compile(rb"\*\s*(as|from)\b|require\s*\(|import\s*\(")
 
 
 class Import(Struct, array_like=True):
@@ -36,7 +35,7 @@ class Calls(Struct, array_like=True):
     """What one module does with the functions of one name."""
 
     calls: list[Call]  # `callee` is the module that the function is imported from, if any
-    exports: list[tuple[str | None, str]]  # that module, and a name under which this one exports it
+    exports: list[str]  # the names under which this module exports it
 
 
 class ModuleFacts:
@@ -91,22 +90,28 @@ class ModuleFacts:
 
         return self._from_syntax_tree(path, f"member {keys}", compute)
 
-    def calls(self, path: str, name: str, positions: tuple[str, ...], is_method: bool) -> Calls:
+    def calls(self, path: str, name: str, positions: tuple[str, ...], sources: list[str] | None) -> Calls:
+        """Returns the module's calls of a function. `find_calls` explains the arguments."""
+        if name != "default" and not self._contains(path, name):
+            whole = self._get(path, "namespaces", set[str], namespace_imports) if sources else set()
+            if whole.isdisjoint(sources or ()):  # it can reach the function neither by name nor by `*`
+                return Calls([], [])
+
         def compute(source: bytes) -> Calls:
             from evalsieve.impact.languages.typescript.calls import find_calls
 
-            is_named = name.encode() in source or name == "default"
-            if not is_named and (is_method or not _WHOLE_MODULE.search(source)):
-                return Calls([], [])
-            module, unseen = self._parse(source, path), [Call(None, {}, True)]
+            module = self._parse(source, path)
             try:
-                calls, exports = find_calls(module, name, positions, is_method)
+                calls, exports = find_calls(module, name, positions, sources)
             except (RecursionError, IndexError):
-                return Calls(unseen, [])
+                return Calls([UNSEEN_CALL], [])
             may_hide_one = module.root.has_error and name.encode() in source
-            return Calls(calls + unseen * may_hide_one, exports)
+            return Calls(calls + [UNSEEN_CALL] * may_hide_one, exports)
 
-        return self._get(path, f"calls {name} {positions} {is_method}", Calls, compute)
+        return self._get(path, f"calls {name} {positions} {sources}", Calls, compute)
+
+    def _contains(self, path: str, word: str) -> bool:
+        return self._get(path, f"contains {word}", bool, lambda source: word.encode() in source)
 
     def _from_syntax_tree(self, path: str, fact: str, compute: Callable[["Module"], list[str]]) -> list[str]:
         """Computes patterns from the parsed module. With a syntax error, they could be anything."""

@@ -30,6 +30,10 @@ class Importers(Mapping[str, list[str]]):
         )
         return list(dict.fromkeys(confirmed))
 
+    def specifiers(self, user: str, used: str) -> list[str]:
+        """Returns the specifiers by which one module may import another."""
+        return [specifier for path, specifier in self._candidates.get(used, ()) if path == user]
+
     def near(self, path: str) -> list[str]:
         """Returns the modules that import a file, directly or through index files."""
         walk = breadth_first(

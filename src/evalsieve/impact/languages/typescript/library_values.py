@@ -41,7 +41,7 @@ class Evaluates(Protocol):
 def is_glob(origin: Origin) -> bool:
     if origin.module in GLOBBERS:
         return bool(re.search(r"(?i)(glob|globby|sync|stream|iterate)$", origin.name))
-    return bool(re.fullmatch(r"fs[./\w]*\.glob(Sync)?", origin.name))
+    return origin.keys[-1:] in (("glob",), ("globSync",)) and origin.name.startswith(("fs.", "fs/"))
 
 
 def glob_patterns(globs: Iterable[str]) -> Values:

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from functools import cache
 
 import tree_sitter_typescript
-from tree_sitter import Language, Node, Parser
+from tree_sitter import Language, Node, Parser, Query, QueryCursor
 
 _ESCAPE = re.compile(r"\\(?:u\{(\w+)\}|u(\w{4})|x(\w\w)|(\r\n|.))", re.DOTALL)
 _LETTERS = {"n": "\n", "r": "\r", "t": "\t", "b": "\b", "f": "\f", "v": "\v", "0": "\0", "\n": "", "\r\n": ""}
@@ -34,6 +34,17 @@ def descendants(root: Node) -> Iterator[Node]:
     while stack:
         yield (node := stack.pop())
         stack += reversed(node.named_children)
+
+
+def nodes_of_type(root: Node, path: str, *types: str) -> list[Node]:
+    """Returns the `descendants` of these types, several times faster. `path` is the parsed file's."""
+    found = QueryCursor(_query(grammar(path.rpartition(".")[2]), types)).captures(root).get("node", [])
+    return sorted(found, key=lambda node: (node.start_byte, -node.end_byte))
+
+
+@cache
+def _query(language: Language, types: tuple[str, ...]) -> Query:
+    return Query(language, f"[{' '.join(f'({each})' for each in types)}] @node")
 
 
 def children(node: Node | None) -> list[Node]:

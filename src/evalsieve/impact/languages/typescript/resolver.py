@@ -10,10 +10,8 @@ from evalsieve.impact.languages.typescript.importers import Importers
 from evalsieve.impact.languages.typescript.modules import ModuleFinder
 from evalsieve.impact.paths.placeholders import ATTRIBUTE
 from evalsieve.impact.paths.resolver import BY_EVALSIEVE, ResolvedPath, Resolver
-from evalsieve.impact.paths.uses import Call
+from evalsieve.impact.paths.uses import UNSEEN_CALL, Call
 from evalsieve.impact.patterns import ANY
-
-_UNSEEN = Call(None, {}, True)
 
 
 class TypeScriptResolver(Resolver):
@@ -64,7 +62,7 @@ class TypeScriptResolver(Resolver):
         is_loaded_unseen = path != next(iter(self._scope), None) and not self._importers.get(path)
         is_hidden = not found and (role == "method" or not self._entry or is_loaded_unseen)
         is_entry = bool(names.intersection((self._entry or "").split(".")))
-        return found + [(path, BY_EVALSIEVE if is_entry else _UNSEEN)] * (is_hidden or is_entry)
+        return found + [(path, BY_EVALSIEVE if is_entry else UNSEEN_CALL)] * (is_hidden or is_entry)
 
     def _method_calls(self, path: str, name: str, positions: tuple[str, ...]) -> list[tuple[str, Call]]:
         users = [path, *self._in_scope(self._importers.near(path))] if self._entry is None else self._scope
@@ -72,7 +70,7 @@ class TypeScriptResolver(Resolver):
             (user, call)
             for user in users
             if user.endswith(EXTENSIONS)
-            for call in self._facts.calls(user, name, positions, True).calls
+            for call in self._facts.calls(user, name, positions, None).calls
             if not call.callee or self._modules.resolve(call.callee, user).files
         ]
 
@@ -85,13 +83,7 @@ class TypeScriptResolver(Resolver):
         for module, name in names:  # which grows
             own = [module] * ((module, name) == (path, function))
             for user in dict.fromkeys([*own, *self._in_scope(self._importers.get(module, ())), *by_name]):
-                seen = self._facts.calls(user, name, positions, False)
-                found += [(user, call) for call in seen.calls if self._is_from(call.callee, user, module)]
-                passed_on = {
-                    (user, alias) for source, alias in seen.exports if self._is_from(source, user, module)
-                }
-                names += sorted(passed_on.difference(names))
+                seen = self._facts.calls(user, name, positions, self._importers.specifiers(user, module))
+                found += [(user, call) for call in seen.calls]
+                names += sorted({(user, alias) for alias in seen.exports}.difference(names))
         return found, {name for _, name in names}
-
-    def _is_from(self, specifier: str | None, user: str, module: str) -> bool:
-        return specifier is None or module in self._modules.resolve(specifier, user).files

@@ -22,14 +22,13 @@ class RuntimeEdgeFinder(EdgeFinder):
 
     def edges(self, paths: Iterable[str]) -> list[Edge]:
         """Returns the edges from the modules in `paths`, and sets `unknown` if some use cannot be followed."""
-        uses = [
-            (path, use)
-            for path in filter(self._may_use_files, paths)
-            for use in self._facts.uses(path)
-            # The source of the project's own function is analysed instead.
-            if not (use.callee and self._modules.resolve(use.callee, path).files)
-        ]
-        edges = [edge for path, use in uses for edge in self._definite_edges(path, use)]
+        uses, edges = [], list[Edge]()
+        for path in filter(self._may_use_files, paths):  # one at a time, while its syntax tree is at hand
+            for use in self._facts.uses(path):
+                # The source of the project's own function is analysed instead.
+                if not (use.callee and self._modules.resolve(use.callee, path).files):
+                    uses.append((path, use))
+                    edges += self._definite_edges(path, use)
         return list(dict.fromkeys([*edges, *self._guesses(uses, followed_names(edges))]))
 
     def _may_use_files(self, path: str) -> bool:

@@ -24,15 +24,10 @@ SPAWNERS = {
 _GAP = rb"(?:\s|/\*.*?\*/|//[^\n]*\n)*+"
 _QUOTED = rb"""(?="([^"\n]*)"|'([^'\n]*)'|`([^`$\n]*)`)"""
 # One regex for each word, since a regex that starts with a literal is many times faster.
-_SPECIFIERS = [
-    re.compile(rb"from" + _GAP + _QUOTED, re.DOTALL),
-    *(
-        re.compile(
-            word + rb"(?:(?:\.meta)?\.resolve)?" + _GAP + rb"(?:<[^()]*>)?[(\s]*" + _GAP + _QUOTED, re.DOTALL
-        )
-        for word in (b"import", b"require")
-    ),
-]
+_FROM = re.compile(rb"from" + _GAP + _QUOTED, re.DOTALL)
+_STAR_FROM = re.compile(rb"\*\s*(?:as\b[^;]{1,200}?)?" + _FROM.pattern, re.DOTALL)
+_AS_ARGUMENT = rb"(?:(?:\.meta)?\.resolve)?" + _GAP + rb"(?:<[^()]*>)?[(\s]*" + _GAP + _QUOTED
+_IMPORT_CALLS = [re.compile(word + _AS_ARGUMENT, re.DOTALL) for word in (b"import", b"require")]
 _NOT_A_LITERAL = rb"""(?:\.resolve)?\s*\((?!\s*(?:"[^"\n]*"|'[^'\n]*')\s*[,)])"""
 _LOADS_BY_NAME = [re.compile(word + _NOT_A_LITERAL) for word in (rb"import", rb"import\.meta", rb"require")]
 _LOADERS = (b"createRequire", b"import.meta.glob", b"require.context", b"Worker(", b"jiti", b"tsImport")
@@ -69,7 +64,16 @@ def scan_module(source: bytes) -> ModuleScan:
 
 def possible_imports(source: bytes) -> list[tuple[str, int]]:
     """Returns each string that may be imported, with the offset of its opening quote."""
-    matches = (match for regex in _SPECIFIERS for match in regex.finditer(source))
+    return _specifiers(source, _FROM, *_IMPORT_CALLS)
+
+
+def namespace_imports(source: bytes) -> set[str]:
+    """Returns each string that may be imported whole, as by `import * as` or `require`."""
+    return {name for name, _ in _specifiers(source, _STAR_FROM, *_IMPORT_CALLS)}
+
+
+def _specifiers(source: bytes, *regexes: re.Pattern[bytes]) -> list[tuple[str, int]]:
+    matches = (match for regex in regexes for match in regex.finditer(source))
     return [(match[match.lastindex or 0].decode(errors="replace"), match.end()) for match in matches]
 
 

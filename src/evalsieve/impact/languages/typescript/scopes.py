@@ -18,11 +18,14 @@ FUNCTIONS = {"arrow_function", "function_expression", "function_declaration", "m
 FUNCTIONS |= {"generator_function", "generator_function_declaration"}
 CLASSES = {"class", "class_declaration", "abstract_class_declaration"}
 ACCESSES = ("member_expression", "subscript_expression")
+CALLS = ("call_expression", "new_expression")
 ASSIGNMENTS = ("assignment_expression", "augmented_assignment_expression")
 _BLOCKS = {"program", "statement_block", "for_statement", "switch_body"}
 _SCOPES = {*_BLOCKS, *FUNCTIONS, "for_in_statement", "catch_clause"}
 _HOLDS_DECLARATIONS = {"export_statement", "lexical_declaration", "variable_declaration", "switch_case"}
 _ADDS_TO_CONTAINER = {"push", "unshift", "add", "set"}
+_WRAP_AN_IMPORT = ("promisify", "__import", "__toESM", "_interopRequire")
+_KEY = re.compile(r"#?[^\W\d][\w$-]*|\$[\w$]*")
 _PATTERNS = {
     "object_pattern",
     "array_pattern",
@@ -41,6 +44,9 @@ class Binding(NamedTuple):
     stored_at: Keys = ()  # the value goes to this property of the name, as in `name.a = value`
 
 
+_Scopes = tuple[tuple[Node, dict[str, list[Binding]]], ...]  # each with the names that it declares
+
+
 class Origin(NamedTuple):
     """Where an imported or global value comes from."""
 
@@ -50,7 +56,7 @@ class Origin(NamedTuple):
     @property
     def name(self) -> str:
         """Its full name, such as `fs.promises.readFile` or `process.cwd`."""
-        return ".".join(part for part in (self.module, *self.keys) if part not in ("", "default"))
+        return ".".join([part for part in (self.module, *self.keys) if part not in ("", "default")])
 
 
 def field(node: Node | None, name: str) -> Node | None:
@@ -79,7 +85,7 @@ def key_of(node: Node | None) -> str:
         name = text(field(node, "property")) or string_value(field(node, "index"))
     else:
         name = string_value(node) or text(node)
-    return name if name and re.fullmatch(r"#?[^\W\d][\w$-]*|\$[\w$]*", name) else ITEM
+    return name if name and _KEY.fullmatch(name) else ITEM
 
 
 def last_name(node: Node) -> str:
@@ -91,8 +97,9 @@ class Module:
     """A parsed module."""
 
     def __init__(self, source: bytes, path: str) -> None:
-        self.source, self.root = source, parse(source, path)
+        self.source, self.path, self.root = source, path, parse(source, path)
         self._declared: dict[int, dict[str, list[Binding]]] = {}
+        self._scopes: dict[int, _Scopes] = {}
         self._bindings: dict[tuple[int, str], list[Binding]] = {}
 
     def occurrences(self, word: str) -> Iterator[Node]:
@@ -140,7 +147,7 @@ class Module:
             name = last_name(callee(node)) or text(callee(node))
             if name in ("require", "import", "getBuiltinModule") and (module := string_value(given[0])):
                 return Origin(module.removeprefix("node:"), keys)
-            if re.match("promisify|__import|__toESM|_interopRequire", name):
+            if name.startswith(_WRAP_AN_IMPORT):
                 return self.origin(given[0], keys, depth)
         if node.type not in ("identifier", "shorthand_property_identifier", "meta_property") or depth > 8:
             return None
@@ -150,10 +157,15 @@ class Module:
         return next(filter(None, (self.origin(b.node, (*b.keys, *keys), depth + 1) for b in values)), None)
 
     def _scope_of(self, name: str, place: Node) -> Node | None:
-        scope: Node | None = place
-        while scope and not (scope.type in _SCOPES and name in self._declarations(scope)):
-            scope = scope.parent
-        return scope
+        return next((scope for scope, declared in self._scopes_around(place) if name in declared), None)
+
+    def _scopes_around(self, place: Node | None) -> _Scopes:
+        """Returns the scopes that hold a node, innermost first. They are kept, since `parent` is slow."""
+        while place and place.type not in _SCOPES:
+            place = place.parent
+        if place and place.id not in self._scopes:
+            self._scopes[place.id] = ((place, self._declarations(place)), *self._scopes_around(place.parent))
+        return self._scopes[place.id] if place else ()
 
     def _declarations(self, scope: Node) -> dict[str, list[Binding]]:
         if scope.id not in self._declared:

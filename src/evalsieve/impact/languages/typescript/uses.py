@@ -2,15 +2,17 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from itertools import islice
 
 from tree_sitter import Node
 
 from evalsieve.impact.languages.typescript.functions import call_taking, outer
 from evalsieve.impact.languages.typescript.library_values import glob_patterns, globbed, is_glob, listed_names
-from evalsieve.impact.languages.typescript.parse import children, descendants, line, string_value, text
+from evalsieve.impact.languages.typescript.parse import children, line, nodes_of_type, string_value, text
 from evalsieve.impact.languages.typescript.scan import FILE_SYSTEMS, LISTERS, READERS, SPAWNERS, scan_module
 from evalsieve.impact.languages.typescript.scopes import (
     ACCESSES,
+    CALLS,
     Binding,
     Module,
     Origin,
@@ -42,16 +44,12 @@ _TAKES_A_FOLDER = re.compile(
 )
 _TAKES_A_PROMPT = re.compile(r"prompt|template", re.IGNORECASE)
 _SPELLS_AN_EXTENSION = re.compile(rb"""\.[A-Za-z]\w{0,9}["'`]""")
-_CALLS = ("call_expression", "new_expression")
 
 
 def find_uses(module: Module) -> list[Use]:
     finder, uses = _UseFinder(module), list[Use]()
-    for node in descendants(module.root):
-        if node.type in _CALLS:
-            uses += finder.in_call(node)
-        elif node.type in ("string", "template_string"):
-            uses += finder.mention(node)
+    for node in nodes_of_type(module.root, module.path, *CALLS, "string", "template_string"):
+        uses += finder.in_call(node) if node.type in CALLS else finder.mention(node)
     uses += finder.readers_as_values()
     return sorted((use for use in uses if use.patterns), key=lambda use: use.line)
 
@@ -71,6 +69,7 @@ def uses_in_broken_syntax(module: Module) -> list[Use]:
 class _UseFinder:
     def __init__(self, module: Module) -> None:
         self._module, self._values = module, Evaluator(module)
+        self._creates_require = b"createRequire" in module.source
         self._handled: set[Node] = set()  # arguments of recognized calls, which `mention` skips
 
     def _patterns(self, nodes: list[Node]) -> list[str]:
@@ -81,7 +80,7 @@ class _UseFinder:
         function, given = callee(call), arguments(call)
         origin = self._module.origin(function)
         if origin:
-            yield from self._handed_over(call, origin)
+            yield from self._handed_over(call, origin, given)
         if self._imports(function, origin):
             is_literal = _IMPORTS.fullmatch(text(function)) and given and string_value(given[0]) is not None
             if not is_literal or "jiti" in text(function) or text(function) == "tsImport":
@@ -89,21 +88,21 @@ class _UseFinder:
             self._handled.update(given)
         elif origin is None and function.type == "identifier" and self._is_own_function(function):
             return
-        elif found := self._of_library(call, origin or Origin("", ("", last_name(function)))):
+        elif found := self._of_library(call, origin or Origin("", ("", last_name(function))), given):
             yield Use(found[0], sorted(found[1]), line(call), origin.module if origin else "")
-        else:
-            yield from self._guesses(call, origin)
+        elif given:
+            yield from self._guesses(call, origin, given)
 
-    def _handed_over(self, call: Node, origin: Origin) -> Iterator[Use]:
+    def _handed_over(self, call: Node, origin: Origin, given: list[Node]) -> Iterator[Use]:
         """Yields what a library's file tool or another program is told to work on."""
-        given = [
-            each for each in arguments(call)[:2] if each.type != "object" and "function" not in each.type
-        ]
+        values = (
+            Binding(each) for each in given[:2] if each.type != "object" and "function" not in each.type
+        )
         if origin.module and FILE_TOOL.search(origin.name.rpartition(".")[2]):
-            places = self._values.patterns(map(Binding, given[:1])) or ["."]
+            places = self._values.patterns(islice(values, 1)) or ["."]
             yield Use(UseKind.FILE_TOOL, places, line(call), origin.module)
         elif origin.module in SPAWNERS or _RUNS_CODE.fullmatch(origin.name):
-            yield Use(UseKind.COMMAND, self._values.patterns(map(Binding, given)), line(call))
+            yield Use(UseKind.COMMAND, self._values.patterns(values), line(call))
 
     def _is_own_function(self, name: Node) -> bool:
         bindings = self._module.initial_bindings(text(name), name) or []
@@ -112,16 +111,18 @@ class _UseFinder:
     def _imports(self, function: Node, origin: Origin | None) -> bool:
         if _IMPORTS.fullmatch(origin.name if origin and not origin.module else text(function)):
             return True
-        if b"createRequire" not in self._module.source:
+        if not self._creates_require:
             return False
         name = (field(function, "object") or function) if key_of(function) == "resolve" else function
         bindings = self._module.bindings(text(name), name) if name.type == "identifier" else None
         made = [inner(binding.node) for binding in bindings or [Binding(name)]]
-        return any(node.type in _CALLS and last_name(callee(node)) == "createRequire" for node in made)
+        return any(node.type in CALLS and last_name(callee(node)) == "createRequire" for node in made)
 
-    def _of_library(self, call: Node, origin: Origin) -> tuple[UseKind, Iterable[str]] | None:
+    def _of_library(
+        self, call: Node, origin: Origin, given: list[Node]
+    ) -> tuple[UseKind, Iterable[str]] | None:
         """Recognizes a call of a known function. `readFile` and its like count on any object."""
-        name, given = origin.name, arguments(call)
+        name = origin.name
         last, self._values = name.rpartition(".")[2], Evaluator(self._module)
         if origin.module in SPAWNERS or _SPAWNS.fullmatch(name):
             return UseKind.OPAQUE, ["starts a subprocess"]
@@ -144,20 +145,18 @@ class _UseFinder:
             self._handled.update(given)
             return UseKind.READ, []
         if last in READERS or opens or _OTHER_READERS.fullmatch(name):
-            return UseKind.READ, [] if given and text(given[0]) in (
-                "0",
-                "process.stdin.fd",
-            ) else self._patterns(given[:1])
+            is_stdin = given and text(given[0]) in ("0", "process.stdin.fd")
+            return UseKind.READ, [] if is_stdin else self._patterns(given[:1])
         if last == "URL" and call not in self._handled and "import.meta" in text(call):
             return UseKind.READ, [
                 p for p in self._patterns([call]) if p.startswith(HERE) and has_extension(p)
             ]
         return (UseKind.MENTION, [".env"]) if origin.module == "dotenv" else None
 
-    def _guesses(self, call: Node, origin: Origin | None) -> Iterator[Use]:
+    def _guesses(self, call: Node, origin: Origin | None, given: list[Node]) -> Iterator[Use]:
         """Yields the folders and prompts that may be handed to a library."""
         label, module = last_name(callee(call)), origin.module if origin else ""
-        for argument in arguments(call)[:2]:
+        for argument in given[:2]:
             options = children(argument) if argument.type == "object" else []
             labelled = [(key_of(field(o, "key") or o), field(o, "value") or o) for o in options]
             for name, node in labelled or [(label, argument)]:
