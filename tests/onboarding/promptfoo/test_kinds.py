@@ -57,6 +57,24 @@ def test_a_context_transform_reads_the_answer_before_the_tests_transform(importi
     assert repo.run("--samples", "1").code != 0
 
 
+@pytest.mark.parametrize(("kind", "threshold"), [("llm-rubric", 0), ("llm-rubric", 0.2), ("factuality", 0.1)])
+def test_a_low_threshold_does_not_pass_what_the_judge_fails(importing, repo, server, kind, threshold):
+    test = importing.test("a", {"type": kind, "value": "It is red", "threshold": threshold})
+    ran, server.script = (
+        importing(providers=["echo"], tests=[test], defaultTest=grading(importing)),
+        verdict(0.2),
+    )
+    assert "raised to 0.5" in ran.out
+    assert repo.run("--samples", "1").case("a")["status"] == "failed"
+
+
+def test_nan_is_not_json(importing, repo):
+    tests = [importing.test(q, {"type": "contains-json"}) for q in ('{"a": NaN}', '{"a": 1}')]
+    assert importing(providers=["echo"], tests=tests).code == 0
+    ran = repo.run("--samples", "1")
+    assert [ran.case(name)["status"] for name in ("a-nan", "a-1")] == ["failed", "passed"]
+
+
 def test_a_judge_of_context_needs_one(importing):
     ran = importing(tests=[importing.test("a", {"type": "context-faithfulness"})])
     assert ran.code == 2 and "needs a `context` variable" in ran.text

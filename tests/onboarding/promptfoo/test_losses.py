@@ -99,6 +99,9 @@ def with_test(**keys):
         ({"providers": ["openai:image:dall-e-3"]}, "no client for this `openai:image` provider"),
         ({"prompts": []}, "names no prompt"),
         (asserting(type="equals"), "has no `value`"),
+        (asserting(type="not-contains", value="package:words:banned"), "comes from a package"),
+        (asserting(type="javascript", value="package:rules:isKind"), "comes from a package"),
+        (with_test(vars={"q": "file://notes.txt\n\nAnd more"}), "notes.txt has more text after it"),
         ({"providers": None}, "names no provider"),
     ],
 )
@@ -108,6 +111,12 @@ def test_nothing_runnable_is_said_and_nothing_is_written(importing, keys, said):
     assert said in flat(ran)
     assert "Nothing runnable" in ran.out
     assert list(importing.files()) == ["promptfooconfig.yaml"]
+
+
+def test_an_assertion_indented_under_another_is_named(importing):
+    ran = importing(**asserting(**CONTAINS, **{"assert": [LOST]}))
+    assert "`assert` is not a key of this kind of assertion" in ran.out
+    assert "tests[0].assert[0].assert" in ran.out
 
 
 def test_a_bad_row_is_named_by_its_line(importing):

@@ -48,7 +48,7 @@ def _config(project: Project, needs: JobNeeds) -> Iterator[Finding]:
     for name, line in needs.missing_setups.items():
         text = f"Suite `{name}` loads code that is not in git, so base must build its own"
         yield Finding("problem", text, f"Give the suite `setup: {line}`.")
-    for path in needs.missing_loaders[:1]:  # a warning, since another package may bring a loader in
+    if path := needs.file_without_loader:  # a warning, since another package may bring a loader in
         yield Finding(
             "warning", f"The project's Node cannot load {path} by itself", "Add tsx to `devDependencies`."
         )

@@ -92,8 +92,8 @@ def _obstacles(project: Project, source: Source, detected: ForgeName | None) -> 
 def _left_to_install(project: Project, needs: JobNeeds) -> Iterator[str]:
     for suite, line in needs.missing_setups.items():
         yield f"Suite `{suite}` loads code that must be built. Give it `setup: {line}` in {project.path}."
-    if files := needs.missing_loaders:
-        yield f"Add tsx to `devDependencies`: the job's Node cannot load {files[0]} by itself."
+    if file := needs.file_without_loader:
+        yield f"Add tsx to `devDependencies`: the job's Node cannot load {file} by itself."
     for program in needs.other_runtimes:
         yield f"A suite runs `{program}`. Add a step that installs it and its packages, before the check."
     for toolchain in needs.toolchains:

@@ -5,7 +5,7 @@ from functools import cached_property
 from evalsieve.onboarding.keys import secret_variables
 from evalsieve.onboarding.needs.builds import setup_for
 from evalsieve.onboarding.needs.code import code_of, programs_of
-from evalsieve.onboarding.needs.loaders import lacks_loader
+from evalsieve.onboarding.needs.loaders import lacks_loader, typescript_files
 from evalsieve.onboarding.needs.toolchains import toolchains
 from evalsieve.onboarding.needs.variables import Variable, code_variables, registry_secrets
 from evalsieve.project.project import Project
@@ -64,9 +64,9 @@ class JobNeeds:
         return {name: line for name, line in lines.items() if line}
 
     @property
-    def missing_loaders(self) -> list[str]:
-        """The TypeScript files that the suites start in, and that need tsx."""
-        return list(dict.fromkeys(each.entry for each in self.code if lacks_loader(each)))
+    def file_without_loader(self) -> str | None:
+        """The first TypeScript file that needs a loader, such as tsx, that the project lacks."""
+        return next((typescript_files(each)[0] for each in self.code if lacks_loader(each)), None)
 
     @property
     def other_runtimes(self) -> list[str]:

@@ -14,10 +14,13 @@ _GIVES_A_HOOK = re.compile(r"--(import|require|(experimental-)?loader)\b|(^|\s)-
 _ENUM = re.compile(r"(?m)^(export )?(const )?enum \w")
 
 
+def typescript_files(code: Code) -> list[str]:
+    return [path for path in code.files if path.endswith((".ts", ".mts", ".cts", ".tsx", ".jsx"))]
+
+
 def lacks_loader(code: Code) -> bool:
     """Node's own type stripping needs 22.18, has no JSX or enums, and takes only imports that name a file."""
-    config, project = code.suite.config, code.suite.project
-    files = [path for path in code.files if path.endswith((".ts", ".mts", ".cts", ".tsx", ".jsx"))]
+    config, project, files = code.suite.config, code.suite.project, typescript_files(code)
     has_hook = _GIVES_A_HOOK.search(str(config.env.get("NODE_OPTIONS")))
     if not files or (config.command and code.is_target) or has_hook:
         return False

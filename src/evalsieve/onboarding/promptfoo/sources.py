@@ -118,7 +118,13 @@ class Sources:
             names = sorted(glob.glob(pattern, root_dir=folder, recursive=True))  # noqa: PTH207 - may be absolute
         if found := [Path(os.path.normpath(folder / name)) for name in names if (folder / name).is_file()]:
             return found
-        raise Unconvertible(f"there is no file {pattern!s:.200}. Paths are relative to the config's folder.")
+        path, _, rest = pattern.strip().partition("\n")
+        if rest:
+            raise Unconvertible(
+                f"{FILE}{path:.200} has more text after it, which promptfoo too reads as part of the path. "
+                "Put the file and the text in separate variables."
+            )
+        raise Unconvertible(f"there is no file {pattern:.200}. Paths are relative to the config's folder.")
 
     def text(self, file: Path) -> str:
         try:

@@ -100,6 +100,8 @@ class Assertion(Struct):
         return map_strings(value, _literal)
 
     def _filled(self, value: Any) -> Any:
+        if isinstance(value, str) and value.startswith("package:"):
+            raise Unconvertible("its `value` comes from a package. Call that from a file of your own.")
         if is_file(value):
             return self.scope.sources.load(value, self.place)[0]
         if not isinstance(value, str) or not is_template(value):

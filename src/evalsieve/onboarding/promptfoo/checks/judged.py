@@ -27,6 +27,7 @@ _ASK_JUDGE = (
     "\n\nThe answer:"
 )
 _OWN_INSTRUCTIONS = "Grade as the following instructions say, but reply in the form asked of you above."
+_IS_PASS_OR_FAIL = re.compile("rubric|closedqa|factuality")
 _THE_ANSWER = "[the answer above]"
 
 
@@ -51,12 +52,26 @@ def judged(assertion: Assertion) -> Check:
         "judge", assertion.written, assertion.place, scope.test
     )
     least = assertion.threshold(default)
+    # For these kinds promptfoo's judge must also say "pass". Only the user's own prompt defines a lower pass mark.
+    if (
+        _IS_PASS_OR_FAIL.search(assertion.kind)
+        and least < 0.5
+        and not (least > 0 and _rubric_prompt(assertion))
+    ):
+        assertion.place.note(
+            "its `threshold` was raised to 0.5, since promptfoo's judge must pass the answer too."
+        )
+        least = 0.5
     return check if least == 0.5 else check | {"min_score": least}
+
+
+def _rubric_prompt(assertion: Assertion) -> Any:
+    return assertion.written.get("rubricPrompt") or assertion.scope.test.settings.get("options.rubricPrompt")
 
 
 def _criteria(assertion: Assertion) -> str:
     template, value, scope = CRITERIA[assertion.kind], assertion.value, assertion.scope
-    if prompt := assertion.written.get("rubricPrompt") or scope.test.settings.get("options.rubricPrompt"):
+    if prompt := _rubric_prompt(assertion):
         return _from_rubric_prompt(prompt, assertion)
     if "{value}" in template:
         value = nunjucks.dump(value) if isinstance(value, dict | list) else assertion.text
@@ -73,7 +88,7 @@ def _criteria(assertion: Assertion) -> str:
 
 def _from_rubric_prompt(written: Any, assertion: Assertion) -> str:
     """The user's own prompt for the judge becomes the criteria."""
-    if not re.search("rubric|closedqa|factuality", assertion.kind):
+    if not _IS_PASS_OR_FAIL.search(assertion.kind):
         raise Unconvertible(f"a `rubricPrompt` has no place in `{assertion.kind}` here. Remove it.")
     prompt = assertion.scope.sources.load(written, assertion.place)[0]
     with suppress(ValueError, TypeError):

@@ -11,6 +11,9 @@ from evalsieve.onboarding.promptfoo.findings import Unconvertible
 from evalsieve.onboarding.promptfoo.sources import entries, expect, number
 from evalsieve.onboarding.promptfoo.tests import Assertions
 
+_SET_KEYS = {"type", "assert", "weight", "metric", "threshold", "config"}
+_KEYS = (_SET_KEYS - {"assert"}) | {"value", "provider", "rubricPrompt", "transform", "contextTransform"}
+_KEYS |= {"normalizeUnicode"}
 _NO_ASSERTION = (
     "this test has no assertion that can fail, so it became a `pairwise` check: in `evalsieve check`, the judge "
     "compares its answer with base's. `evalsieve run` has no base, and cannot grade it."
@@ -88,6 +91,8 @@ def _counted(assertions: Assertions, scope: Scope) -> Iterator[Assertion]:
     for written, place in assertions:
         if not isinstance(kind := expect(written or None, dict, place).get("type"), str):
             raise Unconvertible("this assertion has no `type`. Add one, or correct its `$ref`.", place)
+        for key in sorted(written.keys() - (_SET_KEYS if kind.endswith("assert-set") else _KEYS), key=str):
+            (place / key).note(f"`{key}` is not a key of this kind of assertion, and was left out.")
         if number(written.get("weight", 1), "weight") == 0:
             place.note("an assertion with `weight: 0` can never fail, and was left out.")
         else:

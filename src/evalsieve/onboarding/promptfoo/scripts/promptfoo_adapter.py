@@ -75,6 +75,11 @@ def _text(value: Any) -> str:
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, separators=(",", ":"))
 
 
+def _not_json(constant: str) -> Any:
+    """Python reads `NaN` and `Infinity` as JSON, and JavaScript does not."""
+    raise ValueError(constant)
+
+
 def _output(output: Any, args: Any, fields: Any) -> Any:
     """A provider's answer that is not text is kept in a field."""
     return output if args.get("transformed") else fields.get("response", {}).get("output", output)
@@ -101,7 +106,11 @@ def _graded(result: Any, args: Any) -> Any:
     if isinstance(result, bool):
         return _reported(result != negated, int(result != negated), reason, args)
     if isinstance(result, dict):
-        held, score, reason = result.get("pass", result.get("pass_")), result["score"], result["reason"]
+        held, score, reason = (
+            result.get("pass", result.get("pass_")),
+            result.get("score"),
+            result.get("reason"),
+        )
     else:
         held, score = threshold is not None or result > 0, result
     if not (_is_verdict(held, score) and isinstance(reason, str)):
@@ -245,7 +254,8 @@ def reply(output: str, args: Any, tool_calls: Any) -> Any:
         uses = [{"type": "tool_use", "id": "toolu_0", "name": name, "input": given} for name, given in calls]
         return "\n\n".join(filter(None, [output, *map(_text, uses)]))
     try:
-        return {"output": json.loads(output)} if args.get("parsed") and output.strip() != "null" else output
+        is_parsed = args.get("parsed") and output.strip() != "null"
+        return {"output": json.loads(output, parse_constant=_not_json)} if is_parsed else output
     except ValueError:
         return output
 
@@ -258,7 +268,7 @@ def json_objects(output: Any) -> Any:
     text, found, end = _text(output), [], 0
     while (start := text.find("{", end)) >= 0:
         try:
-            value, end = json.JSONDecoder(strict=False).raw_decode(text, start)
+            value, end = json.JSONDecoder(strict=False, parse_constant=_not_json).raw_decode(text, start)
             found.append(value)
         except ValueError:
             end = start + 1
