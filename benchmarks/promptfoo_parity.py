@@ -20,7 +20,7 @@ from pathlib import Path
 
 from benchmarks.promptfoo_census import evalsieve
 from evalsieve.onboarding.promptfoo.adapters import is_program
-from evalsieve.onboarding.promptfoo.conversion import Choices, Conversion
+from evalsieve.onboarding.promptfoo.conversion import Conversion, ImportOptions
 from evalsieve.onboarding.promptfoo.models.services import is_service
 from evalsieve.project.renderer import strings
 from evalsieve.project.yaml_text import parse_yaml
@@ -212,7 +212,7 @@ def compare(file, command, server, rounds):
     """Counts, and a line for each difference."""
     folder, config = file.parent, parse_yaml(file.read_text(encoding="utf-8"), file.name)
     conversion, imported = (
-        Conversion(file, Choices(folder / OUTPUT, before_running=lambda _: None), {}),
+        Conversion(file, ImportOptions(folder / OUTPUT, before_running=lambda _: None), {}),
         folder / OUTPUT / "evalsieve.yaml",
     )
     imported.write_text(
@@ -236,7 +236,7 @@ def compare(file, command, server, rounds):
         differences += [
             f"only evalsieve sent {request}" for request in sorted(mine.requests - theirs.requests)
         ]
-        if not conversion.top.findings.gaps:
+        if not conversion.top.findings.losses:
             differences += [f"only promptfoo sent {r}" for r in sorted(theirs.requests - mine.requests)]
     return counts, differences
 

@@ -7,10 +7,10 @@ from pathlib import Path
 
 import click
 
-from evalsieve.onboarding.promptfoo.conversion import Choices, Conversion
+from evalsieve.onboarding.promptfoo.config_files import find_config
+from evalsieve.onboarding.promptfoo.conversion import Conversion, ImportOptions
 from evalsieve.onboarding.promptfoo.importer import write_project
 from evalsieve.onboarding.promptfoo.layout import CONFIG, PARTIAL, REPORT, UNFINISHED
-from evalsieve.onboarding.promptfoo.sources import find_config
 from evalsieve.onboarding.promptfoo.summary import summary
 from evalsieve.report.figures import count
 from evalsieve.report.sanitize import for_terminal
@@ -56,18 +56,18 @@ def promptfoo(
     Exit 0: everything converted. Exit 2: something did not, and is listed.
     """
     file = find_config(config)
-    choices = Choices(
+    options = ImportOptions(
         (output or file.parent).resolve(),
         providers,
         judge,
         keep_partial,
         None if no_code else cache(_announce),
     )
-    conversion = Conversion(file, choices, os.environ)
+    conversion = Conversion(file, options, os.environ)
     written, findings = write_project(conversion), conversion.top.findings
     found = summary(findings, Path.cwd(), _PLACES_SHOWN if written else None)
     click.echo(for_terminal("\n".join(filter(None, [found, _outcome(conversion, written)]))))
-    return 0 if written and not findings.gaps else 2
+    return 0 if written and not findings.losses else 2
 
 
 def _announce(code: str) -> None:
@@ -75,20 +75,20 @@ def _announce(code: str) -> None:
 
 
 def _outcome(conversion: Conversion, written: list[str]) -> str:
-    cases, choices = conversion.cases, conversion.choices
+    cases, options = conversion.cases, conversion.options
     if not written:
-        could_stay = not choices.keep_partial and any(case.lost and case.runs(True) for case in cases)
+        could_stay = not options.keep_partial and any(case.lost and case.runs(True) for case in cases)
         hint = ", or pass --keep-partial to run the assertions that did convert" if could_stay else ""
         return f"Nothing runnable came out, so nothing was written. Fix the above and import again{hint}."
 
     def shown(path: str) -> str:
-        return os.path.relpath(choices.output / path)
+        return os.path.relpath(options.output / path)
 
     lines = ["Wrote:", *(f"  {shown(path)}" for path in written), ""]
     ready, total = ({case.id for case in some} for some in (conversion.runnable, cases))
     suites = {name for case in conversion.runnable for name in case.suites}
     counts = f"{len(ready):,} of {len(total):,} cases, in {count(len(suites), 'suite')}"
-    if not conversion.top.findings.gaps:
+    if not conversion.top.findings.losses:
         lines.append(f"Converted whole: {counts}.")
     else:
         lines.append(f"INCOMPLETE: converted {counts}. {shown(REPORT)} lists what is missing.")

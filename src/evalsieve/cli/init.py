@@ -7,7 +7,7 @@ import click
 
 from evalsieve.forges.event import ForgeName
 from evalsieve.onboarding.init.models import ModelOptions
-from evalsieve.onboarding.init.setup import Choices, set_up
+from evalsieve.onboarding.init.setup import InitOptions, set_up
 from evalsieve.onboarding.init.source import installed_source, parse_source
 from evalsieve.providers.registry import PROVIDERS
 from evalsieve.report.sanitize import for_terminal
@@ -47,8 +47,8 @@ def command(
     No file is overwritten, so running it again adds only what is missing.
     """
     pinned = parse_source(source) if source else installed_source()
-    choices = Choices(ModelOptions(provider, model, base_url), pinned, forge, owner, forks, nightly)
-    steps = set_up(Path.cwd(), choices, lambda line: click.echo(for_terminal(line)))
+    options = InitOptions(ModelOptions(provider, model, base_url), pinned, forge, owner, forks, nightly)
+    steps = set_up(Path.cwd(), options, lambda line: click.echo(for_terminal(line)))
     click.echo("\nNext:")
     for number, step in enumerate(steps, 1):
         click.echo(for_terminal(f"{number:>3}. {step}"))

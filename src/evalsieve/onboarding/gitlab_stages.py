@@ -24,15 +24,13 @@ def gate_stage(revision: Revision) -> str:
 def undeclared_stage(revision: Revision, job: str) -> str | None:
     """Returns a job's stage if the pipeline's `stages` leave it out."""
     pipeline = Includes(CiFiles(revision)).pipeline(GITLAB_PIPELINE)
-    stages, stage = (
-        _stages_in(pipeline.get("stages")),
-        str(as_dict(pipeline.get(job)).get("stage", DEFAULT_STAGE)),
-    )
+    stages = _stages_in(pipeline.get("stages"))
+    stage = str(as_dict(pipeline.get(job)).get("stage", DEFAULT_STAGE))
     return stage if job in pipeline and stages and stage not in (*stages, *_EDGES) else None
 
 
 def _stages_in(node: object) -> list[str]:
-    """An alias or a reference may nest one list in another."""
+    """Flattens `stages`, in which an alias or a reference may nest lists."""
     if isinstance(node, list):
         return [stage for item in node for stage in _stages_in(item)]
     return [node] if isinstance(node, str) and node not in _EDGES else []

@@ -10,11 +10,11 @@ from evalsieve.project.revision import Revision
 
 
 class Service(NamedTuple):
-    sign: str  # a pattern for its packages, clients, hosts and variables
+    marker: str  # a pattern for its packages, clients, hosts and variables
     model: str  # a pattern for the start of its models' names
 
 
-# One that is reached through another's SDK comes before that one, which it outranks within a file.
+# Ties go to the first, so a service that is called through another's SDK is listed before that one.
 SERVICES = {
     "azure": Service(
         r"azure[_-]?(chat)?openai|openai\.azure\.com|@azure/openai|ai-sdk/azure|azure_api_", r"\w"
@@ -31,6 +31,7 @@ SERVICES = {
     "anthropic": Service(r"anthropic(?!/|\.claude)", r"claude-"),
     "openai": Service(r"openai(?!/)", r"gpt-|o\d|ft:"),
 }
+GATEWAY_KEY = "AI_GATEWAY_API_KEY"
 _ON_OPENAIS_SDK = ("gateway", "openrouter", "ollama", "azure")
 _ALSO_SHOWS = {"bedrock": "anthropic", "vertex": "gemini"} | dict.fromkeys(_ON_OPENAIS_SDK, "openai")
 
@@ -68,14 +69,14 @@ class Stack(NamedTuple):
 
 
 def find_stack(revision: Revision, folder: str) -> Stack:
-    """Each file votes for the services that it shows. A client in code counts for more than a dependency."""
+    """Picks the service with the most mentions. One in code weighs more than one in a manifest."""
     votes: Counter[str] = Counter()
     models: Counter[str] = Counter()
     regions: Counter[str] = Counter()
     keys: set[str] = set()
     for path, text in _texts(revision, folder):
         lowered, is_code = text.lower(), bool(_CODE.search(path))
-        shown = [name for name, service in SERVICES.items() if re.search(service.sign, lowered)]
+        shown = [name for name, service in SERVICES.items() if re.search(service.marker, lowered)]
         keys.update(re.findall(r"\b(OPENAI|ANTHROPIC|GEMINI)_API_KEY", text))
         hidden = {_ALSO_SHOWS.get(name) for name in shown}
         votes.update(
@@ -99,7 +100,7 @@ def find_stack(revision: Revision, folder: str) -> Stack:
 
 
 def _is_chat_model(name: str, is_near_a_client: bool) -> bool:
-    """Elsewhere, `model` is as likely to be a database's."""
+    """Whether a name is a chat model's. In a file with no client, `model` may be a database's."""
     return not _NOT_A_CHAT_MODEL.search(name) and (
         is_near_a_client or bool(re.search(r"gpt-|claude-|gemini-", name))
     )

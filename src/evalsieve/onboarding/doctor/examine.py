@@ -59,7 +59,7 @@ def _config(project: Project, needs: JobNeeds) -> Iterator[Finding]:
 
 
 def _runtimes(needs: JobNeeds, environ: Mapping[str, str]) -> Iterator[Finding]:
-    """Python needs no check, since evalsieve's own serves when there is no other."""
+    """Checks that Node is installed. Python needs no check, since evalsieve's own is the fallback."""
     for suite in dict.fromkeys(code.suite for code in needs.code if code.runtime == "node"):
         config, project = suite.config, suite.project
         program = (

@@ -26,9 +26,9 @@ _SIGNS_IN = {  # by the cloud's extra
     "vertex": r"google-github-actions/auth|gcloud auth|GOOGLE_APPLICATION_CREDENTIALS",
 }
 _HOSTED_RUNNER = re.compile(r"(ubuntu|windows|macos)-(latest|slim|[\d.]+)(-arm)?")
-_OWN_ENVIRONMENT = re.compile(
-    r"source/requirements\.lock|'uses': '[^']*evalsieve"
-)  # `init`'s, and the action's
+# The generated workflow and the action give evalsieve an environment of its own.
+_OWN_ENVIRONMENT = re.compile(r"source/requirements\.lock|'uses': '[^']*evalsieve")
+_UNSETS_IF_EMPTY = re.compile(r'\[ -n "\$\w+" \] \|\| unset \w+')  # names a variable without passing it
 _PASSES_A_SECRET = re.compile(r"secrets\.(?!GITHUB_TOKEN)")
 _LOADS_VARIABLES = re.compile(r"toJSON\(|\.env\b|vault|doppler|1password|secrets?-?manager", re.IGNORECASE)
 
@@ -36,10 +36,8 @@ _LOADS_VARIABLES = re.compile(r"toJSON\(|\.env\b|vault|doppler|1password|secrets
 def check_needs(
     project: Project, needs: JobNeeds, path: str, workflow: dict[str, Any], job: dict[str, Any]
 ) -> Iterator[Finding]:
-    """A variable counts as set if the job or the workflow's `env` names it, or a committed `.env` has it."""
-    text = re.sub(
-        r'\[ -n "\$\w+" \] \|\| unset \w+', "", str([workflow.get("env"), job])
-    )  # this passes nothing
+    """Yields what the job lacks. A variable counts as set if the job, the workflow or a committed `.env` has it."""
+    text = _UNSETS_IF_EMPTY.sub("", str([workflow.get("env"), job]))
     exported = (name for action, names in _EXPORTED_BY_ACTION.items() if action in text for name in names)
     environ = dotenv_variables(project, {}, in_git=True)
     environ |= dict.fromkeys((*re.findall(r"\w+", text), *exported), _ANY_VALUE)
@@ -79,18 +77,15 @@ def _sign_in(
             f"Give the action `extras: {cloud.extra}`, or install `requirements-{cloud.extra}.lock` "
             f"after `requirements.lock`, or `evalsieve[{cloud.extra}]`."
         )
+        library = f"the library that signs in to {cloud.cloud}"
         if _OWN_ENVIRONMENT.search(text):
-            yield Finding(
-                "problem", f"{path} does not install the library that signs in to {cloud.cloud}", fix
-            )
+            yield Finding("problem", f"{path} does not install {library}", fix)
         else:
-            yield Finding(
-                "unknown", f"Whether {path} installs the library that signs in to {cloud.cloud}", fix
-            )
+            yield Finding("unknown", f"Whether {path} installs {library}", fix)
 
 
 def _variables(needs: JobNeeds, path: str, text: str, environ: Mapping[str, str]) -> Iterator[Finding]:
-    """A variable is a problem only if the code surely fails without it. A step may set it in ways not seen here."""
+    """Checks the code's variables. A missing one is a problem only if the code surely fails without it."""
     keys = [each.name for each in needs.variables if each.is_model_key]
     has_no_key = not any(name in environ for name in keys) and not _PASSES_A_SECRET.search(text)
     for variable in needs.variables:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from evalsieve.impact.ci.files import CiFiles
 from evalsieve.impact.ci.includes import Includes
 from evalsieve.onboarding.doctor.finding import Finding, Level
-from evalsieve.onboarding.doctor.steps import gate_steps, script_of
+from evalsieve.onboarding.doctor.steps import gate_steps, script_of, working_directory
 from evalsieve.onboarding.needs.install import Install
 from evalsieve.onboarding.needs.job import JobNeeds
 from evalsieve.onboarding.needs.toolchains import Toolchain
@@ -45,14 +45,12 @@ def actions_job(workflow: dict[str, Any], job: dict[str, Any], is_hosted: bool) 
     steps = [as_dict(step) for step in as_list(job.get("steps"))]
     gates = gate_steps(job)
     steps = steps[: next((place + 1 for place, step in enumerate(steps) if step in gates), None)]
-    defaults = (as_dict(as_dict(outer.get("defaults")).get("run")) for outer in (job, workflow))
-    default = next(filter(None, (each.get("working-directory") for each in defaults)), "")
     lines, is_opaque = [], not is_hosted or "container" in job
     for step in steps:
         if action := step.get("uses"):
             lines.append(f"uses {action} {step.get('with', '')}")
             is_opaque |= not _KNOWN_ACTION.match(str(action))
-        lines += _commands(script_of(step), str(step.get("working-directory", default)))
+        lines += _commands(script_of(step), working_directory(step, job, workflow))
         is_opaque |= bool(_RUNS_A_SCRIPT.search(script_of(step)))
     return Job(lines, is_opaque)
 
@@ -105,7 +103,7 @@ def _missing(toolchain: Toolchain, job: Job) -> Iterator[tuple[str, bool]]:
 
 
 def _runs(line: str, runtime: str, install: Install) -> bool:
-    """Any manager will do. A workspace may be installed from any folder in it."""
+    """Whether a command installs these packages, with any manager and from any folder of their workspace."""
     command, _, folders = line.partition(" # in ")
     is_here = not install.folder or install.folder.rpartition("/")[2] in f"{command} {folders}"
     is_locked_above = not install.manifest.startswith(install.folder)

@@ -45,9 +45,7 @@ def checks_project(step: dict[str, Any], project: Project, *enclosing: dict[str,
 
     `enclosing` are its job and workflow. A path that has a variable in it is assumed to match.
     """
-    defaults = (as_dict(as_dict(outer.get("defaults")).get("run")) for outer in enclosing)
-    folders = (part.get("working-directory") for part in (step, *defaults) if "run" in step)
-    folder = str(next(filter(None, folders), "."))
+    folder = working_directory(step, *enclosing) or "."
     before = re.sub(r"\([^()]*\)", "", _CHECK.split(script_of(step))[0])  # a subshell's `cd` ends with it
     named = [*_CONFIG.findall(check_arguments(step)), *as_list(as_dict(step.get("with")).get("config") or [])]
     parts = [folder, *(str(word).strip("\"'") for word in (*_CD.findall(before), *named[:1]))]
@@ -57,6 +55,13 @@ def checks_project(step: dict[str, Any], project: Project, *enclosing: dict[str,
     while not named and posixpath.basename(place) not in ("", ".") and not _has_config(project, place):
         place = posixpath.dirname(place) or "."
     return project.path in (place, *(join(place, name) for name in CONFIG_NAMES))
+
+
+def working_directory(step: dict[str, Any], *enclosing: dict[str, Any]) -> str:
+    """Returns the folder that a `run` step, its job or its workflow sets, or "" if none does."""
+    defaults = (as_dict(as_dict(outer.get("defaults")).get("run")) for outer in enclosing)
+    folders = (part.get("working-directory") for part in (step, *defaults) if "run" in step)
+    return str(next(filter(None, folders), ""))
 
 
 def _has_config(project: Project, folder: str) -> bool:

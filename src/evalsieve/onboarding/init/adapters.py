@@ -1,4 +1,4 @@
-"""Writes the small target that puts a case's input to a route or an agent."""
+"""Generates the small target that sends a case's input to a route or an agent."""
 
 import posixpath
 import re
@@ -7,7 +7,7 @@ from typing import NamedTuple
 from evalsieve.impact.index import ancestors, nearest
 from evalsieve.onboarding.init.code.entry_points import EntryPoint
 from evalsieve.onboarding.init.code.handlers import Signature, javascript_signature, python_signature
-from evalsieve.onboarding.init.code.sources import Sources
+from evalsieve.onboarding.init.code.sources import SourceFiles
 from evalsieve.onboarding.render import render
 from evalsieve.project.revision import Revision, join
 
@@ -23,9 +23,9 @@ class Adapter(NamedTuple):
 
 
 def adapter_for(
-    entry: EntryPoint, sources: Sources, revision: Revision, folder: str, evals: str
+    entry: EntryPoint, sources: SourceFiles, revision: Revision, folder: str, evals: str
 ) -> Adapter | None:
-    """Returns None if the code does not show how it takes a question."""
+    """Returns the adapter, or None if the code does not show how it takes a question."""
     if entry.handler == "route":
         return _for_route(entry, sources, revision, folder, evals)
     if entry.handler == "fastapi":
@@ -37,7 +37,7 @@ def adapter_for(
 
 
 def _for_route(
-    entry: EntryPoint, sources: Sources, revision: Revision, folder: str, evals: str
+    entry: EntryPoint, sources: SourceFiles, revision: Revision, folder: str, evals: str
 ) -> Adapter | None:
     module = next(each for each in sources.javascript if each.path == entry.path)
     if not (signature := javascript_signature(module, entry.name)).question:
@@ -62,7 +62,7 @@ def _for_route(
     return Adapter(join(package, f"{evals}/{name}_target.mjs"), source, entry.path, _todo(signature))
 
 
-def _for_fastapi(entry: EntryPoint, sources: Sources, evals: str) -> Adapter | None:
+def _for_fastapi(entry: EntryPoint, sources: SourceFiles, evals: str) -> Adapter | None:
     apps = {
         path: found[1].decode() for path, data in sources.python.items() if (found := _MAKES_APP.search(data))
     }
@@ -90,7 +90,7 @@ def _todo(signature: Signature, reads_events: bool = False) -> list[str]:
     return todo
 
 
-def _python_paths(file: str, name: str, sources: Sources, evals: str) -> tuple[str, str]:
+def _python_paths(file: str, name: str, sources: SourceFiles, evals: str) -> tuple[str, str]:
     """Returns the adapter's path, and the name by which it can import `file`."""
     text, root = sources.text(file), posixpath.dirname(file)
     for folder in filter(None, ancestors(file)):

@@ -6,14 +6,14 @@ from typing import NamedTuple
 
 from evalsieve.errors import InputError
 from evalsieve.onboarding.fallback_models import FALLBACK_MODELS, FALLBACK_OLLAMA_MODEL
-from evalsieve.onboarding.stack import SERVICES, Stack
+from evalsieve.onboarding.stack import GATEWAY_KEY, SERVICES, Stack
 from evalsieve.project.prompt_file import PromptFile
 from evalsieve.project.validation import convert
 from evalsieve.providers.config import Model
 from evalsieve.providers.registry import PROVIDERS
 
 _OLLAMA_URL = "http://localhost:11434/v1"
-_GATEWAY = {"base_url": "https://ai-gateway.vercel.sh/v1", "api_key_env": "AI_GATEWAY_API_KEY"}
+_GATEWAY = {"base_url": "https://ai-gateway.vercel.sh/v1", "api_key_env": GATEWAY_KEY}
 _SERVICE_BY_NAME = {  # as prompt files call them
     **{name: name for name in SERVICES},
     **dict.fromkeys(("azure_openai", "azure-openai", "foundry"), "azure"),
@@ -31,7 +31,7 @@ class ModelOptions(NamedTuple):
 
 
 class ModelChooser:
-    """`notes` collects what the user must still fill in."""
+    """Chooses each suite's model, and collects `notes` on what the user must still fill in."""
 
     def __init__(self, options: ModelOptions, stack: Stack, environ: Mapping[str, str]) -> None:
         self._options, self._stack = options, stack
@@ -54,7 +54,7 @@ class ModelChooser:
         return self._model(its_service or self._usual or by_name, its_model)
 
     def _of_file(self, file: PromptFile) -> tuple[str | None, str | None]:
-        """GitHub's `openai/NAME` says who made the model, and not who serves it."""
+        """Returns the service and model that a prompt file names. In `openai/NAME`, the prefix is only the maker."""
         if file.provider:
             service = _SERVICE_BY_NAME.get(file.provider.lower())
             return service, file.model if service else None

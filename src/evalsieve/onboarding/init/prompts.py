@@ -11,7 +11,7 @@ from evalsieve.impact.graph import Graph
 from evalsieve.onboarding.init.code.javascript_prompts import javascript_prompts
 from evalsieve.onboarding.init.code.prompt_names import MENTIONS_PROMPT
 from evalsieve.onboarding.init.code.python_prompts import prompts_in
-from evalsieve.onboarding.init.code.sources import Sources
+from evalsieve.onboarding.init.code.sources import SourceFiles
 from evalsieve.project.cases import Case
 from evalsieve.project.config import Config, SuiteConfig
 from evalsieve.project.config_file import ConfigFile
@@ -51,7 +51,7 @@ class FoundPrompt(NamedTuple):
 
 
 def find_prompts(
-    revision: Revision, folder: str, sources: Sources
+    revision: Revision, folder: str, sources: SourceFiles
 ) -> tuple[list[FoundPrompt], dict[str, str]]:
     """Returns the prompts under `folder`, without partials, and for each that no suite could send, why."""
     prefix = f"{folder}/" if folder else ""
@@ -72,8 +72,8 @@ def find_prompts(
     found = []
     for path in sorted(files.keys() - partials):
         try:
-            readings = _readings(revision, path, files[path], parts[path])
-            found.append(_first_that_renders(project, path.removeprefix(prefix), readings))
+            syntaxes = _syntaxes(revision, path, files[path], parts[path])
+            found.append(_first_that_renders(project, path.removeprefix(prefix), syntaxes))
         except EvalsieveError as error:
             refused[path] = str(error)
     found += (prompt for path, data in sources.python.items() for prompt in _in_module(project, path, data))
@@ -103,7 +103,7 @@ def _in_module(project: ConfigFile, path: str, data: bytes) -> Iterator[FoundPro
             yield _first_that_renders(project, f"{path}:{name}", [([variables], True), ([{}], False)])
 
 
-def _readings(
+def _syntaxes(
     revision: Revision, path: str, file: PromptFile, includes: list[str]
 ) -> Iterator[tuple[list[Variables], Setting]]:
     """Yields example variables and a `template` setting for each syntax that the file may have, likeliest first."""
@@ -127,11 +127,11 @@ def _readings(
 
 
 def _first_that_renders(
-    project: ConfigFile, path: str, readings: Iterable[tuple[list[Variables], Setting]]
+    project: ConfigFile, path: str, syntaxes: Iterable[tuple[list[Variables], Setting]]
 ) -> FoundPrompt:
-    """Raises the error of the likeliest reading if none renders."""
+    """Returns the prompt in the first syntax that renders. If none does, raises the first error."""
     errors = []
-    for samples, template in readings:
+    for samples, template in syntaxes:
         try:
             prompt = Prompt(project, SuiteConfig(prompt=path, template=template, cases=[]), path)
             prompt.with_params(Model("openai", EXAMPLE))
@@ -146,7 +146,7 @@ def _first_that_renders(
 
 
 def _asks_its_own_question(prompt: Prompt, samples: list[Variables]) -> bool:
-    """Whether the samples make whole requests. A question that the file has no example of is left to `input`."""
+    """Whether the file's samples end in a user message, so that a case needs no `input`."""
     if not prompt.file.is_chat or any(samples[0].get(name) == EXAMPLE for name in _QUESTIONS):
         return False
     try:

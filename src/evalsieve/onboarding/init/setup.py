@@ -22,7 +22,7 @@ from evalsieve.project.project import CONFIG_NAMES, Project, open_project
 from evalsieve.project.revision import WorkingTree
 
 
-class Choices(NamedTuple):
+class InitOptions(NamedTuple):
     """The options of `evalsieve init`."""
 
     model: ModelOptions
@@ -33,11 +33,11 @@ class Choices(NamedTuple):
     nightly: bool
 
 
-def set_up(folder: Path, choices: Choices, echo: Callable[[str], None]) -> list[str]:
+def set_up(folder: Path, options: InitOptions, echo: Callable[[str], None]) -> list[str]:
     """Writes the files, reports each through `echo`, and returns the steps that are left to the user."""
     tree = WorkingTree(folder)
-    forge = choices.forge or detect_forge(tree.root)
-    _validate(choices, forge)
+    forge = options.forge or detect_forge(tree.root)
+    _validate(options, forge)
     config = next(
         (folder / name for name in CONFIG_NAMES if (folder / name).exists()), folder / CONFIG_NAMES[0]
     )
@@ -45,22 +45,22 @@ def set_up(folder: Path, choices: Choices, echo: Callable[[str], None]) -> list[
     if config.exists():
         echo(f"kept   {tree.path_of(config)}")
     else:
-        files, steps = starter_files(tree, tree.path_of(config), choices.model, os.environ)
+        files, steps = starter_files(tree, tree.path_of(config), options.model, os.environ)
         _write(tree.root, files, echo)
     project = open_project(config)
-    if choices.source is None:
+    if options.source is None:
         raise InputError(
             "No workflow was written, because this copy of evalsieve does not record where it came from. "
             "Run `evalsieve init --source OWNER/REPO@COMMIT` to add it."
         )
     needs = JobNeeds(project)
     pipelines, notes = pipeline_files(
-        project, needs, forge, choices.source, forks=choices.forks, nightly=choices.nightly
+        project, needs, forge, options.source, forks=options.forks, nightly=options.nightly
     )
     _write(tree.root, pipelines, echo)
     notes += _left_to_install(project, needs)
-    notes += _obstacles(project, choices.source, None if choices.forge else forge)
-    notes += _add_owners(project, forge, list(pipelines), choices.owner, echo)
+    notes += _obstacles(project, options.source, None if options.forge else forge)
+    notes += _add_owners(project, forge, list(pipelines), options.owner, echo)
     return [
         *steps,
         *notes,
@@ -101,12 +101,12 @@ def _left_to_install(project: Project, needs: JobNeeds) -> Iterator[str]:
             yield f"No manifest lists {', '.join(packages)}. Add a step that installs them, before the check."
 
 
-def _validate(choices: Choices, forge: ForgeName) -> None:
-    if choices.forks and forge != "github":
+def _validate(options: InitOptions, forge: ForgeName) -> None:
+    if options.forks and forge != "github":
         raise InputError(
             "--forks writes a workflow_run workflow, which only GitHub runs this way. Leave it out."
         )
-    if choices.owner and not all(map(OWNER.fullmatch, choices.owner.split())):
+    if options.owner and not all(map(OWNER.fullmatch, options.owner.split())):
         raise InputError("--owner takes @user, @organization/team or an email address.")
 
 

@@ -4,11 +4,12 @@ import posixpath
 import re
 from collections.abc import Mapping
 
-from evalsieve.onboarding.init.code.sources import Sources
+from evalsieve.onboarding.init.code.sources import SourceFiles
 from evalsieve.onboarding.init.imported import files_for, imported_files
 from evalsieve.onboarding.init.models import ModelChooser, ModelOptions
 from evalsieve.onboarding.init.prompts import FoundPrompt, find_prompts
 from evalsieve.onboarding.init.targets import FoundTarget, TargetFinder, draft_project
+from evalsieve.onboarding.names import numbered
 from evalsieve.onboarding.needs.job import JobNeeds
 from evalsieve.onboarding.needs.manifests import read_manifest, value_at
 from evalsieve.onboarding.render import render
@@ -19,8 +20,8 @@ from evalsieve.schema import as_list
 
 STARTER_TAG = "starter"
 _MAX_SUITES = 20
-_MAX_REFUSALS = 5
-_SAYS_NOTHING = (
+_MAX_EXPLAINED = 5
+_GENERIC_WORDS = (
     "prompt",
     "prompts",
     "system",
@@ -58,13 +59,12 @@ def starter_files(
         )
     imported, cases = imported_files(revision, folder), {}
     for each in found[:_MAX_SUITES]:
-        stem = name = _suite_name(each.path)
-        number = 1
-        while name in suites or (
-            revision.exists(join(folder, f"{evals}/{name}.yaml")) and f"{evals}/{name}.yaml" not in imported
-        ):
-            number += 1
-            name = f"{stem}-{number}"
+        name = next(
+            name
+            for name in numbered(_suite_name(each.path))
+            if name not in suites
+            and ((path := f"{evals}/{name}.yaml") in imported or not revision.exists(join(folder, path)))
+        )
         suites[name] = each
         if own := files_for(name, imported, len(found) == 1):
             cases[name] = own if len(own) > 1 else own[0]
@@ -76,15 +76,11 @@ def starter_files(
     models, model_of = _named({name: chooser.choose(prompt.file) for name, prompt in prompts.items()})
     if imported and not models:
         models = {"chat": chooser.choose(None)}
-    draft = draft_project(
-        revision,
-        config,
-        {
-            name: (each.kind, each.application if isinstance(each, FoundTarget) else each.path)
-            for name, each in suites.items()
-        },
-    )
-    setups = JobNeeds(draft).missing_setups
+    entries = {
+        name: (each.kind, each.application if isinstance(each, FoundTarget) else each.path)
+        for name, each in suites.items()
+    }
+    setups = JobNeeds(draft_project(revision, config, entries)).missing_setups
     files[config] = render(
         "evalsieve.yaml",
         models=models,
@@ -111,27 +107,21 @@ def _find(
 ) -> tuple[list[FoundTarget | FoundPrompt], dict[str, str], list[str]]:
     """Returns the targets and then the prompts that none of them sends, their adapters, and notes for the user."""
     folder = posixpath.dirname(config)
-    sources = Sources(revision, folder)
+    sources = SourceFiles(revision, folder)
     finder = TargetFinder(revision, config, sources, evals)
     targets, notes = finder.targets, finder.notes
     prompts, refused = find_prompts(revision, folder, sources)
     covered = {place for target in targets for place in target.covers}
     paths = [path for path in refused if path not in covered and re.sub(r":\d+$", ":", path) not in covered]
-    notes += [f"{path} got no suite. {refused[path]}" for path in paths[:_MAX_REFUSALS]]
-    if others := paths[_MAX_REFUSALS : _MAX_REFUSALS + _MAX_SUITES]:
+    notes += [f"{path} got no suite. {refused[path]}" for path in paths[:_MAX_EXPLAINED]]
+    if others := paths[_MAX_EXPLAINED : _MAX_EXPLAINED + _MAX_SUITES]:
         notes.append(f"Nor did {', '.join(others)}.")
-    return (
-        [
-            *targets,
-            *(each for each in prompts if re.sub(r"(:\w+)\..*", r"\1", each.path) not in covered),
-        ],
-        finder.files,
-        notes,
-    )
+    uncovered = (each for each in prompts if re.sub(r"(:\w+)\..*", r"\1", each.path) not in covered)
+    return [*targets, *uncovered], finder.files, notes
 
 
 def _cases_folder(revision: Revision, folder: str) -> str:
-    """Left to find packages itself, setuptools takes `evals` for a second one, and refuses to build."""
+    """Returns `evals`, or `eval-cases` where setuptools would take `evals` for a package and fail to build."""
     pyproject = read_manifest(revision, join(folder, "pyproject.toml"))
     backend = str(value_at(pyproject, "build-system.build-backend") or "setuptools")
     is_listed = any(
@@ -145,9 +135,8 @@ def _cases_folder(revision: Revision, folder: str) -> str:
 def _named(by_suite: dict[str, Model]) -> tuple[dict[str, Model], dict[str, str]]:
     """Returns each distinct model by a name, and that name for each suite."""
     distinct = list({repr(model): model for model in by_suite.values()}.values())
-    names = [f"chat-{number}" if number > 1 else "chat" for number in range(1, len(distinct) + 1)]
-    model_of = {suite: names[distinct.index(model)] for suite, model in by_suite.items()}
-    return dict(zip(names, distinct, strict=True)), model_of
+    models = dict(zip(numbered("chat"), distinct, strict=False))
+    return models, {suite: list(models)[distinct.index(model)] for suite, model in by_suite.items()}
 
 
 def _suite_name(path: str) -> str:
@@ -155,6 +144,6 @@ def _suite_name(path: str) -> str:
     path = re.sub(r"_target\.\w+:run$", "", path)  # an adapter is named after what it calls
     *folders, file = re.sub(r"(?<=[a-z])(?=[A-Z])", "_", path).lower().split("/")
     for part in (file.partition(":")[2], file.partition(".")[0], *reversed(folders)):
-        if words := [word for word in re.findall(r"[^\W_]+", part) if word not in _SAYS_NOTHING]:
+        if words := [word for word in re.findall(r"[^\W_]+", part) if word not in _GENERIC_WORDS]:
             return "-".join(words)
     return "main"

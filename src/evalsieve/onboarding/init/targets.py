@@ -6,10 +6,10 @@ from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
 from evalsieve.impact.analysis import Analysis
-from evalsieve.impact.languages.registry import imported_packages
 from evalsieve.onboarding.init.adapters import adapter_for
 from evalsieve.onboarding.init.code.entry_points import EntryPoint
-from evalsieve.onboarding.init.code.sources import Sources
+from evalsieve.onboarding.init.code.sources import SourceFiles
+from evalsieve.onboarding.needs.code import package_names
 from evalsieve.project.config import Config, SuiteConfig
 from evalsieve.project.project import Project
 from evalsieve.project.revision import Revision, join
@@ -37,7 +37,7 @@ class FoundTarget(NamedTuple):
 class TargetFinder:
     """Finds the `targets`, the adapters to write as `files`, and `notes` for the user."""
 
-    def __init__(self, revision: Revision, config: str, sources: Sources, evals: str) -> None:
+    def __init__(self, revision: Revision, config: str, sources: SourceFiles, evals: str) -> None:
         self._revision, self._config, self._sources, self._evals = revision, config, sources, evals
         self._folder = posixpath.dirname(config)
         self.targets: list[FoundTarget] = []
@@ -59,7 +59,7 @@ class TargetFinder:
             )
         elif not entries and (calls := sources.model_calls()):
             self.notes.append(
-                f"No function here takes just a question and calls a model. {_extraction(calls[0])}"
+                f"No function here takes just a question and calls a model. {_extraction_advice(calls[0])}"
             )
 
     def _add_function(self, entry: EntryPoint) -> None:
@@ -89,13 +89,17 @@ class TargetFinder:
         application = self._reference(adapter.loads if adapter else entry.path, entry.name)
         loaded = self._loaded(application)
         if sign_in := self._imported(loaded, _SIGN_IN):
-            self._leave_out(entry, f"may need a signed-in user ({sign_in}). {_extraction(entry.model_call)}")
+            self._leave_out(
+                entry, f"may need a signed-in user ({sign_in}). {_extraction_advice(entry.model_call)}"
+            )
         elif (
             not adapter
             or (path := join(self._folder, adapter.path)) in self.files
             or self._revision.exists(path)
         ):
-            self._leave_out(entry, f"no adapter could be written for it. {_extraction(entry.model_call)}")
+            self._leave_out(
+                entry, f"no adapter could be written for it. {_extraction_advice(entry.model_call)}"
+            )
         else:
             kind, reference, todo = _kind(entry.path), f"{adapter.path}:run", adapter.todo
             if database := self._imported(loaded, _DATABASE):
@@ -111,7 +115,7 @@ class TargetFinder:
             self.files[path] = adapter.source
 
     def _leave_out(self, entry: EntryPoint, why: str) -> bool:
-        """Returns whether the user is told why. Only the first few are explained."""
+        """Records that an entry point gets no suite. Returns whether a note explains it: only the first few get one."""
         self._left_out.append(name := f"{entry.path}:{entry.name}")
         if is_explained := len(self._left_out) <= _MAX_LEFT_OUT:
             self.notes.append(f"{name} calls a model, but {why}")
@@ -119,9 +123,8 @@ class TargetFinder:
 
     def _reference(self, path: str, name: str) -> str:
         is_in_package = posixpath.join(posixpath.dirname(path), "__init__.py") in self._sources.python
-        if (
-            b"\nfrom ." in b"\n" + self._sources.python.get(path, b"") and not is_in_package
-        ):  # it cannot load as a file
+        has_relative_import = b"\nfrom ." in b"\n" + self._sources.python.get(path, b"")
+        if has_relative_import and not is_in_package:  # it cannot load as a file
             path = path.removeprefix("src/").removesuffix(".py").replace("/", ".")
         return f"{path}:{name}"
 
@@ -137,8 +140,8 @@ class TargetFinder:
 
     def _imported(self, files: Iterable[str], packages: re.Pattern[str]) -> str:
         """Returns the names of the matching packages that the files import."""
-        found = (name for path in files for name in imported_packages(path, self._revision.source(path)))
-        return ", ".join(sorted(filter(packages.fullmatch, {name.partition(":")[2] for name in found})))
+        found = {name for path in files for name in package_names(path, self._revision.source(path))}
+        return ", ".join(sorted(filter(packages.fullmatch, found)))
 
 
 def draft_project(revision: Revision, config: str, targets: Mapping[str, tuple[str, str]]) -> Project:
@@ -151,7 +154,7 @@ def _kind(path: str) -> str:
     return "javascript" if is_javascript(path) else "python"
 
 
-def _extraction(model_call: str) -> str:
+def _extraction_advice(model_call: str) -> str:
     """Returns the advice for a model call, given as `path:line`, that only the application can reach."""
     path = model_call.rpartition(":")[0]
     function = (

@@ -32,7 +32,7 @@ def setup_for(code: list[Code]) -> str:
 
 
 def _commands(code: Code) -> Iterator[str]:
-    """Yields them for the config's folder, in the order in which they must run."""
+    """Yields the build commands in order, to be run in the config's folder."""
     project = code.suite.project
     if code.runtime != "node" or not (install := node_install(project.revision, code.entry)):
         return

@@ -56,7 +56,7 @@ def code_of(project: Project) -> list[Code]:
 
 
 def runtime_of(path: str) -> Runtime:
-    """Takes a source file, or a Python module's name."""
+    """Returns the runtime of a source file, or of a Python module's name."""
     return "node" if path.endswith(SOURCE) and not path.endswith(".py") else "python"
 
 
@@ -68,9 +68,13 @@ def programs_of(suite: Suite) -> list[str]:
 
 def imports_of(revision: Revision, code: Code) -> set[str]:
     """Returns the names of the packages that the code imports, the project's own among them."""
-    found = (name for path in code.files for name in imported_packages(path, revision.source(path)))
-    names = {name.partition(":")[2] for name in found}
-    return names - (sys.stdlib_module_names if code.runtime == "python" else _NODE_MODULES)
+    built_in = sys.stdlib_module_names if code.runtime == "python" else _NODE_MODULES
+    return {name for path in code.files for name in package_names(path, revision.source(path))} - built_in
+
+
+def package_names(path: str, text: str) -> list[str]:
+    """Returns the packages that one source file imports, sorted."""
+    return sorted(name.partition(":")[2] for name in imported_packages(path, text))
 
 
 def _of_suite(analysis: Analysis, suite: Suite) -> Iterator[Code]:

@@ -1,4 +1,4 @@
-"""All that a job which runs a project's suites needs, besides evalsieve."""
+"""Collects what a CI job needs in order to run a project's suites, besides evalsieve."""
 
 from functools import cached_property
 
@@ -36,7 +36,7 @@ class JobNeeds:
 
     @cached_property
     def variables(self) -> list[Variable]:
-        """What the user's code reads."""
+        """The environment variables that the user's code reads."""
         return code_variables(self._project, self.code)
 
     @property

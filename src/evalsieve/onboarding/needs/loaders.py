@@ -19,7 +19,10 @@ def typescript_files(code: Code) -> list[str]:
 
 
 def lacks_loader(code: Code) -> bool:
-    """Node's own type stripping needs 22.18, has no JSX or enums, and takes only imports that name a file."""
+    """Whether the code needs a TypeScript loader that the project lacks.
+
+    Node's own type stripping needs 22.18, has no JSX or enums, and takes only imports that name a file.
+    """
     config, project, files = code.suite.config, code.suite.project, typescript_files(code)
     has_hook = _GIVES_A_HOOK.search(str(config.env.get("NODE_OPTIONS")))
     if not files or (config.command and code.is_target) or has_hook:

@@ -71,7 +71,7 @@ def _in_folder(revision: Revision, folder: str, imports: Collection[str]) -> Ins
 
 
 def _options(manager: str, extras: list[str]) -> str:
-    """A suite imports the project from its own copy, so Poetry and PDM need not build it."""
+    """Returns the install's options. A suite imports the project from its own copy, so that is not built."""
     fixed = {"uv": " --active --inexact", "poetry": " --no-root", "pdm": " --no-self", "pipenv": ""}[manager]
     option = {"uv": "--extra", "poetry": "--extras", "pdm": "--group"}.get(manager)
     return fixed + "".join(f" {option} {extra}" for extra in extras if option)

@@ -6,11 +6,10 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from evalsieve.impact.index import ancestors
-from evalsieve.impact.languages.registry import imported_packages
 from evalsieve.impact.mentions import mentioned_variables
-from evalsieve.onboarding.needs.code import Code, imports_of
+from evalsieve.onboarding.needs.code import Code, imports_of, package_names
 from evalsieve.onboarding.needs.sdk_keys import sdk_key
-from evalsieve.onboarding.stack import find_stack
+from evalsieve.onboarding.stack import GATEWAY_KEY, find_stack
 from evalsieve.project.project import Project
 from evalsieve.project.revision import Revision
 from evalsieve.providers.registry import PROVIDERS
@@ -28,13 +27,9 @@ _PLACEHOLDER = re.compile(r"your|example|change.?me|xxx|\.\.\.|<|localhost|127\.
 _PLAIN_VALUE = re.compile(r"[\w.,:/@=+ -]+")
 _UNPACKED = re.compile(r"\{([^{}]*)\}\s*=\s*process\.env\b")
 _GIVES_A_KEY = re.compile(r"\bapi_?key\s*[=:,}]", re.IGNORECASE)
-_KEY_OF = {  # the other services take no key, or usually sign in without one
-    **{
-        name: PROVIDERS[name].default_key_variable
-        for name in ("openai", "anthropic", "openrouter", "azure", "gemini")
-    },
-    "gateway": "AI_GATEWAY_API_KEY",
-}
+# The other services take no key, or usually sign in without one.
+_TAKE_A_KEY = ("openai", "anthropic", "openrouter", "azure", "gemini")
+_KEY_OF = {name: PROVIDERS[name].default_key_variable for name in _TAKE_A_KEY} | {"gateway": GATEWAY_KEY}
 _REGISTRY_SETTINGS = (".npmrc", ".yarnrc.yml", "bunfig.toml", "requirements.txt", "Pipfile")
 _FEW_FILES = 20
 
@@ -52,7 +47,7 @@ class Variable(NamedTuple):
 
 
 def code_variables(project: Project, code: list[Code]) -> list[Variable]:
-    """Returns them by name, without those that the suite's `env` or a committed `.env` sets."""
+    """Returns the variables that the code needs, without those that `env` or a committed `.env` sets."""
     committed = {name for name in dotenv_variables(project, {}, in_git=True) if not is_secret_name(name)}
     found: dict[str, Variable] = {}
     for each in code:
@@ -97,7 +92,7 @@ def _of_code(project: Project, code: Code) -> list[Variable]:
 
 
 def _if_likely(variables: list[Variable], text: str, examples: Examples) -> Iterator[Variable]:
-    """Much of a large program never runs, so there the example env file says which variables matter."""
+    """Filters the variables of a large program by its example env file, since much of its code never runs."""
     for variable in variables:
         if re.search(rf"(?m)^\S.*\b{variable.name}\b", text) and not variable.is_optional:  # read on import
             yield variable
@@ -123,7 +118,7 @@ def _of_file(path: str, text: str, examples: Examples) -> Iterator[Variable]:
         if variable.is_secret or variable.is_required or is_setting:
             yield variable
     gives_own_key = bool(_GIVES_A_KEY.search(text)) and any(map(is_secret_name, read))
-    for package in sorted(name.partition(":")[2] for name in imported_packages(path, text)):
+    for package in package_names(path, text):
         if (key := sdk_key(package, text)) and (key in read or not gives_own_key):
             yield Variable(key, f"{path} imports {package}", is_model_key=True)
 

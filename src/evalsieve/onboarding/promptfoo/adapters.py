@@ -10,9 +10,9 @@ import shlex
 from pathlib import Path
 from typing import Any
 
+from evalsieve.onboarding.names import unused
+from evalsieve.onboarding.promptfoo.config_files import FILE, ConfigFiles, is_code, refuse_secrets
 from evalsieve.onboarding.promptfoo.findings import Unconvertible
-from evalsieve.onboarding.promptfoo.names import unused
-from evalsieve.onboarding.promptfoo.sources import FILE, Sources, is_code, refuse_secrets
 from evalsieve.schema import is_javascript
 
 Check = dict[str, Any]
@@ -43,7 +43,7 @@ def {role}(first, **context):
 
 
 class Adapters:
-    def __init__(self, sources: Sources) -> None:
+    def __init__(self, sources: ConfigFiles) -> None:
         self.sources, self._folder = sources, sources.output / FOLDER
         self._modules: dict[str, str] = {}  # each one's path, by its source
 
@@ -96,7 +96,7 @@ class Adapters:
         return found | {path: self._script(path) for path in needed}
 
     def _script(self, path: str) -> str:
-        """A worker starts in the new config's folder, but the user's code expects to be in promptfoo's."""
+        """Returns an adapter's source, which changes to promptfoo's folder if the new config is elsewhere."""
         text, sources = (SCRIPTS / Path(path).name).read_text(encoding="utf-8"), self.sources
         if sources.output == sources.folder or not (
             sources.tree.in_git and sources.output.is_relative_to(sources.root)
@@ -111,13 +111,13 @@ def is_program(provider: str) -> bool:
     return is_script or provider.startswith(("exec:", "python:"))
 
 
-def calling(function: str, **keys: Any) -> dict[str, Any]:
-    """Returns a suite's or a check's keys, with the function under that of its language."""
+def code_keys(function: str, **keys: Any) -> dict[str, Any]:
+    """Returns the keys of a suite or check that calls `function`, under `python` or `javascript`."""
     return {"python" if ".py:" in function else "javascript": function, **keys}
 
 
-def chained(check: Check, steps: list[Step]) -> Check:
-    """Returns the check behind these transforms. Code that follows one must not read the answer afresh."""
+def with_transforms(check: Check, steps: list[Step]) -> Check:
+    """Puts transforms in front of a check, and marks the code that gets a transformed answer."""
 
     def follows(link: dict[str, Any]) -> dict[str, Any]:
         function = link.get("function") or link.get("python") or link.get("javascript") or ""

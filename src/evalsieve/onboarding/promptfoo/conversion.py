@@ -10,20 +10,20 @@ from msgspec import Struct
 from evalsieve.errors import InputError
 from evalsieve.onboarding.promptfoo import variables
 from evalsieve.onboarding.promptfoo.adapters import Adapters
-from evalsieve.onboarding.promptfoo.cases import CaseWriter
+from evalsieve.onboarding.promptfoo.cases import CaseConverter
 from evalsieve.onboarding.promptfoo.checks.graders import Graders
+from evalsieve.onboarding.promptfoo.code_runner import CodeRunner
+from evalsieve.onboarding.promptfoo.config_files import FILE, SECRET, ConfigFiles, entries, expect, is_code
 from evalsieve.onboarding.promptfoo.findings import Unconvertible
-from evalsieve.onboarding.promptfoo.generated import Generator
 from evalsieve.onboarding.promptfoo.models.providers import Models
 from evalsieve.onboarding.promptfoo.prompts import Prompt, read_prompts
-from evalsieve.onboarding.promptfoo.sources import FILE, SECRET, Sources, entries, expect, is_code
-from evalsieve.onboarding.promptfoo.suites import pair_up
+from evalsieve.onboarding.promptfoo.suites import build_suites
 from evalsieve.onboarding.promptfoo.tests import Test, TestReader
 from evalsieve.project.renderer import is_template
 
 _EVAL = {"prompts", "providers", "targets", "tests", "defaultTest", "scenarios"}
 _READ = _EVAL | {"description", "env", "$schema", "extensions", "assertionTemplates", "definitions"}
-_GAPS = {
+_UNSUPPORTED = {
     "nunjucksFilters": "`nunjucksFilters` are JavaScript. Put their results in variables.",
     "redteam": "`redteam` generates its tests. Import the file that `promptfoo redteam generate` writes.",
 }
@@ -32,50 +32,50 @@ _RETURNS_CONFIG = re.compile(
 )
 
 
-class Choices(Struct, frozen=True):
+class ImportOptions(Struct, frozen=True):
     output: Path
     providers: Sequence[str] = ()  # instead of the config's
     judge: str | None = None
     keep_partial: bool = False
-    before_running: Callable[[str], None] | None = (
-        None  # is told of each piece of code; without it, none runs
-    )
+    before_running: Callable[[str], None] | None = None  # see `CodeRunner`
 
 
 class Conversion:
-    def __init__(self, file: Path, choices: Choices, environ: Mapping[str, str]) -> None:
-        sources = Sources(file, choices.output)
-        top, generator = sources.top, Generator(sources, choices.before_running)
+    """The suites, cases and models of a promptfoo config. `top.findings` has what did not convert."""
+
+    def __init__(self, file: Path, options: ImportOptions, environ: Mapping[str, str]) -> None:
+        sources = ConfigFiles(file, options.output)
+        top, runner = sources.top, CodeRunner(sources, options.before_running)
         is_script = is_code(file.name)
-        config = generator.run(FILE + file.name, "", [[]], top)[0] if is_script else sources.document(file)
+        config = runner.run(FILE + file.name, "", [[]], top)[0] if is_script else sources.document(file)
         if not isinstance(config, dict) or _EVAL.isdisjoint(config):
             raise InputError(
                 f"{file.name} is not a promptfoo config: it has no `prompts`, `providers` or `tests`."
             )
-        self.top, self.choices, self.description = top, choices, str(config.get("description") or "")
+        self.top, self.options, self.description = top, options, str(config.get("description") or "")
         env, tests = dict[str, Any](), list[Test]()
         with top.attempt():
             env = expect(config.get("env"), dict, top / "env")
         for key in config:
-            if key in _GAPS:
-                (top / key).gap(_GAPS[key])
+            if key in _UNSUPPORTED:
+                (top / key).loss(_UNSUPPORTED[key])
             elif key not in _READ:
                 (top / key).note(f"`{key}` was left out.")
         prompts = read_prompts(config.get("prompts"), top / "prompts", sources)
         with (top / "defaultTest").attempt():
-            tests = TestReader(sources, generator).read(config, top)
+            tests = TestReader(sources, runner).read(config, top)
         key = "targets" if "targets" in config else "providers"
-        providers = [(name, top) for name in choices.providers] or list(entries(config.get(key), top / key))
+        providers = [(name, top) for name in options.providers] or list(entries(config.get(key), top / key))
         if not providers:
-            top.gap("it names no provider. Pass --provider, such as `--provider openai:MODEL`.")
+            top.loss("it names no provider. Pass --provider, such as `--provider openai:MODEL`.")
         self.models = Models(env, environ, Adapters(sources))
-        self.graders = Graders(self.models, choices.judge)
+        self.graders = Graders(self.models, options.judge)
         for prompt in prompts:
             with prompt.place.attempt():
-                _find_returned_configs(prompt, len(prompts), tests, generator, self.models.adapters)
-        self.suites = pair_up(providers, prompts, tests or [Test(top)], self.models)
-        self.cases = CaseWriter(self.suites, self.graders).convert(tests)
-        self.runnable = [case for case in self.cases if case.runs(choices.keep_partial)]
+                _find_returned_configs(prompt, len(prompts), tests, runner, self.models.adapters)
+        self.suites = build_suites(providers, prompts, tests or [Test(top)], self.models)
+        self.cases = CaseConverter(self.suites, self.graders).convert(tests)
+        self.runnable = [case for case in self.cases if case.runs(options.keep_partial)]
         for suite in self.suites if self.cases else ():
             if not any(suite.name in case.suites for case in self.cases):
                 suite.prompt.place.note(f"no test selects the suite `{suite.name}`, so it was left out.")
@@ -88,15 +88,15 @@ class Conversion:
 
 
 def _find_returned_configs(
-    prompt: Prompt, prompts: int, tests: list[Test], generator: Generator, adapters: Adapters
+    prompt: Prompt, prompts: int, tests: list[Test], runner: CodeRunner, adapters: Adapters
 ) -> None:
-    """A prompt function may return settings for the model. Those go into the config, so it is asked for them now."""
+    """Runs a prompt function that may return model settings, and records those on each test."""
     sources = adapters.sources
     if prompt.template is not None or not (prompt.file and _RETURNS_CONFIG.search(sources.text(prompt.file))):
         return
     values = [variables.convert(variables.expand(test.vars, sources)[0], adapters)[1] for test in tests]
     calls = [[{"vars": each, "provider": {"id": ""}, "config": prompt.config}] for each in values]
-    results = generator.call(FILE + prompt.labels[0], "", calls, prompt.place)[0]
+    results = runner.call(FILE + prompt.labels[0], "", calls, prompt.place)[0]
     for test, result in zip(tests, results, strict=True):
         if isinstance(result, dict) and result.get("config"):
             if prompts > 1:

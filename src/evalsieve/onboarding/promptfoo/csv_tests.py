@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from evalsieve import limits
+from evalsieve.onboarding.promptfoo.config_files import is_code, is_file
 from evalsieve.onboarding.promptfoo.findings import Place, Unconvertible
-from evalsieve.onboarding.promptfoo.sources import is_code, is_file
 
 # A cell that starts with any other word is compared whole, so every type must be known here.
 _TYPES = (
@@ -27,7 +27,7 @@ _THRESHOLDS |= {f"context-{what}": 0.75 for what in ("faithfulness", "recall", "
 
 
 def read_csv(text: str, place: Place) -> Iterator[tuple[dict[str, str], Place]]:
-    """Cells keep their spaces, as they do in promptfoo."""
+    """Yields each row with its place. Cells keep their spaces, as they do in promptfoo."""
     csv.field_size_limit(limits.FILE_BYTES)
     reader = csv.reader(io.StringIO(text), strict=True)
     line = 1
@@ -74,7 +74,7 @@ def as_test(row: dict[str, str]) -> dict[str, Any]:
 
 
 def split_commas(text: str) -> list[str]:
-    """Double quotes protect a comma."""
+    """Splits at commas, except within double quotes."""
     items = re.findall(r'\s*(?:"((?:\\.|""|[^"\\])*)"\s*|([^,]*))(?:,|\Z)', text, re.DOTALL)
     found = [re.sub(r'\\(["\\])|"(")', r"\1\2", quoted) or bare.strip() for quoted, bare in items]
     return list(filter(None, found))

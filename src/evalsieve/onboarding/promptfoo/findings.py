@@ -12,7 +12,7 @@ from evalsieve.errors import InputError
 class Findings(Struct, eq=False):
     """Messages, each with the places that it applies to."""
 
-    gaps: dict[str, dict["Place", None]] = {}  # any of these makes the import incomplete
+    losses: dict[str, dict["Place", None]] = {}  # any of these makes the import incomplete
     notes: dict[str, dict["Place", None]] = {}  # converted, with a difference worth knowing
 
 
@@ -30,19 +30,19 @@ class Place(Struct, frozen=True):
     def in_file(self, file: Path, line: int | None = None) -> "Place":
         return Place(self.findings, file, line=line)
 
-    def gap(self, message: str) -> None:
-        self.findings.gaps.setdefault(message, {})[self] = None
+    def loss(self, message: str) -> None:
+        self.findings.losses.setdefault(message, {})[self] = None
 
     def note(self, message: str) -> None:
         self.findings.notes.setdefault(message, {})[self] = None
 
     @contextmanager
     def attempt(self, lost: list[str] | None = None) -> Iterator[None]:
-        """Records an InputError in the block as a gap, adds it to `lost`, and lets the import go on."""
+        """Records an InputError in the block as a loss, adds it to `lost`, and lets the import go on."""
         try:
             yield
         except InputError as error:
-            ((error.place if isinstance(error, Unconvertible) else None) or self).gap(str(error))
+            ((error.place if isinstance(error, Unconvertible) else None) or self).loss(str(error))
             if lost is not None:
                 lost.append(str(error))
 

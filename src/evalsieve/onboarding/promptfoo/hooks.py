@@ -3,9 +3,9 @@
 import re
 from typing import Any
 
+from evalsieve.onboarding.promptfoo.code_runner import CodeRunner
+from evalsieve.onboarding.promptfoo.config_files import entries
 from evalsieve.onboarding.promptfoo.findings import Place, Unconvertible
-from evalsieve.onboarding.promptfoo.generated import Generator
-from evalsieve.onboarding.promptfoo.sources import entries
 
 _HOOKS = ("beforeAll", "beforeEach", "afterEach", "afterAll")
 _IMPORT = r"""(?m)^\s*from ([\w.]+) import|^\s*import ([\w., ]+)$|(?:from|import|require)[\s(]*["']([^"']+)"""
@@ -17,11 +17,11 @@ _ACTS = re.compile(
 
 
 class Hooks:
-    def __init__(self, written: Any, place: Place, generator: Generator) -> None:
+    def __init__(self, written: Any, place: Place, runner: CodeRunner) -> None:
         """Raises, before any has run, if one may do more than edit tests."""
-        self._hooks, self._generator = [(str(hook), at) for hook, at in entries(written, place)], generator
+        self._hooks, self._runner = [(str(hook), at) for hook, at in entries(written, place)], runner
         for hook, at in self._hooks:
-            source = generator.sources.text(generator.sources.script(hook)[0])
+            source = runner.sources.text(runner.sources.script(hook)[0])
             names = (name for found in re.findall(_IMPORT, source) for name in "".join(found).split(","))
             uses = [name for name in names if not _HARMLESS.fullmatch(name)]
             if uses := uses or [found[0] for found in _ACTS.finditer(source)]:
@@ -38,6 +38,6 @@ class Hooks:
         for hook, place in self._hooks:
             if (is_named := hook.endswith(f":{name}")) or hook.rpartition(":")[2] not in _HOOKS:
                 calls = [[{key: v}, {"hookName": name}] if is_named else [name, {key: v}] for v in values]
-                made = self._generator.run(hook, "get_transform", calls, place, edits=0 if is_named else 1)
+                made = self._runner.run(hook, "get_transform", calls, place, edits=0 if is_named else 1)
                 values = [r.get(key) if isinstance(r, dict) else v for r, v in zip(made, values, strict=True)]
         return values

@@ -5,40 +5,23 @@ from pathlib import Path
 
 from evalsieve.errors import InputError
 from evalsieve.onboarding.promptfoo.conversion import Conversion
-from evalsieve.onboarding.promptfoo.layout import CONFIG, lay_out
+from evalsieve.onboarding.promptfoo.layout import CONFIG, project_files
+from evalsieve.project.patched import Patched
 from evalsieve.project.project import load_project
 from evalsieve.project.project_validation import validate_project
 from evalsieve.project.revision import WorkingTree, join
 
 
-class _Draft(WorkingTree):
-    """The checkout as it will be once the files are written to `output`."""
-
-    def __init__(self, output: Path, files: dict[str, str]) -> None:
-        super().__init__(next(folder for folder in (output, *output.parents) if folder.is_dir()))
-        if not self.in_git:
-            self.root = output
-        self.folder = output.relative_to(self.root).as_posix()
-        self._planned = {join(self.folder, path): text for path, text in files.items()}
-
-    def exists(self, path: str) -> bool:
-        return path in self._planned or super().exists(path)
-
-    def read(self, path: str) -> bytes | None:
-        return self._planned[path].encode() if path in self._planned else super().read(path)
-
-
 def write_project(conversion: Conversion) -> list[str]:
-    """Returns the paths that it wrote: none if nothing runnable came out."""
+    """Writes the project, and returns the paths. Writes nothing if no case can run."""
     if not conversion.runnable:
         return []
-    output, files = conversion.choices.output, lay_out(conversion)
+    output, files = conversion.options.output, project_files(conversion)
     _refuse_to_overwrite(output, files)
     try:
-        draft = _Draft(output, files)
-        validate_project(load_project(draft, join(draft.folder, CONFIG)))
+        _validate(output, files)
     except InputError as error:
-        conversion.top.gap(f"the converted project would not load: {error}")
+        conversion.top.loss(f"the converted project would not load: {error}")
         return []
     for path in sorted(files, key=CONFIG.__eq__):  # so an interrupted import leaves no project that runs
         try:
@@ -48,6 +31,16 @@ def write_project(conversion: Conversion) -> list[str]:
         except OSError as error:
             raise InputError(f"{output / path} cannot be written: {error.strerror}.") from None
     return sorted(files)
+
+
+def _validate(output: Path, files: dict[str, str]) -> None:
+    """Loads the project as it will be once the files are written to `output`."""
+    tree = WorkingTree(next(folder for folder in (output, *output.parents) if folder.is_dir()))
+    if not tree.in_git:
+        tree.root = output
+    folder = output.relative_to(tree.root).as_posix()
+    draft = Patched(tree, {join(folder, path): text.encode() for path, text in files.items()})
+    validate_project(load_project(draft, join(folder, CONFIG)))
 
 
 def _refuse_to_overwrite(output: Path, paths: Iterable[str]) -> None:

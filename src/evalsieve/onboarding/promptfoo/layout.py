@@ -1,11 +1,11 @@
-"""Lays out the files of the converted project, by their path from the output folder."""
+"""Generates the files of the converted project."""
 
 from typing import Any
 
+from evalsieve.onboarding.names import unused
 from evalsieve.onboarding.promptfoo.adapters import FOLDER
 from evalsieve.onboarding.promptfoo.cases import Case
 from evalsieve.onboarding.promptfoo.conversion import Conversion
-from evalsieve.onboarding.promptfoo.names import unused
 from evalsieve.onboarding.promptfoo.summary import summary
 from evalsieve.report.yaml_writer import anchored, to_yaml
 
@@ -19,7 +19,8 @@ _TO_FINISH = [
 ]
 
 
-def lay_out(conversion: Conversion) -> dict[str, str]:
+def project_files(conversion: Conversion) -> dict[str, str]:
+    """Returns each file's text, by its path from the output folder."""
     files: dict[str, str] = {}
     ready, findings = conversion.runnable, conversion.top.findings
     shared = {name: case.shared for case in ready for name in case.suites}  # each suite's `checks`
@@ -46,14 +47,14 @@ def lay_out(conversion: Conversion) -> dict[str, str]:
             entry["env"] = conversion.env
         suites[suite.name] = entry
     comments = [conversion.description, f"Imported from {conversion.top.file.name}."]
-    comments += [f"INCOMPLETE: {REPORT} lists what did not convert."] if findings.gaps else []
+    comments += [f"INCOMPLETE: {REPORT} lists what did not convert."] if findings.losses else []
     models = {"models": conversion.models.entries} if conversion.models.entries else {}
     files[CONFIG] = to_yaml({**models, **conversion.graders.defaults, "suites": suites}, comments)
-    if waiting := [case for case in conversion.cases if not case.runs(conversion.choices.keep_partial)]:
+    if waiting := [case for case in conversion.cases if not case.runs(conversion.options.keep_partial)]:
         entries = [_entry(case, shared, []) | {"todo": list(dict.fromkeys(case.lost))} for case in waiting]
         files[UNFINISHED] = to_yaml(entries, _TO_FINISH)
     files |= conversion.models.adapters.files("".join(files.values()))
-    report = summary(findings, conversion.choices.output)
+    report = summary(findings, conversion.options.output)
     return files | {REPORT: report} if report else files
 
 

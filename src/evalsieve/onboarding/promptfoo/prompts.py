@@ -7,9 +7,16 @@ from typing import Any
 
 from msgspec import Struct
 
+from evalsieve.onboarding.names import slug, unused
+from evalsieve.onboarding.promptfoo.config_files import (
+    DOCUMENTS,
+    ConfigFiles,
+    entries,
+    expect,
+    is_code,
+    is_file,
+)
 from evalsieve.onboarding.promptfoo.findings import Place, Unconvertible
-from evalsieve.onboarding.promptfoo.names import slug, unused
-from evalsieve.onboarding.promptfoo.sources import DOCUMENTS, Sources, entries, expect, is_code, is_file
 from evalsieve.project.formats.promptfoo import prompts_in
 
 _TEMPLATES = (".txt", ".md", ".j2", ".jsonl", *DOCUMENTS)
@@ -26,18 +33,18 @@ class Prompt(Struct):
     function: dict[str, Any] = {}  # its name, unless that is the default
     config: dict[str, Any] = {}  # overrides the provider's
 
-    def reference(self, sources: Sources) -> str | None:
+    def reference(self, sources: ConfigFiles) -> str | None:
         """Returns the path of the user's own file, if a suite can read the template there."""
         return path + self.position if self.file and (path := sources.reference(self.file)) else None
 
 
-def read_prompts(written: Any, place: Place, sources: Sources) -> list[Prompt]:
+def read_prompts(written: Any, place: Place, sources: ConfigFiles) -> list[Prompt]:
     if isinstance(written, dict):  # from path to label
         listed = [({"raw": path, "label": label}, place / path) for path, label in written.items()]
     else:
         listed = list(entries("{{prompt}}" if written is None else written, place))
     if not listed:
-        place.gap("it names no prompt. Add one.")
+        place.loss("it names no prompt. Add one.")
     prompts: dict[str, Prompt] = {}
     for entry, at in listed:
         with at.attempt():
@@ -61,7 +68,7 @@ def is_selected(labels: list[str], references: Any) -> bool:
     )
 
 
-def _prompts(raw: str, place: Place, sources: Sources) -> Iterator[Prompt]:
+def _prompts(raw: str, place: Place, sources: ConfigFiles) -> Iterator[Prompt]:
     is_path = is_file(raw) or not re.search(r"\s|\{\{", raw)
     if raw.startswith(_ELSEWHERE) or not raw.strip():
         raise Unconvertible("this prompt is empty, or from a service or a program. Save it as a template.")

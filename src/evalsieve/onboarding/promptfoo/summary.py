@@ -9,17 +9,17 @@ from typing import Any
 from ruamel.yaml import YAML, MappingNode, SequenceNode
 from ruamel.yaml.error import YAMLError
 
+from evalsieve.onboarding.promptfoo.config_files import DOCUMENTS
 from evalsieve.onboarding.promptfoo.findings import Findings, Place
-from evalsieve.onboarding.promptfoo.sources import DOCUMENTS
 from evalsieve.report.formatter import sentence
 
 _BULLET = TextWrapper(110, initial_indent="  - ", subsequent_indent="    ", break_on_hyphens=False)
 
 
 def summary(findings: Findings, folder: Path, most: int | None = None) -> str:
-    """Paths start at `folder`. `most` limits the places of each message."""
+    """Lists losses and notes, with paths from `folder` and at most `most` places for each."""
     sections, tree = [], cache(_tree)
-    for title, found in (("Not converted", findings.gaps), ("Notes", findings.notes)):
+    for title, found in (("Not converted", findings.losses), ("Notes", findings.notes)):
         lines = [f"{title}:"] if found else []
         for message, places in found.items():
             lines += _BULLET.wrap(sentence(message))
@@ -39,7 +39,7 @@ def _tree(file: Path) -> Any:
 
 
 def _where(place: Place, folder: Path, node: Any) -> str:
-    """The line is that of the deepest key that is written out; a `$ref` or a merge hides those below it."""
+    """Formats a place as `file:line  keys`. Below a `$ref` or a merge, the line is that of the reference."""
     line = place.line
     for key in place.keys:
         if isinstance(node, SequenceNode) and isinstance(key, int) and key < len(node.value):

@@ -1,4 +1,4 @@
-"""promptfoo's tests, gathered from their files and merged with `scenarios` and `defaultTest`."""
+"""Reads promptfoo's tests from their files, and merges them with `scenarios` and `defaultTest`."""
 
 import uuid
 from collections.abc import Iterator
@@ -7,12 +7,20 @@ from typing import Any
 from msgspec import Struct
 from msgspec.structs import replace
 
+from evalsieve.onboarding.promptfoo.code_runner import CodeRunner
+from evalsieve.onboarding.promptfoo.config_files import (
+    DOCUMENTS,
+    FILE,
+    ConfigFiles,
+    entries,
+    expect,
+    is_code,
+    is_file,
+)
 from evalsieve.onboarding.promptfoo.csv_tests import as_test, read_csv
 from evalsieve.onboarding.promptfoo.findings import Place, Unconvertible
-from evalsieve.onboarding.promptfoo.generated import Generator
 from evalsieve.onboarding.promptfoo.hooks import Hooks
 from evalsieve.onboarding.promptfoo.models.params import CHAT
-from evalsieve.onboarding.promptfoo.sources import DOCUMENTS, FILE, Sources, entries, expect, is_code, is_file
 from evalsieve.project.documents import parse_json
 
 Assertions = list[tuple[Any, Place]]
@@ -34,7 +42,7 @@ class Test(Struct):
 
     @property
     def request(self) -> dict[str, Any]:
-        """What it changes of the request: the `provider`, and settings such as `temperature`."""
+        """Its overrides of the request: the `provider`, and settings such as `temperature`."""
         options = self.written["options"]
         found = self.returned | {key: options[key] for key in REQUEST_OPTIONS if key in options}
         found["provider"] = self.settings.get("provider")
@@ -42,34 +50,36 @@ class Test(Struct):
 
     @property
     def written(self) -> dict[str, Any]:
-        """In promptfoo's own form."""
+        """The test in promptfoo's own format."""
         test: dict[str, Any] = {"vars": self.vars, "options": {}, "metadata": {}}
         for key, value in self.settings.items():
             group, dot, name = key.partition(".")
             (test[group] if dot else test)[name or key] = value
         return test | {"assert": [written for written, _ in self.defaults + self.assertions]}
 
-    def over(self, under: "Test") -> "Test":
+    def merged_onto(self, under: "Test") -> "Test":
         merged = (under.settings | self.settings, under.places | self.places, under.vars | self.vars)
         return Test(self.place, *merged, under.assertions + self.assertions)
 
     def with_default(self, default: "Test") -> "Test":
         defaults = [] if self.settings.get("options.disableDefaultAsserts") is True else default.assertions
-        return replace(self.over(default), assertions=self.assertions, defaults=defaults, own=list(self.vars))
+        return replace(
+            self.merged_onto(default), assertions=self.assertions, defaults=defaults, own=list(self.vars)
+        )
 
 
 class TestReader(Struct):
-    sources: Sources
-    generator: Generator
+    sources: ConfigFiles
+    runner: CodeRunner
 
     def read(self, config: dict[str, Any], place: Place) -> list[Test]:
-        """A broken `defaultTest` raises, since every test would be easier without it."""
+        """Returns all tests. Raises if `defaultTest` is broken, since every test would be weaker without it."""
         default = self._test(*self.sources.load(config.get("defaultTest") or {}, place / "defaultTest"))
         default.settings.pop("description", None)
         tests, hooks = list(self._listed(config.get("tests"), place / "tests")), None
         with (at_hooks := place / "extensions").attempt():
             if config.get("extensions"):
-                found = Hooks(config["extensions"], at_hooks, self.generator)
+                found = Hooks(config["extensions"], at_hooks, self.runner)
                 (default, tests), hooks = self._before_all(found, config, default, tests, at_hooks), found
         for scenarios, at in entries(config.get("scenarios"), place / "scenarios"):
             with at.attempt():
@@ -105,12 +115,12 @@ class TestReader(Struct):
         return replace(self._test(written, test.place), own=test.own)
 
     def _transform_variables(self, tests: list[Test]) -> None:
-        """A test keeps its `transformVars` only if that could not run."""
+        """Applies each `transformVars` and removes it. One that fails stays, and is reported later."""
         for code in dict.fromkeys(str(each) for t in tests if (each := t.settings.get(TRANSFORM_VARS))):
             group = [test for test in tests if str(test.settings.get(TRANSFORM_VARS)) == code]
             with (place := group[0].places[TRANSFORM_VARS]).attempt():
                 calls = [[test.vars, {"prompt": {}, "uuid": str(uuid.uuid4())}] for test in group]
-                results = self.generator.run(code, "get_transform", calls, place)
+                results = self.runner.run(code, "get_transform", calls, place)
                 for test, result in zip(group, results, strict=True):
                     test.vars = test.vars | expect("" if result is None else result, dict, place)
                     del test.settings[TRANSFORM_VARS], test.places[TRANSFORM_VARS]
@@ -120,19 +130,19 @@ class TestReader(Struct):
         if not scenario.get("config"):
             raise Unconvertible("this scenario has no `config`, so no test of it runs. Add `config: [{}]`.")
         for shared in self._listed(scenario["config"], place / "config"):
-            yield from (test.over(shared) for test in own)
+            yield from (test.merged_onto(shared) for test in own)
 
     def _listed(self, written: Any, place: Place) -> Iterator[Test]:
         for entry, at in entries(written, place):
             with at.attempt():
                 arguments = []
                 if isinstance(entry, dict) and "path" in entry:
-                    arguments = [self.sources.inline(entry["config"], at)] if entry.get("config") else []
+                    arguments = [self.sources.load_nested(entry["config"], at)] if entry.get("config") else []
                     entry = expect(entry["path"], str, at / "path")
                 if not isinstance(entry, str):
                     yield self._test(entry, at)
                 elif is_code(path := entry.removeprefix(FILE)):
-                    rows = self.generator.run(FILE + path, "generate_tests", [arguments], at)[0]
+                    rows = self.runner.run(FILE + path, "generate_tests", [arguments], at)[0]
                     if not rows or not isinstance(rows, list):
                         raise Unconvertible("this code gives no list of tests. Check the function's name.")
                     yield from self._listed(rows, at)

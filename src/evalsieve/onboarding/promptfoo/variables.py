@@ -6,15 +6,15 @@ import mimetypes
 from typing import Any
 
 from evalsieve.onboarding.promptfoo.adapters import Adapters
+from evalsieve.onboarding.promptfoo.config_files import FILE, ConfigFiles, is_code, is_file
 from evalsieve.onboarding.promptfoo.findings import Unconvertible
-from evalsieve.onboarding.promptfoo.sources import FILE, Sources, is_code, is_file
 from evalsieve.project.variable_files import CALL_KEY, FILE_KEY, variable_text
 
 MOST_COMBINATIONS = 100_000  # of one test
 
 
-def expand(variables: dict[str, Any], sources: Sources) -> list[dict[str, Any]]:
-    """One set for each combination of the items of lists of text, and of the files of globs."""
+def expand(variables: dict[str, Any], sources: ConfigFiles) -> list[dict[str, Any]]:
+    """Returns one set of variables for each combination of list items and of files that a glob matches."""
     choices = []
     for value in variables.values():
         if is_file(value) and not is_code(value):
@@ -26,7 +26,7 @@ def expand(variables: dict[str, Any], sources: Sources) -> list[dict[str, Any]]:
 
 
 def convert(variables: dict[str, Any], adapters: Adapters) -> tuple[dict[str, Any], dict[str, Any]]:
-    """Returns the variables as the case has them, and their values today. Those from code have none."""
+    """Returns the variables to write in the case, and their current values. Computed ones are empty."""
     written, values, sources = dict(variables), dict(variables), adapters.sources
     for name, value in variables.items():
         if isinstance(value, str) and value.startswith("package:"):

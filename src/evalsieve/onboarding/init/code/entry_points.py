@@ -23,7 +23,7 @@ class EntryPoint(NamedTuple):
 
 
 def find_entry_points(outlines: Mapping[str, Outline]) -> list[EntryPoint]:
-    """`outlines` are of one language, by path. A name is followed into another file only if it is imported."""
+    """Returns the entry points among one language's files. A name is followed to another file only if imported."""
     definitions = {
         f"{each.path}:{each.name}": each for found in outlines.values() for each in found.definitions
     }
@@ -52,17 +52,17 @@ def find_entry_points(outlines: Mapping[str, Outline]) -> list[EntryPoint]:
             is_passed_on or all(kind is True for kind in each.returns or [""])
         )
 
-    askable = (
+    candidates = (
         key
         for key, each in definitions.items()
         if (each.question or each.handler) and not _NOT_THE_APPLICATION.search(each.path)
     )
     reached = {
-        key: [definitions[used] for used in breadth_first([key], used_by).came_from] for key in askable
+        key: [definitions[used] for used in breadth_first([key], used_by).came_from] for key in candidates
     }
     reached = {key: used for key, used in reached.items() if any(each.model_call for each in used)}
     functions = _outermost([used for used in reached.values() if not used[0].handler])
-    functions = [used for used in functions if not _only_passes_on(used[0], used[1:])]
+    functions = [used for used in functions if not _is_plain_wrapper(used[0], used[1:])]
     # A handler needs an adapter, so it counts only if it leads to no function that needs none.
     targets = {used[0] for used in functions if returns_text(used[0])}
     handlers = _outermost([used for used in reached.values() if used[0].handler and targets.isdisjoint(used)])
@@ -82,12 +82,12 @@ def find_entry_points(outlines: Mapping[str, Outline]) -> list[EntryPoint]:
 
 
 def _outermost(reached: list[list[Definition]]) -> list[list[Definition]]:
-    """Each list is a definition, followed by those that it uses. Returns those that no other uses."""
+    """Keeps the definitions that no other uses. Each list is a definition, followed by those that it uses."""
     inner = {each for _, *used in reached for each in used}
     return [used for used in reached if used[0] not in inner]
 
 
-def _only_passes_on(function: Definition, used: list[Definition]) -> bool:
+def _is_plain_wrapper(function: Definition, used: list[Definition]) -> bool:
     """Whether it is a helper such as `complete(prompt)`, which has no prompt of its own to test."""
     names = " ".join(each.name for each in used)
     return "prompt" in function.question.lower() and not re.search(

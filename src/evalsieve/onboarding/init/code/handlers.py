@@ -1,4 +1,4 @@
-"""Reads what an adapter must know to put a question to a route or an agent, and to find the answer."""
+"""Works out how a route takes a question and returns its answer."""
 
 import ast
 import re
@@ -20,7 +20,7 @@ _NOT_THE_BODY = re.compile(r"Request|Response|BackgroundTasks")
 
 
 class Signature(NamedTuple):
-    """Of a route."""
+    """The keys that a route reads, and its source."""
 
     keys: dict[str, bool]  # of its JSON body, and whether each is required
     source: str
@@ -73,7 +73,7 @@ def javascript_signature(module: Module, name: str) -> Signature:
 
 
 def _has_fallback(node: Node) -> bool:
-    """In a comparison, a condition or before `??`, a value may be absent."""
+    """Whether the value is in a comparison, a condition or before `??`, and so may be absent."""
     return bool(node.parent and node.parent.type in ("binary_expression", "ternary_expression"))
 
 

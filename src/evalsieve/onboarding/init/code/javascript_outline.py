@@ -17,8 +17,8 @@ from evalsieve.onboarding.init.code.javascript_module import (
     returned,
 )
 from evalsieve.onboarding.init.code.outline import (
-    GIVEN_TO_A_TARGET,
     MODEL_PATH,
+    TARGET_PARAMETERS,
     TEXT_ATTRIBUTES,
     TEXT_METHODS,
     Definition,
@@ -28,12 +28,8 @@ from evalsieve.onboarding.init.code.outline import (
 )
 
 _TEXT_TYPE = re.compile(r": *(string|(Promise|AsyncGenerator|AsyncIterable)<string\b[^\[]*>)")
-_READ_AS_TEXT = (
-    "generateText",
-    "streamText",
-    "generateObject",
-    "streamObject",
-)  # a target may return the AI SDK's own result
+# A target may return the AI SDK's own result.
+_READ_AS_TEXT = ("generateText", "streamText", "generateObject", "streamObject")
 
 
 def outline(module: Module) -> Outline:
@@ -66,7 +62,7 @@ def _question(function: Node) -> str:
     if not (parameters := required_parameters(function)) or not (first := parameters[0]).name:
         return ""
     others = {name for each in parameters[1:] for name in dict(properties(each.node)) or [each.name]}
-    if others - GIVEN_TO_A_TARGET:
+    if others - TARGET_PARAMETERS:
         return ""
     return first.name if is_question(first.name, first.type == "string" if first.type else None) else ""
 

@@ -72,7 +72,7 @@ def _system_prompts(module: Module) -> Iterator[Node]:
 
 
 def _add_exports(prompts: JavascriptPrompts, module: Module, sent: set[str]) -> None:
-    """A value that is only a part of another prompt gets no suite of its own."""
+    """Adds a module's exported prompts, without those that are only parts of others."""
     candidates = {
         name: value
         for name, value in module.values.items()

@@ -17,7 +17,7 @@ _FRAMEWORK_CALL = re.compile(
 _FRAMEWORK = re.compile(
     r"lang(chain|graph)|pydantic_ai|litellm|llama_?index|@openai/agents|mastra|genkit|^ai$"
 )
-GIVEN_TO_A_TARGET = {"vars", "history"}  # besides the input
+TARGET_PARAMETERS = {"vars", "history"}  # besides the input
 MODEL_PATH = re.compile(r"/(chat/completions|v1/(messages|responses))\b")
 TEXT_ATTRIBUTES = (
     "content",
@@ -69,7 +69,7 @@ class Outline(NamedTuple):
 
 
 def is_model_call(callee: str, packages: set[str]) -> bool:
-    """A word such as `invoke` counts only in a file that imports a framework."""
+    """Whether a call goes to a model. A name such as `invoke` counts only in a file that imports a framework."""
     return bool(
         _MODEL_CALL.search(callee)
         or (_FRAMEWORK_CALL.search(callee) and any(map(_FRAMEWORK.search, packages)))

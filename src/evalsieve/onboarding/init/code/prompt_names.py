@@ -11,12 +11,12 @@ _NOT_A_PROMPT = re.compile(r"^_|(path|file|dir|name|key|id|url|version|type|labe
 
 
 def is_prompt_name(name: str, path: str) -> bool:
-    """In a file or folder of prompts, any name will do but one such as `PROMPT_PATH`."""
+    """Whether the name or its path suggests a prompt. Names such as `PROMPT_PATH` never do."""
     return bool(_NAME.search(name) or "prompt" in path.lower()) and not _NOT_A_PROMPT.search(name)
 
 
 def placeholders_in(text: str, path: str) -> list[str]:
-    """Beside a `{name}`, `{{name}}` is an escape."""
+    """Returns the names of the placeholders. In a text with `{name}`, `{{name}}` is an escape."""
     found = foreign_placeholders(text, path, "none")
     syntax = "format" if any(each.filled_by == "format" for each in found) else "jinja"
     return [each.name for each in found if each.filled_by == syntax]

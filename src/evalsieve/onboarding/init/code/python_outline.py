@@ -5,8 +5,8 @@ import re
 from collections.abc import Iterator
 
 from evalsieve.onboarding.init.code.outline import (
-    GIVEN_TO_A_TARGET,
     MODEL_PATH,
+    TARGET_PARAMETERS,
     TEXT_ATTRIBUTES,
     TEXT_METHODS,
     Definition,
@@ -20,7 +20,7 @@ from evalsieve.project.formats.python_source import assignments, parse_module
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef
 
-_KEEPS_THE_CALL = re.compile(r"trace|observe|retry|backoff|cache|weave|instrument|span")  # of decorators
+_TRANSPARENT_DECORATOR = re.compile(r"trace|observe|retry|backoff|cache|weave|instrument|span")
 _MAKES_AGENT = re.compile(r"create_(react_|deep_)?agent")
 _TEXT_TYPE = re.compile(r"str( \| None)?|Optional\[str\]|(Async)?(Iterator|Iterable|Generator)\[str\b.*")
 
@@ -85,8 +85,8 @@ def _calls_model(node: ast.AST, packages: set[str]) -> bool:
 
 
 def _question(function: Function) -> str:
-    required = [each for each in required_parameters(function) if each.arg not in GIVEN_TO_A_TARGET]
-    is_wrapped = not all(_KEEPS_THE_CALL.search(ast.unparse(each)) for each in function.decorator_list)
+    required = [each for each in required_parameters(function) if each.arg not in TARGET_PARAMETERS]
+    is_wrapped = not all(_TRANSPARENT_DECORATOR.search(ast.unparse(each)) for each in function.decorator_list)
     if (
         len(required) != 1
         or required != function.args.args[:1]

@@ -88,7 +88,7 @@ def _builds_text(value: ast.expr | None) -> bool:
 
 
 def _builds_prompt(function: ast.FunctionDef, all_are_prompts: bool, values: dict[str, ast.expr]) -> bool:
-    """A function counts if it is one `return` of text or messages, and takes only text."""
+    """Whether a function takes only text, and ends by returning a prompt."""
     body = function.body[bool(ast.get_docstring(function)) :]
     returned = body[-1].value if body and isinstance(body[-1], ast.Return) else None
     is_named = all_are_prompts or re.search("prompt|messages", function.name)

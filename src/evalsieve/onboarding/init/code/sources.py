@@ -13,7 +13,7 @@ _EVALS = re.compile(r"(^|/)(evals?|evaluations?|benchmarks?|e2e)(/|\.\w+$)")
 _MAX_FILES, _MAX_BYTES = 5000, 300_000  # a larger file is generated
 
 
-class Sources:
+class SourceFiles:
     def __init__(self, revision: Revision, folder: str) -> None:
         paths = [path for path in product_files(revision, folder) if path.endswith(SOURCE)]
         paths = [path for path in paths if not _EVALS.search(path.removeprefix(f"{folder}/"))]

@@ -9,9 +9,9 @@ from msgspec import Struct
 from evalsieve.errors import InputError
 from evalsieve.onboarding.promptfoo.adapters import Adapters, Step
 from evalsieve.onboarding.promptfoo.checks.graders import Graders
+from evalsieve.onboarding.promptfoo.config_files import ConfigFiles, is_file, number
 from evalsieve.onboarding.promptfoo.findings import Place, Unconvertible
-from evalsieve.onboarding.promptfoo.sources import Sources, is_file, number
-from evalsieve.onboarding.promptfoo.suites import Reading
+from evalsieve.onboarding.promptfoo.suites import OutputFormat
 from evalsieve.onboarding.promptfoo.tests import Test
 from evalsieve.project.formats import nunjucks
 from evalsieve.project.renderer import Renderer, is_template, map_strings
@@ -25,12 +25,12 @@ class Scope(Struct):
     renderer: Renderer
     test: Test
     vars: dict[str, Any]  # as promptfoo's assertions see them
-    own_vars: dict[str, Any]  # as the templates of evalsieve's checks do
+    own_vars: dict[str, Any]  # as evalsieve's templates see them
     computed: set[str]  # the variables that have no value until their code runs
-    reading: Reading
+    output_format: OutputFormat
 
     @property
-    def sources(self) -> Sources:
+    def sources(self) -> ConfigFiles:
         return self.adapters.sources
 
     @property
@@ -49,7 +49,7 @@ class Assertion(Struct):
 
     @property
     def value(self) -> Any:
-        """Loaded, or rendered for the case."""
+        """The `value`, with files loaded and templates rendered for this case."""
         written = self.written.get("value")
         return list(map(self._filled, written)) if isinstance(written, list) else self._filled(written)
 
@@ -76,7 +76,7 @@ class Assertion(Struct):
 
     @property
     def result_rules(self) -> dict[str, Any]:
-        """What an adapter needs to read a result. It applies `not-` itself, since a crash fails either way."""
+        """The adapter's settings for reading a result. It applies `not-` itself, so that a crash still fails."""
         rules: dict[str, Any] = {"threshold": self.threshold()} if "threshold" in self.written else {}
         flags = {"negated": self.is_negated, "scored": self.is_scored}
         return rules | {name: True for name, is_set in flags.items() if is_set}
@@ -85,7 +85,7 @@ class Assertion(Struct):
         return number(self.written.get("threshold", default), "threshold")
 
     def template_for(self, value: Any) -> Any:
-        """Returns what evalsieve renders to `value`: if it can, the user's own template or file, which stay live."""
+        """Returns a template that renders to `value`, preferring the user's own template or file."""
         template = self.written.get("value")
         if self.file:
             template = f"{{% filter trim %}}{{% include {self.file!r} %}}{{% endfilter %}}"

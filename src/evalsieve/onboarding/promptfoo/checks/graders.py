@@ -4,15 +4,15 @@ from typing import Any
 
 from evalsieve.onboarding.fallback_models import FALLBACK_MODELS
 from evalsieve.onboarding.promptfoo.adapters import is_program
+from evalsieve.onboarding.promptfoo.config_files import is_code
 from evalsieve.onboarding.promptfoo.findings import Place, Unconvertible
-from evalsieve.onboarding.promptfoo.models.providers import OR_PROVIDER, Models, spelled_out
-from evalsieve.onboarding.promptfoo.sources import is_code
+from evalsieve.onboarding.promptfoo.models.providers import OR_PROVIDER, Models, provider_mapping
 from evalsieve.onboarding.promptfoo.tests import Test
 from evalsieve.providers.config import Model
 from evalsieve.providers.names import moving_alias
 
 _ROLES = {"text", "embedding", "classification", "moderation"}
-_USUAL = {
+_DEFAULT_MODELS = {
     "judge": f"openai:{FALLBACK_MODELS['openai']}",
     "embedding": "openai:embedding:text-embedding-3-large",
 }
@@ -36,9 +36,9 @@ class Graders:
         """Returns a check's `model` option, or {} if it uses the default. `role` is "judge" or "embedding"."""
         written, at = self._named(role, assertion, place, test)
         if not written:
-            place.note(f"no {role} model is named, so it is {_USUAL[role]}. Change it in `models`.")
+            place.note(f"no {role} model is named, so it is {_DEFAULT_MODELS[role]}. Change it in `models`.")
         try:
-            if is_program((provider := self._provider(written or _USUAL[role], at))["id"]):
+            if is_program((provider := self._provider(written or _DEFAULT_MODELS[role], at))["id"]):
                 raise Unconvertible(
                     "it is code, which cannot give embeddings or compare answers. Name a model instead."
                 )
@@ -52,6 +52,7 @@ class Graders:
         return {} if self.defaults.setdefault(role, name) == name else {"model": name}
 
     def _named(self, role: str, assertion: dict[str, Any], place: Place, test: Test) -> tuple[Any, Place]:
+        """Returns the provider that the assertion, its test or `--judge` names for the role, and its place."""
         written, at = assertion.get("provider"), place / "provider"
         if not written:
             written, at = test.settings.get("options.provider"), test.places.get("options.provider", place)
@@ -63,4 +64,6 @@ class Graders:
 
     def _provider(self, written: Any, place: Place) -> dict[str, Any]:
         is_script = isinstance(written, str) and is_code(written)
-        return spelled_out(*((written, place) if is_script else self.models.sources.load(written, place)))
+        return provider_mapping(
+            *((written, place) if is_script else self.models.sources.load(written, place))
+        )

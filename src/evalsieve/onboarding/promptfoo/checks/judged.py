@@ -5,7 +5,7 @@ import re
 from contextlib import suppress
 from typing import Any
 
-from evalsieve.onboarding.promptfoo.adapters import Check, calling
+from evalsieve.onboarding.promptfoo.adapters import Check, code_keys
 from evalsieve.onboarding.promptfoo.checks.assertion import Assertion
 from evalsieve.onboarding.promptfoo.findings import Unconvertible
 from evalsieve.project.formats import nunjucks
@@ -47,7 +47,7 @@ def judged(assertion: Assertion) -> Check:
             raise Unconvertible(f"a judge that is code cannot grade `{assertion.kind}`. Pass --judge.")
         rules = {"threshold": default, "byScore": True} if assertion.kind == "g-eval" else {}
         args = {"request": _ASK_JUDGE.format(criteria), **rules, **assertion.result_rules}
-        return calling(function, args=args)
+        return code_keys(function, args=args)
     check = {"judge": criteria} | scope.graders.choose(
         "judge", assertion.written, assertion.place, scope.test
     )
@@ -87,7 +87,7 @@ def _criteria(assertion: Assertion) -> str:
 
 
 def _from_rubric_prompt(written: Any, assertion: Assertion) -> str:
-    """The user's own prompt for the judge becomes the criteria."""
+    """Turns the user's `rubricPrompt` into the judge's criteria."""
     if not _IS_PASS_OR_FAIL.search(assertion.kind):
         raise Unconvertible(f"a `rubricPrompt` has no place in `{assertion.kind}` here. Remove it.")
     prompt = assertion.scope.sources.load(written, assertion.place)[0]

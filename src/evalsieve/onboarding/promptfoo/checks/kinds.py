@@ -8,14 +8,14 @@ from typing import Any
 from msgspec import json
 
 from evalsieve.checks.kinds.json_schema import compile_schema
-from evalsieve.onboarding.promptfoo.adapters import JAVASCRIPT, PYTHON, Check, calling, chained
+from evalsieve.onboarding.promptfoo.adapters import JAVASCRIPT, PYTHON, Check, code_keys, with_transforms
 from evalsieve.onboarding.promptfoo.checks.assertion import Assertion
 from evalsieve.onboarding.promptfoo.checks.judged import CRITERIA, judged
 from evalsieve.onboarding.promptfoo.checks.patterns import escape, to_python
+from evalsieve.onboarding.promptfoo.config_files import DOCUMENTS, is_file, number
 from evalsieve.onboarding.promptfoo.csv_tests import split_commas
 from evalsieve.onboarding.promptfoo.findings import Unconvertible
 from evalsieve.onboarding.promptfoo.scripts.promptfoo_adapter import as_function
-from evalsieve.onboarding.promptfoo.sources import DOCUMENTS, is_file, number
 from evalsieve.project.config import CheckSpec
 from evalsieve.project.documents import parse_document
 from evalsieve.project.formats import nunjucks
@@ -52,7 +52,7 @@ def convert(assertion: Assertion) -> Check:
         parts += [(step, "answer") for step in steps]
         steps = [step | {"args": step["args"] | {"part": part}} for step, part in parts]
     if kind not in ("max_cost", "max_latency_ms", "completes"):
-        check = chained(check, scope.reading.steps + steps)
+        check = with_transforms(check, scope.output_format.steps + steps)
     check = {"not": check} if assertion.is_negated and "negated" not in check.get("args", {}) else check
     validate(check, CheckSpec, "as an evalsieve check")
     return check
@@ -100,7 +100,7 @@ def _is_json(assertion: Assertion) -> Check:
 
 
 def _contains_json(assertion: Assertion) -> Check:
-    """promptfoo also counts an object that is cut off or in YAML, so each form here is the stricter one."""
+    """promptfoo also accepts cut-off and YAML objects, so both this and its `not-` form are stricter."""
     assertion.place.note("`contains-json` now needs valid JSON, and `not-contains-json` forbids any `{`.")
     schema = dict(_schema(assertion))
     if assertion.is_negated:
@@ -110,7 +110,7 @@ def _contains_json(assertion: Assertion) -> Check:
 
 
 def _valid_calls(assertion: Assertion) -> Check:
-    if not (functions := assertion.scope.reading.functions):
+    if not (functions := assertion.scope.output_format.functions):
         raise Unconvertible(f"`{assertion.kind}` needs a provider with function tools. Use `tool_called`.")
     assertion.place.note("the tools' schemas were copied into this check. Edit it when they change.")
     calls = [{"properties": {"name": {"const": name}, "arguments": each}} for name, each in functions.items()]
@@ -130,7 +130,7 @@ def _word_count(assertion: Assertion) -> Check:
 
 
 def _levenshtein(assertion: Assertion) -> Check:
-    return calling(f"{PYTHON}:levenshtein", args={"text": assertion.text, "most": assertion.threshold(5)})
+    return code_keys(f"{PYTHON}:levenshtein", args={"text": assertion.text, "most": assertion.threshold(5)})
 
 
 def _code(assertion: Assertion) -> Check:
@@ -152,7 +152,7 @@ def _code(assertion: Assertion) -> Check:
     if _READS_TEST.search(source):
         test = scope.test.written
         args["test"] = {key: test[key] for key in ("description", "threshold", "metadata") if key in test}
-    return calling(step["function"], args=args)
+    return code_keys(step["function"], args=args)
 
 
 def _similar(assertion: Assertion) -> Check:

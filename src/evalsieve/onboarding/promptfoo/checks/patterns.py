@@ -1,4 +1,4 @@
-"""JavaScript regular expressions, respelled to match the same text in Python."""
+"""Translates JavaScript regular expressions to Python."""
 
 import re
 
@@ -15,7 +15,7 @@ _WIDE_SPACES = r"\xa0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000\ufeff"
 
 
 def escape(text: str) -> str:
-    """Readably: unlike `re.escape`, it leaves spaces alone."""
+    """Like `re.escape`, but leaves spaces as they are."""
     return re.sub(r"[\\^$.|?*+()\[\]{}]", r"\\\g<0>", text)
 
 

@@ -1,14 +1,14 @@
-"""A test's assertions together: sets, weights, thresholds, scoring functions and metrics."""
+"""Converts all of a test's assertions, with their sets, weights, thresholds and scoring functions."""
 
 from collections.abc import Iterator
 from typing import Any
 
 from evalsieve.answer import REFUSALS
-from evalsieve.onboarding.promptfoo.adapters import Check, calling, chained
+from evalsieve.onboarding.promptfoo.adapters import Check, code_keys, with_transforms
 from evalsieve.onboarding.promptfoo.checks.assertion import Assertion, Scope
 from evalsieve.onboarding.promptfoo.checks.kinds import convert
+from evalsieve.onboarding.promptfoo.config_files import entries, expect, number
 from evalsieve.onboarding.promptfoo.findings import Unconvertible
-from evalsieve.onboarding.promptfoo.sources import entries, expect, number
 from evalsieve.onboarding.promptfoo.tests import Assertions
 
 _SET_KEYS = {"type", "assert", "weight", "metric", "threshold", "config"}
@@ -33,7 +33,7 @@ def checks_of(scope: Scope, lost: list[str]) -> tuple[list[Check], list[Check]]:
         return shared, own
     judge = scope.graders.choose("judge", {}, test.place, test)
     test.place.note(_NO_ASSERTION)
-    return [], [chained({"pairwise": True, **judge}, scope.reading.steps + scope.test_steps)]
+    return [], [with_transforms({"pairwise": True, **judge}, scope.output_format.steps + scope.test_steps)]
 
 
 def _each(assertions: Assertions, scope: Scope, lost: list[str]) -> list[Check]:
@@ -41,14 +41,14 @@ def _each(assertions: Assertions, scope: Scope, lost: list[str]) -> list[Check]:
     checks = []
     for written, place in assertions:
         with place.attempt(lost):
-            for assertion in _counted([(written, place)], scope):
+            for assertion in _weighted([(written, place)], scope):
                 if not (members := _members(assertion)):
                     found = [convert(assertion)]
                 elif assertion.kind == "assert-set" and "threshold" not in written:
                     found = _each(members, scope, lost)
                 else:
                     found = [_mean(members, assertion.threshold(0.7), scope)]
-                checks += [_named(check, assertion) for check in found]
+                checks += [_with_metric(check, assertion) for check in found]
     return checks
 
 
@@ -63,18 +63,18 @@ def _mean(assertions: Assertions, threshold: Any, scope: Scope) -> Check:
 
 def _scored_by(written: str, assertions: Assertions, scope: Scope) -> Check:
     """Converts assertions whose scores go to an `assertScoringFunction`."""
-    counted = list(_counted(assertions, scope))
+    counted = list(_weighted(assertions, scope))
     if len(counted) < len(assertions) or any(map(_members, counted)):
         raise Unconvertible("a scoring function gets no score for an `assert-set` or `weight: 0`. Remove it.")
     file, args = scope.sources.script(written)
     args |= {"metrics": [assertion.metric for assertion in counted]}
     args |= {key: value for key, value in scope.test.settings.items() if key == "threshold"}
-    return calling(scope.adapters.function("scoring", file), args=args, of=list(_parts(assertions, scope)))
+    return code_keys(scope.adapters.function("scoring", file), args=args, of=list(_parts(assertions, scope)))
 
 
 def _parts(assertions: Assertions, scope: Scope) -> Iterator[Check]:
-    """A set scores its own mean, whatever its threshold, so its members share its weight."""
-    for assertion in _counted(assertions, scope):
+    """Yields the weighted checks. A set's members share its weight, and its own threshold does not count."""
+    for assertion in _weighted(assertions, scope):
         weight, assertion.is_scored = assertion.written.get("weight", 1), True
         try:
             if members := _members(assertion):
@@ -82,12 +82,13 @@ def _parts(assertions: Assertions, scope: Scope) -> Iterator[Check]:
                 total = sum(part["weight"] for part in inner)
                 yield from (part | {"weight": weight * part["weight"] / total} for part in inner)
             else:
-                yield _named(convert(assertion), assertion) | {"weight": weight}
+                yield _with_metric(convert(assertion), assertion) | {"weight": weight}
         except Unconvertible as error:
             raise Unconvertible(str(error), error.place or assertion.place) from None
 
 
-def _counted(assertions: Assertions, scope: Scope) -> Iterator[Assertion]:
+def _weighted(assertions: Assertions, scope: Scope) -> Iterator[Assertion]:
+    """Yields the assertions, without those of weight 0."""
     for written, place in assertions:
         if not isinstance(kind := expect(written or None, dict, place).get("type"), str):
             raise Unconvertible("this assertion has no `type`. Add one, or correct its `$ref`.", place)
@@ -99,14 +100,14 @@ def _counted(assertions: Assertions, scope: Scope) -> Iterator[Assertion]:
             yield Assertion(kind.removeprefix("not-"), kind.startswith("not-"), written, place, scope)
 
 
-def _named(check: Check, assertion: Assertion) -> Check:
+def _with_metric(check: Check, assertion: Assertion) -> Check:
     if not (name := assertion.metric) or "metric" in check:
         return check
     return check | {"metric": name + "-check" * (name in (REFUSALS, "cost", "latency"))}
 
 
 def _members(assertion: Assertion) -> Assertions:
-    """Of a set, or of a `g-eval` with several criteria, which is their mean. Any other has none."""
+    """Returns the members of an `assert-set`, or the criteria of a `g-eval` that has several."""
     written, place, kind = assertion.written, assertion.place, assertion.kind
     if kind != "assert-set" and not (kind == "g-eval" and isinstance(written.get("value"), list)):
         return []

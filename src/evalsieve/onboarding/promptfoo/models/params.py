@@ -30,7 +30,7 @@ def as_written(model: str, defaults: Settings, fields: Settings) -> Settings:
 
 
 def for_openai(model: str, defaults: Settings, fields: Settings, reasons: str = "") -> Settings:
-    """promptfoo holds back what it thinks that a model would refuse. `reasons` matches a vendor's own such models."""
+    """Drops the fields that promptfoo does not send to this model. `reasons` matches other reasoning models."""
     if _REASONS.search(model):
         unsent = ["max_tokens", "temperature"]
     elif reasons and re.search(reasons, model):
@@ -42,13 +42,12 @@ def for_openai(model: str, defaults: Settings, fields: Settings, reasons: str = 
 
 
 def for_cerebras(model: str, defaults: Settings, fields: Settings) -> Settings:
-    return (
-        without(defaults | fields, "max_tokens") if "max_completion_tokens" in fields else defaults | fields
-    )
+    merged = defaults | fields
+    return without(merged, "max_tokens") if "max_completion_tokens" in fields else merged
 
 
 def _for_azure(deployment: str, defaults: Settings, fields: Settings) -> Settings:
-    """Here `max_tokens` also limits a model that reasons."""
+    """Like `for_openai`, but `max_tokens` also limits a reasoning model."""
     name = str(fields.pop("modelName", deployment)).lower()
     flags = [fields.pop(flag, None) for flag in ("isReasoningModel", "o1")]
     if not (any(flags) or re.search(_REASONS_ON_AZURE, name)):

@@ -5,12 +5,18 @@ from collections.abc import Mapping
 from typing import Any
 from urllib.parse import parse_qsl, urlsplit
 
+from evalsieve.onboarding.names import slug, unused
 from evalsieve.onboarding.promptfoo.adapters import Adapters
+from evalsieve.onboarding.promptfoo.config_files import (
+    FROM_ENVIRONMENT,
+    SECRET,
+    expect,
+    is_file,
+    refuse_secrets,
+)
 from evalsieve.onboarding.promptfoo.findings import Place, Unconvertible
 from evalsieve.onboarding.promptfoo.models.params import RESPONSES, Settings, without
 from evalsieve.onboarding.promptfoo.models.vendors import ALIASES, VENDORS
-from evalsieve.onboarding.promptfoo.names import slug, unused
-from evalsieve.onboarding.promptfoo.sources import FROM_ENVIRONMENT, SECRET, expect, is_file, refuse_secrets
 from evalsieve.project.formats import nunjucks
 from evalsieve.project.renderer import is_template, strings
 from evalsieve.project.validation import convert
@@ -42,8 +48,8 @@ _OTHER_API = (
 OR_PROVIDER = "; or pass --provider"  # ends the advice on a provider that has no client here
 
 
-def spelled_out(written: Any, place: Place) -> dict[str, Any]:
-    """With an `id`, from any of the three ways of writing a provider."""
+def provider_mapping(written: Any, place: Place) -> dict[str, Any]:
+    """Returns a provider as a mapping with an `id`, from any of the three ways to write one."""
     provider = {"id": written} if isinstance(written, str) else expect(written, dict, place)
     if "id" not in provider and len(provider) == 1:
         ((name, options),) = provider.items()
@@ -60,7 +66,7 @@ class Models:
         self._env, self._environ, self.sources, self.adapters = env, environ, adapters.sources, adapters
 
     def name(self, entry: Settings, label: str = "") -> str:
-        """Adds the entry, unless an equal one is there."""
+        """Adds a model unless an equal one exists, and returns its name."""
         for name, other in self.entries.items():
             if other == entry and name.startswith(slug(label)):
                 return name
@@ -133,25 +139,25 @@ class Models:
         if strict := _made_strict(as_dict(self.sources.load(written, place)[0])):
             fields = without(fields, "response_format") | {"text": {"format": strict}}
             if is_file(written):
-                place.gap(
+                place.loss(
                     f"{written} was copied, so edits to it reach no eval. Give it `json_schema`, with `strict`."
                 )
-        refuse_secrets(loaded := self.sources.inline(fields, place))
+        refuse_secrets(loaded := self.sources.load_nested(fields, place))
         if any(map(is_template, strings(loaded))):
             raise Unconvertible("its settings hold a template, but `params` are sent as written. Fill it in.")
         for name in unsent + left:
             if (prefix, kind) == ("openai", "chat") and name not in _ALSO_READ:
                 (place / "config" / name).note(f"`{name}` was left out. promptfoo ignores it too.")
             else:
-                (place / "config" / name).gap(
+                (place / "config" / name).loss(
                     f"the setting `{name}` has no known equivalent, and the model runs without it. If the "
                     "endpoint takes it in the request's body, add it to the model's `params`."
                 )
-        return self.sources.linked(fields, place)
+        return self.sources.to_file_keys(fields, place)
 
 
 def _parse(identifier: str) -> tuple[str, str, str]:
-    """The vendor, the kind of API if it is named, and the model."""
+    """Splits a provider's id into the vendor, the kind of API, which may be empty, and the model."""
     prefix, _, rest = identifier.partition(":")
     prefix, first = ALIASES.get(prefix, prefix), rest.partition(":")[0]
     if prefix in _NOT_A_MODEL:  # the rest is not shown, since a URL may hold a key
@@ -199,7 +205,7 @@ def _address(prefix: str, kind: str, url: str | None, settings: Settings, env: S
 
 
 def _key_variable(prefix: str, url: str | None, settings: Settings, env: Settings, place: Place) -> Any:
-    """Returns None where evalsieve's default will do, or no key is needed."""
+    """Returns the model's `api_key_env`, or None if the default applies or it needs no key."""
     vendor, inline, host = VENDORS[prefix], str(settings.get("apiKey") or ""), urlsplit(url or "").hostname
     needs_none = (
         host in ("localhost", "127.0.0.1", "0.0.0.0", "::1") or settings.get("apiKeyRequired") is False
@@ -216,7 +222,7 @@ def _key_variable(prefix: str, url: str | None, settings: Settings, env: Setting
 
 
 def _made_strict(form: Settings) -> Settings | None:
-    """Returns the format that promptfoo sends to Responses, if that is not the `response_format` as it stands."""
+    """Returns the strict format that promptfoo sends to Responses, or None if it sends `form` unchanged."""
     inner = form.get("json_schema") or form
     if form.get("type") != "json_schema" or (inner is not form and inner.get("strict") and "name" in inner):
         return None

@@ -6,9 +6,9 @@ from contextlib import suppress
 from typing import Any
 
 from evalsieve.onboarding.promptfoo.adapters import PYTHON, Adapters, Step
+from evalsieve.onboarding.promptfoo.config_files import FROM_ENVIRONMENT, expect, refuse_secrets
 from evalsieve.onboarding.promptfoo.findings import Place, Unconvertible
 from evalsieve.onboarding.promptfoo.models.providers import checked_url
-from evalsieve.onboarding.promptfoo.sources import FROM_ENVIRONMENT, expect, refuse_secrets
 
 _READ = {"url", "method", "headers", "body", "transformResponse", "responseParser", "maxRetries"}
 _INSTEAD = "Call the service from a code target."
@@ -42,7 +42,7 @@ def service(provider: dict[str, Any], place: Place, adapters: Adapters) -> tuple
 
 
 def _variable(header: str, value: str, place: Place) -> str:
-    """A header's value comes from the environment, since it may be a key."""
+    """Returns the environment variable for a header's value, which is never copied since it may be a key."""
     if named := FROM_ENVIRONMENT.fullmatch(value):
         return named[1]
     if "{{" in FROM_ENVIRONMENT.sub("", value):

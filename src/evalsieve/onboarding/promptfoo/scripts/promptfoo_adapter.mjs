@@ -25,7 +25,7 @@ function functionOf(module, { function: name, code }, ...parameters) {
   return found;
 }
 
-/** One line is an expression, after any declarations. More lines are the body of a function. */
+/** Compiles inline code. One line is an expression, after any declarations; several are a function's body. */
 export function compiled(code, parameters) {
   const line = code.trim().replace(/;+$/, "");
   const tokens = /^(const|let|var)\s/.test(line) ? [...line.matchAll(SEMICOLON_OR_LITERAL)] : [];
@@ -37,11 +37,11 @@ export function compiled(code, parameters) {
   );
 }
 
-/** A provider's answer that is not text is kept in a field. */
+/** Returns the answer to grade. A provider's answer that is not text is kept in the `response` field. */
 const outputOf = (output, { args, fields }) => (args.transformed ? output : (fields?.response?.output ?? output));
 
-/** Code that reads what evalsieve lacks must not pass or fail on that, even if it catches the error. */
-function lacking(object, names, read) {
+/** Records each read of a property that evalsieve cannot supply. Throwing would not do: the code may catch it. */
+function watchMissing(object, names, read) {
   for (const name of names.filter((each) => !(each in object))) {
     Object.defineProperty(object, name, { get: () => void read.push(name) });
   }
@@ -52,12 +52,12 @@ export async function assertion(output, context, module) {
   const { args, vars, input: prompt, fields } = context;
   const [run, missing, value] = [functionOf(module, args, "output", "context"), [], outputOf(output, context)];
   const unknown = fields?.response ? [] : ["tokenUsage", "cost", "raw", "finishReason"];
-  const providerResponse = lacking({ ...fields?.response, output: value }, unknown, missing);
+  const providerResponse = watchMissing({ ...fields?.response, output: value }, unknown, missing);
   const given = { prompt, vars, config: args.config, providerResponse, metadata: providerResponse.metadata };
   const test = args.test && { test: { ...args.test, vars } };
   let result;
   try {
-    result = graded(await run(value, lacking({ ...given, ...test }, ["test", "provider"], missing), shim), args);
+    result = graded(await run(value, watchMissing({ ...given, ...test }, ["test", "provider"], missing), shim), args);
   } catch (error) {
     if (/MODULE_NOT_FOUND/.test(error?.code)) throw error;
     result = failed(error);
@@ -86,7 +86,7 @@ function graded(result, { threshold, negated = false }) {
   };
 }
 
-/** promptfoo's scores have no range, so one is passed on only where a verdict depends on it. */
+/** Leaves out the score unless the verdict depends on it, since promptfoo allows scores outside 0 to 1. */
 const reported = ({ pass, score, reason }, args) => (args.scored ? { pass, score, reason } : { pass, reason });
 
 async function transformed(run) {

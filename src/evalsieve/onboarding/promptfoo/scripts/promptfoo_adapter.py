@@ -22,7 +22,7 @@ from typing import Any
 
 
 class _Missing(BaseException):
-    """Not an Exception, so that code which reads what evalsieve lacks cannot pass or fail on that."""
+    """The code read something that evalsieve cannot supply. `except Exception` must not hide that."""
 
 
 class _Context(dict):  # type: ignore[type-arg]
@@ -50,7 +50,7 @@ def _module(file: Path) -> Any:
 
 
 def as_function(code: str) -> str:
-    """Inline code of one line is an expression, and of more lines the body of a function."""
+    """Wraps inline code in a function. One line is an expression; several are the function's body."""
     body = textwrap.indent(code if "\n" in code else f"return {code}", "    ", lambda _: True)
     return f"def main(output, context):\n{body}"
 
@@ -81,7 +81,7 @@ def _not_json(constant: str) -> Any:
 
 
 def _output(output: Any, args: Any, fields: Any) -> Any:
-    """A provider's answer that is not text is kept in a field."""
+    """Returns the answer to grade. A provider's answer that is not text is kept in the `response` field."""
     return output if args.get("transformed") else fields.get("response", {}).get("output", output)
 
 
@@ -100,17 +100,15 @@ def assertion(output: Any, args: Any, vars: Any, input: Any, fields: Any, file: 
 
 
 def _graded(result: Any, args: Any) -> Any:
-    negated, threshold, reason = bool(args.get("negated")), args.get("threshold"), f"returned {result!r}"
+    negated, threshold = bool(args.get("negated")), args.get("threshold")
+    reason: Any = f"returned {result!r}"
     if isinstance(result, str):
         result = json.loads(result if result.startswith("{") else result.lower())
     if isinstance(result, bool):
         return _reported(result != negated, int(result != negated), reason, args)
     if isinstance(result, dict):
-        held, score, reason = (
-            result.get("pass", result.get("pass_")),
-            result.get("score"),
-            result.get("reason"),
-        )
+        held, score = result.get("pass", result.get("pass_")), result.get("score", math.nan)
+        reason = result.get("reason")
     else:
         held, score = threshold is not None or result > 0, result
     if not (_is_verdict(held, score) and isinstance(reason, str)):
@@ -123,7 +121,7 @@ def _is_verdict(passed: Any, score: Any) -> bool:
 
 
 def _reported(passed: bool, score: float, reason: str, args: Any) -> Any:
-    """promptfoo's scores have no range, so one is passed on only where a verdict depends on it."""
+    """Leaves out the score unless the verdict depends on it, since promptfoo allows scores outside 0 to 1."""
     return {"pass": passed, "reason": reason, **({"score": score} if args.get("scored") else {})}
 
 
@@ -144,7 +142,7 @@ def transform(output: Any, args: Any, vars: Any, input: Any, fields: Any, file: 
 
 
 def scoring(_output: Any, args: Any, scores: Any, file: Any, **_: Any) -> Any:
-    """An `assertScoringFunction`."""
+    """Calls an `assertScoringFunction`."""
     run, named = function_of(file, args, "func"), {}
     for name in filter(None, args["metrics"]):
         parts = [part for at, part in enumerate(scores) if args["metrics"][at] == name]
@@ -157,7 +155,7 @@ def scoring(_output: Any, args: Any, scores: Any, file: Any, **_: Any) -> Any:
 
 
 def prompt(vars: Any, file: Any, settings: Any, **_: Any) -> str:
-    """A file without a function's name is a program that prints the prompt."""
+    """Calls a prompt function, or runs the file as a program if no function is named."""
     context = {"vars": vars, "provider": settings["provider"], "config": settings.get("config", {})}
     if "function" not in settings:
         return _printed([sys.executable, str(file), _text(context)]).removesuffix("\n")
@@ -225,7 +223,7 @@ def echo(input: str) -> Any:
 
 
 def judge(output: Any, args: Any, vars: Any, settings: Any, file: Any = None, **_: Any) -> Any:
-    """A provider as the judge of a rubric."""
+    """Asks a custom provider to grade a rubric."""
     reply = _text(_ask(f"{args['request']}\n\n{_text(output)}", vars, file, settings)["output"])
     verdict, negated = dict(*json_objects(reply)["output"][:1]), bool(args.get("negated"))
     if not _is_verdict(verdict.get("pass"), score := verdict.get("score", "")):

@@ -13,8 +13,8 @@ from typing import Any
 from msgspec import Struct
 
 from evalsieve.onboarding.promptfoo.adapters import SCRIPTS
+from evalsieve.onboarding.promptfoo.config_files import DOCUMENTS, FILE, ConfigFiles
 from evalsieve.onboarding.promptfoo.findings import Place, Unconvertible
-from evalsieve.onboarding.promptfoo.sources import DOCUMENTS, FILE, Sources
 
 _SECONDS = 120
 _TEST_DATA = (*DOCUMENTS, ".jsonl", ".csv", ".tsv", ".xlsx")
@@ -22,22 +22,22 @@ _NOT_THE_USERS = {"node_modules", "site-packages", "__pycache__", ".env"}
 Calls = list[list[Any]]  # the arguments of each
 
 
-class Generator(Struct):
-    sources: Sources
-    before_running: Callable[[str], None] | None  # is told of each piece of code; without it, none runs
+class CodeRunner(Struct):
+    sources: ConfigFiles
+    before_running: Callable[[str], None] | None  # gets each script's name; None forbids running code
 
     def run(self, written: str, default: str, calls: Calls, place: Place, edits: int | None = None) -> Any:
-        """Returns the result of each call of a script or of inline JavaScript. `default` is Python's function.
+        """Runs a script or inline JavaScript once for each call, and returns the results.
 
-        JavaScript that returns nothing gives the argument at the position `edits`. Text that is a whole file
-        becomes a reference to it, since any other use of a prompt would be a stale copy.
+        `default` is the function to call in a Python file. JavaScript that returns nothing gives its argument at
+        the position `edits`. A result that equals a file becomes a reference to it, so that edits are gated.
         """
         results, read = self.call(written, default, calls, place, edits)
         place.note("this code ran once, and its result was written out. Import again after editing it.")
         for file in filter(self._may_be_under_test, sorted(read)):
             text, name = file.read_text(encoding="utf-8", errors="replace").strip(), self.sources.name(file)
-            if (linked := _linked(results, text, FILE + name)) == results:
-                place.gap(
+            if (linked := _with_reference(results, text, FILE + name)) == results:
+                place.loss(
                     f"this code reads {name}, and its result is a copy that edits to that file would not reach. If "
                     "the file is under test, name it with `file://` in a variable or a prompt."
                 )
@@ -45,7 +45,7 @@ class Generator(Struct):
         return results
 
     def call(self, written: str, default: str, calls: Calls, place: Place, edits: int | None = None) -> Any:
-        """Returns the results as they are, and the other files that the code read."""
+        """Returns the unchanged results, and the other files that the code read."""
         if not self.before_running:
             raise Unconvertible("this code has to run during the import, and --no-code was given.", place)
         file, settings = self.sources.code(written)
@@ -88,10 +88,13 @@ def _execute(command: list[str], folder: Path, place: Place) -> None:
         raise Unconvertible(f"{problem}. Install what it needs, such as tsx, or correct it.", place)
 
 
-def _linked(value: Any, content: str, reference: str) -> Any:
-    """Assertions keep their own text, so that they do not move with what they test."""
+def _with_reference(value: Any, content: str, reference: str) -> Any:
+    """Replaces `content` with `reference`, except in assertions, which must not change with the file under test."""
     if isinstance(value, dict):
-        return {k: item if k == "assert" else _linked(item, content, reference) for k, item in value.items()}
+        return {
+            k: item if k == "assert" else _with_reference(item, content, reference)
+            for k, item in value.items()
+        }
     if isinstance(value, list):
-        return [_linked(item, content, reference) for item in value]
+        return [_with_reference(item, content, reference) for item in value]
     return reference if content and isinstance(value, str) and value.removesuffix("\n") == content else value

@@ -43,13 +43,13 @@ def is_file(value: object) -> bool:
 
 
 def is_code(reference: str) -> bool:
-    """A script, with or without a `:function` after it."""
+    """Whether it names a script, with or without a `:function` after it."""
     path = reference.removeprefix(FILE)
     return path.endswith(_CODE) or path.rpartition(":")[0].endswith(_CODE)
 
 
 def expect(value: Any, shape: type[T], place: Place) -> T:
-    """An absent value counts as an empty one."""
+    """Returns the value if it has the type, or an empty one if it is None. Raises otherwise."""
     if value is None:
         return shape()
     if not isinstance(value, shape):
@@ -64,7 +64,7 @@ def number(value: Any, name: str) -> float:
 
 
 def entries(value: Any, place: Place) -> Iterator[tuple[Any, Place]]:
-    """Of a list, or of one value that stands for a list."""
+    """Yields each item of a list with its place. A single value counts as a list of one."""
     if isinstance(value, list):
         yield from ((item, place / index) for index, item in enumerate(value))
     elif value is not None:
@@ -72,7 +72,7 @@ def entries(value: Any, place: Place) -> Iterator[tuple[Any, Place]]:
 
 
 def refuse_secrets(value: Any) -> None:
-    """A reference to the environment holds none."""
+    """Raises if a setting seems to hold a key. `{{ env.NAME }}` is allowed."""
     for name, item in enumerate(value) if isinstance(value, list) else as_dict(value).items():
         is_plain = isinstance(item, str) and not FROM_ENVIRONMENT.search(item)
         if is_plain and name != "prompt_cache_key" and SECRET.search(str(name)):
@@ -80,7 +80,7 @@ def refuse_secrets(value: Any) -> None:
         refuse_secrets(item)
 
 
-class Sources:
+class ConfigFiles:
     def __init__(self, config: Path, output: Path) -> None:
         self.top, self.folder, self.output = Place(Findings(), config), config.parent, output
         self.tree = WorkingTree(config.parent)
@@ -107,11 +107,11 @@ class Sources:
         return file, {"function": name} if name else {}
 
     def code(self, written: str) -> tuple[Path | None, dict[str, Any]]:
-        """As `script`, or no file and the `code` itself."""
+        """Like `script`, but inline code gives no file and a `code` setting."""
         return self.script(written) if is_file(written) else (None, {"code": written})
 
     def files(self, reference: str, folder: Path | None = None) -> list[Path]:
-        """Those that a path or a glob names; at least one."""
+        """Returns the files that a path or a glob matches. Raises if there is none."""
         pattern, folder = reference.removeprefix(FILE), folder or self.folder
         names = [pattern]
         if not os.path.isfile(folder / pattern):  # noqa: PTH113 - pathlib raises on an overlong name
@@ -136,11 +136,11 @@ class Sources:
             raise InputError(f"{self.name(file)} cannot be read: {error.strerror}.") from None
 
     def document(self, file: Path) -> Any:
-        """With each `$ref` replaced by what it points to."""
+        """Parses a YAML or JSON file, and resolves each `$ref`."""
         return self._dereference(self._parsed(file), file)
 
     def load(self, value: Any, place: Place) -> tuple[Any, Place]:
-        """What a `file://` reference holds, and its place. Any other value is returned as it is."""
+        """Returns the content of a `file://` reference and its place. Any other value is returned as it is."""
         if not is_file(value):
             return value, place
         if is_code(value):
@@ -151,12 +151,12 @@ class Sources:
             return loaded[0], place.in_file(files[0])
         return [item for part in loaded for item, _ in entries(part, place)], place
 
-    def inline(self, value: Any, place: Place) -> Any:
-        """With the `file://` references at every depth loaded."""
+    def load_nested(self, value: Any, place: Place) -> Any:
+        """Replaces each `file://` reference, at any depth, with its content."""
         return map_strings(value, lambda text: self.load(text, place)[0])
 
-    def linked(self, value: Any, place: Place) -> Any:
-        """With each `file://` reference as a `$file`, which a suite reads from its own revision."""
+    def to_file_keys(self, value: Any, place: Place) -> Any:
+        """Replaces each `file://` reference with a `$file`, which a suite reads from its own revision."""
 
         def link(text: str) -> Any:
             if not is_file(text):
@@ -168,8 +168,8 @@ class Sources:
 
         return map_strings(value, link)
 
-    def unlinked(self, value: Any) -> Any:
-        """With each `$file` that is a document read."""
+    def read_file_keys(self, value: Any) -> Any:
+        """Replaces each `$file` that names a YAML or JSON file with its content."""
 
         def read(path: str) -> Any:
             file = Path(os.path.normpath(self.output / path))
