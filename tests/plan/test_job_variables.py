@@ -168,3 +168,20 @@ def test_a_prompt_that_python_computes_gets_the_jobs_variables_too(repo, server,
     monkeypatch.setenv("LLM_SIZE", "tiny")
     ran = repo.check()
     assert ran.code == 2 and "ci/env.sh changes LLM_SIZE" in ran.suite()["error"]
+
+
+@pytest.mark.parametrize(
+    ("step", "code", "is_named"),
+    [
+        ("{uses: other/pick-model@large}", 0, True),
+        ("{uses: acme/pick-model@large}", 2, True),
+        ("{uses: other/pick-model@v1, with: {size: large}}", 2, True),
+        ("{uses: other/large-model@v1}", 2, True),
+        ("{uses: actions/checkout@large}", 0, False),
+        ("{uses: astral-sh/setup-uv@large}", 0, False),
+    ],
+)
+def test_an_action_may_set_a_variable(check, monkeypatch, step, code, is_named):
+    monkeypatch.setenv("GITHUB_REPOSITORY", "acme/app")
+    ran = check({CI: f"on: push\njobs: {{evals: {{steps: [{step}, {{run: evalsieve check}}]}}}}"})
+    assert (ran.code, "LLM_SIZE" in ran.text, ran.result["calls"]["made"]) == (code, is_named, 0), ran.text

@@ -118,3 +118,35 @@ def test_a_link_to_a_folder_that_now_leads_elsewhere(start, native, repo):
     link.unlink()
     link.symlink_to("docs/v2")
     assert check({}).code == 1
+
+
+def test_run_notices_such_a_link_too(start, native, repo):
+    (link := repo.path / "current").symlink_to("docs/v1")
+    start({"docs/v1/w.md": GOOD, "docs/v2/w.md": BAD, "bot.py": bot(reads("current/w.md"), "import native")})
+    assert repo.run("--samples", "1").code == 0
+    link.unlink()
+    link.symlink_to("docs/v2")
+    assert repo.run("--samples", "1").code == 1
+
+
+@pytest.mark.parametrize("other", ["suite", "check"])
+@pytest.mark.parametrize("start", ["cold"], indirect=True)
+def test_a_late_read_of_a_file_that_other_code_opens_too(start, native, repo, other):
+    late = f"""import model, native, time
+def run(q):
+    if q != "Say b":
+        return model.ask({GOOD!r})
+    time.sleep(0.3)
+    return model.ask({reads("docs/w.md")})"""
+    opens = "import time\ndef run(q): return open('docs/w.md').read() and (time.sleep(0.1) or '<a> <b>')"
+    cases = [{"id": n, "input": f"Say {n}", "mustMention": ["<b>"], "critical": True} for n in "acdefb"]
+    suites = {"bot": {"cases": "cases.json", **PYTHON}}
+    if other == "suite":
+        suites["plain"] = suites["bot"] | {"python": "plain:run"}
+    else:
+        suites["bot"]["checks"], opens = [{"python": "plain:run"}], opens.replace("'<a> <b>'", "True")
+    files = {"bot.py": late, "plain.py": opens, "docs/w.md": GOOD, "cases.json": cases}
+    start(files | {"evalsieve.yaml": {"suites": suites}})
+    assert repo.run("--samples", "1", "--concurrency", "4").code == 0
+    repo.write({"docs/w.md": BAD})
+    assert repo.run("--samples", "1", "--concurrency", "4").suite("bot")["status"] == "fail"

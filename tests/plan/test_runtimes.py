@@ -11,6 +11,7 @@ from tests.support.apps import BAD, GOOD, install
 from tests.support.projects import case
 from tests.support.remedies import paste_accept
 
+EXACT = "{}.{}.{}".format(*sys.version_info)
 NOW = "{}.{}".format(*sys.version_info)
 NODE = shutil.which("node")
 needs_node = pytest.mark.skipif(not NODE, reason="needs Node")
@@ -73,10 +74,9 @@ def requires(versions):
     ("old", "new"),
     [
         (requires(">=3.8"), requires(">=3.9, <4")),
-        ({".python-version": NOW}, {".python-version": "{}.{}.{}".format(*sys.version_info)}),
+        ({".python-version": NOW}, {".python-version": EXACT}),
         ({".python-version": NOW}, {".python-version": None, ".tool-versions": f"python {NOW}"}),
-        ({".python-version": f"{NOW}.98"}, {".python-version": f"{NOW}.99"}),
-        ({"Dockerfile": f"FROM python:{NOW}.99-slim"}, {"Dockerfile": f"FROM python:{NOW}-slim"}),
+        ({"Dockerfile": f"FROM python:{EXACT}-slim"}, {"Dockerfile": f"FROM python:{NOW}-slim"}),
         ({".nvmrc": "18"}, {".nvmrc": "20"}),
         ({".tool-versions": "terraform 1\ngolang 1.21"}, {".tool-versions": "terraform 2\ngolang 1.22"}),
         ({"other/.python-version": "3.4"}, {"other/.python-version": NOW}),
@@ -97,12 +97,22 @@ def test_a_runtime_that_nothing_ran_on_is_in_the_headline(repo):
     assert (ran.code, ran.result["calls"]["made"]) == (0, 0) and "did not run on Python 3.99" in ran.text
 
 
+def test_a_move_within_a_series_that_cannot_be_compared_is_in_the_headline(repo):
+    start(repo, {".python-version": f"{NOW}.98"}, BAD)
+    repo.write({".python-version": f"{NOW}.99"})
+    assert f"did not run on Python {NOW}.99" in repo.check().text
+    repo.write({".python-version": EXACT})
+    ran = repo.check()
+    assert (ran.code, ran.suite()["status"]) == (0, "skipped")
+    assert f"was not compared with its old Python {NOW}.98" in ran.text
+
+
 def test_another_languages_runtime_overrules_uses(repo):
     start(
         repo, {".tool-versions": "ruby 3.2.0", "bot.sh": f"echo '{BAD}'"}, command="sh bot.sh", uses="bot.sh"
     )
     repo.write({".tool-versions": "ruby 3.2.1"})
-    assert repo.check().code == 0
+    assert (ran := repo.check()).code == 0 and "its old Ruby 3.2.0" in ran.text
     repo.write({".tool-versions": "ruby 3.3.0"})
     assert repo.check().code == 2
 

@@ -6,6 +6,8 @@ from enum import IntEnum
 
 from msgspec import Struct
 
+MISSING = "which is not in the repository"  # ends the reason for an import that only a build can satisfy
+
 
 class Edge(Struct, frozen=True):
     """The file `user` reads or imports the file `used`."""

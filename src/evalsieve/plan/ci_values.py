@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from evalsieve.errors import InputError
 from evalsieve.impact.ci.assignments import VariableEdit, edited_variables, is_computed
-from evalsieve.impact.ci.remote import file_with_changed_include
+from evalsieve.impact.ci.remote import ChangedInclude, changed_include
 from evalsieve.impact.ci_variables import changed_variables, names_set_by, values_at_base
 from evalsieve.impact.mentions import mentioned_variables
 from evalsieve.plan.matching import SuiteMatch
@@ -66,12 +66,18 @@ class JobVariables:
                 )
                 self.caveats.append(Caveat(f"did not get the new {edit.name}", advice))
         for name in sorted(self._from_elsewhere):  # libraries also read the machine's own settings
-            if name in named or (name in read and SELECTS_ENDPOINT.search(name)):
-                raise InputError(
-                    f"{self._includer} changes what it includes from elsewhere, which may set {name}. The target of "
-                    f"`{self._head.name}` reads that, so base could run with head's value. Give the suite in "
-                    f"{self._head.project.path} the value that base had: `env: {{{name}: VALUE}}`."
-                )
+            if self._includer and (name in named or (name in read and SELECTS_ENDPOINT.search(name))):
+                self._doubt(name, self._includer)
+
+    def _doubt(self, name: str, includer: ChangedInclude) -> None:
+        if not includer.is_bump:
+            raise InputError(
+                f"{includer.path} changes an action or a remote include, which may set {name}. The target of "
+                f"`{self._head.name}` reads that, so base could run with head's value. Give the suite in "
+                f"{self._head.project.path} the value that base had: `env: {{{name}: VALUE}}`."
+            )
+        advice = f"{includer.path} bumps an action, which may set it. To compare, set it in the suite's env."
+        self.caveats.append(Caveat(f"is taken to get the same {name} as before", advice))
 
     def values_for_base(self, names: Collection[str]) -> dict[str, str]:
         """Returns base's value of each altered variable among `names`, where that is known."""
@@ -97,20 +103,17 @@ class JobVariables:
         return [each for each in edits if each.starts_job or not _SET_ON_ANY_MACHINE.fullmatch(each.name)]
 
     @cached_property
-    def _includer(self) -> str | None:
+    def _includer(self) -> ChangedInclude | None:
         owner = self._environ.get("GITHUB_REPOSITORY", "").partition("/")[0]
-        return (
-            None
-            if self._head.config.http
-            else file_with_changed_include(*self._revisions, self._changed, owner)
-        )
+        return None if self._head.config.http else changed_include(*self._revisions, self._changed, owner)
 
     @cached_property
     def _from_elsewhere(self) -> set[str]:
         """The job's variables that a changed remote include may have set."""
         if not self._includer:
             return set()
-        return set(filter(self._counts, self._environ)) - names_set_by(self._revisions[1])
+        names = {name for name in self._environ if not _SET_ON_ANY_MACHINE.fullmatch(name)}
+        return set(filter(self._counts, names)) - names_set_by(self._revisions[1])
 
     def _counts(self, name: str) -> bool:
         return not (

@@ -2,6 +2,7 @@
 
 from msgspec.structs import replace
 
+from evalsieve.errors import InputError
 from evalsieve.impact.environment import is_manifest
 from evalsieve.impact.index import ancestors
 from evalsieve.impact.inert import is_inert
@@ -60,6 +61,8 @@ class CodeReachFinder:
             code.loaded = await target_loads(self._context, self._match, code.cases, afresh)
         if isinstance(head, CodeTarget) and not code.loaded.failure:
             head.refuse_shared_server(code.loaded.reads)
+            if problem := head.generator_problem(code.loaded.reads):
+                raise InputError(problem)
         code.check_variables(self._variables)
         if edits_manifest and (reach := code.separate_packages()):
             return reach

@@ -37,9 +37,9 @@ class RuntimeChange:
             any(p.endswith(PIN_FILES) for p in changed) or edits_ci_files(head.project.revision, changed)
         ):
             return reach
-        ci_before, ci_now = map(_by_series, pins_in_ci(base.project.revision, head.project.revision))
+        ci_before, ci_now = pins_in_ci(base.project.revision, head.project.revision)
         before, now = (
-            _by_series(pins_in_files(side.project.revision, [side.project.path, *self._files])) | in_ci
+            pins_in_files(side.project.revision, [side.project.path, *self._files]) | in_ci
             for side, in_ci in ((base, ci_before), (head, ci_now))
         )
         in_use = RUNTIMES if head.config.http else runtimes_of(head.config, self._files)
@@ -68,13 +68,19 @@ class RuntimeChange:
         left = [pin for pin in gone if not (version and allows(pin.versions, version))]
         if not left or (version and any(allows(pin.versions, version) for pin in settled)):
             return reach
-        pin = left[0]
-        reach = _reached(reach, f"it moves from {_named(pin)} to {_dotted(version) or 'another'}", gone[pin])
+        other_series = [pin for pin in left if not _stays_in_series(pin, version, added)]
+        pin = (other_series or left)[0]
+        moved = _reached(reach, f"it moves from {_named(pin)} to {_dotted(version) or 'another'}", gone[pin])
         if version and await self._give_base_its_own(pin, version):
-            return reach
+            return moved
+        if not other_series:  # too small a step to pay for samples that cannot compare it
+            advice = (
+                f"The move from it is within its series. Install {_named(pin)} beside head's to compare them."
+            )
+            return _with_caveat(reach, Caveat(f"was not compared with its old {_named(pin)}", advice))
         advice = f"Both sides ran on head's, so what it does to cost and latency is not gated. Install {_named(pin)}."
-        reach = _with_caveat(reach, Caveat(f"ran base without its {_named(pin)}", advice))
-        return replace(reach, because=f"{reach.because}, on both sides", missing_runtime=_named(pin))
+        moved = _with_caveat(moved, Caveat(f"ran base without its {_named(pin)}", advice))
+        return replace(moved, because=f"{moved.because}, on both sides", missing_runtime=_named(pin))
 
     async def _give_base_its_own(self, pin: Pin, heads: Version) -> bool:
         """Returns whether base then runs on another version than head. Its `setup` or a shim may see to that."""
@@ -112,8 +118,9 @@ class RuntimeChange:
         return await asyncio.to_thread(version_of, program, workspace.environ(config), workspace.folder)
 
 
-def _by_series(pins: dict[Pin, str]) -> dict[Pin, str]:
-    return {pin.without_patch(): path for pin, path in pins.items()}
+def _stays_in_series(old: Pin, heads: Version | None, added: Collection[Pin]) -> bool:
+    series = old.without_patch()
+    return bool(allows(series.versions, heads)) if heads else series in map(Pin.without_patch, added)
 
 
 def _reached(reach: CodeReach, because: str, path: str) -> CodeReach:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 
-from evalsieve.impact.edges import PathFreedom, Walk
+from evalsieve.impact.edges import MISSING, PathFreedom, Walk
 from evalsieve.impact.inert import is_for_tools
 from evalsieve.impact.mentions import SOURCE
 from evalsieve.plan.ci_values import JobVariables
@@ -52,7 +52,9 @@ class TracedCode:
         self._head, self._config = match.head, match.head.config
         self._before, self._now = (context.targets.analysis(s.project) for s in (match.base, match.head))
         self.known = {path for walk in walks for path in walk.came_from}
-        self._unknown = next((walk.unknown for walk in walks if walk.unknown), None)
+        reasons = (walk.unknown for walk in walks if walk.unknown)
+        # What `setup` builds is traced, and compared between the sides.
+        self._is_unknown = any(not (self._config.setup and each.endswith(MISSING)) for each in reasons)
         self._walks = walks
         self.loaded = Loaded(is_traced=False)
 
@@ -67,7 +69,7 @@ class TracedCode:
 
     def watch_generated_files(self, *sides: CodeTarget) -> None:
         """Has the code refuse to run on a generated file that the change may have outdated."""
-        inputs = GeneratorInputs(self._match.base, self._head, self._changed, self._used_by_suite)
+        inputs = GeneratorInputs(self._match.base, self._head, self._changed)
         for side in sides:
             side.generator_inputs = inputs
 
@@ -133,8 +135,6 @@ class TracedCode:
             )
         if not loaded.is_traced:  # it is in another language
             return None if self._config.uses else CodeReach(False, "what its command reads cannot be seen")
-        if head.generator_problem(loaded.reads):  # a run shows whether it reads the changed files itself
-            return CodeReach(False, f"{it} loads a package's files that may be generated from the change")
         may_read_more = not loaded.complete and (is_target or suspects.can_open_files)
         unread = (
             suspects.named(loaded.untracked)
@@ -177,12 +177,12 @@ class TracedCode:
             tools[name] and not self._suspects.defines(name) for name in tools
         ):
             return changed
-        if not (freedom or self._unknown):
+        if not (freedom or self._is_unknown):
             return []
         values = (value for case in self.cases for value in (case.input, *case.vars.values()))
         given = [*map(str, values), *head.settings(self.loaded.reads)]
         found = list(self._suspects.spelled_out(changed, given, {*self.loaded.reads, *self.known}))
-        if self._unknown and not self._config.command:
+        if self._is_unknown and not self._config.command:
             found += (path for path in changed if may_be_data(path) and not is_for_tools(path))
         return found
 

@@ -20,5 +20,8 @@ class Patched(Revision):
     def read(self, path: str) -> bytes | None:
         return self.contents[path] if path in self.contents else self.tree.read(path)
 
+    def folder_links(self) -> dict[str, str]:
+        return self.tree.folder_links()
+
     def exists(self, path: str) -> bool:
         return self.contents[path] is not None if path in self.contents else self.tree.exists(path)

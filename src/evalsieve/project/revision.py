@@ -11,7 +11,7 @@ from pathlib import Path
 
 from evalsieve.errors import GitError, InputError
 from evalsieve.project.commit_reader import CommitReader, refuse_if_huge
-from evalsieve.project.git import commit_of, git_list, repository_root
+from evalsieve.project.git import commit_of, git, git_list, repository_root
 
 STATE_FOLDER = ".evalsieve"
 _NOT_SOURCE = {".git", STATE_FOLDER, "__pycache__", "node_modules"}
@@ -28,6 +28,10 @@ class Revision(ABC):
     @abstractmethod
     def files(self) -> Sequence[str]:
         """Every file that git tracks or would track, sorted."""
+
+    def folder_links(self) -> dict[str, str]:
+        """Returns where each symbolic link that is no file leads."""
+        return {}
 
     @abstractmethod
     def read(self, path: str) -> bytes | None:
@@ -82,6 +86,18 @@ class WorkingTree(Revision):
             elif (self.root / path / ".git").exists():
                 found += [posixpath.join(path, inner) for inner in WorkingTree(self.root / path).files]
         return sorted(found)
+
+    def folder_links(self) -> dict[str, str]:
+        if self.in_git:
+            paths = git_list(self.root, "ls-files", "--cached", "--others", "--exclude-standard")
+        else:
+            paths = [
+                self.path_of(file)
+                for f in {*map(posixpath.dirname, self.files), ""}
+                for file in (self.root / f).iterdir()
+            ]
+        links = (path for path in set(paths).difference(self.files) if (self.root / path).is_symlink())
+        return {path: (self.root / path).readlink().as_posix() for path in links}
 
     def _walk(self) -> list[str]:
         """Lists the files without git, skipping caches and virtual environments."""
@@ -173,6 +189,12 @@ class Commit(Revision):
     def links(self) -> list[str]:
         """The paths of the symbolic links."""
         return [path for path, (mode, _) in self.entries.items() if mode == "120000"]
+
+    def folder_links(self) -> dict[str, str]:
+        links = (path for path in self.links if not self.exists(path))
+        return {
+            path: Path(git(self.root, "cat-file", "blob", self.entries[path][1])).as_posix() for path in links
+        }
 
     @cached_property
     def submodules(self) -> dict[str, "Commit"]:

@@ -3,6 +3,7 @@
 import posixpath
 import re
 from collections.abc import Iterable, Iterator
+from typing import NamedTuple
 
 from evalsieve.impact.ci.files import CiFiles, as_text
 from evalsieve.impact.ci.names import edits_ci_files, is_ci_file
@@ -11,25 +12,41 @@ from evalsieve.schema import as_dict, as_list
 
 _JENKINS_LIBRARY = re.compile(r"@Library\([^)]*\)|^\s*library\b.*", re.MULTILINE)
 _REMOTE_KEYS = {"project", "remote", "component"}
+_SETS_NO_SETTING = re.compile(  # the actions that only fetch, cache or install
+    r"actions/(checkout|cache|setup-|(up|down)load-)|astral-sh/setup-uv|pnpm/action-setup|oven-sh/setup-bun|.*evalsieve"
+)
 
 
-def file_with_changed_include(
+class ChangedInclude(NamedTuple):
+    path: str
+    is_bump: bool  # only the version of a third party's action differs
+
+
+def changed_include(
     base: Revision, head: Revision, changed: Iterable[str], owner: str
-) -> str | None:
-    """Returns a file that now includes something else from elsewhere. Of actions, only `owner`'s count."""
+) -> ChangedInclude | None:
+    """Returns a file that now includes something else from elsewhere. `owner` is the repository's."""
+    bump = None
     for path in sorted(changed):
         if posixpath.basename(path).startswith("Jenkinsfile"):
             before, now = (_JENKINS_LIBRARY.findall(side.source(path)) for side in (base, head))
         elif edits_ci_files(head, [path]):
-            before, now = (sorted(_includes(CiFiles(side), path, owner)) for side in (base, head))
+            before, now = (sorted(_includes(CiFiles(side), path)) for side in (base, head))
         else:
             continue
         if before != now and base.exists(path) and head.exists(path):
-            return path
-    return None
+            if _without_versions(before, owner) != _without_versions(now, owner):
+                return ChangedInclude(path, is_bump=False)
+            bump = ChangedInclude(path, is_bump=True)
+    return bump
 
 
-def _includes(files: CiFiles, path: str, owner: str) -> Iterator[str]:
+def _without_versions(includes: Iterable[str], owner: str) -> list[str]:
+    version = re.compile(rf"^(step (?!{re.escape(owner)}/)[^@]+)@\S+", re.IGNORECASE)
+    return sorted(version.sub(r"\1", each) for each in includes)
+
+
+def _includes(files: CiFiles, path: str) -> Iterator[str]:
     for document in files.documents(path):
         for include in as_list(document.get("include", [])):
             if _REMOTE_KEYS & as_dict(include).keys() or as_text(include).startswith("http"):
@@ -38,11 +55,14 @@ def _includes(files: CiFiles, path: str, owner: str) -> Iterator[str]:
         for job in map(as_dict, as_dict(document.get("jobs")).values()):
             if "@" in str(job.get("uses")) and (_runs_evalsieve(files, job) or not _is_seen_to_run(files)):
                 yield as_text([job["uses"], job.get("with")])
-            elif owner and _runs_evalsieve(files, job):
-                actions = (str(as_dict(step).get("uses")) for step in as_list(job.get("steps", [])))
-                yield from (
-                    each for each in actions if each.startswith(f"{owner}/") and "evalsieve" not in each
+            elif _runs_evalsieve(files, job):
+                steps = [as_dict(step) for step in as_list(job.get("steps", []))]
+                last = max(
+                    (at for at, step in enumerate(steps) if _runs_evalsieve(files, step)), default=None
                 )
+                for step in steps[:last]:
+                    if "@" in (action := str(step.get("uses"))) and not _SETS_NO_SETTING.match(action):
+                        yield f"step {action} {as_text(step.get('with'))}"
 
 
 def _runs_evalsieve(files: CiFiles, job: object) -> bool:

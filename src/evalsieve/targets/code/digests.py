@@ -21,6 +21,7 @@ from evalsieve.project.revision import Revision, WorkingTree
 EVERYTHING = "**"
 UNSEEN = "*unseen"  # whatever a program that cannot be traced may read: every file that is not inert
 UNWATCHED = "*unwatched"  # whatever native code may read, where there are no access times to show it
+LINKS = "*links"  # where the links to folders lead, which native code follows unseen
 # Each of these is followed by a path or a name.
 BUILT = "*built "  # a file that `setup` made. It has no digest, since it is not there until `setup` has run.
 BUILT_FROM = "*input of setup "  # a dependency of the files that `setup` made
@@ -73,6 +74,8 @@ class DependencyDigests:
         if name in (EVERYTHING, UNSEEN, UNWATCHED):
             paths = (path for path in revision.files if covers(name, path))
             return digest([(os.fsencode(path), self.of(path)) for path in paths]).hex()
+        if name == LINKS:
+            return digest(sorted(os.fsencode(f"{a}\0{b}") for a, b in revision.folder_links().items())).hex()
         if name.startswith((BUILT, SERVER)):
             return None
         if name.startswith(BUILT_FROM):

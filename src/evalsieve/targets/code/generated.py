@@ -3,10 +3,11 @@
 import base64
 import csv
 import hashlib
+import json
 import re
 from collections.abc import Iterable
 from contextlib import suppress
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 
 from evalsieve.targets.code.digests import NODE_RECORDS
@@ -17,11 +18,13 @@ _PLACE = re.compile(
 )
 _TOOLS_OWN = {".bin", ".cache", ".pnpm", ".store", ".tmp", ".vite", ".vite-temp"}
 _START_UP = ("sitecustomize.py", "usercustomize.py", ".pth", "-info", ".egg")
+_FINDS_THE_PROJECT = re.compile(r"INIT_CWD|local_prefix|\.\./\.\.(?!/?\w)")
 _UNPACKING_SECONDS = 120  # npm stamps a package's files as it unpacks them
 
 
 class InstalledFiles:
-    def __init__(self) -> None:
+    def __init__(self, checkout: Path) -> None:
+        self._checkout = checkout
         self._sites: dict[str, _Site] = {}
         self._modules: dict[str, _NodeModules] = {}
 
@@ -29,7 +32,7 @@ class InstalledFiles:
         """`file` is a real path."""
         with suppress(OSError):
             if (place := _PLACE.match(file)) and (site := place["site"]):
-                self._sites[site] = self._sites.get(site) or _Site(Path(site))
+                self._sites[site] = self._sites.get(site) or _Site(Path(site), self._checkout)
                 return self._sites[site].is_generated(file[len(site) + 1 :], place["top"])
             if place:
                 folder = place["folder"]
@@ -64,6 +67,7 @@ class _NodeModules:
         records += [file] if (file := folder / ".modules.yaml").is_file() else []
         self._installed = max((file.stat().st_mtime for file in records), default=0)
         self._unpacked: dict[Path, float | None] = {}
+        self._builds_from_project = cache(_builds_from_project)
 
     def is_generated(self, file: Path, package: Path, name: str) -> bool:
         if name.startswith(".") or not self._record:
@@ -79,23 +83,41 @@ class _NodeModules:
             return False
         is_nested = "node_modules" in file.relative_to(package).parts
         is_late = self._is_npms and not is_nested and written > unpacked + _UNPACKING_SECONDS
-        return written > self._installed or is_late
+        is_scripts = written > unpacked and self._builds_from_project(package)
+        return written > self._installed or is_late or is_scripts
+
+
+def _builds_from_project(package: Path) -> bool:
+    """Whether a package has an install script that looks for the project which installs it."""
+    with suppress(OSError, ValueError, AttributeError, TypeError):
+        scripts = json.loads((package / "package.json").read_bytes()).get("scripts", {})
+        line = " ".join(scripts.get(name, "") for name in ("preinstall", "install", "postinstall"))
+        named = (package / f"{word}{end}" for word in re.findall(r"[\w./-]+", line) for end in ("", ".js"))
+        texts = [line, *(file.read_text(errors="replace") for file in named if file.is_file())]
+        return any(map(_FINDS_THE_PROJECT.search, texts))
+    return False
 
 
 class _Site:
     """A distribution's RECORD lists its files, with their hashes."""
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, checkout: Path) -> None:
         self._folder = folder
+        self._built: set[str] = set()  # the files of distributions that were built from the checkout
         self._records = {file: file.stat().st_mtime for file in folder.glob("*.dist-info/RECORD")}
         self._hashes: dict[str, list[tuple[str, float]]] = {}  # several distributions may hold one file
         for record, written in self._records.items():
             rows = csv.reader(record.read_text(errors="replace").splitlines())
+            origin = record.with_name("direct_url.json")
+            is_built = origin.exists() and _is_built_from(origin.read_text(errors="replace"), checkout)
             for row in (row for row in rows if len(row) > 1):
+                self._built.update([row[0]] * is_built)
                 self._hashes.setdefault(row[0], []).append((row[1], written))
 
     def is_generated(self, path: str, top: str) -> bool:
         file = self._folder / path
+        if path in self._built:  # any that has a source is imported from the copy instead
+            return not (top.endswith(_START_UP) or "editable" in top)
         if path in self._hashes:
             return path.endswith(".py") and all(
                 recorded.startswith("sha256=")
@@ -117,6 +139,11 @@ class _Site:
     def _eggs(self) -> set[str]:
         lists = self._folder.glob("*.egg-info/top_level.txt")
         return {name for file in lists for name in file.read_text(errors="replace").split()}
+
+
+def _is_built_from(direct_url: str, checkout: Path) -> bool:
+    """Whether the record of a distribution's origin names a folder of the checkout, and not a wheel in it."""
+    return '"dir_info"' in direct_url and any(f'"{checkout.as_uri()}{end}' in direct_url for end in '/"')
 
 
 def _hash_of(file: Path) -> str:

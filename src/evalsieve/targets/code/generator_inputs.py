@@ -1,13 +1,13 @@
 """Whether a change may be to what a generated file was made from. Both sides would then use one version of it."""
 
 import posixpath
-from collections.abc import Callable, Collection
+from collections.abc import Collection
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
-from evalsieve.impact.inert import is_inert
-from evalsieve.impact.mentions import SOURCE
+from evalsieve.impact.environment import is_manifest
+from evalsieve.impact.inert import is_for_tools
 from evalsieve.project.project import Suite
 from evalsieve.schema import as_list
 from evalsieve.targets.code.build_script import build_command
@@ -18,11 +18,8 @@ _TELLING_LENGTH = 16  # a shorter line could be in both files by chance
 
 
 class GeneratorInputs:
-    def __init__(
-        self, base: Suite, head: Suite, changed: Collection[str], used: Callable[[], set[str]]
-    ) -> None:
-        """`used` returns the files that the suite is known to use itself."""
-        self._head, self._changed, self._used = head, changed, used
+    def __init__(self, base: Suite, head: Suite, changed: Collection[str]) -> None:
+        self._head, self._changed = head, changed
         self._revisions = base.project.revision, head.project.revision
 
     def problem(self, reads: Collection[str]) -> str | None:
@@ -31,9 +28,7 @@ class GeneratorInputs:
             if package_of(file) in as_list(self._head.config.shared):
                 continue
             known = known_inputs(file, self._files)
-            others = (
-                path for path in filter(may_be_data, self._changed) if self._may_make(path, file, reads)
-            )
+            others = (path for path in self._changed if self._may_make(path, file))
             if path := min(
                 (each for each in known if each in self._changed) if known else others, default=None
             ):
@@ -48,17 +43,15 @@ class GeneratorInputs:
             if path.endswith((".prisma", ".patch"))
         ]
 
-    @cached_property
-    def _known_uses(self) -> set[str]:
-        return self._used()
-
-    def _may_make(self, path: str, file: str, reads: Collection[str]) -> bool:
-        """An inert file, or data that the suite uses itself, counts only if the generated one names or quotes it."""
-        if path in reads or path in self._known_uses:
-            return not path.endswith(SOURCE) and self._shows_in(
-                path, file
-            )  # any two modules share some lines
-        return not is_inert(path) or self._shows_in(path, file)
+    def _may_make(self, path: str, file: str) -> bool:
+        """Any file may, but a README, a test or the like only if the generated one names or quotes it."""
+        if is_manifest(path) or path in (
+            self._head.project.path,
+            *self._head.case_files,
+            *self._head.holdout_files,
+        ):
+            return False
+        return (may_be_data(path) and not is_for_tools(path)) or self._shows_in(path, file)
 
     def _shows_in(self, path: str, file: str) -> bool:
         lines = (line.strip() for side in self._revisions for line in (side.read(path) or b"").splitlines())
@@ -79,7 +72,7 @@ class GeneratorInputs:
             command = f"{'npx ' * package.startswith('node')}prisma generate --schema {schema}"
         line = " && ".join(filter(None, (head.config.setup, command)))
         return (
-            f"{head.where}: its code loads {package}, which holds files that no package manager installed. They may "
+            f"{head.where}: its code loads {package}, which holds files that were generated here. They may "
             f"be generated from {path}, which has changed, and base would run with head's. Add the command that "
             f"generates them to the suite, like `setup: {line}`. If they do not depend on the repository, add "
             f"`shared: [{package}]`."

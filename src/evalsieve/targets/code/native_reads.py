@@ -18,7 +18,7 @@ _REST = 4  # after a look at more, the next waits this many times as long as tha
 
 
 class NativeReads:
-    """An access time does not say who read a file, so code that makes such reads has the copy to itself."""
+    """An access time does not say who read a file, so code that can make such reads has the copy to itself."""
 
     def __init__(self, times: AccessTimes) -> None:
         self._times = times
@@ -26,20 +26,23 @@ class NativeReads:
         self.announced: set[str] = set()  # opened in sight of a hook, and not yet seen in the access times
         self._running: Counter[Trace] = Counter()
         self._has_run: set[Trace] = set()
-        self._takes_turns: set[Trace] = set()
+        self._checks: set[Trace] = set()
         self._freed, self._looking = asyncio.Condition(), asyncio.Lock()
         self._looks, self._next_look = 0, 0.0
 
     @asynccontextmanager
-    async def turn(self, trace: "Trace", is_sample: bool = True) -> AsyncIterator[None]:
-        """Runs some of a trace's code, and then adds what that read unseen. Its first sample runs alone."""
+    async def turn(self, trace: "Trace", is_sample: bool, is_check: bool) -> AsyncIterator[None]:
+        """Runs some of a trace's code, and then adds what that read unseen. Its first sample runs alone.
+
+        A check has no stored answers, so it only keeps out of the way of others.
+        """
         if not self._times.are_kept:
             try:
                 yield
             finally:
                 trace.add_unwatched()
             return
-        self._takes_turns.add(trace)
+        self._checks.update([trace] * is_check)
         async with self._freed:
             await self._freed.wait_for(lambda: self._has_room_for(trace))
             self._running[trace] += 1
@@ -58,7 +61,8 @@ class NativeReads:
 
     def _has_room_for(self, trace: "Trace") -> bool:
         together = {trace, *self._running}
-        return len(together) == 1 or all(t in self._has_run and not t.native_reads for t in together)
+        others = together - self._checks
+        return len(together) == 1 or all(t in self._has_run and not t.can_read_unseen for t in others)
 
     async def _look(self) -> None:
         """Samples that end while they wait for a look share it."""
@@ -83,8 +87,8 @@ class NativeReads:
             trace.take_events()
         unseen = read - self.announced
         self.announced -= read
-        for trace in self.traces if unseen else ():
-            if trace in self._running or trace not in self._takes_turns:  # as a check does not
-                unseen -= trace.opened  # a hook tells of a file only once
         for trace in self._running:
-            trace.add_native_reads(unseen)
+            unseen -= trace.opened  # a hook tells of a file only once
+        for trace in self._running.keys() - self._checks:
+            is_in_doubt = trace.can_read_unseen and len(self._running) > 1  # it has only just become able to
+            trace.add_native_reads(read - trace.opened if is_in_doubt else unseen)

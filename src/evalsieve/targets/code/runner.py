@@ -116,7 +116,10 @@ class CodeRunner:
         launcher.trace.environ |= environ or {}
         files = arguments.get("files", ())  # the worker passes their paths
         arguments = self._redact.restore_in({name: v for name, v in arguments.items() if name != "files"})
-        async with self._workers.lend(launcher, reference, record) as worker:
+        async with (
+            launcher.trace.turn(is_check=True),
+            self._workers.lend(launcher, reference, record) as worker,
+        ):
             return await worker.run(method, arguments, suite.config.timeout, files)
 
     async def close(self) -> None:

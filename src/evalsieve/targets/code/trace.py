@@ -11,6 +11,7 @@ scripts/startup/evalsieve_reads.py and scripts/node/events.cjs log pairs of a ki
     deferred                  an import within a library's function, which a stopped rehearsal may not have got to
     variable                  an environment variable that was looked up, if they are watched
     start, spawn, online      the process began, started another program, or opened a connection
+    native                    it loaded native code that may open files
     request, model            the method and origin of an HTTP request to neither a model nor a database; a model call
     stop                      a rehearsal got to a model call, with that request's body
 
@@ -38,6 +39,7 @@ from evalsieve.targets.code.digests import (
     GENERATED,
     IGNORED,
     INSTALLED,
+    LINKS,
     MODULE_SETTINGS,
     SETTINGS,
     UNSEEN,
@@ -87,15 +89,16 @@ class Trace:
         self.requests: set[str] = set()
         self.tools: dict[str, bool] = {}  # as `offered_tools` returns them
         self.started = self.online = self.stopped = self.called_model = False
+        self.can_read_unseen = False  # it has native code, has started a program, or has made such a read
         self._events: dict[bytes, list[str]] = {}  # each with the files that it opens
         self._written: set[str] = set()
-        self._installed = InstalledFiles()
+        self._installed = InstalledFiles(self._checkout)
         self._problem: str | None = None
         workspace.native_reads.traces.append(self)
 
-    def turn(self, is_sample: bool = True) -> AbstractAsyncContextManager[None]:
+    def turn(self, is_sample: bool = True, is_check: bool = False) -> AbstractAsyncContextManager[None]:
         """Wraps all running of the code, so that its native reads can be told from those of other code."""
-        return self._workspace.native_reads.turn(self, is_sample)
+        return self._workspace.native_reads.turn(self, is_sample, is_check)
 
     def update(self) -> None:
         """Takes in what has happened since the last call. Raises if a side used what was not its own."""
@@ -116,6 +119,8 @@ class Trace:
         """Adds files that only their access times show. Package managers read every manifest."""
         for path in sorted(path for path in paths - self.native_reads if not is_manifest(path)):
             self.native_reads.add(path)
+            self.can_read_unseen = True
+            self.dependencies.add(LINKS)
             self._add_path("read", self._workspace.copy / path)
             if self._digests.is_source(path):  # it may have been found by a listing, which is not seen
                 folder, extension = path.rpartition("/")[0], posixpath.splitext(path)[1]
@@ -128,7 +133,7 @@ class Trace:
         """Without access times, any file may be read."""
         if UNWATCHED not in self.dependencies:
             self.take_events()
-            self.dependencies.add(UNWATCHED)
+            self.dependencies.update([UNWATCHED, LINKS])
             for path in sorted(self._workspace.untracked):
                 self._add_untracked(path)
 
@@ -153,6 +158,9 @@ class Trace:
                 self.called_model = True
             case "spawn":
                 self.dependencies.add(UNSEEN)
+                self.can_read_unseen = True
+            case "native":
+                self.can_read_unseen = True
             case "variable":
                 self.variables.add(subject)
             case "package" if subject not in _STANDARD_LIBRARY:

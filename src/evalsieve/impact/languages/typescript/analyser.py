@@ -4,7 +4,7 @@ import posixpath
 from collections.abc import Collection, Iterator
 from functools import cached_property
 
-from evalsieve.impact.edges import Edge, PathFreedom, location
+from evalsieve.impact.edges import MISSING, Edge, PathFreedom, location
 from evalsieve.impact.file_facts import FileFacts
 from evalsieve.impact.index import FileIndex
 from evalsieve.impact.languages.other import unfollowed_language
@@ -76,7 +76,7 @@ class TypeScriptAnalyser:
             found = self.modules.resolve(each.specifier, path)
             start = f"{location(path, each.line)} imports `{each.specifier}`"
             if found.is_missing and each.line and not each.only_types:
-                yield f"{start}, which is not in the repository"
+                yield f"{start}, {MISSING}"
             for language in filter(None, map(unfollowed_language, found.files)):
                 if not each.specifier.endswith("?raw"):
                     yield f"{start}, and {language} is not followed"

@@ -111,6 +111,7 @@ function watch() {
   watchFiles();
   watchEnvFiles();
   watchConnections();
+  before(process, "dlopen", () => emit("native", ""));
   if (process.env.EVALSIEVE_WATCH_VARIABLES) watchVariables();
 }
 

@@ -20,6 +20,19 @@ _IMPORT_MACHINERY = ("importlib._bootstrap", "_frozen_importlib", "importlib.met
 _SPAWNS = {"subprocess.Popen", "os.system", "os.exec", "os.spawn", "os.posix_spawn"}
 _SYSTEM_PROBES = {"platform", "uuid", "ctypes.util", "distro", "distro.distro"}  # SDKs run `uname` this way
 _ENV_LOADERS = {"dotenv.main", "decouple", "environ.environ", "starlette.config"}
+_SPEED_UPS = {
+    "pydantic_core",
+    "jiter",
+    "orjson",
+    "ormsgpack",
+    "msgspec",
+    "yaml",
+    "rpds",
+    "regex",
+    "markupsafe",
+}
+_SPEED_UPS |= {"aiohttp", "multidict", "yarl", "frozenlist", "propcache", "charset_normalizer", "zstandard"}
+_SPEED_UPS |= {"_brotli", "websockets", "tiktoken", "xxhash", "uuid_utils", "greenlet", "wrapt"}
 _SCRIPTS = os.path.dirname(os.path.dirname(__file__))  # noqa: PTH120
 _INSTALLED = ("site-packages", "dist-packages")
 
@@ -81,6 +94,10 @@ class Reads:
                 self._note("list", "." if arguments[0] is None else arguments[0])
         elif event in ("sqlite3.connect", "ctypes.dlopen"):
             self._note("read", arguments[0])
+            if arguments[0] is not None:  # importing ctypes opens the interpreter itself
+                self._emit("native", "")
+        elif event == "ctypes.dlsym" or (event == "import" and _may_open_files(arguments[0], arguments[1])):
+            self._emit("native", "")
         elif event == "evalsieve.stop" and self._is_thorough:
             for name in _imports_within_functions():
                 self._emit("deferred", f"python:{name}")
@@ -156,6 +173,15 @@ def _imports_within_functions() -> set[str]:
                 if step.opcode == opcode and steps[at - 2].argval == 0:  # the level of an absolute import
                     found.add(step.argval.partition(".")[0])
     return found
+
+
+def _may_open_files(module: str, extension: str | None) -> bool:
+    """Whether an import loads native code, other than Python's own and the speed-ups that model SDKs use."""
+    return (
+        extension is not None
+        and "lib-dynload" not in extension
+        and module.partition(".")[0] not in _SPEED_UPS
+    )
 
 
 def _is_installed(path: str) -> bool:
