@@ -185,3 +185,9 @@ def test_an_action_may_set_a_variable(check, monkeypatch, step, code, is_named):
     monkeypatch.setenv("GITHUB_REPOSITORY", "acme/app")
     ran = check({CI: f"on: push\njobs: {{evals: {{steps: [{step}, {{run: evalsieve check}}]}}}}"})
     assert (ran.code, "LLM_SIZE" in ran.text, ran.result["calls"]["made"]) == (code, is_named, 0), ran.text
+
+
+def test_a_script_that_computes_a_variable_is_in_the_headline(check):
+    script = "import os\nprint('_'.join(['LLM', 'SIZE']), 'large', sep='=', file=open(os.environ['GITHUB_ENV'], 'a'))"
+    ran = check({"ci/pick.py": script, **workflow("python ci/pick.py", "evalsieve check")})
+    assert ran.code == 0 and "is taken to get the same LLM_SIZE" in ran.text

@@ -1,4 +1,4 @@
-"""Code that only asks a running server cannot show a change to that server, unless base has its own."""
+"""Code that asks a running server cannot show a change to that server, unless base has its own."""
 
 import json
 import shutil
@@ -6,11 +6,12 @@ import shutil
 import pytest
 
 from tests.support.model_server import ModelServer, Raw
+from tests.support.projects import case, project
 
 PYTHON = """
 import json, os, urllib.request
-def post(path, body):
-    return urllib.request.urlopen(os.environ["APP_URL"] + path, json.dumps(body).encode()).read().decode()
+def post(path, body, url=os.environ["APP_URL"]):
+    return urllib.request.urlopen(url + path, json.dumps(body).encode()).read().decode()
 def run(question):
     BODY
 """
@@ -46,6 +47,9 @@ def start(repo, url, files, **keys):
         ({"python": "ask:run"}, {"ask.py": GETS}),
         pytest.param({"javascript": "ask.mjs"}, {"ask.mjs": CHATS}, marks=needs_node),
         pytest.param({"command": "sh ask.sh"}, {"ask.sh": "curl -s \\\n -d {} URL/ask"}, marks=needs_curl),
+        pytest.param(
+            {"command": "sh ask.sh"}, {"ask.sh": 'curl -s -d {} "${APP_URL}/ask"'}, marks=needs_curl
+        ),
     ],
 )
 @pytest.mark.parametrize("edits_client", [False, True])
@@ -98,3 +102,80 @@ def test_a_database_and_a_model_are_no_such_server(repo, server, body):
     for files in ({"server/app.rb": "two"}, {"ask.py": code + "\n"}):
         repo.write(files)
         assert (ran := repo.check()).code == 0, ran.text
+
+
+LOOKS_UP = "post('/lookup', {})"
+CALLS = "post('/chat/completions', {'model': 'm', 'messages': []}, os.environ['CHAT'])"
+
+
+@pytest.fixture
+def lookup(server, monkeypatch):
+    """The address of a second server. The first is the model."""
+    server.script, other = lambda call: "ok", ModelServer()
+    monkeypatch.setenv("CHAT", server.url)
+    yield serve(other, "ok")
+    other.stop()
+
+
+@pytest.mark.parametrize("is_warm", [False, True])
+@pytest.mark.parametrize(("steps", "code"), [((LOOKS_UP, CALLS), 2), ((CALLS, LOOKS_UP), 0)])
+def test_code_that_also_calls_a_model(repo, server, lookup, steps, code, is_warm):
+    source = PYTHON.replace("BODY", "; ".join([*steps, "return 'ok'"]))
+    start(repo, lookup, {"ask.py": source, "server/app.py": ""}, python="ask:run")
+    assert not is_warm or repo.run("--samples", "1").code == 0
+    server.calls.clear()
+    repo.write({"README.md": "Hello"})
+    assert ((ran := repo.check()).code, ran.suite()["caveats"]) == (0, [])
+    repo.write({"server/app.py": "LIMIT = 1"})
+    ran = repo.check()
+    assert ran.code == code and ("base_env" if code else "may ask $APP_URL") in ran.text, ran.text
+    repo.write(config(lookup, python="ask:run", shared=["$APP_URL"]))
+    assert ((ran := repo.check()).code, ran.suite()["caveats"], server.calls) == (0, [], [])
+
+
+def test_a_file_that_the_server_may_use_too_is_in_the_headline(repo, server):
+    start(repo, serve(server, "ok"), {"ask.py": f"import words{ASKS}", "words.py": ""}, python="ask:run")
+    repo.write({"words.py": "LIMIT = 1"})
+    assert (ran := repo.check()).code == 0 and "may ask $APP_URL" in ran.text
+
+
+def test_a_tool_functions_server_is_in_the_headline_without_its_password(repo, server):
+    source = "URL = 'postgresql://app:hunter/2@127.0.0.1:5432/app'\ndef answer(name): return URL"
+    files = {"tools.py": source, "tool.json": {"name": "find", "parameters": {"type": "object"}}}
+    repo.commit(
+        project(server, [case("a")], suite={"tools": "tool.json", "tool_results": "tools:answer"}) | files
+    )
+    repo.write({"ingest.py": "LIMIT = 1"})
+    ran = repo.check()
+    assert ran.code == 0 and "may ask postgresql://localhost:5432," in ran.text and "hunter" not in ran.text
+
+
+@pytest.mark.parametrize(
+    ("path", "text"),
+    [
+        ("proxy.yaml", "model_list: []"),
+        ("Modelfile", "FROM m"),
+        ("api.py", "@app.post('/v1/chat/completions')"),
+    ],
+)
+def test_an_edit_to_a_server_of_models_is_in_the_headline(repo, server, path, text):
+    repo.commit(project(server, [case("a")]))
+    repo.write({path: text})
+    assert (ran := repo.check()).code == 0 and f"did not start the model server in {path}" in ran.text
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "URL = 'https://api.example.com/search'",
+        "URL = 'http://localhost:8080/v1'",
+        "URL = 'http://localhost:99999'",
+        "URL = 'http://[bad'",
+        "OTLP_ENDPOINT = 'http://localhost:4318'",
+        "# See http://localhost:3000",
+    ],
+)
+def test_other_addresses_in_the_code_are_not(repo, line):
+    start(repo, "", {"ask.py": f"{line}\ndef run(q): return 'ok'"}, python="ask:run")
+    repo.write({"server/app.py": "LIMIT = 1"})
+    assert ((ran := repo.check()).code, ran.suite()["caveats"]) == (0, [])

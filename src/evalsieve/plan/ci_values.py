@@ -70,13 +70,13 @@ class JobVariables:
                 self._doubt(name, self._includer)
 
     def _doubt(self, name: str, includer: ChangedInclude) -> None:
-        if not includer.is_bump:
+        if not includer.is_unlikely:
             raise InputError(
                 f"{includer.path} changes an action or a remote include, which may set {name}. The target of "
                 f"`{self._head.name}` reads that, so base could run with head's value. Give the suite in "
                 f"{self._head.project.path} the value that base had: `env: {{{name}: VALUE}}`."
             )
-        advice = f"{includer.path} bumps an action, which may set it. To compare, set it in the suite's env."
+        advice = f"{includer.path} changes a step that may set it. To compare, set it in the suite's env."
         self.caveats.append(Caveat(f"is taken to get the same {name} as before", advice))
 
     def values_for_base(self, names: Collection[str]) -> dict[str, str]:

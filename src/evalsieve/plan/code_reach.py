@@ -30,7 +30,9 @@ class CodeReachFinder:
     async def find(self) -> CodeReach:
         """Raises InputError if the two sides would not each run as they really are."""
         reach = await self._find()
-        reach = replace(reach, caveats=tuple(self._variables.caveats))
+        head = self._context.targets.target(self._head)
+        servers = self._code.server_caveats(head) if isinstance(head, CodeTarget) else []
+        reach = replace(reach, caveats=(*self._variables.caveats, *servers))
         reach = await RuntimeChange(self._context, self._match, self._code.files).added_to(
             reach, self._changed
         )

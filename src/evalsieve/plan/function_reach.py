@@ -45,6 +45,9 @@ class FunctionReachFinder:
             reach = await self._find(tools, codes[tools], tools == base.config.tool_results) or reach
         if not codes:
             return reach
+        for reference, code in codes.items():
+            servers = code.server_caveats(self._context.targets.function(head, reference))
+            reach = replace(reach, caveats=(*reach.caveats, *servers))
         files = {path for code in codes.values() for path in code.files}
         runtime = RuntimeChange(self._context, self._match, files, min(codes))
         found = await runtime.added_to(reach, self._changed)
@@ -52,7 +55,8 @@ class FunctionReachFinder:
             return found
         if missing := found.missing_runtime:  # samples of one request would show nothing
             advice = f"It may have been another with that. Install {missing} beside head's."
-            return replace(reach, caveats=(Caveat(f"computed base's prompt without its {missing}", advice),))
+            caveat = Caveat(f"computed base's prompt without its {missing}", advice)
+            return replace(reach, caveats=(*reach.caveats, caveat))
         return replace(reach, caveats=found.caveats)
 
     async def _find(self, reference: str, code: TracedCode, follows_files: bool = True) -> CodeReach | None:

@@ -18,6 +18,7 @@ from evalsieve.plan.matching import SuiteMatch, match_suites
 from evalsieve.plan.model import CodeReach, Compared, ComparedCase, Failed, Skipped, SuitePlan
 from evalsieve.plan.requests import CommitRequests, SnapshotRequests, why_base_cannot_run
 from evalsieve.plan.selection import CaseSelector
+from evalsieve.plan.servers import gateway_caveats
 from evalsieve.plan.uncompared import plan_without_base
 from evalsieve.project.cases import question_key
 from evalsieve.project.project import Project
@@ -115,6 +116,7 @@ class Planner(Struct, dict=True):
         selector = CaseSelector(self.context, match, requests, reach)
         cases = selector.select(self.everything or requests.always_runs)
         caveats = [*reach.caveats, *([_TRUSTS_USES] if reach.rests_on_uses and not self.everything else [])]
+        caveats += gateway_caveats(match.head, self.baseline.changed)
         info = suite_info(match, selector.edited_check_code)
         info = replace(info, caveats=caveats, missing_runtime=reach.missing_runtime)
         if not cases and not selector.left_out_by_tier:

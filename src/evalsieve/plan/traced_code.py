@@ -10,10 +10,12 @@ from evalsieve.plan.ci_values import JobVariables
 from evalsieve.plan.context import PlanContext
 from evalsieve.plan.matching import SuiteMatch
 from evalsieve.plan.model import CodeReach
+from evalsieve.plan.servers import named_server_caveats
 from evalsieve.plan.suspects import Suspects
 from evalsieve.project.cases import Case
 from evalsieve.project.project import CONFIG_NAMES
 from evalsieve.project.revision import Commit
+from evalsieve.result.model import Caveat
 from evalsieve.targets.code.digests import (
     BUILT,
     BUILT_FROM,
@@ -78,6 +80,10 @@ class TracedCode:
         servers = SharedServers(self._head, self._changed, self._used_by_suite)
         for side in sides:
             side.shared_servers = servers
+
+    def server_caveats(self, head: CodeTarget) -> list[Caveat]:
+        servers = head.named_servers({*self.known, *self.loaded.reads}) if self._changed else {}
+        return named_server_caveats(self._head, self._changed, servers.values())
 
     def separate_packages(self, own_language: bool = False) -> CodeReach | None:
         """Gives each side its own packages if one changed that the code may load.

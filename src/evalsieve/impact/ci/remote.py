@@ -1,4 +1,4 @@
-"""The parts of a CI job that another repository defines. Any variable may be set there."""
+"""The parts of a CI job that another repository defines, or a script computes. Any variable may be set there."""
 
 import posixpath
 import re
@@ -19,26 +19,28 @@ _SETS_NO_SETTING = re.compile(  # the actions that only fetch, cache or install
 
 class ChangedInclude(NamedTuple):
     path: str
-    is_bump: bool  # only the version of a third party's action differs
+    is_unlikely: bool  # only the version of a third party's action differs, or a script that sets variables
 
 
 def changed_include(
     base: Revision, head: Revision, changed: Iterable[str], owner: str
 ) -> ChangedInclude | None:
     """Returns a file that now includes something else from elsewhere. `owner` is the repository's."""
-    bump = None
+    unlikely = None
     for path in sorted(changed):
         if posixpath.basename(path).startswith("Jenkinsfile"):
             before, now = (_JENKINS_LIBRARY.findall(side.source(path)) for side in (base, head))
         elif edits_ci_files(head, [path]):
             before, now = (sorted(_includes(CiFiles(side), path)) for side in (base, head))
         else:
+            if not path.endswith(".md") and b"GITHUB_ENV" in (head.read(path) or b""):
+                unlikely = ChangedInclude(path, is_unlikely=True)
             continue
         if before != now and base.exists(path) and head.exists(path):
             if _without_versions(before, owner) != _without_versions(now, owner):
-                return ChangedInclude(path, is_bump=False)
-            bump = ChangedInclude(path, is_bump=True)
-    return bump
+                return ChangedInclude(path, is_unlikely=False)
+            unlikely = ChangedInclude(path, is_unlikely=True)
+    return unlikely
 
 
 def _without_versions(includes: Iterable[str], owner: str) -> list[str]:

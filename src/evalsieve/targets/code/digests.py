@@ -33,7 +33,7 @@ SETTINGS = "*settings "  # a manifest, apart from what it installs
 MODULE_SETTINGS = "*module settings "  # what a loader reads in a package.json to resolve imports
 ENV_FILE = "*env file "  # these two depend on the suite, so `TargetEnvironment` has their digests
 VARIABLE = "*variable "
-SERVER = "*server "  # the address that answers in a model's place. It has no digest.
+SERVER = "*server "  # the address of one that the answer depends on. It has no digest.
 
 _FOLDER = "folder"
 NODE_RECORDS = (".package-lock.json", ".pnpm/lock.yaml", ".yarn-integrity", ".yarn-state.yml")

@@ -24,6 +24,7 @@ from evalsieve.targets.code.launcher import Launcher
 from evalsieve.targets.code.processes import Processes
 from evalsieve.targets.code.recipe import PackageChange, Recipe
 from evalsieve.targets.code.rehearsal import Loaded, rehearse
+from evalsieve.targets.code.servers import is_server
 from evalsieve.targets.code.service import ServiceTarget
 from evalsieve.targets.code.support import SupportFunction
 from evalsieve.targets.code.target import CodeTarget
@@ -198,7 +199,7 @@ class CodeRunner:
     def _shared(self, suite: Suite) -> tuple[str, ...]:
         on_head = self.counterparts.get(suite, suite)
         return tuple(
-            on_head.project.locate(glob) for glob in as_list(on_head.config.shared) if "://" not in glob
+            on_head.project.locate(glob) for glob in as_list(on_head.config.shared) if not is_server(glob)
         )
 
     async def _build(self, config: SuiteConfig, recipe: Recipe) -> Workspace:

@@ -24,10 +24,19 @@ from evalsieve.targets.code.digests import (
 from evalsieve.targets.code.environment import TargetEnvironment
 from evalsieve.targets.code.generator_inputs import GeneratorInputs
 from evalsieve.targets.code.launcher import Launcher
-from evalsieve.targets.code.servers import SharedServers, declared, own_servers, requests_in_script
+from evalsieve.targets.code.servers import (
+    SharedServers,
+    address,
+    declared,
+    is_local,
+    named_servers,
+    own_servers,
+    requests_in_script,
+)
 from evalsieve.targets.code.trace import Trace
 
 _MAX_READS = 1000  # each is stored with every answer
+_PROSE = (".md", ".mdx", ".rst", ".txt", ".html", ".csv", ".jsonl")
 
 
 class CodeTarget(ABC):
@@ -50,10 +59,7 @@ class CodeTarget(ABC):
         self._seen: set[str] = set()
         self.generator_inputs: GeneratorInputs | None = None  # of the change that is being checked
         self.shared_servers: SharedServers | None = None
-        self._servers: tuple[object, dict[str, str | None]] = (
-            None,
-            {},
-        )  # with the state of the trace that gave them
+        self._servers: tuple[object, dict[str, str | None]] = (None, {})  # after the trace's state
 
     @abstractmethod
     def key(self, case: Case) -> bytes: ...
@@ -121,25 +127,40 @@ class CodeTarget(ABC):
             raise InputError(problem)
 
     def refuse_shared_server(self, reads: Collection[str]) -> None:
-        if self.shared_servers and (problem := self.shared_servers.problem(self, reads)):
+        if self.shared_servers and (
+            problem := self.shared_servers.problem(self, reads, self._environment.variables)
+        ):
             raise InputError(problem)
 
     def _asked_servers(self, trace: Trace) -> dict[str, str | None]:
-        """Returns the servers that answer for the code, as dependencies. Code that calls a model has none."""
-        may_use_curl = UNSEEN in trace.dependencies or bool(self._config.command)
-        if trace.called_model or not (trace.requests or may_use_curl):
+        """Returns the servers that answer for the code, as dependencies."""
+        may_use_curl = not trace.called_model and (UNSEEN in trace.dependencies or bool(self._config.command))
+        if not (trace.requests or may_use_curl):
             return {}
-        if self._servers[0] != (state := (len(trace.requests), len(trace.dependencies))):
-            paths = {*trace.dependencies, *set(self.files).difference(self._suite.used_files)}
-            texts = [self._digests.text(path) for path in paths if self._digests.is_source(path)]
-            source = "\n".join([" ".join(as_list(self._config.command or [])), *texts])
-            requests = [*trace.requests, *(requests_in_script(source) if may_use_curl else ())]
-            servers = own_servers(requests, "\n".join([source, *self._environment.variables.values()]))
-            self._servers = (
-                state,
-                {SERVER + server: None for server in sorted(servers - declared(self._suite))},
-            )
+        state = (len(trace.requests), len(trace.dependencies), trace.called_model, len(trace.model_origins))
+        if self._servers[0] != state:
+            source, variables = self._source(trace.dependencies), self._environment.variables
+            requests = [*trace.requests, *(requests_in_script(source, variables) if may_use_curl else ())]
+            servers = own_servers(requests, "\n".join([source, *variables.values()]))
+            if trace.called_model:  # it then asks third parties too, as for a web search
+                servers &= {each for each in self.named_servers(trace.dependencies) if is_local(each)}
+                servers -= set(map(address, trace.model_origins))
+            servers -= declared(self._suite, variables)
+            self._servers = state, {SERVER + server: None for server in sorted(servers)}
         return self._servers[1]
+
+    def named_servers(self, reads: Collection[str]) -> dict[str, str]:
+        """Returns those that the code, its settings or its variables name, and that are not declared in `shared`."""
+        source, variables = self._source(reads, _PROSE), self._environment.variables
+        names = mentioned_variables(source, variables).union(self._config.env).intersection(variables)
+        found = named_servers(source, {name: variables[name] for name in names})
+        return {server: found[server] for server in found.keys() - declared(self._suite, variables)}
+
+    def _source(self, reads: Collection[str], without: tuple[str, ...] = ()) -> str:
+        """Returns the command, and the text of each file that the code uses, but those with these endings."""
+        paths = sorted({*reads, *set(self.files).difference(self._suite.used_files)})
+        own = (path for path in paths if self._digests.is_source(path) and not path.endswith(without))
+        return "\n".join([" ".join(as_list(self._config.command or [])), *map(self._digests.text, own)])
 
     def settings(self, reads: Collection[str]) -> list[str]:
         """Returns the values of the suite's variables, and of those among `reads`."""

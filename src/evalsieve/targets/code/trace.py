@@ -12,7 +12,8 @@ scripts/startup/evalsieve_reads.py and scripts/node/events.cjs log pairs of a ki
     variable                  an environment variable that was looked up, if they are watched
     start, spawn, online      the process began, started another program, or opened a connection
     native                    it loaded native code that may open files
-    request, model            the method and origin of an HTTP request to neither a model nor a database; a model call
+    request                   the method and origin of an HTTP request to neither a model nor a database
+    model                     the origin of a model call, if it is known
     stop                      a rehearsal got to a model call, with that request's body
 
 native_reads.py adds the files that were read out of their sight.
@@ -87,6 +88,7 @@ class Trace:
         self.opened: set[str] = set()  # the copy's files that a hook saw being opened
         self.native_reads: set[str] = set()  # those that none saw
         self.requests: set[str] = set()
+        self.model_origins: set[str] = set()
         self.tools: dict[str, bool] = {}  # as `offered_tools` returns them
         self.started = self.online = self.stopped = self.called_model = False
         self.can_read_unseen = False  # it has native code, has started a program, or has made such a read
@@ -156,6 +158,7 @@ class Trace:
                 self.requests.add(subject)
             case "model":
                 self.called_model = True
+                self.model_origins.add(subject)
             case "spawn":
                 self.dependencies.add(UNSEEN)
                 self.can_read_unseen = True

@@ -114,7 +114,7 @@ def _trace(method: str, url: str, is_model: bool) -> None:
 
     parts = urlsplit(url)
     origin = f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}"
-    event = ("model", "") if is_model else ("request", f"{method.upper()} {origin}")
+    event = ("model", origin) if is_model else ("request", f"{method.upper()} {origin}")
     if _TRACE and event not in _traced and (is_model or not is_for_a_database(url)):
         _traced.add(event)
         evalsieve_log.append(_TRACE, event)

@@ -82,7 +82,8 @@ class Call {
   /** Returns a call if the POST is a model's. */
   static begin(url, body) {
     const endpoint = endpointOf(url, body);
-    safely(() => (endpoint && endpoint.kind !== "possible" ? emit("model", "") : traceRequest("POST", url)));
+    const isModel = endpoint && endpoint.kind !== "possible";
+    safely(() => (isModel ? emit("model", new URL(url).origin) : traceRequest("POST", url)));
     if (endpoint && settings.stop_log) stop(body);
     if (!endpoint || endpoint.kind === "possible") return null;
     const hash = require("node:crypto").createHash("sha256").update(url);
