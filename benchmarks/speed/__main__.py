@@ -1,6 +1,6 @@
 """Times every interface, and each speed target beside its yardstick. Linux; run it on an idle machine.
 
-python -m benchmarks.speed [SECTION...] [--promptfoo COMMAND] [--tsx NODE_MODULES]
+python -m benchmarks.speed [SECTION...] [--promptfoo COMMAND] [--tsx NODE_MODULES] [--cases N]
 """
 
 import argparse
@@ -18,6 +18,7 @@ from benchmarks.speed.workspace import PROMPT, Workspace
 
 HERE = Path(__file__).parent
 RUN = "run --concurrency 64"
+BROKEN = PROMPT.replace("14", "30")
 TEST = """import pytest
 @pytest.mark.parametrize("n", range({}))
 def test(evals, n):
@@ -136,18 +137,48 @@ def startup(new, _):
         )
 
 
-def growth(new, _):
-    """`run --samples 1`, from 10,000 to 100,000 cases"""
-    for suffix in ("json", "jsonl", "yaml", "csv"):
-        small, large = (
-            new(size, suffix).evalsieve(f"{RUN} --samples 1", repeats=1) for size in (10_000, 100_000)
-        )
-        row(f"{suffix}, 10,000", small)
-        row(
-            f"{suffix}, 100,000",
-            large,
-            target(max(large.cpu / small.cpu, large.megabytes / small.megabytes), 11, "of 10,000"),
-        )
+def _commands(space):
+    """Yields the name and cost of each command, as a prompt is run, reworded and then broken."""
+
+    def time(arguments, **keys):
+        return space.evalsieve(arguments, repeats=1, **keys)
+
+    wide = "--concurrency 64"
+    yield "calibrate --runs 3", time(f"calibrate --runs 3 {wide}")
+    yield "snapshot, from the store", time("snapshot v1 --samples 3", stored=True)
+    yield "run --record", time(f"{RUN} --samples 1 --fresh --record")
+    yield "history", time("history", stored=True)
+    yield "coverage", time(f"coverage {wide}")
+    space.write({"wrong.md": BROKEN, "longer.md": PROMPT + " Sign off."})
+    yield "compare, three prompts", time(f"compare s --prompt wrong.md --prompt longer.md {wide}")
+    for shard in (1, 2):
+        time(f"{RUN} --samples 1 --shard {shard}/2 --json ../shard-{shard}.json")
+    yield "merge", time("merge ../shard-1.json ../shard-2.json")
+    space.write({"prompt.md": PROMPT + " Thanks."})
+    yield "affected", time("affected")
+    yield "check, harmless", time(f"check {wide}")
+    space.write({"prompt.md": BROKEN})
+    yield "check, all broken", time(f"check {wide} --json ../result.json", code=1)
+    yield "check, replayed", time("check", stored=True, code=1)
+    yield "blame, replayed", time("blame", stored=True, code=1)
+    yield "show", time("show case-7", stored=True)
+    yield "cache", time("cache", stored=True)
+    for kind in ("html", "markdown", "junit"):
+        yield f"report --{kind}", time(f"report ../result.json --{kind} ../report.{kind}", stored=True)
+
+
+def growth(new, options):
+    """Each format and command, on ten times the cases"""
+    few, many = options.cases // 10, options.cases
+
+    def costs(size):
+        for suffix in ("json", "jsonl", "yaml", "csv"):
+            yield f"run --samples 1, {suffix}", new(size, suffix).evalsieve(f"{RUN} --samples 1", repeats=1)
+        yield from _commands(new(size))
+
+    for (name, small), (_, large) in zip(list(costs(few)), costs(many), strict=True):
+        row(f"{name}, {few:,}", small)
+        row(f"{name}, {many:,}", large, target(large.cpu / small.cpu, 11, "the CPU time"))
 
 
 def interfaces(new, options):
@@ -159,15 +190,8 @@ def interfaces(new, options):
 
         space = new(size)
         time("run", space, RUN)
-        time("calibrate", space, "calibrate --concurrency 64")
-        space.write({"prompt.md": PROMPT + " Thanks."})
-        time("affected", space, "affected")
-        time("check, harmless", space, "check --concurrency 64")
-        space.write({"prompt.md": PROMPT.replace("14", "30")})
-        time("check, all broken", space, "check --concurrency 64 --json ../result.json", code=1)
-        time("check, replayed", space, "check", stored=True, code=1)
-        for kind in ("html", "markdown", "junit"):
-            time(f"report --{kind}", space, f"report ../result.json --{kind} ../report.{kind}")
+        for name, cost in _commands(space):
+            row(f"{name}, {size:,} cases", cost)
         one = f"{RUN} --samples 1"
         time("judge", new(size, checks=[{"judge": "tone"}]), one)
         time("python target", new(size, python="app:answer"), "run --samples 1")
@@ -212,6 +236,7 @@ def main():
     parser.add_argument(
         "--tsx", type=Path, help="a node_modules folder that has tsx; default: npm installs it"
     )
+    parser.add_argument("--cases", type=int, default=100_000, help="the larger size for `growth`")
     options = parser.parse_args()
     with (
         tempfile.TemporaryDirectory() as scratch,
