@@ -1,10 +1,16 @@
 """The errors that stop a case, a suite or a run. None of them ever counts as a pass."""
 
-from typing import Any
+from typing import Any, Self
 
 
 class EvalsieveError(Exception):
     """The run could not finish or could not decide (exit 2). The message names the cause and the fix."""
+
+    def __copy__(self) -> Self:
+        """The default calls `__init__` with the message alone, and some kinds need more."""
+        twin = type(self).__new__(type(self), *self.args)
+        twin.__dict__.update(self.__dict__)
+        return twin
 
 
 class InputError(EvalsieveError):
