@@ -105,6 +105,16 @@ IDIOMS = {
         "importlib.import_module(f'PKG.plugins.{chr(97)}').TEXT",
         files={"PKG/plugins/a.py": "TEXT = open('PKG/a.txt').read()", "PKG/a.txt": "a", "PKG/decoy.py": ""},
     ),
+    "class decorator": idiom(
+        "Bot.text",
+        "from .loader import load\ndef given(text):\n    return lambda cls: type('Bot', (), {'text': text})\n"
+        "@given(load('a'))\nclass Bot: pass", loader=LOADER,
+    ),
+    "annotation": idiom(
+        "Reply.__annotations__['tone'].__metadata__[0]",
+        "from typing import Annotated\nfrom .loader import load\nclass Reply:\n    tone: Annotated[str, load('a')]",
+        loader=LOADER,
+    ),
     "sys.path": idiom(
         "PKG_extra.TEXT", HERE + "import sys\nsys.path.insert(0, str(HERE / 'vendor'))\nimport PKG_extra",
         {"PKG/vendor/PKG_extra.py": "TEXT = open('PKG/a.txt').read()", "PKG/a.txt": "a"},

@@ -196,3 +196,40 @@ def test_mistakes_are_refused(app):
     edit(app, "evalsieve.yaml", "timeout: 5", "uses: tools/*.json")
     with pytest.raises(InputError, match=re.escape("tools/*.json matches no file")):
         app.output("README.md")
+
+
+def test_the_readers_of_a_data_file_that_names_a_consumer_are_found(checkout):
+    checkout.write(
+        {
+            "words.js": "",
+            "tool.js": "require('./words.js')",
+            "agents/bot.yaml": "tool: tool.js",
+            "main.js": "require('fs').readFileSync('agents/bot.yaml'); console.log('tool.js')",
+            "lint.js": "require('glob').globSync('agents/*.{yaml,json}')",
+            "other.js": "require('fs').readFileSync('other.yaml')",
+        }
+    )
+    assert checkout.affected("words.js")["consumers"] == ["agents/bot.yaml", "lint.js", "main.js", "tool.js"]
+
+
+@pytest.mark.parametrize(
+    ("suite", "files"),
+    [
+        ({"python": "bot:run"}, {"bot.py": "", "requirements.txt": "-r shared/base.txt", "shared/base.txt": "a==1"}),
+        ({"prompt": "p.mjs"}, {"p.mjs": "export default '{% include \"policy.md\" %}'", "policy.md": "a"}),
+        ({"command": "./bot", "uses": "app/[id]"}, {"app/[id]/route.go": "a"}),
+    ],
+    ids=["included requirements", "include in a computed prompt", "folder named like a glob"],
+)  # fmt: skip
+def test_a_file_that_is_used_at_one_remove_reaches_the_suite(checkout, suite, files):
+    checkout.configure(bot=suite)
+    checkout.commit(files | {"notes.txt": "a"})
+    assert checkout.affected("notes.txt")["suites"] == {}
+    checkout.write({(edited := list(files)[-1]): "b==2"})
+    assert checkout.affected()["suites"]["bot"][0] == edited
+
+
+def test_a_file_of_the_judges_params_reaches_only_the_suites_that_it_judges(app):
+    config = CONFIG.replace("model: large", "model: large, params: {stop: {$file: stop.json}}")
+    app.write({"evalsieve.yaml": config, "stop.json": "[]"})
+    assert list(app.affected("stop.json")["suites"]) == ["agent"]

@@ -27,6 +27,11 @@ def test_values_are_rendered_once_and_lists_stay_whole(repo, server):
     assert (messages, len(server.calls)) == ([("system", "Oslo+Lund {{ 7 * 7 }}"), ("user", "{{ x }}")], 1)
 
 
+def test_the_input_is_sent_once_however_its_placeholder_is_spelled(repo, server):
+    files = {"p.json": [{"role": "user", "content": "Q: {{ INPUT }}"}]}
+    assert sent(repo, server, files, {"prompt": "p.json"}) == [("user", "Q: Say a")]
+
+
 def test_an_include_resolves_beside_its_file_and_then_from_the_config(repo, server):
     files = {
         "p/main.md": "{% include 'a.md' %} {% include 'b.md' %}\n",

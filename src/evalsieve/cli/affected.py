@@ -1,6 +1,5 @@
 """`evalsieve affected`: the blast radius of a change."""
 
-import gc
 import json
 import sys
 from pathlib import Path
@@ -38,7 +37,6 @@ def command(
         raise click.UsageError("Give PATHs or --base, not both.")
     if as_json and mermaid:
         raise click.UsageError("Give --json or --mermaid, not both.")
-    gc.set_threshold(100_000)  # syntax trees are many small objects; frequent sweeps double the time
     affected = _of_paths(paths, config) if paths else _of_change(open_project(config), base)
     if as_json:
         click.echo(_as_json(affected))

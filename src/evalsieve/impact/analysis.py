@@ -122,8 +122,8 @@ class Analysis:
         except InputError:  # the change that repairs it may be to any file that it names
             is_jinja = not path.endswith((".py", ".prompt", ".prompty"))
             return self.graph.walk_prompt(path) if is_jinja else self.graph.walk_code([path])
-        if is_computed:
-            return self.function_walk(written)
+        if is_computed:  # a constant is a template, even if it takes code to get it
+            return self.function_walk(written).merged(Walk(self.graph.walk_prompt(path).came_from))
         if file.render or suite.config.template not in (True, "jinja"):
             return Walk({path: None} | {used: path for used in file.uses if used != path})
         return self.graph.walk_prompt(path)

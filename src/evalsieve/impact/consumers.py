@@ -1,8 +1,8 @@
 """Finds the consumers of a change: the files that use a changed file, and the suites that cover them."""
 
 import re
-from collections.abc import Collection
-from functools import cache
+from collections.abc import Callable, Collection
+from functools import cache, partial
 
 from msgspec import Struct
 
@@ -85,17 +85,29 @@ def is_product(path: str, config_folder: str) -> bool:
     return not (_NOT_PRODUCT.search(path) or any(language.is_test(path) for language in LANGUAGES))
 
 
+def _user_finder(base: Analysis | None, head: Analysis, changed: set[str]) -> Callable[[str], list[str]]:
+    """Returns a function that gives the direct users of a changed file, or of any consumer."""
+    present = head.graph.index.present
+    before = ReverseGraph(base.graph, changed - present) if base and changed - present else None
+
+    def find(now: ReverseGraph, path: str) -> list[str]:
+        graph = (
+            before if before and path not in present else now
+        )  # only base knows who used a file that is gone
+        return [user for user in graph.users(path) if user in present]
+
+    sought = set(changed)
+    while True:  # a data file that names a consumer is one too, so its readers are sought in turn
+        users = cache(partial(find, now := ReverseGraph(head.graph, sought)))
+        reached = breadth_first(changed, users).came_from
+        if not (more := {path for path in reached if not (is_code(path) or path in now.documents)}):
+            return users
+        sought |= more
+
+
 def _chains(base: Analysis | None, head: Analysis, changed: set[str]) -> dict[str, list[str]]:
     """Returns the chain from a changed file to each consumer."""
-    present = head.graph.index.present
-    now = ReverseGraph(head.graph, changed)
-    before = ReverseGraph(base.graph, changed - present) if base and changed - present else now
-
-    @cache
-    def users(path: str) -> list[str]:
-        # Only base knows who used a file that is gone.
-        return [user for user in (now if path in present else before).users(path) if user in present]
-
+    users = _user_finder(base, head, changed)
     chains: dict[str, list[str]] = {}
     for path, used in breadth_first(sorted(changed), users).came_from.items():
         chains[path] = [*chains[used], path] if used else [path]

@@ -38,6 +38,14 @@ def has_extension(pattern: str) -> bool:
     return bool(_EXTENSION.search(pattern))
 
 
+def expand_braces(glob: str) -> list[str]:
+    """Turns `*.{md,txt}` into `*.md` and `*.txt`."""
+    if not (match := re.search(r"\{([^{}]*)\}", glob)):
+        return [glob]
+    start, end = glob[: match.start()], glob[match.end() :]
+    return [each for choice in match[1].split(",") for each in expand_braces(start + choice + end)]
+
+
 def from_glob(glob: str) -> str:
     return re.sub(r"[*?]|\[[^\]/]+\]", STAR, re.sub(r"\*\*/?", ANY, glob))
 

@@ -6,12 +6,14 @@ from contextlib import suppress
 import msgspec
 from msgspec import Struct
 
+from evalsieve.checks.base import Check
 from evalsieve.errors import InputError
 from evalsieve.impact.analysis import Analysis
 from evalsieve.impact.edges import Walk
 from evalsieve.impact.environment import installs, is_manifest
 from evalsieve.impact.packages import changed_packages
-from evalsieve.project.project import Suite
+from evalsieve.impact.requirements import ARCHIVES, is_requirements
+from evalsieve.project.project import Project, Suite
 
 
 class Reach(Struct, frozen=True):
@@ -93,7 +95,7 @@ def _reach(base: Analysis | None, head: Analysis, suite: Suite, changed: set[str
 
 
 def _edited_manifests(base: Analysis | None, head: Analysis, suite: Suite, changed: set[str]) -> list[str]:
-    if not any(map(is_manifest, changed)):
+    if not any(is_manifest(path) or is_requirements(path) or path.endswith(ARCHIVES) for path in changed):
         return []
     edited = environment_changed(base, head, suite) if base else head.environment_files(suite)
     return [path for path in edited if path in changed]
@@ -135,6 +137,7 @@ def eval_walk(side: Analysis, suite: Suite) -> Walk:
         return Walk(walk.came_from, str(error))
     walk.came_from |= _attached(suite)
     walk.came_from |= {project.locate(check.file): None for check in checks if check.file}
+    walk.came_from |= dict.fromkeys(_judges_param_files(project, checks))
     for reference in dict.fromkeys(function for check in checks for function in check.functions):
         walk = walk.merged(side.function_walk(reference))
     for path in (*suite.case_files, *suite.holdout_files):  # a rubric may include a file
@@ -143,6 +146,17 @@ def eval_walk(side: Analysis, suite: Suite) -> Walk:
         included = side.graph.walk_prompt(project.path).came_from
         walk = walk.merged(Walk(dict.fromkeys(included.keys() - {project.path})))
     return walk
+
+
+def _judges_param_files(project: Project, checks: list[Check]) -> list[str]:
+    """Returns the files from which the `params` of the checks' models are read."""
+    names = [name for name in project.config.models if project.param_files(name)]
+    used = [check.model for check in checks if check.model] if names else []
+    found = []
+    for name in names:
+        with suppress(InputError):  # then no check has it, since the checks were built
+            found += project.param_files(name) if project.model(name, name) in used else []
+    return found
 
 
 def _attached(suite: Suite) -> dict[str, str | None]:

@@ -2,6 +2,8 @@
 
 import re
 
+ARCHIVES = (".whl", ".tar.gz", ".zip")  # a line may install one by its path
+
 _COMMENT = re.compile(r"(^|\s)#.*")
 _HASH = re.compile(r"\s+--hash[\s=]+\S+")
 _NAME = re.compile(r"([A-Za-z0-9][\w.-]*)(?<!\.tar\.gz)(?<!\.zip)\s*(?=$|[\[(<>=!~;@])")

@@ -21,10 +21,13 @@ _EdgesByUsedFile = dict[str, list[Edge]]
 
 
 class ReverseGraph:
-    """Parsing all the code would be slow, so this starts with the files that show a sign of using `changed`."""
+    """Parsing all the code would be slow, so this keeps to the files that show a sign of using `sought`.
 
-    def __init__(self, graph: Graph, changed: Collection[str]) -> None:
-        self._graph, self._changed = graph, changed
+    The code that reads any other document may be missed.
+    """
+
+    def __init__(self, graph: Graph, sought: Collection[str]) -> None:
+        self._graph, self._sought = graph, sought
         self._file_names = {
             path: analyser.file_names_in(path) for analyser, paths in graph.code.items() for path in paths
         }
@@ -36,7 +39,7 @@ class ReverseGraph:
             # Editor and deployment settings name scripts too, so a data file counts only if code names it.
             found = [user for user in found if is_code(user) or posixpath.basename(user) in self._all_names]
             return found + [edge.user for edge in self._likely_edges.get(path, ()) if not edge.wildcard]
-        edges = (self._likely_edges if path in self._changed_documents else self._all_edges).get(path, ())
+        edges = self._likely_edges.get(path, ())
         found = found + [edge.user for edge in edges if not edge.wildcard]
         # Code that may load any file of the folder counts only if no file names this one.
         return found or [edge.user for edge in (*edges, *self._nearby_edges.get(path, ()))]
@@ -60,13 +63,13 @@ class ReverseGraph:
         return users
 
     @cached_property
-    def _changed_documents(self) -> Collection[str]:
-        """The changed files that are not code, and the templates and data files that use them."""
+    def documents(self) -> Collection[str]:
+        """The sought files that are not code, and the templates and data files that use them."""
 
         def documents(paths: Collection[str]) -> list[str]:
             return [path for path in paths if not is_code(path)]
 
-        walk = breadth_first(documents(self._changed), lambda path: documents(self._static_users(path)))
+        walk = breadth_first(documents(self._sought), lambda path: documents(self._static_users(path)))
         return walk.came_from
 
     @cached_property
@@ -82,13 +85,9 @@ class ReverseGraph:
         )
 
     @cached_property
-    def _all_edges(self) -> _EdgesByUsedFile:
-        return _by_used_file(analyser.runtime_edges(paths) for analyser, paths in self._graph.code.items())
-
-    @cached_property
     def _candidates(self) -> dict[Analyser, Candidates]:
-        documents = self._changed_documents
-        names = {posixpath.basename(path) for path in (*documents, *self._changed)}
+        documents = self.documents
+        names = {posixpath.basename(path) for path in (*documents, *self._sought)}
         stems = {posixpath.basename(path).partition(".")[0] for path in documents}
         extensions = {posixpath.splitext(path)[1] for path in documents}
         folders = {posixpath.dirname(path) for path in documents}

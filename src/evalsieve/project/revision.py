@@ -53,11 +53,7 @@ class Revision(ABC):
         """Returns the files that a path, a folder or a glob names. `*` stays within a folder; `**` does not."""
         if self.exists(pattern):
             return [pattern]
-        if not is_glob(pattern):  # a folder, or nothing; this spares most runs the import below
-            return [path for path in self.files if _names(pattern, path)]
-        from pathspec import GitIgnoreSpec
-
-        return list(GitIgnoreSpec.from_lines([f"/{pattern}"]).match_files(self.files))
+        return _named(pattern, self.files)
 
 
 class WorkingTree(Revision):
@@ -121,7 +117,7 @@ class WorkingTree(Revision):
 
     def read_ignored(self, patterns: Sequence[str], path: str) -> bytes | None:
         """Returns a file that one of the paths, folders or globs names, unless git tracks its content."""
-        if not any(_names(pattern, path) for pattern in patterns):
+        if not any(_named(pattern, [path]) for pattern in patterns):
             return None
         return None if self.path_of((self.root / path).resolve()) in self.files else self.read(path)
 
@@ -246,13 +242,14 @@ def is_glob(pattern: str) -> bool:
     return bool(_GLOB.search(pattern))
 
 
-def _names(pattern: str, path: str) -> bool:
-    """Whether a path, a folder or a glob names the file."""
-    if not is_glob(pattern):
-        return pattern == "." or f"{path}/".startswith(f"{pattern}/")
+def _named(pattern: str, paths: Sequence[str]) -> list[str]:
+    """Returns the paths that a path, a folder or a glob names. A folder may have a name like `[id]`."""
+    start = "" if pattern == "." else f"{pattern}/"
+    if (inside := [path for path in paths if f"{path}/".startswith(start)]) or not is_glob(pattern):
+        return inside
     from pathspec import GitIgnoreSpec
 
-    return GitIgnoreSpec.from_lines([f"/{pattern}"]).match_file(path)
+    return list(GitIgnoreSpec.from_lines([f"/{pattern}"]).match_files(paths))
 
 
 def join(folder: str, path: str) -> str:

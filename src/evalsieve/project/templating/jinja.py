@@ -51,10 +51,10 @@ class _Context(Context):
         assert isinstance(self.environment, Templates)
         self.environment.variables_read.add(key)
         value = super().resolve_or_missing(key)
-        if value is missing:  # a spreadsheet's "Plan" column fills {{ plan }}
-            return next(
-                (found for name, found in self.parent.items() if letters(name) == letters(key)), missing
-            )
+        for name in self.parent if value is missing else ():
+            if letters(name) == letters(key):  # a spreadsheet's "Plan" column fills {{ plan }}
+                self.environment.variables_read.add(name)
+                return self.parent[name]
         return value
 
 

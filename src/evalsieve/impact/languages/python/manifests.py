@@ -4,7 +4,7 @@ import re
 
 from evalsieve.impact.languages.python.packages import PYPROJECT_KEYS, read_packages
 from evalsieve.impact.manifests import Manifests, select_keys
-from evalsieve.impact.requirements import is_requirements, requirement_lines
+from evalsieve.impact.requirements import ARCHIVES, included_file, is_requirements, requirement_lines
 from evalsieve.project.encoding import decode
 from evalsieve.project.revision import Revision
 
@@ -13,8 +13,7 @@ _PATHS = re.compile(
     r"|setup\.(py|cfg)|(uv|poetry|pdm|pixi|Pipfile)\.lock|Pipfile|pylock(\.[^/]+)?\.toml|pixi\.toml"
     r"|(environment|conda-lock)\.ya?ml|\.python-version|uv\.toml)"
 )
-_INCLUDE = re.compile(r"^\s*(?:-r|-c|--requirement|--constraint)[\s=]*(\S+)", re.MULTILINE)
-_ARCHIVE = re.compile(r"(?:^|\s|file:)([\w.][^\s:]*\.(?:whl|tar\.gz|zip))(?![\w.])")
+_ARCHIVE = re.compile(rf"(?:^|\s|file:)([\w.][^\s:]*(?:{'|'.join(map(re.escape, ARCHIVES))}))(?![\w.])")
 
 
 def _installs(name: str, text: str) -> object:
@@ -41,7 +40,8 @@ def _includes(revision: Revision, path: str) -> list[str]:
     if not is_requirements(path):
         return []
     text = decode(revision.read(path) or b"", path)
-    return _INCLUDE.findall(text) + _ARCHIVE.findall(text)
+    included = filter(None, map(included_file, requirement_lines(text)))
+    return [name for name, _ in included] + _ARCHIVE.findall(text)
 
 
 MANIFESTS = Manifests(_PATHS, _installs, _includes, ("requirements",), read_packages)

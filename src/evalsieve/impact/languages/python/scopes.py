@@ -77,10 +77,9 @@ class Module:
         in_loop = in_loop or kind in (ast.For, ast.AsyncFor, ast.While)
         self._assignments(node, scope, in_loop)
         for field in node._fields:
-            children = getattr(node, field) if field != "annotation" else None
+            children = getattr(node, field) if field != "annotation" else _calls_in(node.annotation)
             for child in children if type(children) is list else (children,):
                 if isinstance(child, ast.expr):
-                    self.expressions.append((child, scope))
                     self._expression(child, scope)
                 elif isinstance(child, ast.AST):
                     self._statement(child, scope, in_loop)
@@ -107,6 +106,7 @@ class Module:
                 self._name(name, Binding(ANY, scope))
 
     def _expression(self, start: ast.expr, scope: Scope) -> None:
+        self.expressions.append((start, scope))
         pending: list[Any] = [start]
         while pending:
             kind = type(node := pending.pop())
@@ -189,6 +189,8 @@ class Module:
             if isinstance(field, ast.Name):
                 given = placeholder(PARAMETER, node.name, field.id, position, "field")
                 self._name(field.id, Binding(given, scope))
+        for expression in (*node.decorator_list, *(k.value for k in node.keywords), *_calls_in(*node.bases)):
+            self._expression(expression, outer)
         for statement in node.body:
             self._statement(statement, scope, False)
 
@@ -215,8 +217,8 @@ class Module:
         for parameter, default in [*defaults, *zip(spec.kwonlyargs, spec.kw_defaults, strict=True)]:
             if default:
                 self._name(parameter.arg, Binding(default, outer), scope)
-        for expression in filter(None, (*node.decorator_list, *spec.defaults, *spec.kw_defaults)):
-            self.expressions.append((expression, outer))
+        in_types = _calls_in(*(parameter.annotation for parameter in (*positional, *spec.kwonlyargs)))
+        for expression in filter(None, (*node.decorator_list, *spec.defaults, *spec.kw_defaults, *in_types)):
             self._expression(expression, outer)
         for statement in node.body:
             self._statement(statement, scope, False)
@@ -228,6 +230,18 @@ class Module:
         """
         elsewhere = [Binding(placeholder(ATTRIBUTE, owner, name), self.top)] if owner else []
         return self.attributes[name] + elsewhere if name in self.attributes else [Binding(ANY, self.top)]
+
+
+def _calls_in(*types: ast.expr | None) -> list[ast.expr]:
+    """Returns what runs in types, such as the `Field` of `Annotated[str, Field(description=load("a"))]`."""
+    found: list[ast.expr] = []
+    pending: list[ast.AST] = list(filter(None, types))
+    while pending:
+        if isinstance(node := pending.pop(), ast.Call):
+            found.append(node)
+        else:
+            pending += ast.iter_child_nodes(node)
+    return found
 
 
 def last_name(node: ast.expr) -> str:

@@ -18,10 +18,9 @@ from evalsieve.impact.languages.typescript.scopes import (
     field,
     inner,
 )
-from evalsieve.impact.languages.typescript.workspaces import expand_braces
 from evalsieve.impact.paths.placeholders import DATA, key
 from evalsieve.impact.paths.values import ANYTHING, OUTSIDE, WORKING_FOLDER, Values, concatenate
-from evalsieve.impact.patterns import ANY, STAR, from_glob
+from evalsieve.impact.patterns import ANY, STAR, expand_braces, from_glob
 
 ITERATORS = {"map", "flatMap", "forEach", "filter", "find", "findLast", "some", "every"}
 

@@ -4,6 +4,8 @@ import re
 
 from msgspec import Struct
 
+from evalsieve.impact.patterns import expand_braces
+
 # The names of functions and packages that touch files, by what they do.
 READERS = {"readFile", "readFileSync", "createReadStream", "openAsBlob", "readTextFile", "readTextFileSync"}
 READERS |= {"readJson", "readJsonSync", "readJSON", "readJSONSync"}
@@ -25,7 +27,7 @@ _GAP = rb"(?:\s|/\*.*?\*/|//[^\n]*\n)*+"
 _QUOTED = rb"""(?="([^"\n]*)"|'([^'\n]*)'|`([^`$\n]*)`)"""
 # One regex for each word, since a regex that starts with a literal is many times faster.
 _FROM = re.compile(rb"from" + _GAP + _QUOTED, re.DOTALL)
-_STAR_FROM = re.compile(rb"\*\s*(?:as\b[^;]{1,200}?)?" + _FROM.pattern, re.DOTALL)
+_STAR_FROM = re.compile(rb"\*" + _GAP + rb"(?:as\b[^;]{1,200}?)?" + _FROM.pattern, re.DOTALL)
 _AS_ARGUMENT = rb"(?:(?:\.meta)?\.resolve)?" + _GAP + rb"(?:<[^()]*>)?[(\s]*" + _GAP + _QUOTED
 _IMPORT_CALLS = [re.compile(word + _AS_ARGUMENT, re.DOTALL) for word in (b"import", b"require")]
 _NOT_A_LITERAL = rb"""(?:\.resolve)?\s*\((?!\s*(?:"[^"\n]*"|'[^'\n]*')\s*[,)])"""
@@ -37,6 +39,7 @@ _FILE_HINTS = (
 _FILE_HINTS += b"eval( Function( Stdio Loader( Reader( Tool( Backend( Dir getBuiltinModule".split()
 _TOUCH_FILES = {*FILE_SYSTEMS, *GLOBBERS, *SPAWNERS, "path", "vm", "nunjucks", "liquidjs", "bun", "dotenv"}
 _SHORT_STRINGS = [re.compile(rb"%b(?=([^%b\n]{1,250})%b)" % (q, q, q)) for q in (b'"', b"'", b"`")]
+_SEVERAL_EXTENSIONS = re.compile(r"\.\{\w+(?:,\w+)+\}$", re.MULTILINE)
 _FILE_NAME = re.compile(r"[\w.@-][\w.@ -]*")
 
 
@@ -79,6 +82,8 @@ def _specifiers(source: bytes, *regexes: re.Pattern[bytes]) -> list[tuple[str, i
 
 def _file_names(source: bytes) -> set[str]:
     strings = b"\n".join({found for regex in _SHORT_STRINGS for found in regex.findall(source)})
-    text = strings.decode(errors="replace").replace("\\", "/").replace("}", "/").replace("*", "/")
+    text = strings.decode(errors="replace")
+    text += "".join(f"\n{each}" for glob in _SEVERAL_EXTENSIONS.findall(text) for each in expand_braces(glob))
+    text = text.replace("\\", "/").replace("}", "/").replace("*", "/")
     last = (line.rstrip("/").rpartition("/")[2] for line in text.split("\n"))
     return set(filter(_FILE_NAME.fullmatch, last))

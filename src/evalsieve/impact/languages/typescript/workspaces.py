@@ -11,7 +11,7 @@ from evalsieve.impact.index import FileIndex, ancestors, nearest
 from evalsieve.impact.languages.node_locks import SECTIONS, yaml_documents
 from evalsieve.impact.languages.typescript.file_kinds import join
 from evalsieve.impact.languages.typescript.tsconfig import best_match, read_json, strings
-from evalsieve.impact.patterns import from_glob, matcher
+from evalsieve.impact.patterns import expand_braces, from_glob, matcher
 from evalsieve.schema import as_dict
 
 _LINK = re.compile(r"(?:file:|link:|portal:|workspace:(?=\.)|(?=\.\.?/))(.+)")
@@ -112,14 +112,6 @@ class Workspaces:
         for path in self._index.matching(join(root, "pnpm-workspace.yaml")):
             globs += self._facts.get(path, "members", list[str], _pnpm_members)
         return globs
-
-
-def expand_braces(glob: str) -> list[str]:
-    """Turns `*.{md,txt}` into `*.md` and `*.txt`."""
-    if not (match := re.search(r"\{([^{}]*)\}", glob)):
-        return [glob]
-    start, end = glob[: match.start()], glob[match.end() :]
-    return [each for choice in match[1].split(",") for each in expand_braces(start + choice + end)]
 
 
 def _pnpm_members(data: bytes) -> list[str]:
