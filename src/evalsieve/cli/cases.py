@@ -2,7 +2,7 @@
 
 import click
 
-from evalsieve.cli import cases_import
+from evalsieve.cli import cases_generate, cases_import
 
 
 @click.group("cases")
@@ -10,4 +10,5 @@ def command() -> None:
     """Make case files."""
 
 
+command.add_command(cases_generate.command)
 command.add_command(cases_import.command)

@@ -24,7 +24,7 @@ def case_sources(
 
     Where several entries match a file or a sheet, one with a mapping counts, and else the first.
     """
-    where, needs, written = f"{where}.{key}", _needs(suite), getattr(suite, key)
+    where, needs, written = f"{where}.{key}", needs_of(suite), getattr(suite, key)
     sources: dict[tuple[str, object], Source] = {}
     for item in as_list(written):
         entry = CaseFile(item) if isinstance(item, str) else item
@@ -33,20 +33,22 @@ def case_sources(
             is_lock = posixpath.basename(path).startswith("~$")  # Excel's, beside a workbook that is open
             if not is_lock and (not known or (known.is_plain and entry is item)):
                 sources[path, entry.sheet] = Source(path, entry, entry is not item, needs, where)
-    named = {config_file.locate(path) for path in _patterns(written) if not is_glob(path)}
+    named = {config_file.locate(path) for path in patterns_of(written) if not is_glob(path)}
     if key == "holdout" or named.issuperset(path for path, _ in sources):  # the repository need not be listed
         return list(sources.values())
-    patterns = {pattern for each in config_file.config.suites.values() for pattern in _patterns(each.holdout)}
+    patterns = {
+        pattern for each in config_file.config.suites.values() for pattern in patterns_of(each.holdout)
+    }
     patterns |= {config_file.judge.labels} if config_file.judge else set()
     others = {path for pattern in patterns for path in config_file.revision.glob(config_file.locate(pattern))}
     return [source for source in sources.values() if source.path in named or source.path not in others]
 
 
-def _patterns(written: CaseFiles) -> list[str]:
+def patterns_of(written: CaseFiles) -> list[str]:
     return [item if isinstance(item, str) else item.file for item in as_list(written)]
 
 
-def _needs(suite: SuiteConfig) -> SuiteNeeds:
+def needs_of(suite: SuiteConfig) -> SuiteNeeds:
     checks = msgspec.json.encode(suite.checks, enc_hook=str).decode()
     templates = " ".join(re.findall(r"\{[{%].*?[%}]\}", checks))
     prompt = suite.prompt or suite.input or ""

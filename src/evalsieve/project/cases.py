@@ -13,6 +13,7 @@ from evalsieve.providers.config import Model
 
 Message = dict[str, Any]  # a chat message, with a `role` and a `content`
 
+STARTER_TAG = "starter"  # on the cases that `init` writes
 CRITICAL_CANNOT_FAIL = (
     "it is critical, but its checks only give scores, so it cannot fail. "
     "Give one a `min_score`, or add one that can."

@@ -152,7 +152,7 @@ class SuiteConfig(ThresholdsConfig, frozen=True, kw_only=True):
     uses: Paths = []
     shared: Paths = []
 
-    cases: CaseFiles
+    cases: CaseFiles = []
     holdout: CaseFiles = []
     checks: list[CheckSpec] = []
     slices: dict[str, ThresholdsConfig] = {}

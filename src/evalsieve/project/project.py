@@ -102,7 +102,10 @@ class Suite:
     @cached_property
     def cases(self) -> list[Case]:
         if not self.case_files:
-            raise InputError(f"{self.where}.cases: this names no case file. Name at least one.")
+            raise InputError(
+                f"{self.where}.cases: this names no case file. Name at least one; "
+                "`evalsieve cases generate` drafts a first."
+            )
         return self._loader().load(self._case_sources)
 
     @cached_property

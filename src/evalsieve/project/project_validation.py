@@ -24,14 +24,14 @@ def validate_project(project: Project) -> None:
     if project.config.embedding:
         project.model(project.config.embedding, f"{project.path}, at embedding")
     for suite in project.suites.values():
-        _validate_suite(suite)
+        validate_suite(suite)
     metrics = [metric for suite in project.suites.values() for metric in suite.metrics]
     validate_metric_gates(project.config.gate.metrics, metrics, f"{project.path}, at gate.metrics")
     for suite in project.suites.values():
         _for_each_case(suite, partial(_validate_checks, suite), "a held-out case's check is not valid")
 
 
-def _validate_suite(suite: Suite) -> None:
+def validate_suite(suite: Suite) -> None:
     """Loads the suite's files and renders its prompts. Raises InputError at the first problem."""
     _ = suite.used_files  # raises if one is missing
     _refuse_overlap(suite)

@@ -53,7 +53,7 @@ class Revision(ABC):
         """Returns the files that a path, a folder or a glob names. `*` stays within a folder; `**` does not."""
         if self.exists(pattern):
             return [pattern]
-        return _named(pattern, self.files)
+        return named_files(pattern, self.files)
 
 
 class WorkingTree(Revision):
@@ -117,7 +117,7 @@ class WorkingTree(Revision):
 
     def read_ignored(self, patterns: Sequence[str], path: str) -> bytes | None:
         """Returns a file that one of the paths, folders or globs names, unless git tracks its content."""
-        if not any(_named(pattern, [path]) for pattern in patterns):
+        if not any(named_files(pattern, [path]) for pattern in patterns):
             return None
         return None if self.path_of((self.root / path).resolve()) in self.files else self.read(path)
 
@@ -242,7 +242,7 @@ def is_glob(pattern: str) -> bool:
     return bool(_GLOB.search(pattern))
 
 
-def _named(pattern: str, paths: Sequence[str]) -> list[str]:
+def named_files(pattern: str, paths: Sequence[str]) -> list[str]:
     """Returns the paths that a path, a folder or a glob names. A folder may have a name like `[id]`."""
     start = "" if pattern == "." else f"{pattern}/"
     if (inside := [path for path in paths if f"{path}/".startswith(start)]) or not is_glob(pattern):

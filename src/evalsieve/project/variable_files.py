@@ -21,6 +21,11 @@ def called_function(value: Any) -> str | None:
     return str(value[CALL_KEY]) if isinstance(value, dict) and value.keys() == {CALL_KEY} else None
 
 
+def inert(value: Any) -> Any:
+    """Returns a value for a case file, which would take some mappings for a file to read or a function to call."""
+    return as_text(value) if isinstance(value, dict) and value.keys() & {FILE_KEY, CALL_KEY} else value
+
+
 def with_files_read(value: Any, read: Callable[[str], Any]) -> Any:
     """Returns JSON data with each `{$file: PATH}` in it replaced by what `read` makes of the path."""
     if isinstance(value, list):

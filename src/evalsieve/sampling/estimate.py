@@ -89,6 +89,9 @@ class CostEstimate:
             cost = each and calls * each
         self.add(calls, cost, seconds=similar.latency_ms / 1000 if similar else calls * _CALL_SECONDS)
 
+    def add_call(self, model: Model, messages: Iterable[object]) -> None:
+        self.add(1, self._guess(model, messages, ()), seconds=_CALL_SECONDS)
+
     def add_all(self, other: "CostEstimate", times: float = 1) -> None:
         self.add(other.calls, other.cost, times, other.seconds)
         self.unknown_calls |= other.unknown_calls

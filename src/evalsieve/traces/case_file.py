@@ -1,14 +1,18 @@
 """Writes requests as cases."""
 
 import json
+import os
 import re
+from pathlib import Path
 from typing import Any
 
 from evalsieve.answer import as_text
+from evalsieve.atomic_write import write_atomically
 from evalsieve.digest import digest
+from evalsieve.errors import InputError
 from evalsieve.project.recorded_calls import CALLS_KEY
 from evalsieve.project.renderer import is_template
-from evalsieve.project.variable_files import CALL_KEY, FILE_KEY
+from evalsieve.project.variable_files import inert
 from evalsieve.report.yaml_writer import to_yaml
 from evalsieve.traces.masking import Masker
 from evalsieve.traces.request import Request
@@ -29,14 +33,32 @@ def as_case(request: Request, mask: Masker) -> dict[str, Any]:
             "input": [*request.history, *[asked] * bool(request.question)]
             if request.history
             else request.question,
-            "vars": {name: _as_data(value) for name, value in variables.items()},
+            "vars": {name: inert(value) for name, value in variables.items()},
             "tool_results": _tool_results(request.tools),
             "expected": request.correction,
         }
     )
     tags = ["error"] * request.failed + ["bad-feedback"] * request.disliked
-    case = {"id": _case_id(case), **case, "tags": tags, "checks": [{"pairwise": True}]}
+    case = {"id": case_id(case), **case, "tags": tags, "checks": [{"pairwise": True}]}
     return {key: value for key, value in case.items() if value}
+
+
+def require_new(out: Path) -> None:
+    """Raises InputError unless `--out` names a case file that can be created."""
+    if out.suffix.lower() not in SUFFIXES:
+        raise InputError(f"--out {out}: name a file that ends in one of {', '.join(SUFFIXES)}.")
+    if os.path.lexists(out):
+        raise InputError(f"--out {out} exists, and is not overwritten. Name a new file.")
+    folder = next(each for each in out.absolute().parents if os.path.lexists(each))
+    if not (folder.is_dir() and os.access(folder, os.W_OK)):
+        raise InputError(f"--out: cannot write {out}: {folder} is not a writable folder. Name another file.")
+
+
+def write_cases(out: Path, cases: list[dict[str, Any]]) -> None:
+    try:
+        write_atomically(out, encode_cases(cases, out.suffix.lower()), overwrite=False)
+    except OSError as error:
+        raise InputError(f"--out: cannot write {out}: {error.strerror}. Name another file.") from None
 
 
 def encode_cases(cases: list[dict[str, Any]], suffix: str) -> bytes:
@@ -47,17 +69,12 @@ def encode_cases(cases: list[dict[str, Any]], suffix: str) -> bytes:
     return to_yaml(cases, []).encode()
 
 
-def _case_id(case: dict[str, Any]) -> str:
+def case_id(case: dict[str, Any]) -> str:
     """Returns the question's first words, once masked, and a digest that tells it from its neighbours."""
     asked = case["input"][-1]["content"] if isinstance(case["input"], list) else case["input"]
     text = as_text(asked or list(case["vars"].values()))[:200].lower()
     start = "-".join(re.findall(r"[^\W_]+", text)[:6])[:_ID_CHARS].rstrip("-")
     return f"{start or 'case'}-{digest(case).hex()[:6]}"
-
-
-def _as_data(value: Any) -> Any:
-    """A case file would take some mappings for a file to read or a function to call."""
-    return as_text(value) if isinstance(value, dict) and value.keys() & {FILE_KEY, CALL_KEY} else value
 
 
 def _tool_results(uses: list[ToolUse]) -> dict[str, Any]:

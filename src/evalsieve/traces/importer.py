@@ -1,6 +1,5 @@
 """Imports traces: reads the spans, finds each trace's request, picks among those, masks them and writes cases."""
 
-import os
 import sqlite3
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -11,9 +10,8 @@ from typing import NamedTuple
 
 import msgspec
 
-from evalsieve.atomic_write import write_atomically
 from evalsieve.errors import EvalsieveError, InputError
-from evalsieve.traces.case_file import SUFFIXES, as_case, encode_cases
+from evalsieve.traces.case_file import as_case, require_new, write_cases
 from evalsieve.traces.feedback import Feedback
 from evalsieve.traces.files.reading import files_under, read_records
 from evalsieve.traces.masking import Masker
@@ -61,10 +59,7 @@ class _Origin:
 
 
 def import_traces(paths: Sequence[Path], out: Path, choices: Choices, environ: Mapping[str, str]) -> Summary:
-    if out.suffix.lower() not in SUFFIXES:
-        raise InputError(f"--out {out}: name a file that ends in one of {', '.join(SUFFIXES)}.")
-    if os.path.lexists(out):
-        raise InputError(f"--out {out} exists, and is not overwritten. Name a new file.")
+    require_new(out)
     try:
         with closing(Spool()) as spool:
             return _Import(paths, out, choices, spool).run(environ)
@@ -94,7 +89,7 @@ class _Import:
         self._refuse_if_empty(usable)
         requests, distinct = select(self._spool, self._choices.max_cases)
         mask = Masker(environ, not self._choices.keep_personal_data)
-        self._write(encode_cases([as_case(request, mask) for request in requests], self._out.suffix.lower()))
+        write_cases(self._out, [as_case(request, mask) for request in requests])
         summary.sources = sorted({source for origin in self._origins for source in origin.sources})
         summary.duplicates, summary.not_chosen = usable - distinct, distinct - len(requests)
         summary.skipped, summary.masked = dict(self._skipped.most_common()), dict(sorted(mask.counts.items()))
@@ -161,14 +156,6 @@ class _Import:
             raise InputError(
                 f"No trace is left after --name and --single-turn. The commonest names are {names}."
             )
-
-    def _write(self, data: bytes) -> None:
-        try:
-            write_atomically(self._out, data, overwrite=False)
-        except OSError as error:
-            raise InputError(
-                f"--out: cannot write {self._out}: {error.strerror}. Name another file."
-            ) from None
 
     def _count(self, requests: list[Request]) -> None:
         summary = self._summary

@@ -56,7 +56,7 @@ class CoverageRun:
         self._unsent: set[int] = set()
         self._is_finished = False
 
-    async def run(self) -> None:
+    async def run(self, compares_answers: bool = True) -> None:
         """Raises unless every line is decided. What it had found by then stands."""
         samples = self._samples
         try:
@@ -67,7 +67,8 @@ class CoverageRun:
                     "`evalsieve run` shows why they fail."
                 )
             self._is_finished = True
-            await self._find_effects()
+            if compares_answers:
+                await self._find_effects()
         finally:
             await self.removals.release(keep=0)
         for at, known in enumerate(self._known):

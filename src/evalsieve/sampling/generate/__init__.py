@@ -1,0 +1,1 @@
+"""Has a model draft cases, and tries each with its line and without it."""
