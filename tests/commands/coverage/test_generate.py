@@ -1,5 +1,6 @@
 import json
 import random
+import re
 
 import pytest
 from ruamel.yaml import YAML
@@ -380,3 +381,19 @@ def test_a_mistake_is_found_before_any_call(bot, server, suite, arguments, fix):
     ran = bot.cli("cases", "generate", "bot", *arguments)
     assert ran.code == 2 and fix in ran.text, ran.text
     assert not server.calls and not bot.git("status", "--short")
+
+
+def test_init_offers_it_in_place_of_the_starter_cases_and_spends_nothing(repo, server):
+    script(server)
+    repo.commit({"prompts/shop.md": PROMPT})
+    model = ("--provider", "openai", "--base-url", server.url, "--model", "m")
+    offer = repo.cli("init", "--source", f"acme/evalsieve@{'1' * 40}", *model).out
+    *command, dry_run = re.search(r"evalsieve (cases generate .*)", offer)[1].split()
+    assert repo.cli(*command, dry_run).code == 0 and not server.calls
+    assert repo.run().code == 0
+    ran = repo.cli(*command)
+    assert ran.code == 0 and "It replaces the starter cases" in ran.out, ran.text
+    settings = (repo.path / "evalsieve.yaml").read_text()
+    repo.write({"evalsieve.yaml": re.sub("cases: .*", re.search("cases: .*", ran.out)[0], settings)})
+    ran = repo.run()
+    assert ran.code == 0 and [case["tags"] for case in ran.suite()["cases"]] == [["model-generated"]] * 3

@@ -10,9 +10,9 @@ from evalsieve.onboarding.doctor.finding import Finding
 from evalsieve.onboarding.doctor.models import check_models
 from evalsieve.onboarding.doctor.settings import check_settings
 from evalsieve.onboarding.doctor.workflows import check_workflows, find_gate_jobs
-from evalsieve.onboarding.init.starter import STARTER_TAG
 from evalsieve.onboarding.needs.job import JobNeeds
 from evalsieve.onboarding.repository import detect_forge
+from evalsieve.project.cases import STARTER_TAG
 from evalsieve.project.project import Project
 from evalsieve.project.project_validation import validate_project
 from evalsieve.report.figures import count
@@ -55,7 +55,8 @@ def _config(project: Project, needs: JobNeeds) -> Iterator[Finding]:
     for suite in project.suites.values():
         if all(STARTER_TAG in case.tags for case in suite.cases):
             text = f"Suite `{suite.name}` has only starter cases, which catch almost nothing"
-            yield Finding("warning", text, f"Write real ones in {suite.case_files[0]}.")
+            fix = f"Write real ones in {suite.case_files[0]}, or draft some with `evalsieve cases generate`."
+            yield Finding("warning", text, fix)
 
 
 def _runtimes(needs: JobNeeds, environ: Mapping[str, str]) -> Iterator[Finding]:

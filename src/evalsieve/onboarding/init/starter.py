@@ -14,11 +14,11 @@ from evalsieve.onboarding.needs.job import JobNeeds
 from evalsieve.onboarding.needs.manifests import read_manifest, value_at
 from evalsieve.onboarding.render import render
 from evalsieve.onboarding.stack import find_stack
+from evalsieve.project.cases import STARTER_TAG
 from evalsieve.project.revision import Revision, join
 from evalsieve.providers.config import Model
 from evalsieve.schema import as_list
 
-STARTER_TAG = "starter"
 _MAX_SUITES = 20
 _MAX_EXPLAINED = 5
 _GENERIC_WORDS = (
@@ -95,9 +95,13 @@ def starter_files(
     notes += [
         f"Add {path} to the `cases` of the suite that it is for." for path in imported if path not in used
     ]
-    if used - set(imported):
+    if started := [name for name in suites if as_list(cases[name])[0] not in imported]:
+        name = min(started, key=lambda name: name not in prompts)  # code may have no prompt to draft from
         notes.append(
-            f"Replace the starter cases in {join(folder, evals)}/ with real ones: they catch only refusals."
+            f"Replace the starter cases in {join(folder, evals)}/: they catch only refusals. Write your own, or "
+            f"{'' if models else 'add an entry to `models` and '}have a model draft a case for each line of the "
+            f"prompt. That costs money, and this shows how much: "
+            f"evalsieve cases generate {name} --out {evals}/{name}-generated.yaml --dry-run"
         )
     return files, notes
 
