@@ -162,7 +162,7 @@ def test_variables_are_drafted_even_with_no_case_to_follow(repo, server):
     ran = generate(repo)
     assert outcomes(ran) == {3: ["unsent", "kept"]}, ran.text
     assert written(repo)[0]["vars"] == {"plan": "pro", "shopName": "Acme"}
-    assert 'plan == "pro"' in server.calls[0].user
+    assert 'plan == "pro"' in server.calls[0].system
 
 
 def test_a_draft_must_pass_the_suites_own_checks_and_may_rely_on_them(bot, server):
@@ -270,7 +270,7 @@ def test_a_secret_in_the_prompt_reaches_neither_the_drafter_nor_the_file(bot, se
     bot.write({"prompt.md": f"Know about apples.\nSend {secret} for bananas.\n"})
     ran = generate(bot)
     assert ran.code == 0, ran.text
-    sent = "".join(call.user for call in server.calls if is_draft(call))
+    sent = "".join(call.raw.decode() for call in server.calls if is_draft(call))
     assert secret not in ran.text + json.dumps(ran.result) + sent + (bot.path / "new.yaml").read_text()
 
 

@@ -13,7 +13,7 @@ from evalsieve.checks.phrases import mentions
 from evalsieve.plan.coverage.instructions import SuiteText
 from evalsieve.plan.coverage.text.text_file import TextFile
 from evalsieve.project.case_sources import needs_of
-from evalsieve.project.cases import Case, Message
+from evalsieve.project.cases import STARTER_TAG, Case, Message
 from evalsieve.project.renderer import is_template, strings
 from evalsieve.project.variable_files import inert
 from evalsieve.schema import as_list
@@ -37,6 +37,10 @@ _CHECKS = {
     "judge": "a judge finds that the answer meets the criterion; only where no other check can tell",
     "standard": "no values; the checks that every case has are enough",
 }
+_WORKED = (  # an instruction, a question, its answer, and the phrase to check
+    ("Members get a 15% discount.", "Is it cheaper for members?", "Yes, by 15%.", "15%"),
+    ("Send complaints to the duty manager.", "Who do I complain to?", "The duty manager.", "duty manager"),
+)
 _TYPES = {str: "string", bool: "boolean", int: "integer", float: "number"}
 _NEIGHBOURS = 40  # instructions on each side of the one to test
 _MARGIN = 5  # lines around those
@@ -75,26 +79,13 @@ class DraftForm:
 
     def messages(self, setbacks: Sequence[str]) -> list[Message]:
         """`setbacks` tell what became of the earlier drafts for this instruction."""
-        rules = [_TASK]
-        for key in self._keys:
-            rules.append(f"- {key}: {_KEYS[key]}")
-            rules += [f"  - {name}: {_CHECKS[name]}" for name in self._checks if key == "check"]
-        example = self.example
-        shown = {"input": example.input, "vars": self._variables}
-        if "standard" in self._checks:
-            shown["expected"] = example.expected or ""
-        material = {
-            "The assistant's prompt": "\n\n".join(self._prompt_nearby()),
-            "Its tools": ", ".join(self._tools),
-            "The checks that every case has": "\n".join(
-                check.describe() for check in example.checks[: example.inherited] if not check.compares
-            ),
-            "An example of another case": excerpt({key: value for key, value in shown.items() if value}),
-            "Earlier drafts that did not work": "\n\n".join(setbacks),
-            "Write a case for this instruction": self._text.instructions[self._line].text,
-        }
-        request = "\n\n".join(f"{title}:\n{body}" for title, body in material.items() if body)
-        return [{"role": "system", "content": "\n".join(rules)}, {"role": "user", "content": request}]
+        earlier = ["Earlier drafts that did not work:", *setbacks] if setbacks else []
+        request = "\n\n".join([*earlier, f"Instruction: {self._text.instructions[self._line].text}"])
+        return [
+            {"role": "system", "content": f"{self._rules()}\n\n{self._material()}"},
+            *(self._worked_examples() if "input" in self._keys else ()),
+            {"role": "user", "content": request},
+        ]
 
     def read(self, reply: Answer) -> dict[str, Any]:
         """Returns the case, as a case file spells it but for its id. Raises ValueError if the draft is malformed."""
@@ -121,6 +112,39 @@ class DraftForm:
             **self._check(draft.get("check"), draft.get("values"), expected),
         }
         return {key: value for key, value in case.items() if value}
+
+    def _rules(self) -> str:
+        rules = [_TASK]
+        for key in self._keys:
+            rules.append(f"- {key}: {_KEYS[key]}")
+            rules += [f"  - {name}: {_CHECKS[name]}" for name in self._checks if key == "check"]
+        return "\n".join(rules)
+
+    def _material(self) -> str:
+        """A starter case's question says nothing about the users, and a small model would copy it."""
+        example = self.example
+        shown: dict[str, object] = {
+            "input": example.input,
+            "expected": example.expected if "standard" in self._checks else None,
+        }
+        shown = ({} if STARTER_TAG in example.tags else shown) | {"vars": self._variables}
+        shown = {key: value for key, value in shown.items() if value}
+        material = {
+            "The assistant's prompt": "\n\n".join(self._prompt_nearby()),
+            "Its tools": ", ".join(self._tools),
+            "The checks that every case has": "\n".join(
+                check.describe() for check in example.checks[: example.inherited] if not check.compares
+            ),
+            "An example of its cases": excerpt(shown) if shown else "",
+        }
+        return "\n\n".join(f"{title}:\n{body}" for title, body in material.items() if body)
+
+    def _worked_examples(self) -> Iterator[Message]:
+        for instruction, question, expected, phrase in _WORKED:
+            values = (question, self._variables, expected, "mentions", [phrase])
+            draft = {key: value for key, value in zip(_KEYS, values, strict=True) if key in self._keys}
+            yield {"role": "user", "content": f"Instruction of another assistant: {instruction}"}
+            yield {"role": "assistant", "content": as_text(draft)}
 
     def _prompt_nearby(self) -> Iterator[str]:
         """A text file is shown as it is written, since its template's conditions say which variables to set."""

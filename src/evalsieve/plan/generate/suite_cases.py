@@ -9,7 +9,7 @@ from evalsieve.errors import InputError
 from evalsieve.impact.analysis import Analysis
 from evalsieve.project.case_records import read_records
 from evalsieve.project.case_sources import case_sources, patterns_of
-from evalsieve.project.cases import Case
+from evalsieve.project.cases import STARTER_TAG, Case
 from evalsieve.project.config import CaseFiles
 from evalsieve.project.documents import read_text
 from evalsieve.project.patched import Patched
@@ -29,7 +29,7 @@ _NOT_VARIABLES = ("input", "question", "expected")
 def open_suite(project: Project, name: str, out: str) -> Suite:
     """Returns the suite without its case files that are empty, or that `out` is yet to be.
 
-    If none is left, a stand-in case with no check of its own lets the prompt be rendered.
+    If none is left, a stand-in case lets the prompt be rendered.
     """
     (suite,) = project.select((name,))
     if names_path(project, suite.config.holdout, out):
@@ -97,5 +97,6 @@ def _stand_in(suite: Suite) -> dict[str, Any]:
         "input": "Hello. What can you help me with?",
         "vars": {name: value for name, value in variables.items() if name not in _NOT_VARIABLES},
         "expected": EXAMPLE,
+        "tags": [STARTER_TAG],
         "checks": [{"completes": True}],
     }
