@@ -82,6 +82,21 @@ def test_every_format_gets_a_suite_that_runs(repo, server):
             {"a.py": "import anthropic\nllm = Field(default='anthropic:claude-a-1')"},
             ("anthropic", "claude-a-1"),
         ),
+        (
+            {"a.ts": "import Together from 'together-ai';\nconst model = 'Qwen/Q-3';"},
+            ("openai", "Qwen/Q-3", "https://api.together.xyz/v1"),
+        ),
+        (
+            {"a.py": "from openai import OpenAI\nOpenAI(base_url='https://api.groq.com/openai/v1')"},
+            ("openai", "MODEL", "https://api.groq.com/openai/v1"),
+        ),
+        (
+            {
+                "a.py": "import groq, openai\nMODEL = 'gpt-x'",
+                ".env.example": "OPENAI_API_KEY=\nGROQ_API_KEY=",
+            },
+            ("openai", "gpt-x"),
+        ),
         ({"a.py": "OpenAI(base_url='https://openrouter.ai')\nMODEL = 'a/b'"}, ("openrouter", "a/b")),
         (
             {"a.py": "import ollama\nollama.chat(model='qwen:7b')"},

@@ -14,6 +14,7 @@ class Service(NamedTuple):
     model: str  # a pattern for the start of its models' names
 
 
+_NOT_A_BIG_VENDORS = r"(?!(\w+/)?(gpt-\d|claude-|gemini-))[a-z]"
 # Ties go to the first, so a service that is called through another's SDK is listed before that one.
 SERVICES = {
     "azure": Service(
@@ -21,17 +22,25 @@ SERVICES = {
     ),
     "gateway": Service(r"ai-sdk/gateway|ai_gateway_api_key|ai-gateway\.vercel", r"[\w-]+/"),  # Vercel's
     "openrouter": Service(r"openrouter", r"[\w-]+/"),
-    "ollama": Service(r"ollama|:11434", r"(?!(\w+/)?(gpt-\d|claude-|gemini-))[a-z]"),
+    "ollama": Service(r"ollama|:11434", _NOT_A_BIG_VENDORS),
     "bedrock": Service(r"bedrock|langchain[_/-]aws", r"([a-z]+\.){1,2}[a-z]|arn:aws:bedrock"),
     "vertex": Service(r"vertex[_-]?ai(?!search|\W+(false|0))|cloud[.-]aiplatform|google-vertex", r"gemini-"),
     "gemini": Service(
         r"google[._/-](genai|generative-?ai|ai\b)|from google import genai|googleai|gemini_api_key|ai-sdk/google",
         r"gemini-",
     ),
+    "togetherai": Service(r"together[_-]?(ai|api)\b|together_api|api\.together|from together ", r"[\w-]+/"),
+    "groq": Service(r"groq", _NOT_A_BIG_VENDORS),
+    "fireworks": Service(r"fireworks[._-]?(ai|api)|[_/]fireworks\b", r"accounts/"),
+    "cerebras": Service(r"cerebras", _NOT_A_BIG_VENDORS),
+    "mistral": Service(r"mistral[._]?(ai|api)(?!/)|ai-sdk/mistral", r"\w+[ts]ral-"),
+    "deepseek": Service(r"api\.deepseek|deepseek_api|(ai-sdk/|langchain[_/])deepseek", r"deepseek-\w+$"),
+    "xai": Service(r"api\.x\.ai|xai_api|(ai-sdk/|langchain[_/])xai", r"grok-"),
     "anthropic": Service(r"anthropic(?!/|\.claude)", r"claude-"),
     "openai": Service(r"openai(?!/)", r"gpt-|o\d|ft:"),
 }
 GATEWAY_KEY = "AI_GATEWAY_API_KEY"
+OPENAI_COMPATIBLE = ("togetherai", "groq", "fireworks", "cerebras", "mistral", "deepseek", "xai")
 _ON_OPENAIS_SDK = ("gateway", "openrouter", "ollama", "azure")
 _ALSO_SHOWS = {"bedrock": "anthropic", "vertex": "gemini"} | dict.fromkeys(_ON_OPENAIS_SDK, "openai")
 
@@ -89,6 +98,10 @@ def find_stack(revision: Revision, folder: str) -> Stack:
             regions.update(_REGION.findall(text))
     if votes["gateway"] and not keys:  # the vendors are named only as its models' makers
         votes = Counter(["gateway"])
+    if keys:  # beside a big vendor, the others are usually alternatives in a list
+        votes = Counter({name: count for name, count in votes.items() if name not in OPENAI_COMPATIBLE})
+    elif any(votes[name] for name in OPENAI_COMPATIBLE):
+        del votes["openai"]  # only its SDK is used
     if "OPENAI" not in keys and any(votes[name] for name in _ON_OPENAIS_SDK):
         votes["openai"] = min(votes["openai"], 4)  # every module that imports the SDK's types has voted
     service = max((name for name in SERVICES if votes[name]), key=votes.__getitem__, default=None)

@@ -75,6 +75,25 @@ def test_nan_is_not_json(importing, repo):
     assert [ran.case(name)["status"] for name in ("a-nan", "a-1")] == ["failed", "passed"]
 
 
+def test_an_object_inside_a_broken_one_does_not_fit_the_schema(importing, repo):
+    fits = {"type": "contains-json", "value": {"required": ["a"]}}
+    answers = {"cut": '{"b": {"a": 1}, "c', "loose": '{b: [{"a": 1}]}', "after": 'Use {b}: {"a": 1}'}
+    tests = [importing.test(q, fits, description=name) for name, q in answers.items()]
+    assert importing(providers=["echo"], tests=tests).code == 0
+    ran = repo.run("--samples", "1")
+    assert [ran.case(name)["status"] for name in answers] == ["failed", "failed", "passed"]
+
+
+def test_nullable_allows_null_and_a_copied_schema_is_named(importing, repo):
+    schema = '{"properties": {"a": {"type": "string", "nullable": true}}}'
+    fits = {"type": "is-json", "value": "file://s.json"}
+    tests = [importing.test(q, fits) for q in ('{"a": null}', '{"a": 1}')]
+    ran = importing(prompts=["{{q}}"], providers=["echo"], tests=tests, files={"s.json": schema})
+    assert "was copied" in ran.out
+    ran = repo.run("--samples", "1")
+    assert [ran.case(name)["status"] for name in ("a-null", "a-1")] == ["passed", "failed"]
+
+
 def test_a_judge_of_context_needs_one(importing):
     ran = importing(tests=[importing.test("a", {"type": "context-faithfulness"})])
     assert ran.code == 2 and "needs a `context` variable" in ran.text

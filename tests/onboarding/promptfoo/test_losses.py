@@ -72,6 +72,9 @@ def with_test(**keys):
         (asserting(type="not-regex", value="(?i)sorry"), "JavaScript refuses this pattern"),
         (asserting(type="regex", value="(a"), "is not valid"),
         (asserting(type="cost", value=0.1), "`threshold` needs a number"),
+        (asserting(type="python", value="'a' in output\n"), "needs a `return`"),
+        (asserting(type="javascript", value="const n = output.length;\nn > 1"), "needs a `return`"),
+        (asserting(type="javascript", value="return output.length > 1"), "takes no `return`"),
         (asserting(type="python", value="output ==="), "not valid Python"),
         (asserting(type="python", value="context['logProbs'][0] > -1"), "reads `logProbs` from `context`"),
         (asserting(type="javascript", value="context.trace?.spans.length < 9"), "reads `trace` from"),
@@ -111,6 +114,20 @@ def test_nothing_runnable_is_said_and_nothing_is_written(importing, keys, said):
     assert said in flat(ran)
     assert "Nothing runnable" in ran.out
     assert list(importing.files()) == ["promptfooconfig.yaml"]
+
+
+def test_a_broken_prompt_is_named_and_the_others_still_run(importing):
+    ran = importing(prompts=["Ask {{q}}", 'Reply as {{"a": 1}}'])
+    assert ran.code == 2 and "INCOMPLETE" in ran.out and "prompts[1]" in ran.out
+    assert len(importing.read("evalsieve.yaml")["suites"]) == 1
+
+
+def test_a_set_of_weight_0_can_still_fail(importing, repo):
+    weightless = {"type": "assert-set", "weight": 0, "assert": [{"type": "contains", "value": "ok"}]}
+    tests = [importing.test(q, weightless, {"type": "contains", "value": "o"}) for q in ("ok", "no")]
+    assert importing(providers=["echo"], tests=tests).code == 0
+    ran = repo.run("--samples", "1")
+    assert [ran.case(name)["status"] for name in ("ok", "no")] == ["passed", "failed"]
 
 
 def test_an_assertion_indented_under_another_is_named(importing):

@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 from evalsieve.errors import InputError
 from evalsieve.onboarding.fallback_models import FALLBACK_MODELS, FALLBACK_OLLAMA_MODEL
-from evalsieve.onboarding.stack import GATEWAY_KEY, SERVICES, Stack
+from evalsieve.onboarding.promptfoo.models.vendors import VENDORS
+from evalsieve.onboarding.stack import GATEWAY_KEY, OPENAI_COMPATIBLE, SERVICES, Stack
 from evalsieve.project.prompt_file import PromptFile
 from evalsieve.project.validation import convert
 from evalsieve.providers.config import Model
@@ -21,7 +22,7 @@ _SERVICE_BY_NAME = {  # as prompt files call them
     **dict.fromkeys(("aws-bedrock", "aws"), "bedrock"),
     "vertexai": "vertex",
 }
-_VENDORS = ("openai", "anthropic", "gemini")  # a model's name alone points to one of these
+_MAKERS = ("openai", "anthropic", "gemini")  # a model's name alone points to one of these
 
 
 class ModelOptions(NamedTuple):
@@ -37,7 +38,7 @@ class ModelChooser:
         self._options, self._stack = options, stack
         with_key = (name for name in FALLBACK_MODELS if environ.get(PROVIDERS[name].default_key_variable))
         self._usual = stack.service or next(with_key, None)
-        self._router = "gateway" if self._usual == "gateway" else "openrouter"
+        self._router = self._usual if self._usual in ("gateway", *OPENAI_COMPATIBLE) else "openrouter"
         self.notes: dict[str, None] = {}
 
     def choose(self, file: PromptFile | None) -> Model:
@@ -67,13 +68,15 @@ class ModelChooser:
 
     def _serving(self, model: str) -> str | None:
         """Returns the usual service if it may have the model, or else the model's maker."""
-        maker = next((name for name in _VENDORS if re.match(SERVICES[name].model, model)), None)
+        maker = next((name for name in _MAKERS if re.match(SERVICES[name].model, model)), None)
         if not self._usual or (self._usual == "azure" and maker not in (None, "openai")):
             return maker
         return self._usual if re.match(SERVICES[self._usual].model, model) else maker
 
     def _model(self, service: str | None, model: str | None) -> Model:
         service = service or "openrouter"
+        if service in OPENAI_COMPATIBLE:
+            return self._compatible(service, model or self._stack.model_on(service))
         provider = {"ollama": "openai", "gateway": "openai", "vertex": "gemini"}.get(service, service)
         if not (model := model or self._stack.model_on(service)):
             like = "openrouter" if service == "gateway" else provider  # both name the model's maker
@@ -93,3 +96,9 @@ class ModelChooser:
         if service == "azure" and not base_url:
             self.notes["Add `base_url: https://RESOURCE.openai.azure.com` to the Azure model."] = None
         return convert(keys, Model, "The model")
+
+    def _compatible(self, service: str, model: str | None) -> Model:
+        if not model:
+            self.notes["No model is named here. Replace `MODEL` with the one that production uses."] = None
+        address = {"base_url": VENDORS[service].url, "api_key_env": VENDORS[service].key}
+        return convert({"provider": "openai", "model": model or "MODEL", **address}, Model, "The model")

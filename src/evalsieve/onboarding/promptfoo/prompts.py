@@ -1,5 +1,6 @@
 """Finds promptfoo's prompts. A suite reads them as they are, with `template: promptfoo`."""
 
+import json
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -17,6 +18,7 @@ from evalsieve.onboarding.promptfoo.config_files import (
     is_file,
 )
 from evalsieve.onboarding.promptfoo.findings import Place, Unconvertible
+from evalsieve.project.formats import nunjucks
 from evalsieve.project.formats.promptfoo import prompts_in
 
 _TEMPLATES = (".txt", ".md", ".j2", ".jsonl", *DOCUMENTS)
@@ -55,7 +57,9 @@ def read_prompts(written: Any, place: Place, sources: ConfigFiles) -> list[Promp
                 prompt.name = unused(slug(words, 30) or "prompt", prompts)
                 prompt.labels += [str(entry[key]) for key in ("label", "id") if entry.get(key)]
                 prompt.config = expect(entry.get("config"), dict, at / "config")
-                prompts[prompt.name] = prompt
+                with at.attempt():
+                    _compile(prompt.template or "")
+                    prompts[prompt.name] = prompt
     return list(prompts.values())
 
 
@@ -66,6 +70,15 @@ def is_selected(labels: list[str], references: Any) -> bool:
         for name in map(str, references)
         for label in labels
     )
+
+
+def _compile(template: str) -> None:
+    """Raises if no test could fill in the template, so that this prompt is lost and not every test."""
+    try:
+        json.loads(template)  # its strings are rendered one by one, with each test
+    except (ValueError, RecursionError):
+        if not nunjucks.is_unclosed(template):
+            nunjucks.variables_of(template)
 
 
 def _prompts(raw: str, place: Place, sources: ConfigFiles) -> Iterator[Prompt]:

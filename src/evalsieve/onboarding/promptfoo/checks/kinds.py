@@ -28,6 +28,7 @@ _ADVICE = {
 }
 _UNSUPPLIED = re.compile(r"""\b(?:context|ctx)(?:\??\.|\[["']|\.get\(["'])(trace|logProbs|provider)\b""")
 _READS_TEST = re.compile(r"""\.test\b(?!\()|["']test["']|[{,]\s*test\s*[,}]""")
+_COPIED = "the schema in this file was copied into the check. Edit it there from now on."
 _CALLS = [{"function": f"{PYTHON}:calls"}]
 _RENDERED = ("equals", "contains", "regex", "judge", "similar")  # evalsieve reads these as templates
 
@@ -87,24 +88,38 @@ def _schema(assertion: Assertion) -> dict[str, Any]:
     schema = parse_document(schema, "its `value`") if isinstance(schema, str) else schema
     if not isinstance(schema, dict):
         raise Unconvertible(f"the `value` of `{assertion.kind}` must be a JSON Schema. Correct or remove it.")
+    schema = _with_nulls(schema)
     if re.search(rb'"(format":"|items":\[|dependencies":)', json.encode(schema)):
         schema = {"$schema": "http://json-schema.org/draft-07/schema#"} | schema  # promptfoo's draft
     compile_schema(json.encode(schema))
-    return schema
+    return dict(schema)
+
+
+def _with_nulls(schema: Any) -> Any:
+    """Rewrites OpenAPI's `nullable`, which promptfoo's validator knows, as a second type."""
+    if not isinstance(schema, dict):
+        return list(map(_with_nulls, schema)) if isinstance(schema, list) else schema
+    if schema.get("nullable") is True and isinstance(schema.get("type"), str) and schema["type"] != "null":
+        schema = schema | {"type": [schema["type"], "null"]}
+    return {key: _with_nulls(value) for key, value in schema.items()}
 
 
 def _is_json(assertion: Assertion) -> Check:
     schema = _schema(assertion)
     is_as_written = (assertion.file or "").endswith(DOCUMENTS) and schema == assertion.value
+    if assertion.file and not is_as_written:
+        assertion.place.note(_COPIED)
     return {"json_schema": assertion.file if is_as_written else schema}
 
 
 def _contains_json(assertion: Assertion) -> Check:
     """promptfoo also accepts cut-off and YAML objects, so both this and its `not-` form are stricter."""
     assertion.place.note("`contains-json` now needs valid JSON, and `not-contains-json` forbids any `{`.")
-    schema = dict(_schema(assertion))
+    schema = _schema(assertion)
     if assertion.is_negated:
         return {"contains": "{"}
+    if assertion.file:
+        assertion.place.note(_COPIED)
     top = {key: schema.pop(key) for key in ("$schema", "$defs", "definitions") if key in schema}
     return {"json_schema": top | {"contains": schema}, "transform": [{"function": f"{PYTHON}:json_objects"}]}
 
@@ -147,6 +162,10 @@ def _code(assertion: Assertion) -> Check:
         except (SyntaxError, ValueError, RecursionError) as error:
             raise Unconvertible(f"this is not valid Python ({error.args[0]}). Correct it.") from None
     code, inline = (value, PYTHON) if is_python else (value.rstrip(), JAVASCRIPT)
+    if "\n" in code and not re.search(r"\breturn\b", code):
+        raise Unconvertible("code with a line break needs a `return`, or promptfoo fails it always. Add one.")
+    if "\n" not in code and re.match(r"\s*return\b", code):
+        raise Unconvertible("code on one line takes no `return`, or promptfoo fails it always. Remove it.")
     step = scope.adapters.step(code, "assertion", inline)
     args = step["args"] | assertion.result_rules | {k: written[k] for k in ["config"] if written.get(k)}
     if _READS_TEST.search(source):

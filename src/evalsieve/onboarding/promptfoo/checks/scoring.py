@@ -41,7 +41,7 @@ def _each(assertions: Assertions, scope: Scope, lost: list[str]) -> list[Check]:
     checks = []
     for written, place in assertions:
         with place.attempt(lost):
-            for assertion in _weighted([(written, place)], scope):
+            for assertion in _weighted([(written, place)], scope, each_must_pass=True):
                 if not (members := _members(assertion)):
                     found = [convert(assertion)]
                 elif assertion.kind == "assert-set" and "threshold" not in written:
@@ -87,14 +87,14 @@ def _parts(assertions: Assertions, scope: Scope) -> Iterator[Check]:
             raise Unconvertible(str(error), error.place or assertion.place) from None
 
 
-def _weighted(assertions: Assertions, scope: Scope) -> Iterator[Assertion]:
-    """Yields the assertions, without those of weight 0."""
+def _weighted(assertions: Assertions, scope: Scope, each_must_pass: bool = False) -> Iterator[Assertion]:
+    """Yields the assertions, without those of weight 0. An `assert-set` can still fail at that weight."""
     for written, place in assertions:
         if not isinstance(kind := expect(written or None, dict, place).get("type"), str):
             raise Unconvertible("this assertion has no `type`. Add one, or correct its `$ref`.", place)
         for key in sorted(written.keys() - (_SET_KEYS if kind.endswith("assert-set") else _KEYS), key=str):
             (place / key).note(f"`{key}` is not a key of this kind of assertion, and was left out.")
-        if number(written.get("weight", 1), "weight") == 0:
+        if number(written.get("weight", 1), "weight") == 0 and not (each_must_pass and kind == "assert-set"):
             place.note("an assertion with `weight: 0` can never fail, and was left out.")
         else:
             yield Assertion(kind.removeprefix("not-"), kind.startswith("not-"), written, place, scope)

@@ -10,6 +10,7 @@ import asyncio
 import functools
 import importlib.util
 import inspect
+import itertools
 import json
 import math
 import os
@@ -268,8 +269,9 @@ def json_objects(output: Any) -> Any:
         try:
             value, end = json.JSONDecoder(strict=False, parse_constant=_not_json).raw_decode(text, start)
             found.append(value)
-        except ValueError:
-            end = start + 1
+        except ValueError:  # an object inside a broken one does not count
+            depths = itertools.accumulate({"{": 1, "}": -1}.get(each, 0) for each in text[start:])
+            end = next((at for at, depth in enumerate(depths, start + 1) if not depth), len(text))
     return {"output": found}
 
 
