@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from evalsieve.errors import InputError
 from evalsieve.impact.patterns import ANY, TEMPLATES, from_glob
-from evalsieve.project.documents import parse_document
+from evalsieve.project.documents import DOCUMENT_ENDINGS, parse_document
 from evalsieve.project.encoding import decode
 
 DATA = (".yaml", ".yml", ".json", ".toml", ".prompty")
@@ -99,7 +99,7 @@ def _alternatives(expression: str) -> list[str]:
 def prompt_includes(data: bytes, path: str) -> list[tuple[str, int]]:
     """Returns the includes of a file that evalsieve renders. In JSON or YAML, each string is a template."""
     text = _text(data) if b"%" in data else ""
-    if "{%" in text and path.lower().endswith((".json", ".yaml", ".yml")):
+    if "{%" in text and path.lower().endswith(DOCUMENT_ENDINGS):
         try:
             return [
                 (name, 0) for _, value in _strings(parse_document(text, path)) for name, _ in includes(value)

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from evalsieve.errors import InputError
 from evalsieve.project.config import Config, Judge
-from evalsieve.project.documents import read_document, read_text
+from evalsieve.project.documents import parse_if_document, read_text
 from evalsieve.project.renderer import Renderer
 from evalsieve.project.revision import Revision, is_glob, join
 from evalsieve.project.variable_files import VariableFiles, with_files_read
@@ -66,9 +66,9 @@ class ConfigFile:
         with_files_read([model.params for model in models], found.append)
         return list(map(self.locate, found))
 
-    def _read_param(self, path: str, where: str) -> Any:
-        read = read_document if path.endswith((".json", ".yaml", ".yml")) else read_text
-        return read(self.revision, self.locate(path), where)
+    def _read_param(self, written: str, where: str) -> Any:
+        path = self.locate(written)
+        return parse_if_document(read_text(self.revision, path, where), path)
 
     def default_model_name(self, key: str) -> str | None:
         """Returns the name of the model that a top-level key, `judge` or `embedding`, sets for checks."""

@@ -1,6 +1,8 @@
 """Reads a revision's files as text, and parses JSON and YAML into plain lists and dicts."""
 
+import base64
 import json
+import posixpath
 from collections.abc import Iterable
 from typing import Any
 
@@ -9,6 +11,9 @@ from evalsieve.errors import InputError
 from evalsieve.project.encoding import decode
 from evalsieve.project.lfs import refuse_pointer
 from evalsieve.project.revision import Commit, Revision
+from evalsieve.providers.media import MEDIA_TYPES
+
+DOCUMENT_ENDINGS = (".json", ".yaml", ".yml")
 
 
 def read_text(revision: Revision, path: str, named_by: str) -> str:
@@ -21,14 +26,30 @@ def read_bytes(revision: Revision, path: str, named_by: str) -> bytes:
     data = revision.read(path)
     if data is None:
         raise InputError(f"{named_by}: there is no file {path}. Paths are relative to the config's folder.")
-    refuse_pointer(data, path, revision.commit if isinstance(revision, Commit) else None)
-    return data
+    return _content(revision, data, path)
 
 
 def text_of(revision: Revision, data: bytes, path: str) -> str:
     """Returns the text of a file that was read from a revision. A Git LFS pointer is an error."""
+    return decode(_content(revision, data, path), path)
+
+
+def image_url(revision: Revision, path: str) -> str | None:
+    """Returns a file as a `data:` URL, or None if it is missing, empty or not named as an image is."""
+    media_type = MEDIA_TYPES.get(posixpath.splitext(path)[1].lower(), "")
+    if not (media_type.startswith("image/") and (data := revision.read(path))):
+        return None
+    return f"data:{media_type};base64,{base64.b64encode(_content(revision, data, path)).decode()}"
+
+
+def _content(revision: Revision, data: bytes, path: str) -> bytes:
     refuse_pointer(data, path, revision.commit if isinstance(revision, Commit) else None)
-    return decode(data, path)
+    return data
+
+
+def parse_if_document(text: str, path: str) -> Any:
+    """Parses the text of a JSON or YAML file, and returns any other as it is."""
+    return parse_document(text, path) if path.endswith(DOCUMENT_ENDINGS) else text
 
 
 def read_document(revision: Revision, path: str, named_by: str) -> Any:

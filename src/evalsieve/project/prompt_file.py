@@ -30,9 +30,7 @@ class PromptFile(Struct, frozen=True):
     render: Callable[[Case], Rendered] | None = None
     params: dict[str, Any] = {}  # over the model's own, and named as in OpenAI's Chat Completions
     tools: list[dict[str, Any]] = []
-    tool_names: list[
-        str
-    ] = []  # if any, the only tools to offer; the suite defines those that the file does not
+    tool_names: list[str] = []  # if any, the only ones to offer; the suite defines any that `tools` lacks
     schema_name: str | None = None  # an output schema that only the application's code defines
     model: str | None = None  # the one that the file asks for
     provider: str | None = None  # as the file's tool calls it

@@ -1,33 +1,20 @@
 """Builds the messages, tools and tool results that a prompt suite sends to its model."""
 
-import re
-from collections.abc import Iterable, Mapping
-from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
-from evalsieve.answer import as_text
 from evalsieve.errors import InputError
 from evalsieve.project.cases import Case, Filled, Message, with_default_vars
 from evalsieve.project.cells import as_data
 from evalsieve.project.config import SuiteConfig
 from evalsieve.project.config_file import ConfigFile
 from evalsieve.project.documents import read_text
-from evalsieve.project.formats.github import fill_plain
+from evalsieve.project.message_template import MessageTemplate
 from evalsieve.project.prompt_file import PromptFile, Rendered
 from evalsieve.project.prompt_formats import code_reference, prompt_path, read_prompt
 from evalsieve.project.prompt_params import with_file_params
 from evalsieve.project.recorded_calls import recorded_calls
-from evalsieve.project.renderer import Usage, map_strings, strings
-from evalsieve.project.revision import Commit
-from evalsieve.project.templating.format_strings import fill_format
-from evalsieve.project.templating.placeholders import (
-    Placeholder,
-    Syntax,
-    foreign_placeholders,
-    unfilled_message,
-)
+from evalsieve.project.renderer import Usage
 from evalsieve.project.tools import read_tools
-from evalsieve.project.variables import find_variable
 from evalsieve.providers.config import Model
 from evalsieve.schema import is_javascript
 from evalsieve.spelling import letters
@@ -35,7 +22,6 @@ from evalsieve.spelling import letters
 if TYPE_CHECKING:
     from evalsieve.project.formats.code_prompt import Evaluate
 
-Variables = Mapping[str, Any]
 _NOT_EVALUATED = PromptFile([], is_chat=True)
 
 
@@ -142,13 +128,9 @@ class Prompt:
 
     def _use(self, file: PromptFile) -> None:
         self.file = file
-        setting: Syntax = "format" if self._template == "format" else "jinja"
-        self._syntax: Syntax = (file.syntax or setting) if self._template else "none"
-        self._infers_syntax = bool(self.reference) and self._template is True
-        if self._infers_syntax and not any("{%" in text for text in strings(file.messages)):
-            self._syntax = "none"
-        self._foreign = self._foreign_in_file(self._syntax)
-        self._constant: list[Message] | None = None  # the rendered messages, if they use no variable
+        self._messages = MessageTemplate(
+            self._config_file, file, self.path, self._template, bool(self.reference)
+        )
 
     def _rendered_by_format(self, case: Case) -> Rendered:
         """Only the result can tell whether the file reads the input by its dataset's name for it."""
@@ -161,7 +143,7 @@ class Prompt:
 
     def _rendered(self, case: Case) -> Rendered:
         usage = Usage()
-        messages = self._fill(
+        messages = self._messages.fill(
             {case.input_column or "input": case.input, "input": case.input, **case.vars}, usage
         )
         if case.input_column and letters(case.input_column) in map(letters, usage.variables):
@@ -175,79 +157,7 @@ class Prompt:
             return Rendered([{"role": "user", "content": text}], True)
         return Rendered(messages, False)
 
-    def _fill(self, variables: Variables, usage: Usage) -> list[Message]:
-        """Renders the file. No placeholder for one of the variables is left in it."""
-        if not (unfilled := _supplied(self._foreign, variables)):
-            if self._constant:
-                return self._constant
-            messages = self._render(self._syntax, variables, usage)
-            if not (unfilled := _supplied(_foreign_in_includes(usage), variables)):
-                if not usage.variables and not _foreign_in_includes(usage):
-                    self._constant = messages
-                return messages
-        if self._infers_syntax and (meant := self._inferred_syntax(unfilled, variables)):
-            return self._render(meant, variables, usage)
-        if isinstance(self._config_file.revision, Commit):
-            return self._fill_as_meant(unfilled, variables, usage)
-        raise InputError(unfilled_message(*next(iter(unfilled.items())), self._syntax))
-
-    def _inferred_syntax(self, unfilled: Iterable[Placeholder], variables: Variables) -> Syntax | None:
-        """A constant in code does not say how it is filled, so its placeholders decide, `{name}` first."""
-        fitting = sorted({each.filled_by for each in unfilled if each.filled_by})
-        return next((each for each in fitting if not _supplied(self._foreign_in_file(each), variables)), None)
-
-    def _fill_as_meant(
-        self, unfilled: dict[Placeholder, str], variables: Variables, usage: Usage
-    ) -> list[Message]:
-        """Fills a commit's prompt whatever its `template` says.
-
-        A commit cannot be corrected, and the change that does correct it needs a base that works.
-        """
-        first = next(iter(unfilled))
-        meant = first.filled_by if first.path == self.path and not self.file.syntax else None
-        if meant and not _supplied(self._foreign_in_file(meant), variables):
-            with suppress(InputError):
-                return self._render(meant, variables, usage)
-        messages = self._render(self._syntax, variables, usage)
-        for placeholder, name in (unfilled | _supplied(_foreign_in_includes(usage), variables)).items():
-            messages = _replaced(messages, placeholder, variables[name])
-            usage.variables.add(name)
-        return messages
-
-    def _render(self, syntax: Syntax, variables: Variables, usage: Usage) -> list[Message]:
-        messages = self.file.messages
-        if syntax == "jinja":
-            if not self.file.is_chat:  # as Jinja does for a file
-                messages = map_strings(messages, lambda text: text.removesuffix("\n"))
-            messages = self._config_file.renderer.fill(messages, self.path, variables, usage)
-        elif syntax != "none":
-            fill = fill_format if syntax == "format" else fill_plain
-            messages = map_strings(messages, lambda text: fill(text, self.path, variables, usage.variables))
-        return messages
-
-    def _foreign_in_file(self, syntax: Syntax) -> list[Placeholder]:
-        texts = strings(self.file.messages)
-        return [found for text in texts for found in foreign_placeholders(text, self.path, syntax)]
-
 
 def _has_place_for_files(messages: list[Message], case: Case) -> bool:
     """Whether the user's last message is the case's question, and not one of the prompt's examples."""
     return any(message["role"] == "user" for message in (messages if case.input else messages[-1:]))
-
-
-def _foreign_in_includes(usage: Usage) -> list[Placeholder]:
-    texts = usage.includes.items()
-    return [found for path, text in texts for found in foreign_placeholders(text, path, "jinja")]
-
-
-def _supplied(placeholders: Iterable[Placeholder], variables: Variables) -> dict[Placeholder, str]:
-    """Returns the placeholders that the case has a value for, each with its variable's name."""
-    named = ((each, find_variable(each.name, variables)) for each in placeholders)
-    return {each: name for each, name in named if name and (name != "input" or variables[name])}
-
-
-def _replaced(messages: list[Message], placeholder: Placeholder, value: Any) -> list[Message]:
-    for key in re.findall(r"\w+", placeholder.text)[1:]:  # as in `${user.name}`
-        value = value.get(key, value) if isinstance(value, dict) else value
-    pattern = re.compile(re.escape(placeholder.text) + r"(?:(?<!\w)|(?!\w))")  # `$plan` is not in `$planet`
-    return list(map_strings(messages, lambda text: pattern.sub(lambda _: as_text(value), text)))

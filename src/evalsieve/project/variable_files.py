@@ -1,18 +1,15 @@
 """Variables whose text is kept in a file, as in `vars: {system: {$file: prompts/system.md}}`."""
 
-import base64
 from collections.abc import Callable, Mapping
 from typing import Any
 
 from evalsieve.answer import as_text
 from evalsieve.errors import InputError
-from evalsieve.project.documents import parse_document, read_text
-from evalsieve.project.lfs import refuse_pointer
+from evalsieve.project.documents import image_url, parse_document, read_text
 from evalsieve.project.renderer import Renderer
 from evalsieve.project.revision import Revision
 
 FILE_KEY = "$file"
-_IMAGES = {"png": "png", "jpg": "jpeg", "jpeg": "jpeg", "gif": "gif", "webp": "webp"}
 CALL_KEY = "$call"  # with `template: promptfoo`, a variable that a function computes
 
 
@@ -70,8 +67,7 @@ class VariableFiles:
 
 def variable_text(revision: Revision, path: str, named_by: str) -> str:
     """Returns a file's text without space at either end, YAML as JSON, and an image as a `data:` URL."""
-    if (kind := _IMAGES.get(path.rpartition(".")[2].lower())) and (data := revision.read(path)):
-        refuse_pointer(data, path)
-        return f"data:image/{kind};base64,{base64.b64encode(data).decode()}"
+    if url := image_url(revision, path):
+        return url
     text = read_text(revision, path, named_by)
     return as_text(parse_document(text, path)) if path.endswith((".yaml", ".yml")) else text.strip()

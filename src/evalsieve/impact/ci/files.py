@@ -60,14 +60,14 @@ class CiFiles:
     @cached_property
     def _scripts(self) -> set[str]:
         scripts = (path for path in self.revision.files if path.endswith(".sh"))
-        return {posixpath.basename(path) for path in scripts if _EVALSIEVE.search(self._text(path))}
+        return {posixpath.basename(path) for path in scripts if _EVALSIEVE.search(self.revision.source(path))}
 
     @cached_property
     def _tasks(self) -> set[str]:
         """The names of the tasks that run evalsieve, or that run such a task."""
         bodies: list[tuple[str, str]] = []
         for path in filter(TASK_FILE.fullmatch, self.revision.files):
-            text = self._text(path)
+            text = self.revision.source(path)
             if path.endswith(".json"):
                 with suppress(ValueError, AttributeError):
                     bodies += [
@@ -80,9 +80,6 @@ class CiFiles:
         while more := {name for name, body in bodies if self._leads_to_evalsieve(body, tasks)} - tasks:
             tasks |= more
         return tasks
-
-    def _text(self, path: str) -> str:
-        return self.revision.source(path)
 
 
 def as_text(node: object) -> str:

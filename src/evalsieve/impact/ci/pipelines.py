@@ -16,10 +16,10 @@ from evalsieve.impact.ci.jobs import (
     Variables,
     expand,
     merged,
-    read_script,
     runtime_variables,
     substitute,
 )
+from evalsieve.impact.ci.shell import read_script
 from evalsieve.schema import as_dict, as_list
 
 _VARIABLE_KEYS = ("variables", "env", "environment", "env_vars")

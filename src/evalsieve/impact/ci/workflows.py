@@ -12,10 +12,10 @@ from evalsieve.impact.ci.jobs import (
     Values,
     Variables,
     merged,
-    read_script,
     runtime_variables,
     substitute,
 )
+from evalsieve.impact.ci.shell import read_script
 from evalsieve.impact.runtime_pins import runtime_named
 from evalsieve.schema import as_dict, as_list
 

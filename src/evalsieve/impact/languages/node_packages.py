@@ -10,8 +10,6 @@ from evalsieve.impact.languages import node_locks
 from evalsieve.impact.languages.node_locks import PACKAGE_NAME, SECTIONS
 from evalsieve.impact.manifests import Packages, select_keys
 
-__all__ = ["BEHAVIOUR_KEYS", "INSTALL_KEYS", "SECTIONS", "read_packages"]
-
 INSTALL_KEYS = (
     *("overrides", "resolutions", "pnpm", "devEngines", "workspaces", "packageManager"),
     "dependenciesMeta",

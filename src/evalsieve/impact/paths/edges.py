@@ -1,5 +1,6 @@
 """Matches the paths that code reads or names against the repository's files."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Container, Iterable, Iterator
 
 from evalsieve.impact.edges import Edge, PathFreedom, location
@@ -28,13 +29,30 @@ def _as_wildcards(pattern: str) -> str:
     return pattern.replace(SETTING, ANY).replace(ARGUMENT, ANY)
 
 
-class EdgeFinder:
+class EdgeFinder(ABC):
     """The base of each language's search for the edges that appear only at run time."""
 
     def __init__(self, index: FileIndex, resolver: Resolver) -> None:
         self._index, self._resolver = index, resolver
         self.unknown: str | None = None  # the first thing that could not be followed
         self.freedom: dict[str, PathFreedom] = {}  # by source file
+
+    @abstractmethod
+    def _imported(self, pattern: str, path: str, use: Use) -> list[str]:
+        """Returns the files that an import by a computed name may load."""
+
+    def _definite_edges(self, path: str, use: Use) -> Iterator[Edge]:
+        """Yields the edges of a use that certainly reads or imports something."""
+        if use.kind == UseKind.OPAQUE:
+            self._cannot_follow(path, use, use.patterns[0])
+        elif use.kind in (UseKind.FILE_TOOL, UseKind.COMMAND) and not self._resolver.keeps_to_likely:
+            self._resolved(path, use)  # for its freedom
+        elif use.kind == UseKind.READ:
+            for pattern, user in self._resolved(path, use):
+                yield from self._read_edges(pattern, user, path, use)
+        elif use.kind == UseKind.IMPORT:
+            for pattern, user in self._resolved(path, use):
+                yield from (Edge(user, used) for used in self._imported(pattern, path, use))
 
     def _resolved(self, path: str, use: Use) -> list[ResolvedPath]:
         found = {named for pattern in use.patterns for named in self._resolver.resolve(pattern, path)}

@@ -43,8 +43,8 @@ class Resolver(ABC):
         self._depth = self._steps = 0
 
     @abstractmethod
-    def _values(self, kind: str, fields: list[str], path: str) -> Iterator[ResolvedPath]:
-        """Yields the values of a placeholder, other than a parameter, in the module `path`."""
+    def _values(self, kind: str, fields: list[str], path: str) -> list[tuple[str, list[str]]]:
+        """Returns the modules that give a value to a placeholder of `path`, not a parameter, with their patterns."""
 
     @abstractmethod
     def _find_callers(
@@ -94,9 +94,12 @@ class Resolver(ABC):
         if kind == placeholders.PARAMETER:
             options = self._from_callers(pattern, fields, path)
         else:
+            is_attribute = kind == placeholders.ATTRIBUTE  # then the module that sets it supplies the name
             options = (
-                ResolvedPath(pattern.replace(match[0], v), user)
-                for v, user in self._values(kind, fields, path)
+                ResolvedPath(pattern.replace(match[0], text), user or (module if is_attribute else ""))
+                for module, values in self._values(kind, fields, path)
+                for value in values
+                for text, user in self._resolve(value, module)
             )
         for partly, user in options:
             yield from (ResolvedPath(text, user or later) for text, later in self._resolve(partly, path))

@@ -16,7 +16,7 @@ from evalsieve.errors import InputError
 from evalsieve.project.cases import Case, Filled, Message
 from evalsieve.project.config import SuiteConfig
 from evalsieve.project.config_file import ConfigFile
-from evalsieve.project.documents import parse_document, read_text
+from evalsieve.project.documents import DOCUMENT_ENDINGS, parse_document, parse_if_document, read_text
 from evalsieve.project.formats import nunjucks
 from evalsieve.project.messages import check_messages
 from evalsieve.project.prompt_file import PromptFile, Rendered
@@ -26,7 +26,6 @@ from evalsieve.project.variable_files import called_function
 
 Call = Callable[[str, dict[str, Any]], Any]  # calls one of the user's functions, and waits for it
 PREFIX, SUFFIX = "__prefix", "__suffix"  # variables that hold the text to put around the prompt
-_DOCUMENTS = (".json", ".yaml", ".yml")
 _NESTING = 5  # how far variables may name variables
 _NAMED = re.compile(r"\{\{\s*(\w+)\s*\}\}")
 _LOOKS_LIKE_JSON = re.compile(r'\s*(\{.*\}|\[\s*(["{\[\d-]|true|false|null).*\])\s*', re.DOTALL)
@@ -98,13 +97,13 @@ def prompts_in(path: str, text: str, load: Callable[[str], str]) -> list[str]:
         if not value.startswith("file://"):
             return value
         content = load(name := value.removeprefix("file://"))
-        return parse_document(content, name) if name.endswith(_DOCUMENTS) else content
+        return parse_if_document(content, name)
 
     if path.endswith(".txt"):
         return list(filter(None, map(str.strip, re.split(r"(?m)^[^\S\n]*---[^\S\n]*$", text))))
     if path.endswith(".jsonl"):
         return list(filter(None, text.split("\n")))
-    if not path.endswith(_DOCUMENTS):
+    if not path.endswith(DOCUMENT_ENDINGS):
         return [text] if text.strip() else []
     try:
         data = json.loads(text) if path.endswith(".json") else parse_document(text, path)

@@ -17,6 +17,7 @@ from evalsieve.project.formats.prompty_messages import (
     split_version_1,
     split_version_2,
 )
+from evalsieve.project.formats.prompty_references import IMAGE_ENDINGS
 from evalsieve.project.formats.prompty_settings import Settings
 from evalsieve.project.messages import check_messages
 from evalsieve.project.prompt_file import PromptFile, Rendered, Source
@@ -99,7 +100,7 @@ def _images(source: Source, settings: Settings, sample: dict[str, Any]) -> list[
     names = [name.split(" ")[0] for name in IMAGE.findall(settings.body)] if settings.is_version_1 else []
     found = []
     for name in names and [*names, *strings(sample)]:
-        if name.lower().endswith((".png", ".jpg", ".jpeg")) and len(name) < 256:
+        if name.lower().endswith(IMAGE_ENDINGS) and len(name) < 256:
             with suppress(InputError):
                 found.append(settings.references.locate(name))
     return list(filter(source.revision.exists, found))

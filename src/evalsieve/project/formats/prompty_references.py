@@ -1,19 +1,17 @@
 """Prompty's `${file:PATH}` and `${env:NAME}`, and the other files that a `.prompty` names."""
 
-import base64
 import posixpath
 import re
 from typing import Any
 
 from evalsieve import limits
 from evalsieve.errors import InputError
-from evalsieve.project.documents import parse_document, read_text
-from evalsieve.project.lfs import refuse_pointer
+from evalsieve.project.documents import image_url, parse_if_document, read_text
 from evalsieve.project.prompt_file import Source
 from evalsieve.project.revision import join
 
 _REFERENCE = re.compile(r"\s*\$\{(env|file):(.*)\}\s*", re.IGNORECASE | re.DOTALL)
-_IMAGE_TYPES = {".png": "image/png", ".jpg": "image/jpeg", ".jpeg": "image/jpeg"}
+IMAGE_ENDINGS = (".png", ".jpg", ".jpeg")
 
 
 class EnvironmentReference(InputError):
@@ -33,7 +31,7 @@ class References:
             return value
         if match[1].lower() == "file":
             path, text = self.text(match[2])
-            return parse_document(text, path) if path.endswith((".json", ".yaml", ".yml")) else text
+            return parse_if_document(text, path)
         if default := match[2].partition(":")[2]:
             return default
         raise EnvironmentReference(
@@ -66,13 +64,13 @@ class References:
         """Returns a URL as it is, and a file's content as a `data:` URL."""
         if name.startswith(("http://", "https://", "data:")):
             return name
-        media_type = _IMAGE_TYPES.get(posixpath.splitext(name)[1].lower())
-        if not media_type or (data := self._revision.read(path := self.locate(name))) is None:
+        if not (
+            name.lower().endswith(IMAGE_ENDINGS) and (url := image_url(self._revision, self.locate(name)))
+        ):
             raise InputError(
                 f"{self._path}: the image `{name:.80}` is no URL, and no PNG or JPEG beside this file."
             )
-        refuse_pointer(data, path, None)
-        return f"data:{media_type};base64,{base64.b64encode(data).decode()}"
+        return url
 
     def locate(self, name: str) -> str:
         path, root = join(posixpath.dirname(self._path), name), self._revision.root

@@ -9,7 +9,7 @@ from evalsieve.errors import InputError
 from evalsieve.project.formats import prompty_schemas
 from evalsieve.project.formats.inputs import Input
 from evalsieve.project.formats.prompty_references import EnvironmentReference, References
-from evalsieve.project.formats.settings import chat_params, mapping, parse_front_matter, with_unix_newlines
+from evalsieve.project.formats.settings import chat_params, mapping, parse_front_matter
 from evalsieve.project.prompt_file import Source
 from evalsieve.project.renderer import map_strings
 from evalsieve.project.yaml_text import parse_yaml
@@ -159,7 +159,6 @@ class Settings:
 
 def _split(text: str, path: str) -> tuple[dict[str, Any], str, int]:
     """Returns the front matter, the template, and the number of lines above the template."""
-    text = with_unix_newlines(text)
     if not text.lstrip().startswith(("---", "+++")):
         return {}, text, 0
     if not (match := _FILE.fullmatch(text)):

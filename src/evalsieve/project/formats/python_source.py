@@ -4,8 +4,8 @@ import ast
 import warnings
 from typing import Any
 
-from evalsieve.errors import InputError
 from evalsieve.project.config_file import ConfigFile
+from evalsieve.project.documents import read_bytes
 
 _REBINDS_ANYTHING = {"globals", "locals", "vars", "exec", "eval", "setattr", "*"}
 
@@ -65,7 +65,5 @@ def _looked_up_in(tree: ast.Module) -> set[ast.AST]:
 
 
 def read_literal(config_file: ConfigFile, path: str, name: str, where: str) -> Any:
-    if (data := config_file.revision.read(path)) is None:
-        raise InputError(f"{where}: there is no file {path}. Paths are relative to the config's folder.")
-    tree = parse_module(data)
+    tree = parse_module(read_bytes(config_file.revision, path, where))
     return literal(tree, name) if tree else None

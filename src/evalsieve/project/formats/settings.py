@@ -34,7 +34,3 @@ def mapping(value: Any, path: str, what: str) -> dict[str, Any]:
     if not isinstance(value, dict | None):
         raise InputError(f"{path}: {what} must be a mapping of keys to values.")
     return value or {}
-
-
-def with_unix_newlines(text: str) -> str:
-    return text.replace("\r\n", "\n").replace("\r", "\n")

@@ -12,10 +12,12 @@ from evalsieve.impact.languages.python.scopes import Module, qualified_name
 from evalsieve.impact.languages.python.uses import find_uses
 from evalsieve.impact.languages.python.values import Evaluator
 from evalsieve.impact.paths.placeholders import IMPORTED, placeholder
-from evalsieve.impact.paths.uses import Call, Use, UseKind
+from evalsieve.impact.paths.uses import UNSEEN_CALL, Call, Use, UseKind
 from evalsieve.impact.patterns import ANY
 
 T = TypeVar("T")
+
+_NOT_PARSED = (SyntaxError, ValueError, RecursionError, MemoryError)
 
 
 class ModuleFacts:
@@ -32,7 +34,7 @@ class ModuleFacts:
         def compute(source: bytes) -> list[Use]:
             try:
                 return find_uses(self._parse(source))
-            except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
+            except _NOT_PARSED as error:
                 return [Use(UseKind.OPAQUE, ["has a syntax error"], getattr(error, "lineno", None) or 1)]
 
         return self._file_facts.get(path, "uses", list[Use], compute)
@@ -53,9 +55,8 @@ class ModuleFacts:
 
     def calls(self, path: str, name: str) -> list[Call]:
         """Returns the module's calls of any function or class with this name."""
-        anything = [Call(None, {}, True)]
         return self._from_syntax_tree(
-            path, f"calls {name}", list[Call], lambda module: _calls(module, name), anything
+            path, f"calls {name}", list[Call], lambda module: _calls(module, name), [UNSEEN_CALL]
         )
 
     def _from_syntax_tree(
@@ -66,7 +67,7 @@ class ModuleFacts:
         def parsed(source: bytes) -> T:
             try:
                 return compute(self._parse(source))
-            except (SyntaxError, ValueError, RecursionError, MemoryError):
+            except _NOT_PARSED:
                 return fallback
 
         return self._file_facts.get(path, fact, kind, parsed)

@@ -1,6 +1,6 @@
 """Finds, in other Python modules, the constants and the callers that a path depends on."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from functools import cached_property
 
 from evalsieve.impact.file_facts import FileFacts
@@ -8,8 +8,8 @@ from evalsieve.impact.index import FileIndex
 from evalsieve.impact.languages.python.facts import ModuleFacts
 from evalsieve.impact.languages.python.modules import ModuleFinder
 from evalsieve.impact.paths import placeholders
-from evalsieve.impact.paths.resolver import BY_EVALSIEVE, MAX_DEPTH, ResolvedPath, Resolver
-from evalsieve.impact.paths.uses import Call
+from evalsieve.impact.paths.resolver import BY_EVALSIEVE, MAX_DEPTH, Resolver
+from evalsieve.impact.paths.uses import UNSEEN_CALL, Call
 from evalsieve.impact.paths.values import SETTING
 from evalsieve.impact.patterns import ANY, ROOT
 
@@ -32,25 +32,18 @@ class PythonResolver(Resolver):
         self._scans = {path: facts.scan(path) for path in scope if path.endswith(".py")}
         self._mentioning: dict[str, list[str]] = {}
 
-    def _values(self, kind: str, fields: list[str], path: str) -> Iterator[ResolvedPath]:
+    def _values(self, kind: str, fields: list[str], path: str) -> list[tuple[str, list[str]]]:
         if kind == placeholders.PACKAGE:
-            yield from (ResolvedPath(ROOT + folder, "") for folder in self._modules.folders(fields[0], path))
-            return
+            return [(path, [ROOT + folder for folder in self._modules.folders(fields[0], path)])]
         if kind == placeholders.ATTRIBUTE:
-            others = [
-                p
-                for p in self._that_mention(fields[0])
-                if p != path and self._scans[p].has_identifier(fields[1])
-            ]
-            found = [(other, self._facts.attribute(other, fields[1])) for other in others]
-        elif not (definitions := self._modules.definitions(fields[0], path)):
-            found = [(path, [SETTING if fields[0].startswith(_SETTINGS) else ANY])]
-        else:
-            found = [(module, self._facts.value(module, name)) for module, name in definitions]
-        for module, values in found:
-            for value in values:
-                for text, user in self._resolve(value, module):
-                    yield ResolvedPath(text, user or (module if kind == placeholders.ATTRIBUTE else ""))
+            owner, name = fields
+            others = (
+                p for p in self._that_mention(owner) if p != path and self._scans[p].has_identifier(name)
+            )
+            return [(other, self._facts.attribute(other, name)) for other in others]
+        if definitions := self._modules.definitions(fields[0], path):
+            return [(module, self._facts.value(module, name)) for module, name in definitions]
+        return [(path, [SETTING if fields[0].startswith(_SETTINGS) else ANY])]
 
     def _find_callers(
         self, path: str, function: str, role: str, positions: tuple[str, ...]
@@ -65,7 +58,7 @@ class PythonResolver(Resolver):
         # A method that nothing calls may be a library's hook, and a function may be looked up by name.
         is_hidden = (role == "method" and not found) or path in self._reflected_modules
         if self._entry is not None and (is_hidden or function in self._entry.split(".")):
-            found.append((path, Call(None, {}, True) if is_hidden else BY_EVALSIEVE))
+            found.append((path, UNSEEN_CALL if is_hidden else BY_EVALSIEVE))
         return found
 
     def _may_call(self, caller: str, call: Call, path: str, function: str, role: str) -> bool:

@@ -10,11 +10,7 @@ from evalsieve.impact.languages.python.modules import ModuleFinder
 from evalsieve.impact.paths.edges import EdgeFinder, followed_names
 from evalsieve.impact.paths.resolver import Resolver
 from evalsieve.impact.paths.uses import Use, UseKind
-from evalsieve.impact.patterns import (
-    ANY,
-    fixed_start,
-    has_wildcard,
-)
+from evalsieve.impact.patterns import ANY, fixed_start, has_wildcard
 
 
 class RuntimeEdgeFinder(EdgeFinder):
@@ -43,23 +39,13 @@ class RuntimeEdgeFinder(EdgeFinder):
         """Returns a module's uses, without calls to the project's own functions, whose source is analysed."""
         return [(path, use) for use in self._facts.uses(path) if not self._modules.files(use.callee, path)]
 
-    def _definite_edges(self, path: str, use: Use) -> Iterator[Edge]:
-        """Yields the edges of a use that certainly reads or imports something."""
-        if use.kind == UseKind.OPAQUE:
-            self._cannot_follow(path, use, use.patterns[0])
-        elif use.kind in (UseKind.FILE_TOOL, UseKind.COMMAND) and not self._resolver.keeps_to_likely:
-            self._resolved(path, use)  # for its freedom
-        elif use.kind == UseKind.READ:
-            for pattern, user in self._resolved(path, use):
-                yield from self._read_edges(pattern, user, path, use)
-        elif use.kind == UseKind.IMPORT:
-            for pattern, user in self._resolved(path, use):
-                start = fixed_start(pattern)
-                if has_wildcard(pattern) and "." not in start and len(start) < 3:
-                    self._cannot_follow(path, use, "imports a module whose name is computed")
-                elif start.partition(".")[0] not in sys.stdlib_module_names:
-                    found = self._modules.files(pattern.partition(":")[0], path)
-                    yield from (Edge(user, used) for used in found)
+    def _imported(self, pattern: str, path: str, use: Use) -> list[str]:
+        start = fixed_start(pattern)
+        if has_wildcard(pattern) and "." not in start and len(start) < 3:
+            self._cannot_follow(path, use, "imports a module whose name is computed")
+            return []
+        is_standard = start.partition(".")[0] in sys.stdlib_module_names
+        return [] if is_standard else self._modules.files(pattern.partition(":")[0], path)
 
     def _template_edges(self, uses: list[tuple[str, Use]]) -> Iterator[Edge]:
         """Yields edges to the templates that are requested by name, or else to all under a loader's root."""

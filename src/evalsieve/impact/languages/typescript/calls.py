@@ -4,20 +4,26 @@ from collections.abc import Iterator
 
 from tree_sitter import Node
 
-from evalsieve.impact.languages.typescript import functions
+from evalsieve.impact.languages.typescript.exports import (
+    commonjs_exports,
+    export_specifiers,
+    export_statements,
+    is_default_export,
+)
 from evalsieve.impact.languages.typescript.library_values import ITERATORS
 from evalsieve.impact.languages.typescript.parse import children, string_value, text
-from evalsieve.impact.languages.typescript.scopes import (
+from evalsieve.impact.languages.typescript.scopes import Binding, Module, Origin
+from evalsieve.impact.languages.typescript.syntax import (
     ACCESSES,
     CALLS,
     ITEM,
-    Binding,
-    Module,
-    Origin,
     arguments,
+    call_taking,
     callee,
+    enclosing,
     field,
     key_of,
+    outer,
 )
 from evalsieve.impact.languages.typescript.values import Evaluator
 from evalsieve.impact.paths.uses import Call
@@ -43,7 +49,7 @@ def find_calls(
     """
     calls, exports, values = [], [], Evaluator(module)
     for node, source in _references(module, name, sources):
-        parent, call = node.parent, functions.call_taking(node)
+        parent, call = node.parent, call_taking(node)
         if parent and parent.type in CALLS:
             given = arguments(parent)
             passed = {p: _argument(values, given, p) for p in positions}
@@ -84,7 +90,7 @@ def _references(module: Module, name: str, sources: list[str] | None) -> Iterato
         if parent.type == "pair_pattern":  # `const { name: alias } = …`, at any depth
             aliases.append(text(field(parent, "value")))
         elif text(node) != name and (loaded := module.origin(parent)):
-            whole = functions.outer(parent)
+            whole = outer(parent)
             holder = whole.parent.type if whole.parent else ""
             if holder == "variable_declarator":
                 aliases.append(text(field(whole.parent, "name")))
@@ -107,11 +113,11 @@ def _expression_named_by(name: Node) -> Node | None:
     if name.type not in _VALUES or not (parent := name.parent) or parent.type in _NOT_A_USE:
         return None
     if parent.type == "export_specifier":
-        statement = functions.enclosing(parent, {"export_statement"})
+        statement = enclosing(parent, {"export_statement"})
         return name if name == field(parent, "name") and not field(statement, "source") else None
     if name in (field(parent, "key"), field(parent, "name")):
         return None
-    return functions.outer(parent if field(parent, "property") == name else name)
+    return outer(parent if field(parent, "property") == name else name)
 
 
 def _may_be_imported_as(name: str, node: Node, origin: Origin) -> bool:
@@ -144,30 +150,28 @@ def _exported_as(node: Node) -> str | None:
         return None
     if parent.type == "export_specifier":
         return key_of(field(parent, "alias") or node)
-    if functions.is_default_export(parent):
+    if is_default_export(parent):
         return "default"
     if parent.type == "assignment_expression" and field(parent, "right") == node:
         start, _, name = text(field(parent, "left")).removeprefix("module.").partition(".")
         return (name or "default") if start == "exports" else None
     literal = parent.parent if parent.type == "pair" else parent
     holder = literal.parent if literal and literal.type == "object" else None
-    is_exported = holder and (
-        text(field(holder, "left")) == "module.exports" or functions.is_default_export(holder)
-    )
+    is_exported = holder and (text(field(holder, "left")) == "module.exports" or is_default_export(holder))
     return key_of(field(parent, "key") or node) if is_exported else None
 
 
 def _passed_on(module: Module, name: str) -> Iterator[tuple[str | None, str]]:
     """Yields the exports that use no expression: declarations, and `export … from`."""
-    for statement in functions.export_statements(module):
+    for statement in export_statements(module):
         if source := string_value(field(statement, "source")):
-            specifiers = functions.export_specifiers(statement)
+            specifiers = export_specifiers(statement)
             yield from ((source, alias) for alias, node in specifiers if key_of(node) == name)
             if children(statement)[0].type != "export_clause":
                 yield source, name
-        elif functions.is_default_export(statement) and text(field(children(statement)[-1], "name")) == name:
+        elif is_default_export(statement) and text(field(children(statement)[-1], "name")) == name:
             yield None, "default"
-    for binding in functions.commonjs_exports(module):  # `module.exports = require("./a")`, or a spread of it
+    for binding in commonjs_exports(module):  # `module.exports = require("./a")`, or a spread of it
         value = field(binding.node, "right") or binding.node
         spread = [each.children[-1] for each in children(value) if each.type == "spread_element"]
         origins = (module.origin(node) for node in (value, *spread))

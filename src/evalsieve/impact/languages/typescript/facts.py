@@ -72,7 +72,7 @@ class ModuleFacts:
         """Returns the path patterns of an export, or of a property of it, such as "settings.folder"."""
 
         def compute(module: "Module") -> list[str]:
-            from evalsieve.impact.languages.typescript.values import exported
+            from evalsieve.impact.languages.typescript.exports import exported
 
             return exported(module, tuple(keys.split(".")))
 

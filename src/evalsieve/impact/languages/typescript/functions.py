@@ -1,42 +1,24 @@
-"""Finds the names by which a module's functions are called, and the values that it exports or keeps on `this`."""
+"""Finds the names by which a module's functions are called, what they return, and what it keeps on `this`."""
 
 from collections.abc import Iterator
 
 from tree_sitter import Node
 
-from evalsieve.impact.languages.typescript.parse import children, text, unwrap
-from evalsieve.impact.languages.typescript.scopes import (
+from evalsieve.impact.languages.typescript.parse import children, text
+from evalsieve.impact.languages.typescript.scopes import Binding, Module, assigned_to
+from evalsieve.impact.languages.typescript.syntax import (
     CLASSES,
     FUNCTIONS,
-    Binding,
-    Module,
-    assigned_to,
+    call_taking,
     callee,
+    enclosing,
     field,
     key_of,
     last_name,
+    outer,
 )
 
 _KEEPS_ARGUMENTS = {"cache", "memoize", "memo", "once"}
-
-
-def outer(node: Node) -> Node:
-    """Returns an expression with the casts, parentheses and `await` around it."""
-    while (parent := node.parent) and (unwrap(parent) != parent or parent.type == "await_expression"):
-        node = parent
-    return node
-
-
-def enclosing(node: Node | None, kinds: set[str]) -> Node | None:
-    while node and node.type not in kinds:
-        node = node.parent
-    return node
-
-
-def call_taking(argument: Node) -> Node | None:
-    """Returns the call of which an expression is an argument."""
-    parent = outer(argument).parent
-    return parent.parent if parent and parent.type == "arguments" else None
 
 
 def name_of(function: Node) -> tuple[str, str] | None:
@@ -105,29 +87,3 @@ def members(module: Module, name: str) -> Iterator[Binding]:
 
 def _has_methods(literal: Node | None) -> bool:
     return any(member.type == "method_definition" for member in children(literal))
-
-
-def export_statements(module: Module) -> list[Node]:
-    return [node for node in module.root.named_children if node.type == "export_statement"]
-
-
-def export_specifiers(statement: Node) -> Iterator[tuple[str, Node]]:
-    """Yields each name that `export { a as b }` exports, with the node that says what it is."""
-    for clause in children(statement):
-        for each in children(clause) if clause.type == "export_clause" else ():
-            if name := field(each, "name"):
-                yield key_of(field(each, "alias") or name), name
-
-
-def is_default_export(statement: Node) -> bool:
-    """Whether it is `export default …` or `export = …`."""
-    return statement.type == "export_statement" and any(
-        c.type in ("default", "=") for c in statement.children
-    )
-
-
-def commonjs_exports(module: Module) -> Iterator[Binding]:
-    """Yields what is assigned to `exports` or `module.exports`, and to their properties."""
-    for node in module.occurrences("exports"):
-        is_property = node.parent and text(node.parent) == "module.exports"
-        yield from assigned_to(node.parent if node.parent and is_property else node)

@@ -8,11 +8,11 @@ from tree_sitter import Node
 
 from evalsieve.impact.languages.typescript.parse import children, text
 from evalsieve.impact.languages.typescript.scan import GLOBBERS, LISTERS
-from evalsieve.impact.languages.typescript.scopes import (
+from evalsieve.impact.languages.typescript.scopes import Origin
+from evalsieve.impact.languages.typescript.syntax import (
     ITEM,
     RESULT,
     Keys,
-    Origin,
     arguments,
     callee,
     field,

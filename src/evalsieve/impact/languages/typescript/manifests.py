@@ -3,7 +3,8 @@
 import json
 import re
 
-from evalsieve.impact.languages.node_packages import BEHAVIOUR_KEYS, INSTALL_KEYS, SECTIONS, read_packages
+from evalsieve.impact.languages.node_locks import SECTIONS
+from evalsieve.impact.languages.node_packages import BEHAVIOUR_KEYS, INSTALL_KEYS, read_packages
 from evalsieve.impact.manifests import Manifests, select_keys
 
 _PATHS = re.compile(

@@ -1,6 +1,6 @@
 """Finds, in other JavaScript and TypeScript modules, the constants and the callers that a path depends on."""
 
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable
 
 from evalsieve.impact.file_facts import FileFacts
 from evalsieve.impact.index import FileIndex
@@ -9,7 +9,7 @@ from evalsieve.impact.languages.typescript.file_kinds import EXTENSIONS, is_inde
 from evalsieve.impact.languages.typescript.importers import Importers
 from evalsieve.impact.languages.typescript.modules import ModuleFinder
 from evalsieve.impact.paths.placeholders import ATTRIBUTE
-from evalsieve.impact.paths.resolver import BY_EVALSIEVE, ResolvedPath, Resolver
+from evalsieve.impact.paths.resolver import BY_EVALSIEVE, Resolver
 from evalsieve.impact.paths.uses import UNSEEN_CALL, Call
 from evalsieve.impact.patterns import ANY
 
@@ -28,19 +28,12 @@ class TypeScriptResolver(Resolver):
         super().__init__(index, file_facts, scope, entry)
         self._facts, self._modules, self._importers = facts, modules, importers
 
-    def _values(self, kind: str, fields: list[str], path: str) -> Iterator[ResolvedPath]:
+    def _values(self, kind: str, fields: list[str], path: str) -> list[tuple[str, list[str]]]:
         if kind == ATTRIBUTE:
-            found = [
-                (user, self._facts.member(user, fields[0]))
-                for user in self._in_scope(self._importers.near(path))
-            ]
-        else:
-            files = self._modules.resolve(fields[0], path).files
-            found = [(file, self._exported(file, fields[1])) for file in files] or [(path, [ANY])]
-        for module, values in found:
-            for value in values:
-                for text, user in self._resolve(value, module):
-                    yield ResolvedPath(text, user or (module if kind == ATTRIBUTE else ""))
+            users = self._in_scope(self._importers.near(path))
+            return [(user, self._facts.member(user, fields[0])) for user in users]
+        files = self._modules.resolve(fields[0], path).files
+        return [(file, self._exported(file, fields[1])) for file in files] or [(path, [ANY])]
 
     def _exported(self, path: str, keys: str) -> list[str]:
         if path.endswith(EXTENSIONS):

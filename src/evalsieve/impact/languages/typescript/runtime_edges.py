@@ -1,6 +1,6 @@
 """Finds the files that modules read, or import by a computed name."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 
 from evalsieve.impact.edges import Edge
 from evalsieve.impact.index import FileIndex
@@ -8,7 +8,7 @@ from evalsieve.impact.languages.typescript.facts import ModuleFacts
 from evalsieve.impact.languages.typescript.modules import ModuleFinder
 from evalsieve.impact.paths.edges import EdgeFinder, followed_names
 from evalsieve.impact.paths.resolver import Resolver
-from evalsieve.impact.paths.uses import Use, UseKind
+from evalsieve.impact.paths.uses import Use
 from evalsieve.impact.paths.values import WORKING_FOLDER
 from evalsieve.impact.patterns import ANY, ROOT, fixed_start, has_extension, has_wildcard, normalize
 
@@ -35,18 +35,8 @@ class RuntimeEdgeFinder(EdgeFinder):
         scan = self._facts.scan(path)
         return scan.touches_files or not self._index.data_names.isdisjoint(scan.file_names.split("\n"))
 
-    def _definite_edges(self, path: str, use: Use) -> Iterator[Edge]:
-        """Yields the edges of a use that certainly reads or imports something."""
-        if use.kind == UseKind.OPAQUE:
-            self._cannot_follow(path, use, use.patterns[0])
-        elif use.kind in (UseKind.FILE_TOOL, UseKind.COMMAND) and not self._resolver.keeps_to_likely:
-            self._resolved(path, use)  # for its freedom
-        elif use.kind == UseKind.READ:
-            for pattern, user in self._resolved(path, use):
-                yield from self._read_edges(pattern, user, path, use) or self._moved_edges(pattern, user)
-        elif use.kind == UseKind.IMPORT:
-            for pattern, user in self._resolved(path, use):
-                yield from (Edge(user, used) for used in self._imported(pattern, path, use))
+    def _read_edges(self, pattern: str, user: str, path: str, use: Use) -> list[Edge]:
+        return super()._read_edges(pattern, user, path, use) or self._moved_edges(pattern, user)
 
     def _moved_edges(self, pattern: str, user: str) -> list[Edge]:
         """Finds a file by the end of its path, since `__dirname` may be a build's folder and not the source's."""

@@ -6,22 +6,21 @@ from itertools import islice
 
 from tree_sitter import Node
 
-from evalsieve.impact.languages.typescript.functions import call_taking, outer
 from evalsieve.impact.languages.typescript.library_values import glob_patterns, globbed, is_glob, listed_names
 from evalsieve.impact.languages.typescript.parse import children, line, nodes_of_type, string_value, text
 from evalsieve.impact.languages.typescript.scan import FILE_SYSTEMS, LISTERS, READERS, SPAWNERS, scan_module
-from evalsieve.impact.languages.typescript.scopes import (
+from evalsieve.impact.languages.typescript.scopes import Binding, Module, Origin
+from evalsieve.impact.languages.typescript.syntax import (
     ACCESSES,
     CALLS,
-    Binding,
-    Module,
-    Origin,
     arguments,
+    call_taking,
     callee,
     field,
     inner,
     key_of,
     last_name,
+    outer,
 )
 from evalsieve.impact.languages.typescript.values import Evaluator
 from evalsieve.impact.paths.placeholders import HERE

@@ -6,19 +6,19 @@ from tree_sitter import Node
 
 from evalsieve.impact.languages.typescript import functions
 from evalsieve.impact.languages.typescript.library_values import ITERATORS, library_value, method_value
-from evalsieve.impact.languages.typescript.parse import children, string_parts, string_value, text
-from evalsieve.impact.languages.typescript.scopes import (
+from evalsieve.impact.languages.typescript.parse import children, string_parts, text
+from evalsieve.impact.languages.typescript.scopes import Binding, Module, Origin
+from evalsieve.impact.languages.typescript.syntax import (
     ACCESSES,
     ASSIGNMENTS,
     CLASSES,
     FUNCTIONS,
     ITEM,
     RESULT,
-    Binding,
     Keys,
-    Module,
-    Origin,
+    call_taking,
     callee,
+    enclosing,
     field,
     inner,
     key_of,
@@ -120,7 +120,7 @@ class Evaluator:
                 evaluate = self._parameter if binding.is_parameter else self.of
                 found |= evaluate(binding.node, (*binding.keys, *keys[len(stored_at) :]))
                 self._evaluating.remove((binding, keys))
-            elif binding.node.type in FUNCTIONS or functions.enclosing(binding.node, _LOOPS):
+            elif binding.node.type in FUNCTIONS or enclosing(binding.node, _LOOPS):
                 found |= ANYTHING  # defined in terms of itself, to any depth
         return frozenset(found)
 
@@ -132,7 +132,7 @@ class Evaluator:
         return imported(*origin) if origin and origin.module else ANYTHING
 
     def _parameter(self, function: Node, keys: Keys) -> Values:
-        call = functions.call_taking(function)
+        call = call_taking(function)
         if (
             call
             and keys[0] == "0"
@@ -155,7 +155,7 @@ class Evaluator:
         """Evaluates a property of `this` or of a class, which a subclass in another module may also set."""
         if not keys or not (bindings := list(functions.members(self.module, keys[0]))):
             return ANYTHING
-        found, owner = self._bound(bindings, keys[1:]), functions.enclosing(place, CLASSES)
+        found, owner = self._bound(bindings, keys[1:]), enclosing(place, CLASSES)
         return found | {placeholder(ATTRIBUTE, ".".join(keys))} if owner else found
 
     def _operation(self, node: Node, keys: Keys) -> Values:
@@ -193,34 +193,3 @@ class Evaluator:
         ):
             return found
         return self.of(function, (RESULT, *keys))
-
-
-def exported(module: Module, keys: Keys) -> list[str]:
-    """Returns the patterns that `keys` lead to from a module's exports. The first key is the export's name."""
-    name, rest = keys[0], keys[1:]
-    values, found, has_default = Evaluator(module), set[str](), False
-    for statement in functions.export_statements(module):
-        source, declaration = string_value(field(statement, "source")), field(statement, "declaration")
-        first = children(statement)[0]
-        for alias, node in functions.export_specifiers(statement):
-            if name in (alias, ITEM):
-                found.update(
-                    imported(source, (key_of(node), *rest))
-                    if source
-                    else values.patterns([Binding(node)], rest)
-                )
-        if source and first.type == "namespace_export" and name in (text(first.children[-1]), ITEM):
-            found |= imported(source, rest)
-        elif source and first.type == "string" and name != "default":
-            found |= imported(source, keys)
-        elif functions.is_default_export(statement):
-            if name == "default" or statement.children[1].type == "=":
-                has_default = True
-                found.update(
-                    values.patterns([Binding(children(statement)[-1])], rest if name == "default" else keys)
-                )
-        elif declaration and name == ITEM:
-            found |= ANYTHING
-    found.update(values.patterns(module.bindings(name, module.root) or (), rest))
-    whole = rest if name == "default" and not has_default else keys
-    return sorted(found.union(values.patterns(functions.commonjs_exports(module), whole)))
