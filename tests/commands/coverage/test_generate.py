@@ -397,3 +397,58 @@ def test_init_offers_it_in_place_of_the_starter_cases_and_spends_nothing(repo, s
     repo.write({"evalsieve.yaml": re.sub("cases: .*", re.search("cases: .*", ran.out)[0], settings)})
     ran = repo.run()
     assert ran.code == 0 and [case["tags"] for case in ran.suite()["cases"]] == [["model-generated"]] * 3
+
+
+@pytest.mark.parametrize(
+    ("suite", "files"),
+    [
+        ({"prompt": "p.py:SYSTEM"}, {"p.py": 'SYSTEM = "Know about bananas."\nOTHER = "Not a prompt."\n'}),
+        ({"prompt": "p.py:SYSTEM"}, {"p.py": 'SYSTEM = "# {shop}\\nKnow about bananas."\n'}),
+        ({"prompt": "p.py:system"}, {"p.py": 'def system():\n    return "Know about bananas.".strip()\n'}),
+        ({"template": "format"}, {"prompt.md": "# {shop}\nKnow about bananas.\n"}),
+        (
+            {"prompt": "p.json"},
+            {
+                "p.json": [
+                    {"role": "system", "content": "Know about bananas."},
+                    {"role": "user", "content": "{{ question }}"},
+                ]
+            },
+        ),
+        (
+            {"prompt": "p.prompty"},
+            {
+                "p.prompty": "---\nname: p\n---\nsystem:\n# {{shop}}\nKnow about bananas.\n\nuser:\n{{question}}"
+            },
+        ),
+    ],
+)
+def test_any_kind_of_prompt_gets_a_first_case(repo, server, suite, files):
+    script(server, lambda call: draft("bananas", vars={"shop": "Acme", "question": "What about bananas"}))
+    files = {"evalsieve.yaml": config(server, {"cases": "evals/new.yaml", **suite}), **files}
+    repo.commit({f"app/{name}": content for name, content in files.items()})
+    ran = generate(repo, "--config", "app", out="app/evals/new.yaml")
+    assert ran.code == 0 and ran.result["cases"] == 1, ran.text
+    assert repo.run("--config", "app").code == 0
+    sent = server.calls[-1]
+    assert sent.raw.count(b"What about bananas") == 1 and b"{shop" not in sent.raw
+
+
+def test_a_dataset_keeps_its_mapping_and_its_name_for_the_input(bot, server):
+    cases = {"file": "qa.jsonl", "fields": {"input": "ask", "expected": "truth"}}
+    prompt = [{"role": "system", "content": PROMPT}, {"role": "user", "content": "{{ ask }}"}]
+    script(server, lambda call: draft(word_of(call), vars={"ask": f"What about {word_of(call)}"}))
+    row = json.dumps({"ask": "Tell me about apples", "truth": "apples"})
+    bot.write(
+        {
+            "evalsieve.yaml": config(server, {"cases": cases, "prompt": "p.json"}),
+            "p.json": prompt,
+            "qa.jsonl": row,
+        }
+    )
+    ran = generate(bot)
+    assert ran.result["cases"] == 2 and "add new.yaml to the `cases` of suites.bot" in ran.out, ran.text
+    bot.write({"evalsieve.yaml": config(server, {"cases": [cases, "new.yaml"], "prompt": "p.json"})})
+    assert bot.run().code == 0
+    roles = [message["role"] for message in server.calls[-1].body["messages"]]
+    assert roles == ["system", "user"]

@@ -75,9 +75,8 @@ def _wanted(session: Session, coverage: CoverageRun, marked: Marked, found: Gene
         if each.status == "covered":
             found.covered += 1
             continue
-        found.lines.append(
-            line := DraftedLine(path=each.path, line=each.line, end_line=each.end_line, text=each.text)
-        )
+        line = DraftedLine(path=each.path, line=each.line, end_line=each.end_line, text=each.text)
+        found.lines.append(line)
         if each.reason == "redundant":
             line.status = "redundant"
         else:

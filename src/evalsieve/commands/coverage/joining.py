@@ -13,14 +13,10 @@ from evalsieve.schema import as_list
 def how_to_add(project: Project, suite: Suite, path: str) -> str:
     """`project` has the config as it is written, and `suite` only those of its entries that hold cases."""
     written, entries = as_list(project.suites[suite.name].config.cases), as_list(suite.config.cases)
-    start, new = (
-        "Next: read each case, and delete any that is wrong.",
-        posixpath.relpath(path, project.folder or "."),
-    )
-    is_taken = [names_path(project, entry, path) for entry in written]
-    if any(is_taken) and all(
-        taken or entry in entries for entry, taken in zip(written, is_taken, strict=True)
-    ):
+    start = "Next: read each case, and delete any that is wrong."
+    new = posixpath.relpath(path, project.folder or ".")
+    empty = [entry for entry in written if entry not in entries and not names_path(project, entry, path)]
+    if names_path(project, written, path) and not empty:
         return f"{start}\nThe suite's `cases` already takes the file."
     real = {case.file for case in suite.cases if STARTER_TAG not in case.tags}
     staying = [entry for entry in entries if any(names_path(project, entry, file) for file in real)]

@@ -44,7 +44,7 @@ _WORKED = (  # an instruction, a question, its answer, and the phrase to check
 _TYPES = {str: "string", bool: "boolean", int: "integer", float: "number"}
 _NEIGHBOURS = 40  # instructions on each side of the one to test
 _MARGIN = 5  # lines around those
-_LONGEST = 1000  # characters of an example or an answer. A longer variable is a document, and is copied.
+_LONGEST = 1000  # characters of an example or an answer. Beside an input, a longer variable is copied.
 
 
 class DraftForm:
@@ -55,7 +55,8 @@ class DraftForm:
         self._variables = {
             name: value
             for name, value in example.vars.items()
-            if type(value) in _TYPES and name not in example.var_files and len(str(value)) <= _LONGEST
+            if type(value) in _TYPES and name not in example.var_files
+            if not example.input or len(str(value)) <= _LONGEST
         }
         self._tools = [tool["name"] for tool in suite.prompt.tools] if suite.config.prompt else []
         has_tools = self._tools or any(check.kind_name().startswith("tool_") for check in example.checks)

@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+from msgspec.structs import replace
+
 from evalsieve.plan.blame.variants import runs_code
 from evalsieve.plan.coverage.hints import case_text, hints
 from evalsieve.plan.coverage.variants import Removals
@@ -25,7 +27,14 @@ class Examples:
             key=lambda pair: (pair[0].id not in changed_by_it, -pair[1].get(line, 0.0)),
         )
         cases = [case for case, _ in ranked[:_MOST_TO_RENDER]]
-        return next((case for case in cases if self._holds(case, line)), cases[0])
+        return self._in_own_form(next((case for case in cases if self._holds(case, line)), cases[0]))
+
+    def _in_own_form(self, case: Case) -> Case:
+        """A prompt may read the input by a dataset's name for it. In a case file, that is a variable."""
+        if not (case.input_column and self._removals.whole.suite.config.prompt):
+            return case
+        own = replace(case, input="", input_column="", vars={case.input_column: case.input, **case.vars})
+        return own if self._removals.is_unchanged(self._removals.whole.request(own), case) else case
 
     def _holds(self, case: Case, line: int) -> bool:
         """Where code makes the request, only a run could tell."""

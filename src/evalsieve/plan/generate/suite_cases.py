@@ -1,5 +1,6 @@
 """The suite as `cases generate` finds it, which may have no case yet, and new cases as that suite would load them."""
 
+from contextlib import suppress
 from typing import Any
 
 import msgspec
@@ -7,6 +8,7 @@ from msgspec.structs import replace
 
 from evalsieve.errors import InputError
 from evalsieve.impact.analysis import Analysis
+from evalsieve.impact.languages.registry import is_code
 from evalsieve.project.case_records import read_records
 from evalsieve.project.case_sources import case_sources, patterns_of
 from evalsieve.project.cases import STARTER_TAG, Case
@@ -15,7 +17,7 @@ from evalsieve.project.documents import read_text
 from evalsieve.project.patched import Patched
 from evalsieve.project.project import Project, Suite
 from evalsieve.project.project_validation import validate_check, validate_messages, validate_suite
-from evalsieve.project.renderer import strings
+from evalsieve.project.renderer import map_strings, strings
 from evalsieve.project.revision import named_files
 from evalsieve.project.templating.jinja import example_variables
 from evalsieve.project.templating.placeholders import foreign_placeholders
@@ -23,7 +25,6 @@ from evalsieve.project.variables import EXAMPLE
 from evalsieve.schema import as_list
 
 _IN_MEMORY = "(drafts).json"
-_NOT_VARIABLES = ("input", "question", "expected")
 
 
 def open_suite(project: Project, name: str, out: str) -> Suite:
@@ -41,8 +42,8 @@ def open_suite(project: Project, name: str, out: str) -> Suite:
         return suite
     _ = suite.holdout  # raises if it is not valid
     try:
-        suite.cases = [load_case(suite, _stand_in(suite))]
-        if (suite.config.prompt or suite.config.input) and not suite.prompt.needs_worker:
+        suite.cases = [_stand_in(suite)]
+        if _has_template(suite):
             validate_messages(suite)
     except InputError as error:
         raise InputError(f"{error} Write one case, whose variables the drafts can follow.") from None
@@ -78,25 +79,54 @@ def _has_cases(suite: Suite, entry: CaseFiles, out: str) -> bool:
     return any(read_records(project.revision, source) for source in sources)
 
 
-def _stand_in(suite: Suite) -> dict[str, Any]:
-    texts, variables = list(strings(msgspec.to_builtins(suite.config.checks))), {}
-    if (suite.config.prompt or suite.config.input) and not suite.prompt.needs_worker:
-        file, path = suite.prompt.file, suite.prompt.path
-        written = list(strings(file.messages))
-        if file.render:
-            variables = next(iter(file.samples), {})
-        elif suite.config.template == "format":
-            found = (each for text in written for each in foreign_placeholders(text, path, "none"))
-            variables = {each.name: EXAMPLE for each in found if each.filled_by == "format"}
-        elif suite.config.template:
-            _, *includes = Analysis(suite.project).prompt_files(suite).came_from
-            texts += written + [read_text(suite.project.revision, each, path) for each in includes]
-    variables = example_variables(texts) | variables
-    return {
+def _stand_in(suite: Suite) -> Case:
+    """It has no input if the prompt makes the user's message of its variables."""
+    variables = _variables(suite)
+    written = {
         "id": "stand-in",
         "input": "Hello. What can you help me with?",
-        "vars": {name: value for name, value in variables.items() if name not in _NOT_VARIABLES},
+        "vars": {name: value for name, value in variables.items() if name not in ("input", "expected")},
         "expected": EXAMPLE,
         "tags": [STARTER_TAG],
         "checks": [{"completes": True}],
     }
+    case = load_case(suite, written)
+    if case.vars and "input" not in variables and not _is_named_as_system(suite) and _has_template(suite):
+        with suppress(InputError):
+            last = suite.prompt.messages(unasked := replace(case, input=""))[-1]
+            if last["role"] == "user" and last != suite.prompt.messages(_with_other_text(unasked))[-1]:
+                return unasked
+    return case
+
+
+def _is_named_as_system(suite: Suite) -> bool:
+    """A constant with placeholders does not say whose message it is."""
+    name = (suite.config.prompt or "").partition(":")[2].lower()
+    return "system" in name or "instruction" in name
+
+
+def _with_other_text(case: Case) -> Case:
+    return replace(case, vars=map_strings(case.vars, lambda text: f"not {text}"))
+
+
+def _variables(suite: Suite) -> dict[str, Any]:
+    """Returns an example of each variable that the prompt or the suite's checks name."""
+    found = example_variables(strings(msgspec.to_builtins(suite.config.checks)))
+    if not (_has_template(suite) and suite.config.template):
+        return found
+    prompt = suite.prompt
+    if prompt.file.render:
+        return found | next(iter(prompt.file.samples), {})
+    texts = list(strings(prompt.file.messages))
+    placeholders = (each for text in texts for each in foreign_placeholders(text, prompt.path, "none"))
+    as_format = {each.name: EXAMPLE for each in placeholders if each.filled_by == "format"}
+    if suite.config.template == "format" or (prompt.reference and as_format):
+        return found | as_format
+    _, *includes = Analysis(suite.project).prompt_files(suite).came_from
+    texts += [read_text(suite.project.revision, path, prompt.path) for path in includes if not is_code(path)]
+    return found | example_variables(texts)
+
+
+def _has_template(suite: Suite) -> bool:
+    """Whether it has a prompt that can be rendered without running code."""
+    return bool(suite.config.prompt or suite.config.input) and not suite.prompt.needs_worker

@@ -62,7 +62,7 @@ class GenerateRun:
         for number in range(1, self._tries + 1):
             reply = await self._drafter.ask(wanted.form, setbacks[-_LAST_SETBACKS:])
             try:
-                written = wanted.form.read(reply)
+                written = self._session.redact.within(wanted.form.read(reply))
             except ValueError as error:
                 trial = Trial(Draft("malformed", str(error)))
             else:
