@@ -1,4 +1,4 @@
-"""How often `compare` picks well, and at how many calls: EVALSIEVE_DATA=PATH python -m benchmarks.compare"""
+"""How often `compare` picks well, and at how many calls: EVALSIEVE_DATA=PATH python -m benchmarks.compare fields"""
 
 import argparse
 from collections.abc import Callable
@@ -6,11 +6,21 @@ from functools import partial
 
 import numpy as np
 
-from benchmarks.compare.world import LOPSIDED, Field, Run, lopsided_field, near_ties, random_field, setups
+from benchmarks.compare.world import (
+    LOPSIDED,
+    RIVALS,
+    Field,
+    Run,
+    lopsided_field,
+    near_ties,
+    random_field,
+    setups,
+)
 from benchmarks.gate.world import MAX_DROP, Rng
 
 Fields = Callable[[Rng], Field]
-LOST_SLICES = ((4, 0.2), (10, 0.4), (10, 0.2), (40, 0.5))  # how many slices there are, and what one loses
+# How many slices there are, and what one loses. The last loses nothing, so it should be called as good.
+LOST_SLICES = ((4, 0.2), (10, 0.4), (10, 0.2), (40, 0.5), (10, 0.0))
 
 
 def cells() -> dict[str, Fields]:
@@ -49,36 +59,41 @@ def measure(fields: Fields, rng: Rng, trials: int) -> list[str]:
     return [f"{np.mean(picked):.1%}", *figures, *(f"{share:.1%}" for share in shares)]
 
 
-def called_as_good(rng: Rng, weak_current: bool, slices: int, loss: float, trials: int) -> int:
+def called_as_good(rng: Rng, rival: str, slices: int, loss: float, trials: int) -> int:
     pool = setups("rates")
-    runs = (Run(rng, lopsided_field(rng, pool, 400, weak_current, slices, loss)) for _ in range(trials))
+    runs = (Run(rng, lopsided_field(rng, pool, 400, rival, slices, loss)) for _ in range(trials))
     return sum(run.selection.cheapest == LOPSIDED for run in runs)
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--trials", type=int, default=500)
-    parser.add_argument("--seed", type=int, default=31)
-    parser.add_argument("--only", default="", help="Run the fields whose name holds this.")
-    options = parser.parse_args()
+def print_fields(seed: int, trials: int) -> None:
     print(
         "| Field | Within 3 points | Calls | Median | The gate's | Of the grid | The range holds "
         "| If dropped early | Cheapest is 6 points behind |\n|---|" + "--:|" * 8
     )
     for number, (name, fields) in enumerate(cells().items()):
-        if options.only in name:
-            row = measure(fields, np.random.default_rng([options.seed, number]), options.trials)
-            print(f"| {' | '.join([name, *row])} |", flush=True)
-    if options.only in "lopsided":
-        print(
-            "\n| Slice | It loses | Level with the current one | With another candidate |\n|--:|--:|--:|--:|"
-        )
-        for number, (slices, loss) in enumerate(LOST_SLICES):
-            rng = np.random.default_rng([options.seed, 100, number])
-            counts = [called_as_good(rng, weak, slices, loss, options.trials) for weak in (False, True)]
-            print(
-                f"| {400 // slices} cases | {100 * loss:.0f} points | {counts[0]} | {counts[1]} |", flush=True
-            )
+        row = measure(fields, np.random.default_rng([seed, number]), trials)
+        print(f"| {' | '.join([name, *row])} |", flush=True)
+
+
+def print_slices(seed: int, trials: int) -> None:
+    print(
+        "| Slice | It loses | To a level current one | To a current one that is behind | To a third, level one |"
+    )
+    print("|" + "--:|" * 5)
+    for number, (slices, loss) in enumerate(LOST_SLICES):
+        rng = np.random.default_rng([seed, 100, number])
+        counts = " | ".join(str(called_as_good(rng, rival, slices, loss, trials)) for rival in RIVALS)
+        print(f"| {400 // slices} cases | {100 * loss:.0f} points | {counts} |", flush=True)
+
+
+def main() -> None:
+    tables = {"fields": print_fields, "slices": print_slices}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("table", choices=tables)
+    parser.add_argument("--trials", type=int, default=500)
+    parser.add_argument("--seed", type=int, default=47)
+    options = parser.parse_args()
+    tables[options.table](options.seed, options.trials)
 
 
 if __name__ == "__main__":

@@ -13,6 +13,8 @@ from evalsieve.stats.gate import Gate
 from evalsieve.stats.model import PASSED, Observation, Rule, ScreenedCase
 
 LOPSIDED = 1  # in the fields that have such a candidate
+# Whom it loses a slice to: the current one, which is level with it or behind it overall, or a third, level candidate.
+RIVALS = ("level", "behind", "third")
 
 
 @dataclass
@@ -56,7 +58,7 @@ def near_ties(rng: Rng, pool: list[np.ndarray], size: int, cases: int, prices: s
 
 
 def lopsided_field(
-    rng: Rng, pool: list[np.ndarray], cases: int, weak_current: bool, slices: int = 10, loss: float = 0.4
+    rng: Rng, pool: list[np.ndarray], cases: int, rival: str, slices: int = 10, loss: float = 0.4
 ) -> Field:
     """The cheapest candidate drops by `loss` in one slice, and wins that back across the others."""
     good = [each for each in pool if 0.6 < each.mean() < 0.85]
@@ -66,9 +68,12 @@ def lopsided_field(
     lost = passing[: np.searchsorted(np.cumsum(means[passing]), loss * len(passing)) + 1]
     others = rng.permutation(np.concatenate(tags[1:]))
     won = others[: np.searchsorted(np.cumsum(1 - means[others]), means[lost].sum()) + 1]
-    lopsided[lost], lopsided[won] = 0, 1
-    if weak_current:
+    if loss:
+        lopsided[lost], lopsided[won] = 0, 1
+    if rival == "third":
         return Field([strong * (rng.random((cases, 1)) < 0.5), lopsided, strong], [2.0, 1.0, 3.0], tags)
+    if rival == "behind":
+        strong[others[-len(others) // 5 :]] = 0
     return Field([strong, lopsided], [2.0, 1.0], tags)
 
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from benchmarks.compare.world import LOPSIDED, Field, Run, lopsided_field
+from benchmarks.compare.world import LOPSIDED, RIVALS, Field, Run, lopsided_field
 from benchmarks.gate.referee import from_tenths
 
 
@@ -33,6 +33,12 @@ def test_the_gate_is_not_paid_for_a_dearer_rival_or_one_that_is_far_behind():
 def test_a_level_candidate_that_loses_one_slice_is_never_the_cheapest_as_good():
     rng = np.random.default_rng(3)
     pool = models(rng, [0.7, 0.8], 400)
-    for weak_current in [False, True] * 10:
-        run = Run(rng, lopsided_field(rng, pool, 400, weak_current))
-        assert run.selection.cheapest != LOPSIDED
+    for rival in RIVALS * 7:
+        assert Run(rng, lopsided_field(rng, pool, 400, rival)).selection.cheapest != LOPSIDED
+
+
+def test_a_cheaper_twin_is_as_good_on_every_slice():
+    rng = np.random.default_rng(4)
+    pool = models(rng, [0.7, 0.8], 400)
+    runs = [Run(rng, lopsided_field(rng, pool, 400, rival, loss=0)) for rival in RIVALS * 3]
+    assert sum(run.selection.cheapest == LOPSIDED for run in runs) >= 7

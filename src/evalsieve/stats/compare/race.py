@@ -1,6 +1,6 @@
 """The race: each round, the leader and the rivals that are still in doubt take further draws.
 
-It has no state but the scoreboard. A rival that was left behind therefore comes back if the lead changes hands.
+It decides from the scoreboard alone. A rival that was left behind therefore comes back if the lead changes hands.
 """
 
 import math
@@ -24,6 +24,7 @@ class Race:
     def __init__(self, board: Scoreboard, margin: float, most_draws: int, slices: Sequence[Rule]) -> None:
         """Scores within `margin` are tied. `slices` are the gate's rules that the score does not speak for."""
         self._board, self._margin, self._most_draws, self._slices = board, margin, most_draws, slices
+        self._known_drops: dict[tuple[int, int, int, int], list[tuple[Rule, Estimate]]] = {}
 
     def next_round(self) -> dict[int, int]:
         """Returns how many draws each candidate should have after the round. It is empty when the race is over."""
@@ -44,18 +45,14 @@ class Race:
         return {each: draws for each, draws in wanted.items() if draws > board.draws(each)}
 
     def doubtful_slices(self, best: int) -> dict[int, Sequence[int]]:
-        """Returns the draws of another sweep of each slice that the best may be losing to a level rival."""
+        """Returns the draws of another sweep of each slice that could make a level rival the best."""
         board, wanted = self._board, defaultdict[int, set[int]](set)
         for rival in board.candidates:
-            if rival == best or board.shared(best, rival) < board.cases or not self.may_be_level(best, rival):
-                continue
-            for rule in self._slices:
-                drop = board.drop(rule, rival, best)
-                if drop.mean + RANGE_Z * drop.error > rule.resolution_in_force:
-                    sweeps = min((len(board.pairs(case, best, rival)) for case in rule.cases), default=0)
-                    draws = [case + sweeps * board.cases for case in rule.cases if sweeps < _SLICE_SWEEPS]
-                    for each in (best, rival):
-                        wanted[each].update(draw for draw in draws if draw not in board.seen[each])
+            for rule in self._deciding_slices(best, rival):
+                sweeps = min((len(board.pairs(case, best, rival)) for case in rule.cases), default=0)
+                draws = [case + sweeps * board.cases for case in rule.cases if sweeps < _SLICE_SWEEPS]
+                for each in (best, rival):
+                    wanted[each].update(draw for draw in draws if draw not in board.seen[each])
         return {each: sorted(draws) for each, draws in wanted.items() if draws}
 
     def leader(self) -> int:
@@ -85,6 +82,15 @@ class Race:
     def is_tied(self, leader: int, rival: int) -> bool:
         return self._board.gap(leader, rival).mean <= self._margin + ROUNDING
 
+    def losses(self, head: int, base: int, errors: float = RANGE_Z) -> list[tuple[Rule, float]]:
+        """Head's drops in the slices where they are so many errors beyond the limit, once both have run every case."""
+        if self._board.shared(head, base) < self._board.cases:
+            return []
+        drops = self._drops(head, base)
+        return [
+            (r, drop.mean) for r, drop in drops if drop.mean - errors * drop.error > (r.limit or 0) + ROUNDING
+        ]
+
     def by_cost(self, best: int) -> list[int]:
         """The candidates whose price is known, cheapest first. The best comes before those that save too little."""
         costs = {each: self._board.cost(each) for each in self._board.candidates}
@@ -113,25 +119,46 @@ class Race:
         return []
 
     def _may_be_even(self, leader: int, rival: int) -> bool:
-        """Whether the rival may be level with the leader, and better on the leader's weakest slice."""
-        if not self._slices or not self.may_be_level(leader, rival):
+        """Whether the rival may be tied with the leader, and better on the leader's weakest slice."""
+        if not self._slices:
             return False
-        if (sweeps := self._board.shared(leader, rival) / self._board.cases) < 1:
-            return True
         if self._is_more_even(rival, leader):
-            return not self.is_tied(leader, rival)
-        return sweeps < _DOUBT_SWEEPS and self._is_more_even(rival, leader, errors=1)
+            gap = self._board.gap(leader, rival)
+            return not self.is_tied(leader, rival) and gap.mean - self._margin < SIGNIFICANT_Z * gap.error
+        if not self.may_be_level(leader, rival):
+            return False
+        sweeps = self._board.shared(leader, rival) / self._board.cases
+        return sweeps < 1 or (sweeps < _DOUBT_SWEEPS and self._is_more_even(rival, leader, errors=1))
 
     def _is_more_even(self, one: int, other: int, errors: float = RANGE_Z) -> bool:
-        if not self._slices or self._board.shared(one, other) < self._board.cases:
-            return False
         return self._worst_loss(other, one, errors) > self._worst_loss(one, other, errors)
 
+    def _deciding_slices(self, best: int, rival: int) -> list[Rule]:
+        """Those that the best may be losing to a level rival, and those of the rival's losses that excuse it.
+
+        The largest of several losses is overstated after one sample, so an excuse needs as many as the loss.
+        """
+        board = self._board
+        if rival == best or board.shared(best, rival) < board.cases or not self.may_be_level(best, rival):
+            return []
+        worst = self._worst_loss(best, rival, RANGE_Z)
+        return [
+            rule
+            for rule, drop in self._drops(best, rival)
+            if drop.mean + RANGE_Z * drop.error > rule.resolution_in_force or 0 < worst <= -drop.mean
+        ]
+
     def _worst_loss(self, head: int, base: int, errors: float) -> float:
-        """Head's largest drop in a slice, of those that are so many errors beyond their limit, or else 0."""
-        drops = ((rule, self._board.drop(rule, base, head)) for rule in self._slices)
-        clear = (drop.mean for rule, drop in drops if drop.mean - errors * drop.error > (rule.limit or 0))
-        return max(clear, default=0.0)
+        return max((points for _, points in self.losses(head, base, errors)), default=0.0)
+
+    def _drops(self, head: int, base: int) -> list[tuple[Rule, Estimate]]:
+        """Head's drop in each slice. A round asks for it many times, and it changes only with a new draw."""
+        if head < base:
+            return [(rule, Estimate(-mean, error)) for rule, (mean, error) in self._drops(base, head)]
+        key = head, base, len(self._board.seen[head]), len(self._board.seen[base])
+        if key not in self._known_drops:
+            self._known_drops[key] = [(rule, self._board.drop(rule, base, head)) for rule in self._slices]
+        return self._known_drops[key]
 
     def _step(self, draws: int) -> int:
         """A round stops at the end of a sweep, where every case has run equally often."""

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from evalsieve.stats.arrays import Floats
+from evalsieve.stats.arrays import Floats, Ints
 from evalsieve.stats.constants import RANGE_Z, UNSEEN_FLIPS
 from evalsieve.stats.model import Observation, Rule, ScoreKey
 
@@ -70,13 +70,15 @@ class Scoreboard:
 
     def drop(self, rule: Rule, base: int, head: int) -> Estimate:
         """How far head is behind in a slice, on all the draws that both have."""
-        scores = (
-            (self.seen[base][draw].scores.get(key), self.seen[head][draw].scores.get(key))
+        before, now = self.seen[base], self.seen[head]
+        drops = [
+            (case, before[draw].scores[key] - now[draw].scores[key])
             for case, key in rule.members
             for draw in self.pairs(case, base, head)
-        )
-        drops = np.array([old - new for old, new in scores if old is not None and new is not None] or [0.0])
-        return Estimate(float(drops.mean()), float(drops.std()) / math.sqrt(len(drops)))
+            if key in before[draw].scores and key in now[draw].scores
+        ]
+        cases, values = zip(*drops or [(0, 0.0)], strict=True)
+        return _case_mean(np.array(values), np.unique(cases, return_inverse=True)[1], share=1)
 
     def score(self, candidate: int) -> Estimate:
         """The mean over the whole suite. Where only some cases ran, it is corrected for how hard those were.
@@ -134,13 +136,17 @@ class Scoreboard:
         return known if len(known) == len(answered) else {}
 
     def _mean(self, values: Floats) -> Estimate:
-        """Every case weighs the same. The error is from the cases that have not run, and from the model's noise."""
-        case = np.arange(len(values)) % self.cases
-        counts = np.bincount(case)
-        means, size = np.bincount(case, values) / counts, len(counts)
-        spread = float(values.var()) * len(values) / max(len(values) - 1, 1)
-        within = float(((values - means[case]) ** 2).sum())
-        noise = (within + _PRIOR_REPEATS * spread) / (len(values) - size + _PRIOR_REPEATS)
-        share = size / self.cases
-        variance = ((1 - share) * spread + share * noise * float((1 / counts).mean())) / size
-        return Estimate(float(means.mean()), math.sqrt(variance + UNSEEN_FLIPS / len(values) ** 2))
+        draws = len(values)
+        mean, error = _case_mean(values, np.arange(draws) % self.cases, share=min(draws / self.cases, 1))
+        return Estimate(mean, math.sqrt(error**2 + UNSEEN_FLIPS / draws**2))
+
+
+def _case_mean(values: Floats, case: Ints, share: float) -> Estimate:
+    """Every case weighs the same. The error is from the model's noise, and from running only a `share` of them."""
+    counts = np.bincount(case)
+    means, size = np.bincount(case, values) / counts, len(counts)
+    spread = float(values.var()) * len(values) / max(len(values) - 1, 1)
+    within = float(((values - means[case]) ** 2).sum())
+    noise = (within + _PRIOR_REPEATS * spread) / (len(values) - size + _PRIOR_REPEATS)
+    variance = ((1 - share) * spread + share * noise * float((1 / counts).mean())) / size
+    return Estimate(float(means.mean()), math.sqrt(variance))
