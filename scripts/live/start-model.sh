@@ -1,13 +1,13 @@
 #!/usr/bin/env bash
-# A real chat model (SmolLM2 360M Instruct) behind a real server (Ollama) on 127.0.0.1.
+# A real chat model (SmolLM2 Instruct) behind a real server (Ollama) on 127.0.0.1.
 # Installs what is missing and waits until ready. Serves /v1/chat/completions and /v1/messages.
-# usage: start-model.sh [stop]      env: ROOT PORT THREADS
+# usage: start-model.sh [stop]      env: ROOT PORT SIZE (360M or 135M) THREADS
 # Keep THREADS=1 on shared cores: two threads under load are ten times slower.
 # Exits 3 if Ollama or the model cannot be downloaded.
 set -euo pipefail
 HERE=$(cd "$(dirname "$0")" && pwd)
-ROOT=${ROOT:-${TMPDIR:-/tmp}/evalsieve-live} PORT=${PORT:-18434} THREADS=${THREADS:-1}
-BIN=$ROOT/ollama/bin/ollama NAME=SmolLM2-360M-Instruct ALIAS=smollm2-360m
+ROOT=${ROOT:-${TMPDIR:-/tmp}/evalsieve-live} PORT=${PORT:-18434} SIZE=${SIZE:-360M} THREADS=${THREADS:-1}
+BIN=$ROOT/ollama/bin/ollama NAME=SmolLM2-$SIZE-Instruct ALIAS=smollm2-${SIZE,,}
 PID=$ROOT/model-$PORT.pid LOG=$ROOT/model-$PORT.log GGUF=$ROOT/models/$NAME.gguf URL=http://127.0.0.1:$PORT
 alive() { [ -f "$PID" ] && grep -qaF "$BIN" "/proc/$(cat "$PID")/cmdline" 2>/dev/null; }
 if [ "${1:-}" = stop ]; then

@@ -1,12 +1,13 @@
 """`compare` on models and prompts."""
 
 import random
+import re
 from collections import Counter
 
 import pytest
 import yaml
 
-from tests.support.candidates import CASES, by_name, cases, compare, field
+from tests.support.candidates import CASES, apply_edit, by_name, cases, compare, field
 from tests.support.model_server import ModelServer, Raw, busy
 
 ALL, MOST, FEW = range(CASES), range(6, CASES), range(0, CASES, 5)
@@ -28,12 +29,11 @@ def test_it_names_the_best_and_stops_paying_for_a_loser(repo, server):
 
 
 def test_a_rerun_is_free_and_so_is_checking_the_edit(repo, server):
-    files = field(repo, server, {"old": ALL, "small": ALL}, PRICES, gate={"max_latency_increase": None})
+    field(repo, server, {"old": ALL, "small": ALL}, PRICES, gate={"max_latency_increase": None})
     first = compare(repo, "small")
     server.calls.clear()
     assert compare(repo, "small").result["candidates"] == first.result["candidates"]
-    files["suites"]["bot"] |= yaml.safe_load(first.result["edit"]["yaml"])["suites"]["bot"]
-    repo.write({"evalsieve.yaml": files})
+    apply_edit(repo, first)
     assert repo.check().code == 0
     assert not server.calls
 
@@ -55,7 +55,16 @@ def test_a_candidate_that_loses_a_slice_behind_a_level_average_is_not_as_good(re
     ran = compare(repo, "big", "small")
     assert (ran.result["best"], ran.result["cheapest_as_good"]) == ("big", "big")
     assert by_name(ran)["small"]["gates"][0]["slices"] == ["refunds"]
-    assert "bot / refunds fell 80 points" in " ".join(ran.out.split())
+    assert all("bot / refunds fell 80 points" in " ".join(text.split()) for text in (ran.out, ran.comment))
+
+
+def test_it_says_what_the_best_gives_up_if_each_of_two_loses_a_slice(repo, server):
+    tagged = cases(tags=lambda n: ["refunds" if n < 10 else "shipping" if n < 20 else "faq"])
+    knows = {"poor": FEW, "small": range(6, CASES), "big": set(ALL) - set(range(10, 17))}
+    field(repo, server, knows, PRICES, tagged)
+    ran = compare(repo, "small", "big")
+    assert ran.result["cheapest_as_good"] == "small", ran.text
+    assert any("`small` is 60 points behind `big` on `refunds`" in note for note in ran.result["notes"])
 
 
 def test_a_lost_critical_case_is_not_as_good(repo, server):
@@ -106,6 +115,46 @@ def test_the_cap_holds_and_leaves_the_close_ones_undecided(repo, server):
     assert (ran.code, ran.result["best"], ran.result["edit"]) == (2, None, None) and len(server.calls) <= 80
     assert {"big", "small"} <= set(ran.result["undecided"]) and "poor" not in ran.result["undecided"]
     assert "Still undecided" in ran.out
+
+
+def test_a_cap_leaves_a_cheaper_rival_undecided_and_a_rerun_pays_only_for_the_rest(repo, server):
+    field(repo, server, {"big": ALL, "small": ALL}, {"big": 1000, "small": 900})
+    capped = compare(repo, "small", options=["--max-spend", 1.5])
+    found, paid = capped.result, len(server.calls)
+    assert (capped.code, found["cheapest_as_good"], found["edit"]) == (2, None, None), capped.text
+    assert "small" in found["undecided"] and "Still undecided" in capped.comment
+    assert found["spend"]["target"] <= 1.5
+    resumed = compare(repo, "small")
+    assert (resumed.code, resumed.result["cheapest_as_good"]) == (0, "small")
+    in_one_go = compare(repo, "small", options=["--fresh"])
+    assert paid + resumed.result["calls"]["made"] == in_one_go.result["calls"]["made"]
+
+
+def test_the_terminal_the_markdown_and_the_json_hold_the_same_figures(repo, server):
+    field(repo, server, FOUR, {name: 100 * price for name, price in PRICES.items()})
+    ran = compare(repo, "big", "small", "poor")
+    for each in ran.result["candidates"]:
+        in_terminal = next(line for line in ran.out.splitlines() if re.match(rf" *{each['name']}\b.*%", line))
+        in_markdown = next(
+            line for line in ran.comment.splitlines() if line.startswith(f"| `{each['name']}`")
+        )
+        figures = [100 * each[key] for key in ("score", "low", "high")]
+        figures += [each["cost_per_1000"], each["latency_ms"], each["cases"]]
+        for row in (in_terminal, in_markdown):
+            shown = [float(number) for number in re.findall(r"[\d.]+", row.replace(",", ""))]
+            assert shown == pytest.approx(figures, abs=0.5) and shown[3] == pytest.approx(
+                figures[3], rel=0.05
+            )
+
+
+def test_a_candidate_without_its_key_is_not_called_and_not_ranked(repo, server):
+    files = field(repo, server, FOUR, PRICES)
+    files["models"]["big"]["api_key_env"] = "UNSET_KEY"
+    repo.write({"evalsieve.yaml": files})
+    ran = compare(repo, "big", "small")
+    assert (ran.code, ran.result["best"]) == (0, "small") and "the best of those that ran" in ran.out
+    assert "UNSET_KEY" in by_name(ran)["big"]["error"] and "could not run |" in ran.comment
+    assert all(call.model != "big-v1" for call in server.calls)
 
 
 def test_a_dry_run_makes_no_call(repo, server):
@@ -235,9 +284,6 @@ def test_the_edit_for_a_slug_passes_check_from_the_store(repo, server):
     files = field(repo, server, {"old": FEW, "new": ALL}, gate={"max_latency_increase": None})
     del files["models"]["new"]
     repo.commit({"evalsieve.yaml": files})
-    edit = yaml.safe_load(compare(repo, "new-v1").result["edit"]["yaml"])
-    files["models"] |= edit["models"]
-    files["suites"]["bot"] |= edit["suites"]["bot"]
-    repo.write({"evalsieve.yaml": files})
+    apply_edit(repo, compare(repo, "new-v1"))
     ran = repo.check()
     assert ran.code == 0 and ran.result["calls"]["reused"] >= 32

@@ -1,5 +1,7 @@
 """A project for `compare`, whose scripted models each know the answers to some of the cases."""
 
+import yaml
+
 from tests.support.projects import config
 
 CASES = 60
@@ -31,3 +33,17 @@ def compare(repo, *models, options=()):
 
 def by_name(ran):
     return {candidate["name"]: candidate for candidate in ran.result["candidates"]}
+
+
+def apply_edit(repo, ran):
+    """Merges the edit that `compare` printed into the config."""
+
+    def merged(old, new):
+        if not (isinstance(old, dict) and isinstance(new, dict)):
+            return new
+        return old | {key: merged(old.get(key), value) for key, value in new.items()}
+
+    edit = ran.result["edit"]
+    assert all(line in ran.out and line in ran.comment for line in edit["yaml"].splitlines())
+    config = yaml.safe_load((repo.path / edit["path"]).read_text(encoding="utf-8"))
+    repo.write({edit["path"]: merged(config, yaml.safe_load(edit["yaml"]))})

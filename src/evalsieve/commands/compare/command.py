@@ -12,7 +12,7 @@ from evalsieve.plan.compare.candidates import Choices, candidates_for
 from evalsieve.plan.compare.contest import Contest
 from evalsieve.project.project import Project
 from evalsieve.project.project_validation import validate_project
-from evalsieve.report.figures import relative
+from evalsieve.report.figures import in_points, relative
 from evalsieve.result.comparison import Comparison, ConfigEdit
 from evalsieve.sampling.compare.estimate import estimate_contest
 from evalsieve.sampling.compare.run import ContestRun, preflight
@@ -66,6 +66,8 @@ async def _race(session: Session, run: ContestRun, found: Comparison) -> None:
         text = yaml.safe_dump(candidate.edit(contest.suite), sort_keys=False, allow_unicode=True)
         found.edit = ConfigEdit(candidate.name, contest.suite.project.path, session.redact.error(text))
         found.notes += _resource_warnings(run, choice)
+    if choice is not None:
+        found.notes += _trade_offs(run, choice)
 
 
 def _gains_nothing(run: ContestRun, choice: int) -> bool:
@@ -77,6 +79,21 @@ def _gains_nothing(run: ContestRun, choice: int) -> bool:
     before, after = board.cost(CURRENT), board.cost(choice)
     saves = before is not None and after is not None and after < before
     return selection.verdicts.get((CURRENT, choice), "pass") != "pass" or not (is_ahead or saves)
+
+
+def _trade_offs(run: ContestRun, choice: int) -> Iterator[str]:
+    """Two tied candidates may each lose a slice to the other, and then no choice is free."""
+    race, candidates = run.selection.race, run.contest.candidates
+    for rival in run.board.candidates:
+        if (rival, choice) in run.checks or not race.is_tied(choice, rival):
+            continue
+        if losses := race.losses(choice, rival):
+            rule, drop = max(losses, key=lambda loss: loss[1])
+            where = " in ".join(f"`{part}`" for part in (rule.name, rule.tag) if part) or "the pass rate"
+            yield (
+                f"`{candidates[choice].name}` is {in_points(drop)} behind `{candidates[rival].name}` on {where}, "
+                "although they are tied overall."
+            )
 
 
 def _resource_warnings(run: ContestRun, choice: int) -> Iterator[str]:

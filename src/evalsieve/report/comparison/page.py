@@ -1,5 +1,6 @@
 """A comparison as one self-contained page. It needs JavaScript only to switch the theme."""
 
+import re
 from functools import partial
 
 from evalsieve.report.comparison import wording
@@ -9,6 +10,9 @@ from evalsieve.report.html.markup import HTML
 from evalsieve.report.html.page import render_page
 from evalsieve.report.sanitize import printable
 from evalsieve.result.comparison import CandidateResult, Comparison
+
+# Notes and errors put names between backticks.
+_WITH_CODE = HTML._replace(prose=lambda text: re.sub(r"`([^`]+)`", r"<code>\1</code>", HTML.prose(text)))
 
 
 def render_html(found: Comparison) -> str:
@@ -20,7 +24,7 @@ def render_html(found: Comparison) -> str:
         status="estimate" if found.estimate else "error" if found.errors else "pass",
         title=wording.headline(found, PLAIN),
         headline=wording.headline(found, HTML),
-        findings=list(wording.findings(found, HTML)),
+        findings=list(wording.findings(found, _WITH_CODE)),
         advice=wording.advice(found, HTML),
         header=wording.header(found),
         rows=wording.rows(found, HTML),

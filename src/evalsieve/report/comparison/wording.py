@@ -119,7 +119,8 @@ def _gate(found: Comparison, candidate: CandidateResult, gate: GateVerdict, fmt:
     name = fmt.name(candidate.name)
     base = f"{fmt.name(gate.base)}, {'the best' if gate.base == found.best else 'the current configuration'}"
     if gate.status == "fail":
-        breaches = listed([fmt.prose(breach) for breach in gate.breaches[:5]], len(gate.breaches))
+        shown = [" / ".join(map(fmt.prose, breach.split(" / "))) for breach in gate.breaches[:5]]
+        breaches = listed(shown, len(gate.breaches))
         return f"The gate blocks a move to {name} from {base}: {breaches}."
     if gate.status == "too_close":
         where = f" in {fmt.names(gate.slices)}" if gate.slices else ""

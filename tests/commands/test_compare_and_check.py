@@ -1,0 +1,65 @@
+"""What `compare` calls as good, and the edits that it prints, held against `check`."""
+
+import sys
+
+import pytest
+import yaml
+
+from tests.support.candidates import CASES, apply_edit, by_name, cases, compare, field
+
+MOST = set(range(50))
+NO_LATENCY_LIMIT = {"max_latency_increase": None}
+MOVES = {  # what the cheaper model knows, and whether the move to it should pass
+    "the same cases": (MOST, True),
+    "one case fewer": (MOST - {30}, True),
+    "one case traded within a slice": (MOST - {30} | {55}, True),
+    "four cases fewer": (MOST - {30, 31, 32, 33}, False),
+    "half of a slice traded": (MOST - {0, 1, 2, 3, 4} | {51, 52, 53, 54, 55}, False),
+    "a critical case traded": (MOST - {20} | {55}, False),
+}
+
+
+@pytest.mark.parametrize("move", MOVES)
+def test_a_candidate_is_as_good_exactly_if_check_passes_it_on_fresh_samples(repo, server, move):
+    knows, passes = MOVES[move]
+    tagged = cases(tags=lambda n: ["refunds" if n < 10 else "faq"])
+    marked = [case | {"critical": case["id"] == "c20"} for case in tagged]
+    models, prices = {"big": MOST, "small": knows}, {"big": 10, "small": 1}
+    files = field(repo, server, models, prices, marked, gate=NO_LATENCY_LIMIT)
+    ran = compare(repo, "small")
+    assert (ran.code, ran.result["cheapest_as_good"]) == (0, "small" if passes else "big"), ran.text
+    assert (ran.result["edit"] is not None) == passes
+    files["suites"]["bot"]["model"] = "small"
+    repo.write({"evalsieve.yaml": files})
+    assert repo.check("--fresh").code == (0 if passes else 1)
+
+
+def test_the_edit_for_a_prompt_named_from_another_folder_takes_effect(repo, server):
+    field(repo, server, {"old": ()}, gate=NO_LATENCY_LIMIT)
+    repo.write({"drafts/better.md": "Think."})
+    server.script = lambda call: "right" if call.system == "Think." or int(call.user) < 9 else "wrong"
+    ran = repo.with_outputs("compare", "bot", "--prompt", "better.md", cwd="drafts")
+    assert yaml.safe_load(ran.result["edit"]["yaml"]) == {"suites": {"bot": {"prompt": "drafts/better.md"}}}
+    apply_edit(repo, ran)
+    checked = repo.check()
+    assert checked.code == 0 and checked.suite()["overall"]["head"] == 1
+
+
+def test_the_edit_for_a_command_adds_to_its_variables_and_takes_effect(repo):
+    code = "import os\nprint('right' if os.environ['MODE'] + os.environ['KEPT'] == 'new1' else 'wrong')\n"
+    bot = {"command": [sys.executable, "bot.py"], "cases": "cases.json", "env": {"MODE": "old", "KEPT": "1"}}
+    files = {"suites": {"bot": bot}, "gate": NO_LATENCY_LIMIT}
+    repo.commit({"evalsieve.yaml": files, "cases.json": cases(6), "bot.py": code})
+    apply_edit(repo, compare(repo, options=["--env", "MODE=new"]))
+    checked = repo.check()
+    assert checked.code == 0 and checked.suite()["overall"]["head"] == 1
+
+
+def test_it_pays_only_for_what_run_and_earlier_comparisons_have_not_stored(repo, server):
+    field(repo, server, {"big": MOST, "poor": range(9), "bad": range(5)})
+    assert repo.run().result["calls"]["made"] >= CASES
+    for known, added in [([], "poor"), (["poor"], "bad")]:
+        server.calls.clear()
+        ran = compare(repo, *known, added)
+        assert {call.model for call in server.calls} == {f"{added}-v1"}
+        assert by_name(ran)[added]["status"] == "behind" and ran.result["calls"]["reused"]
