@@ -1,4 +1,4 @@
-"""Judges of context, the user's own prompt for a judge, hooks, and other vendors' tools."""
+"""Judges of context, the user's own prompt for a judge, and other vendors' tools."""
 
 import json
 import shutil
@@ -128,52 +128,9 @@ def test_a_rubric_prompt_that_needs_more_is_not_converted(importing, prompt):
     assert ran.code == 2 and "`rubricPrompt`" in ran.text
 
 
-PYTHON_HOOK = """
-def hook(name, context):
-    if name == "beforeAll":
-        context["suite"]["tests"].append({"vars": {"q": "b"}})
-        context["suite"]["defaultTest"]["assert"].append({"type": "is-json"})
-    if name == "beforeEach":
-        context["test"]["vars"]["q"] += "!"
-    return context
-"""
-JAVASCRIPT_HOOKS = """
-export function beforeAll({ suite }) {
-  suite.tests.push({ vars: { q: "b" } });
-  suite.defaultTest.assert.push({ type: "is-json" });
-}
-export const beforeEach = ({ test }) => ({ test: { ...test, vars: { q: `${test.vars.q}!` } } });
-"""
-
-
-@pytest.mark.parametrize(
-    "hooks",
-    [
-        ["file://h.py:hook"],
-        pytest.param(["file://h.mjs:beforeAll", "file://h.mjs:beforeEach"], marks=needs_node),
-    ],
-)
-def test_hooks_edit_the_tests_and_the_user_is_told(importing, hooks):
-    ran = importing(extensions=hooks, files={"h.py": PYTHON_HOOK, "h.mjs": JAVASCRIPT_HOOKS})
-    assert ran.code == 0, ran.text
-    assert ran.text.count("Running h.") == 1
-    cases = importing.read("evals/cases.yaml")
-    assert [(case["vars"]["q"], len(case["checks"])) for case in cases] == [("a!", 2), ("b!", 1)]
-
-
-@pytest.mark.parametrize(
-    "line",
-    [
-        "import subprocess",
-        "from app import db",
-        "def afterAll(context): raise SystemExit",
-        "import os; os.environ['A'] = '1'",
-        "result['success'] = False",
-    ],
-)
-def test_a_hook_that_may_do_more_is_not_run(importing, line):
-    ran = importing(extensions=["file://h.py:hook"], files={"h.py": f"{line}\n{PYTHON_HOOK}"})
-    assert ran.code == 2 and "no hook was run" in " ".join(ran.text.split()) and "Running" not in ran.text
+def test_extensions_do_not_run_and_leave_the_import_incomplete(importing):
+    ran = importing(extensions=["file://h.py:hook"], files={"h.py": "def hook(name, context): ..."})
+    assert ran.code == 2 and "`extensions` do not run" in ran.out and "Running" not in ran.text
 
 
 @pytest.mark.parametrize(("arguments", "passes"), [({"city": "Oslo"}, True), ({"city": 1}, False)])

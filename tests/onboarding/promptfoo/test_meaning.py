@@ -190,10 +190,9 @@ def test_the_project_of_many_prompts_and_providers_loads(repo):
 
 
 @needs_node
-@pytest.mark.parametrize(("project", "cases"), [("judges", 52), ("hooks", 6)])
-def test_the_projects_of_judges_and_hooks_convert_whole(repo, project, cases):
-    shutil.copytree(PROJECTS / project, repo.path, dirs_exist_ok=True)
-    assert f"Converted whole: {cases} of {cases} cases" in repo.cli("import", "promptfoo").out
+def test_the_project_of_judges_converts_whole(repo):
+    shutil.copytree(PROJECTS / "judges", repo.path, dirs_exist_ok=True)
+    assert "Converted whole: 52 of 52 cases" in repo.cli("import", "promptfoo").out
 
 
 def test_the_project_of_programs_converts_whole(repo):

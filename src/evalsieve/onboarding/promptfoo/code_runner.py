@@ -26,13 +26,13 @@ class CodeRunner(Struct):
     sources: ConfigFiles
     before_running: Callable[[str], None] | None  # gets each script's name; None forbids running code
 
-    def run(self, written: str, default: str, calls: Calls, place: Place, edits: int | None = None) -> Any:
+    def run(self, written: str, default: str, calls: Calls, place: Place) -> Any:
         """Runs a script or inline JavaScript once for each call, and returns the results.
 
-        `default` is the function to call in a Python file. JavaScript that returns nothing gives its argument at
-        the position `edits`. A result that equals a file becomes a reference to it, so that edits are gated.
+        `default` is the function to call in a Python file. A result that equals a file becomes a reference to it,
+        so that edits are gated.
         """
-        results, read = self.call(written, default, calls, place, edits)
+        results, read = self.call(written, default, calls, place)
         place.note("this code ran once, and its result was written out. Import again after editing it.")
         for file in filter(self._may_be_under_test, sorted(read)):
             text, name = file.read_text(encoding="utf-8", errors="replace").strip(), self.sources.name(file)
@@ -44,14 +44,14 @@ class CodeRunner(Struct):
             results = linked
         return results
 
-    def call(self, written: str, default: str, calls: Calls, place: Place, edits: int | None = None) -> Any:
+    def call(self, written: str, default: str, calls: Calls, place: Place) -> Any:
         """Returns the unchanged results, and the other files that the code read."""
         if not self.before_running:
             raise Unconvertible("this code has to run during the import, and --no-code was given.", place)
         file, settings = self.sources.code(written)
         name = file and self.sources.name(file)
         self.before_running(name or "the config's inline JavaScript")
-        request = {**settings, "file": file and str(file), "default": default, "calls": calls, "edits": edits}
+        request = {**settings, "file": file and str(file), "default": default, "calls": calls}
         with tempfile.TemporaryDirectory() as scratch:
             exchange = Path(scratch, "exchange.json")
             exchange.write_text(json.dumps(request | {"reference": f"{FILE}{name}"}))

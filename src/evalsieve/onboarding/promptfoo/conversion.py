@@ -22,8 +22,10 @@ from evalsieve.onboarding.promptfoo.tests import Test, TestReader
 from evalsieve.project.renderer import is_template
 
 _EVAL = {"prompts", "providers", "targets", "tests", "defaultTest", "scenarios"}
-_READ = _EVAL | {"description", "env", "$schema", "extensions", "assertionTemplates", "definitions"}
+_READ = _EVAL | {"description", "env", "$schema", "assertionTemplates", "definitions"}
 _UNSUPPORTED = {
+    "extensions": "`extensions` do not run here. Move what they prepare into the tests, the provider or `setup`, "
+    "and what they verify into a check.",
     "nunjucksFilters": "`nunjucksFilters` are JavaScript. Put their results in variables.",
     "redteam": "`redteam` generates its tests. Import the file that `promptfoo redteam generate` writes.",
 }

@@ -15,11 +15,9 @@ from evalsieve.onboarding.promptfoo.config_files import (
     entries,
     expect,
     is_code,
-    is_file,
 )
 from evalsieve.onboarding.promptfoo.csv_tests import as_test, read_csv
 from evalsieve.onboarding.promptfoo.findings import Place, Unconvertible
-from evalsieve.onboarding.promptfoo.hooks import Hooks
 from evalsieve.onboarding.promptfoo.models.params import CHAT
 from evalsieve.project.documents import parse_json
 
@@ -43,19 +41,17 @@ class Test(Struct):
     @property
     def request(self) -> dict[str, Any]:
         """Its overrides of the request: the `provider`, and settings such as `temperature`."""
-        options = self.written["options"]
-        found = self.returned | {key: options[key] for key in REQUEST_OPTIONS if key in options}
+        options = {key: self.settings.get(f"options.{key}") for key in REQUEST_OPTIONS}
+        found = self.returned | {key: value for key, value in options.items() if value is not None}
         found["provider"] = self.settings.get("provider")
         return {key: value for key, value in found.items() if value is not None}
 
     @property
-    def written(self) -> dict[str, Any]:
-        """The test in promptfoo's own format."""
-        test: dict[str, Any] = {"vars": self.vars, "options": {}, "metadata": {}}
-        for key, value in self.settings.items():
-            group, dot, name = key.partition(".")
-            (test[group] if dot else test)[name or key] = value
-        return test | {"assert": [written for written, _ in self.defaults + self.assertions]}
+    def described(self) -> dict[str, Any]:
+        """What an assertion's code may read of it, besides the variables."""
+        own = {key: self.settings[key] for key in ("description", "threshold") if key in self.settings}
+        keys = (key for key in self.settings if key.startswith("metadata."))
+        return own | {"metadata": {key.removeprefix("metadata."): self.settings[key] for key in keys}}
 
     def merged_onto(self, under: "Test") -> "Test":
         merged = (under.settings | self.settings, under.places | self.places, under.vars | self.vars)
@@ -76,11 +72,7 @@ class TestReader(Struct):
         """Returns all tests. Raises if `defaultTest` is broken, since every test would be weaker without it."""
         default = self._test(*self.sources.load(config.get("defaultTest") or {}, place / "defaultTest"))
         default.settings.pop("description", None)
-        tests, hooks = list(self._listed(config.get("tests"), place / "tests")), None
-        with (at_hooks := place / "extensions").attempt():
-            if config.get("extensions"):
-                found = Hooks(config["extensions"], at_hooks, self.runner)
-                (default, tests), hooks = self._before_all(found, config, default, tests, at_hooks), found
+        tests = list(self._listed(config.get("tests"), place / "tests"))
         for scenarios, at in entries(config.get("scenarios"), place / "scenarios"):
             with at.attempt():
                 for scenario, within in entries(*self.sources.load(scenarios, at)):
@@ -89,30 +81,7 @@ class TestReader(Struct):
             tests = [Test(place / "defaultTest")]
         tests = [test.with_default(default) for test in tests]
         self._transform_variables(tests)
-        with at_hooks.attempt():
-            if hooks:
-                edited = hooks.apply("beforeEach", "test", [test.written for test in tests])
-                return list(map(self._edited, tests, edited))
         return tests
-
-    def _before_all(
-        self, hooks: Hooks, config: dict[str, Any], default: Test, tests: list[Test], place: Place
-    ) -> tuple[Test, list[Test]]:
-        fixed = {k: config[k] for k in ("description", "prompts", "providers", "scenarios") if k in config}
-        suite = fixed | {"defaultTest": default.written, "tests": [test.written for test in tests]}
-        edited = expect(hooks.apply("beforeAll", "suite", [suite])[0], dict, place)
-        if edited == suite:
-            return default, tests
-        if any(edited.get(key) != value for key, value in fixed.items()):
-            raise Unconvertible("`beforeAll` changes more than the tests. Make that change in the config.")
-        return self._test(edited.get("defaultTest"), place), list(self._listed(edited.get("tests"), place))
-
-    def _edited(self, test: Test, written: Any) -> Test:
-        if written == test.written:
-            return test
-        if any(isinstance(value, list) or is_file(value) for value in test.vars.values()):
-            raise Unconvertible("`beforeEach` edits a test whose variable is a list or a file. Write it out.")
-        return replace(self._test(written, test.place), own=test.own)
 
     def _transform_variables(self, tests: list[Test]) -> None:
         """Applies each `transformVars` and removes it. One that fails stays, and is reported later."""

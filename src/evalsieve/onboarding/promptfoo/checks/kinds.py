@@ -169,8 +169,7 @@ def _code(assertion: Assertion) -> Check:
     step = scope.adapters.step(code, "assertion", inline)
     args = step["args"] | assertion.result_rules | {k: written[k] for k in ["config"] if written.get(k)}
     if _READS_TEST.search(source):
-        test = scope.test.written
-        args["test"] = {key: test[key] for key in ("description", "threshold", "metadata") if key in test}
+        args["test"] = scope.test.described
     return code_keys(step["function"], args=args)
 
 

@@ -5,7 +5,7 @@ import { createRequire, syncBuiltinESMExports } from "node:module";
 import { pathToFileURL } from "node:url";
 import { compiled, exported } from "./promptfoo_adapter.mjs";
 
-const { file, function: name, code, calls, edits, reference } = JSON.parse(fs.readFileSync(process.argv[2], "utf8"));
+const { file, function: name, code, calls, reference } = JSON.parse(fs.readFileSync(process.argv[2], "utf8"));
 const read = new Set();
 const note = (path) => read.add(String(path).startsWith("file:") ? decodeURI(new URL(path).pathname) : String(path));
 for (const [owner, method] of [
@@ -47,7 +47,7 @@ async function load() {
 
 const [found, results] = [file ? await load() : compiled(code, ["vars", "context"]), []];
 for (const call of calls) {
-  results.push(typeof found === "function" ? plain((await found(...call)) ?? call[edits]) : plain(await found, name ? [name] : []));
+  results.push(typeof found === "function" ? plain(await found(...call)) : plain(await found, name ? [name] : []));
 }
 fs.writeFileSync(process.argv[2], JSON.stringify({ results, read: [...read] }));
 process.exit();
