@@ -19,7 +19,7 @@ _LEAST_DISTANCE = 0.01  # of two answers with the same words
 
 async def find_effects(samples: Samples, size: int, lines: set[int], cases: Sequence[CaseFacts]) -> None:
     """Runs the search again, with "like the whole prompt's answers" for "passes". Its findings go into `cases`."""
-    search = Search(size, lines, cases, _PROOF)
+    search = Search(size, lines, cases, _PROOF, is_thorough=False)
     if not (open_lines := search.undecided()):
         return
     effects = _Effects(samples)
@@ -27,12 +27,14 @@ async def find_effects(samples: Samples, size: int, lines: set[int], cases: Sequ
     if effects.noise >= _TOO_NOISY:
         return
     for at, facts in enumerate(cases):
-        seen = [(removed, effects.is_usual(at, answer)) for removed, answer in samples.answers[at] if removed]
+        noticed = effects.noticed(at)
+        passed = [(gone, each) for gone, each in samples.answers[at] if _content(each) not in noticed]
+        seen = [(removed, effects.is_usual(at, answer)) for removed, answer in passed if removed]
         facts.seen += [(WHOLE, True)] if seen else []
         facts.seen += [(removed, is_usual) for removed, is_usual in seen if is_usual or removed <= lines]
     unseen = sum(not facts.seen and not open_lines <= facts.cleared for facts in cases)
     most = _SAMPLES_BESIDES + _SAMPLES_FOR_A_LINE * len(open_lines) + 4 * unseen
-    await samples.follow(_STAGE, search.rounds(with_groups=False), effects.reply, most)
+    await samples.follow(_STAGE, search.rounds(), effects.reply, most)
 
 
 class _Effects:
@@ -55,9 +57,17 @@ class _Effects:
         pairs = (self._wholes(at)[:2] for at in cases)
         self.noise = usual_difference([_distance(*pair) for pair in pairs if len(pair) == 2])
 
+    def noticed(self, case: int) -> set[str]:
+        """The answers that a check has marked down, unless it did so with all."""
+        graded = self._samples.graded[case]
+        can_pass = any(is_good for _, is_good in graded)
+        return {_content(answer) for answer, is_good in graded if can_pass and not is_good}
+
     def is_usual(self, case: int, answer: Answer) -> bool:
+        """An answer like one that a check has noticed is no change that the checks miss."""
         references = self._references.setdefault(case, self._wholes(case)[:1] or [_content(answer)])
-        return any(_distance(_content(answer), each) <= self.noise for each in references)
+        known = {*references, *self.noticed(case)}
+        return any(_distance(_content(answer), each) <= self.noise for each in known)
 
     async def reply(self, draw: Draw) -> Reply:
         if (

@@ -29,6 +29,7 @@ class Samples:
     def __init__(self, session: Session, removals: Removals, cases: Sequence[Case]) -> None:
         self.session, self.removals, self.cases = session, removals, cases
         self.answers: dict[int, list[tuple[Lines, Answer]]] = defaultdict(list)  # by case
+        self.graded: dict[int, list[tuple[Answer, bool]]] = defaultdict(list)  # and whether each was good
         self.problems: dict[int, str] = {}  # each case's last error
         self.draws = 0
         self._asked: Counter[tuple[int, bytes]] = Counter()  # a rerun asks in the same order
@@ -73,7 +74,9 @@ class Samples:
             sample = reference
         elif isinstance(sample := await self._graded(draw, reference), str):
             return sample
-        return "good" if standard.is_met(sample.passed, sample.scores) else "bad"
+        is_good = standard.is_met(sample.passed, sample.scores)
+        self.graded[draw.case] += [(sample.answer, is_good)] if sample.answer else []
+        return "good" if is_good else "bad"
 
     async def answer(self, draw: Draw) -> tuple[Attempt, object] | Literal["same", "error"]:
         """The request's next answer, and a name for it. A variant that does not render is never sent."""

@@ -51,6 +51,7 @@ class Belief:
         total = needs.sum() + none.sum() + group
         self._needs, self._none, self.group = needs / total, none / total, float(group / total)
         self.lines: Floats = self._needs.sum(axis=1)  # the probability that it needs each
+        self.steady = float(self._needs[:, 0].sum() + self._none[0] + self.group)  # that it has no noise
 
     def rates(self, line: int) -> tuple[float, float]:
         """The expected rates with the line and without it, if the case needs it."""

@@ -9,6 +9,7 @@ from evalsieve.stats.coverage.model import WHOLE, Board, CaseFacts, Lines, Reply
 
 _DOUBT = 0.03  # the search ends once a need for an open line is less likely than this
 _LIKELY = 0.6  # from here on, a line is put to the test
+_NOISY = 0.3  # a case that is less likely than this to be steady waits for the others
 _MOST_SAMPLES = 70  # since the last line that was found
 
 
@@ -37,11 +38,21 @@ class CaseSearch:
         self.facts.recheck.clear()
 
     def screen(self) -> Steps:
-        """Removes all open lines at once, and searches only if something goes wrong."""
-        if not any(is_good and gone.issuperset(self.open) for gone, is_good in self.facts.seen):
-            yield from self.ask(self.parts(self.open))
+        """Removes all open lines at once, and searches only if something goes wrong.
+
+        It stops at the first sign of noise, since a steady case may yet find the same line for less.
+        """
+        lines = self.open
+        if not self.board.is_thorough:
+            lines = [line for line in lines if not self._was_good_without(line, set())]
+        if not any(is_good and gone.issuperset(lines) for gone, is_good in self.facts.seen):
+            yield from self.ask(self.parts(lines))
+        yield from self.explain(is_patient=False)
+
+    def explain(self, is_patient: bool = True) -> Steps:
+        """Searches, if the lines that it is known to need leave a bad sample unexplained."""
         if not all(is_good for _, is_good in self._relevant()):
-            yield from self._search()
+            yield from self._search(is_patient)
 
     def finish(self, alone: Iterable[int]) -> Steps:
         """Removes each open line while its neighbours stay, and each of `alone` by itself.
@@ -50,7 +61,8 @@ class CaseSearch:
         """
         lines = self.open
         due = [line for line in lines if not self._was_good_without(line, {line - 1, line + 1})]
-        due = [] if self.facts.needs else due  # its search has already tried many sets
+        if self.facts.needs or not self.board.is_thorough:  # a search for a line has already tried many sets
+            due = []
         has_neighbours = any(line + 1 in due for line in due)
         halves = [due[::2], due[1::2]] if has_neighbours else [due]
         wanted = [part for half in halves for part in self.parts(half)]
@@ -88,9 +100,11 @@ class CaseSearch:
     def belief(self) -> Belief:
         return Belief(self.board.size, self.facts.hints, self._relevant(), bool(self._explained))
 
-    def _search(self) -> Steps:
+    def _search(self, is_patient: bool = True) -> Steps:
         while lines := self.open:
             belief = self.belief()
+            if (belief.steady < _NOISY and not is_patient) or self._is_hopeless():
+                return
             likeliest = int(belief.lines.argmax())
             is_likely = belief.lines[likeliest] > _LIKELY
             if is_likely and likeliest not in lines and likeliest not in self._explained:
@@ -127,6 +141,11 @@ class CaseSearch:
         self._explained.add(line)
         self.board.open.discard(line)
         self._samples = 0
+
+    def _is_hopeless(self) -> bool:
+        """A quick search gives up on a case that is mostly bad with the whole prompt."""
+        wholes = self._wholes()
+        return not self.board.is_thorough and wholes.count(False) > max(wholes.count(True), 1)
 
     def _wholes(self) -> list[bool]:
         return [is_good for removed, is_good in self.facts.seen if not removed]

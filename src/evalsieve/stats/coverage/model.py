@@ -39,4 +39,5 @@ class Board(Struct):
     open: set[int]  # those that no case is yet known to need
     proof: float  # the evidence at which a line is confirmed
     groups: list[Lines] = []
+    is_thorough: bool = True  # it also looks for lines that say the same, or that hide each other
     confirming: dict[int, CaseFacts] = {}  # by line, so that two cases do not pay to confirm the same one

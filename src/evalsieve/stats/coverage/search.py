@@ -11,19 +11,24 @@ from evalsieve.stats.coverage.model import Board, CaseFacts, Draw, Lines, Reply,
 Rounds = Generator[list[Draw], list[Reply], None]
 
 PROOF = 50  # a line that makes no difference gets this much evidence in at most 1 of this many tests
-_SEARCHES_AT_ONCE = 8  # with more, several cases pay to find the same line
+_SEARCHES_AT_ONCE = 4  # with more, several cases pay to find the same line
 _MOST_AT_ONCE = 32
 _GROUPS_IN_VAIN = 3
 
 
 class Search:
     def __init__(
-        self, size: int, wanted: Iterable[int], cases: Sequence[CaseFacts], proof: float = PROOF
+        self,
+        size: int,
+        wanted: Iterable[int],
+        cases: Sequence[CaseFacts],
+        proof: float = PROOF,
+        is_thorough: bool = True,
     ) -> None:
         """Of `size` lines, it looks for a case that needs each of `wanted`. What it finds goes into `cases`."""
         needed = {line for facts in cases for line in facts.needs}
         groups = [group for facts in cases for group in facts.groups]
-        self.board = Board(size, set(wanted) - needed, proof, groups)
+        self.board = Board(size, set(wanted) - needed, proof, groups, is_thorough)
         self._cases = [CaseSearch(self.board, facts) for facts in cases]
 
     def undecided(self) -> set[int]:
@@ -33,16 +38,19 @@ class Search:
     def unfinished_cases(self) -> list[int]:
         return [at for at, case in enumerate(self._cases) if case.open]
 
-    def rounds(self, with_groups: bool = True) -> Rounds:
+    def rounds(self) -> Rounds:
         cases, order = self._cases, self._likeliest_first()
         width = min(max(_SEARCHES_AT_ONCE, len(cases) // _MOST_AT_ONCE), _MOST_AT_ONCE)
         yield from _side_by_side(((at, cases[at].recheck()) for at in order), _MOST_AT_ONCE)
         yield from _side_by_side(((at, cases[at].screen()) for at in order), width)
+        yield from _side_by_side(((at, cases[at].explain()) for at in order), width)
         searched = [at for at in order if cases[at].facts.seen]
-        if with_groups:
+        if self.board.is_thorough:
             yield from self._groups(searched)
         alone = self._likeliest_cases()
-        yield from _side_by_side(((at, cases[at].finish(alone[at])) for at in order), 2 * width)
+        yield from _side_by_side(
+            ((at, cases[at].finish(alone[at])) for at in order), min(4 * width, _MOST_AT_ONCE)
+        )
 
     def _groups(self, order: Sequence[int]) -> Rounds:
         """One case at a time, since one group often explains many cases."""
