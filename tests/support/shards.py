@@ -23,7 +23,7 @@ def forget(repo):
 
 
 def findings(ran):
-    """A result without blame, which shards do not run, and what depends on the clock or the number of samples."""
+    """A result without what shards do not look for, and what depends on the clock or the number of samples."""
 
     def clean(value):
         if isinstance(value, list):
@@ -35,7 +35,9 @@ def findings(ran):
             return {key: clean(item) for key, item in value.items() if key not in varying}
         return round(value, 9) if isinstance(value, float) else value
 
-    return clean({key: value for key, value in ran.result.items() if not key.startswith("blame")})
+    return clean(
+        {key: value for key, value in ran.result.items() if not key.startswith(("blame", "untested"))}
+    )
 
 
 def same_when_sharded(repo, count, *command):

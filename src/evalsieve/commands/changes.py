@@ -1,4 +1,4 @@
-"""What a result says about the change itself: the files that reach a suite, their diffs, and their consumers."""
+"""What a result says about the change itself: the files that reach a suite, their diffs, consumers and new lines."""
 
 from collections.abc import Sequence
 
@@ -31,9 +31,12 @@ def with_changes(session: Session, baseline: Baseline, plans: Sequence[SuitePlan
     head = session.targets.analysis(session.head)
     base = session.targets.analysis(baseline.project) if baseline.project else None
     consumers = [Consumer(each.path, each.chain, each.suites) for each in notable_consumers(base, head, used)]
-    return replace(
+    result = replace(
         result, changes=changes, consumers=consumers, not_followed=list(unfollowed_files(head, used))
     )
+    from evalsieve.commands.untested import with_untested
+
+    return with_untested(session, baseline, plans, result)
 
 
 def _reaching(

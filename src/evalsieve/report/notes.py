@@ -8,11 +8,14 @@ from evalsieve.report.formatter import Formatter, listed, sentence
 from evalsieve.report.history import describe_drop
 from evalsieve.report.means import with_means
 from evalsieve.report.plain import unrecorded
+from evalsieve.report.sanitize import one_line
 from evalsieve.report.slices import Row, breaches, describe_breach, describe_breach_with_limit
 from evalsieve.report.summary import caveats
 from evalsieve.result.model import Accepted, Edit, JudgeInfo, Result, SuiteResult, UncheckedConfig
 
 _MAX_EDITS = 6
+_MAX_UNTESTED = 5
+_UNTESTED_WIDTH = 120
 _EDIT_ORDER = ["loosened", "removed", "edited", "renamed", "added"]
 
 
@@ -62,6 +65,7 @@ def notes(result: Result, table: list[Row], fmt: Formatter) -> list[Note]:
         *(remark for suite in result.suites for remark in _about_suite(suite, fmt)),
         *(remark for row in table for remark in _about_slice(row, fmt)),
         *_unfinished(table, fmt),
+        *_untested(result, fmt),
         *_about_run(result, fmt),
     ]
 
@@ -75,6 +79,17 @@ def _unfinished(table: list[Row], fmt: Formatter) -> Iterator[Note]:
     if names := [row.name for row in table if row.slice.unfinished and row.state != "fail"]:
         text = f"The run was already blocked, so it stopped sampling {fmt.names(names)}. Nothing is ruled out there."
         yield Note("Unfinished", text)
+
+
+def _untested(result: Result, fmt: Formatter) -> Iterator[Note]:
+    if found := result.untested:
+        shown = [
+            f"{fmt.name(f'{each.path}:{each.line}')} “{fmt.prose(one_line(each.text, _UNTESTED_WIDTH))}”"
+            for each in found[:_MAX_UNTESTED]
+        ]
+        adds = f"This change adds {figures.count(len(found), 'instruction')} that no case is seen to test"
+        command = fmt.name(f"evalsieve cases generate {found[0].suite} --out new-cases.yaml")
+        yield Note("Untested", f"{adds}: {listed(shown, len(found))}. To draft cases: {command}")
 
 
 def _accepted(entry: Accepted, fmt: Formatter) -> Note:

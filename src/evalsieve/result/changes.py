@@ -20,3 +20,13 @@ class FileChange(Struct, omit_defaults=True):
     hunks: list[Hunk] = []
     left_out: int = 0  # changed lines that `hunks` has no room for
     no_diff: Literal["binary", "large", "secrets"] | None = None
+
+
+class UntestedInstruction(Struct):
+    """One that the change adds, and that no case is seen to test."""
+
+    path: str
+    line: int
+    end_line: int
+    text: str
+    suite: str  # the first that has it

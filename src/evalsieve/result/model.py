@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from evalsieve.answer import Answer, CheckResult, total_cost
 from evalsieve.attachment import FileInfo
 from evalsieve.result.blame import BlameSearch, Culprit
-from evalsieve.result.changes import FileChange
+from evalsieve.result.changes import FileChange, UntestedInstruction
 from evalsieve.result.history import History
 from evalsieve.result.transcript import Transcript
 
@@ -308,6 +308,7 @@ class Result(Struct, kw_only=True):
     shard: Part | None = None  # set by a shard, whose verdict is always "error"
     accepted: list[Accepted] = []
     changes: list[FileChange] = []
+    untested: list[UntestedInstruction] = []
     consumers: list[Consumer] = []
     not_followed: list[str] = []  # the languages in which there may be further consumers
     unchecked_configs: list[UncheckedConfig] = []

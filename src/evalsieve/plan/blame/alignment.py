@@ -8,7 +8,7 @@ from itertools import zip_longest
 Pair = tuple[str | None, str | None]  # old and new; None where that side has no counterpart
 
 _SENTENCE_END = re.compile(r"(?<=\S\S[.!?])(?=\s)|(?<=[。！？])|(?=\\n)")  # but not the "1." of a list
-_ALIKE = 0.4  # the share of words from which one text is taken for a rewording of another
+ALIKE = 0.4  # the share of words from which one text is taken for a rewording of another
 _MOST_COMPARISONS = 40_000
 _MOST_LINES = 2000  # beyond this, very common lines do not anchor a match, which would take quadratic time
 
@@ -57,7 +57,7 @@ def _rewordings(old: Sequence[str], new: Sequence[str]) -> tuple[tuple[int, int]
         above, row = row, [row[0]]
         for at_new, other in enumerate(new_words):
             options = [above[at_new + 1], row[at_new]]
-            if (alike := likeness(own, other)) >= _ALIKE:
+            if (alike := likeness(own, other)) >= ALIKE:
                 total, pairs = above[at_new]
                 options.append((total + alike, (*pairs, (at_old, at_new))))
             row.append(max(options, key=lambda option: option[0]))

@@ -41,10 +41,19 @@ class Instruction(Struct, frozen=True):
 
 
 class SuiteText:
-    def __init__(self, targets: TargetFactory, suite: Suite, read: Iterable[str] = ()) -> None:
-        """`read` has the files that the suite's code was seen to open. Call `targets.target(suite)` first."""
+    def __init__(
+        self,
+        targets: TargetFactory,
+        suite: Suite,
+        read: Iterable[str] = (),
+        only: Collection[str] | None = None,
+    ) -> None:
+        """`read` has the files that the suite's code was seen to open. Call `targets.target(suite)` first.
+
+        With `only`, other files are left out.
+        """
         self.suite, self._revision = suite, suite.project.revision
-        self.sources = {path: source for path, source in _sources(targets, suite, read) if source.spans}
+        self.sources = {path: source for path, source in _sources(targets, suite, read, only) if source.spans}
         self.instructions: list[Instruction] = []
         repeats: Counter[str] = Counter()
         for path, source in self.sources.items():
@@ -76,7 +85,9 @@ def candidate_files(targets: TargetFactory, suite: Suite, read: Iterable[str] = 
     return [path for path in dict.fromkeys(found) if path not in hidden and project.revision.exists(path)]
 
 
-def _sources(targets: TargetFactory, suite: Suite, read: Iterable[str]) -> Iterable[tuple[str, Source]]:
+def _sources(
+    targets: TargetFactory, suite: Suite, read: Iterable[str], only: Collection[str] | None
+) -> Iterable[tuple[str, Source]]:
     project, config = suite.project, suite.config
     paths = candidate_files(targets, suite, read)
     tools = project.expand(config.tools, f"{suite.where}.tools")
@@ -86,7 +97,7 @@ def _sources(targets: TargetFactory, suite: Suite, read: Iterable[str]) -> Itera
         else set()
     )
     is_sent, prompts = _is_sent(suite), _prompt_files(content_files(paths))
-    for path in paths:
+    for path in (path for path in paths if only is None or path in only):
         data = project.revision.read(path) or b""
         is_loaded = path in own and suite.prompt.is_computed  # by the code of a prompt, which may not send it
         is_wanted = path in tools or (path in own and not is_loaded)

@@ -12,7 +12,7 @@ from msgspec.structs import replace
 
 from evalsieve.answer import Answer
 from evalsieve.digest import digest
-from evalsieve.plan.blame.alignment import likeness, words
+from evalsieve.plan.blame.alignment import ALIKE, likeness, words
 from evalsieve.plan.coverage.instructions import SuiteText, candidate_files
 from evalsieve.project.cases import Case
 from evalsieve.project.config import ThresholdsConfig
@@ -20,7 +20,6 @@ from evalsieve.sampling.session import Session
 from evalsieve.stats.coverage.model import CaseFacts
 
 _NOT_THE_TARGETS = {*ThresholdsConfig.__struct_fields__, "cases", "holdout", "checks", "slices", "gate"}
-_ALIKE = 0.4  # the share of words from which two instructions may say the same
 
 
 class _Record(Struct, omit_defaults=True):
@@ -125,7 +124,7 @@ class Records:
             words(each.text) for at, each in enumerate(self._text.instructions) if at not in now.values()
         ]
         return now, {
-            at for at in now if any(likeness(words(before[at][1]), each) >= _ALIKE for each in edited)
+            at for at in now if any(likeness(words(before[at][1]), each) >= ALIKE for each in edited)
         }
 
 

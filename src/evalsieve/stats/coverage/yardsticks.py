@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from statistics import fmean, stdev
 from typing import NamedTuple, Self
 
-_LEAST_DROP = 0.05
+LEAST_DROP = 0.05
 _NOISE_WIDTHS = 2
 _STEADY = 0.7  # if this share of answers repeat exactly, any difference is worth a look
 _USUAL = 0.85  # otherwise, this share of the differences between a case's own answers counts as noise
@@ -23,8 +23,8 @@ class Standard(NamedTuple):
         for metric, values in scores.items():
             noise = _NOISE_WIDTHS * stdev(values) if len(values) > 1 else 0.0
             mean = fmean(values)
-            if mean >= _LEAST_DROP:
-                floors[metric] = max(mean - max(noise, _LEAST_DROP), mean / 2)
+            if mean >= LEAST_DROP:
+                floors[metric] = max(mean - max(noise, LEAST_DROP), mean / 2)
         return cls(any(passes) or not floors, floors)
 
     def is_met(self, passed: bool, scores: Mapping[str, float]) -> bool:
