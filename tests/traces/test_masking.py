@@ -26,11 +26,16 @@ KEY = "sk-proj-" + "9fK2xQ7wLm4Zt8Bv1NcR"
                 *("+14155550123", "+44 (0)20 7946 0958", "020 7946 0958", "07700 900123", "06 12 34 56 78"),
                 *("+49 30 1234567", "030/12345678", "0049 171 1234567", "+91 98765 43210"),
                 *("(11) 91234-5678", "138 0013 8000", "090-1234-5678", "+1 (415) 555-0123"),
+                *("+49 30 / 1234567", "415/555-0123", "8 (916) 123-45-67"),
             )
         ),
         ("Call me at «4155550123».", "phone"),
         ("phone: «555-0123»", "phone"),
         ("About my order, call «415-555-0123»", "phone"),
+        ("Phone:\n«4155550123»", "phone"),
+        ("7,«415-555-0123»,12", "phone"),
+        ("{'text': 'Hello\\n«415-555-0123»'}", "phone"),
+        ("?to=%2B«14155550123»", "phone"),
         ("电话«13800138000»", "phone"),
         *(
             (f"I paid with «{each}» 12/27", "card")
@@ -39,15 +44,28 @@ KEY = "sk-proj-" + "9fK2xQ7wLm4Zt8Bv1NcR"
                 "5555-5555-5555-4444",
                 "4242424242424242",
                 "3782 822463 10005",
+                "4111 1111-1111 1111",
+                "6011 0000 0000 0000 001",
+                "4111111111111111".translate({48 + n: 0xFF10 + n for n in range(10)}),
             )
         ),
         ("Order 1234 «4111 1111 1111 1111»", "card"),
+        ("7,«4111111111111111»,12,27", "card"),
+        ("Doc(text='Paid\\n«4111 1111 1111 1111» 123')", "card"),
         ("My card is «1234 5678 9012 3456»", "card"),
         (f"Use «{KEY}» there", "secret"),
         ("«AKIA" + "IOSFODNN7EXAMPLE»", "secret"),
         ("Authorization: Bearer «abc123def456ghi789»", "secret"),
         ("postgres://app:«s3cr3tPw9»@db/shop", "secret"),
         ("My password is «hunter2!x».", "secret"),
+        (f"Doc(text='Key\\n«{KEY}»')", "secret"),
+        *(
+            (each.format("«Hunter22x»"), "secret")
+            for each in (
+                *("**Password:** {}", "<password>{}</password>", "login --password {}", "curl -u ana:{} -s"),
+                *("The password for the shop is {}.", "Mein Passwort ist {}", "Authorization: Token {}"),
+            )
+        ),
         ("CVV «123»", "secret"),
         ("«-----BEGIN PRIVATE KEY-----\nMIIEvQ\n-----END PRIVATE KEY-----»", "secret"),
         ("It is «own-value-of-the-job»", "secret"),
@@ -107,6 +125,18 @@ def test_what_is_masked(text, kind):
 )
 def test_what_stays(text):
     assert Masker({}, personal_data=True)(text) == text
+
+
+@pytest.mark.parametrize(
+    ("data", "masked"),
+    [
+        ({"phone": {"number": 4155550123.0}}, {"phone": {"number": "[phone 1]"}}),
+        ({"name": "password", "value": "open sesame"}, {"name": "password", "value": "[secret 1]"}),
+        ("Phones: 4155550123, 4155550124 or 4155550125", "Phones: [phone 1], [phone 2] or [phone 3]"),
+    ],
+)
+def test_a_label_reaches_what_it_names(data, masked):
+    assert Masker({}, personal_data=True)(data) == masked
 
 
 def test_a_value_has_one_mark_throughout_a_case_and_reaches_no_output(imported, repo):

@@ -83,6 +83,7 @@ def test_errors_and_bad_feedback_come_first(imported, name, bad, good):
     records[0]["level"] = "ERROR"
     records += [{"traceId": t, "name": name, "value": bad if t == "maps" else good} for t in topics]
     records += [{"traceId": t, "name": "cost", "value": 0.01} for t in topics]
+    records += [{"traceId": t, "name": "asks_follow_up", "value": int(t == "mats")} for t in topics]
     ran = imported(lines(records), "--count", 2)
     assert {case["input"]: case["tags"] for case in ran.cases} == {
         "About tents": ["error"],

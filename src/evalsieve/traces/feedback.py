@@ -1,6 +1,7 @@
 """Tells bad feedback from good. An export does not say what a score's scale is, so its values decide."""
 
 import re
+from collections import Counter, defaultdict
 
 from evalsieve.spelling import letters
 
@@ -11,7 +12,11 @@ _BAD_LABELS = {
     *("failed", "wrong", "incorrect", "unhelpful", "nothelpful", "irrelevant", "hallucinated", "toxic"),
 }
 _LOWER_IS_BETTER = re.compile(
-    r"halluc|toxic|harmful|error|frustrat|dislike|thumbsdown|downvote|complain|unsafe"
+    r"halluc|toxic|harmful|error|frustrat|dislike|thumbsdown|downvote|complain|unsafe|disagree|violat"
+)
+_HIGHER_IS_BETTER = re.compile(
+    r"user$|feedback|thumb|vote|like|rating|star|score|satisf|csat|qualit|helpful|useful|correct|accura|relevan|faithful"
+    r"|grounded|pass|success|resolved"
 )
 _NO_RATING = re.compile(r"latency|duration|cost|token|length|count")
 _SCALES = (1, 5, 10, 100)
@@ -22,11 +27,13 @@ class Feedback:
 
     def __init__(self) -> None:
         self._highest: dict[str, float] = {}
+        self._is_zero: dict[str, Counter[bool]] = defaultdict(Counter)
 
     def learn(self, scores: Scores) -> None:
         for name, value in scores:
             if not isinstance(value, str):
                 self._highest[letters(name)] = max(value, self._highest.get(letters(name), value))
+                self._is_zero[letters(name)][value == 0] += 1
 
     def is_bad(self, scores: Scores) -> bool:
         return any(self._is_bad(letters(name), value) for name, value in scores)
@@ -40,4 +47,8 @@ class Feedback:
         top = next((top for top in _SCALES if self._highest[name] <= top), None)
         if not top or _NO_RATING.search(name):
             return False
-        return value > top / 2 if is_inverted else value < top / 2
+        if is_inverted:
+            return value > top / 2
+        # One that is mostly 0 flags something rare, as `out_of_scope` does. Its 0 is no complaint.
+        is_mostly_zero = self._is_zero[name][True] > self._is_zero[name][False]
+        return value < top / 2 and (not is_mostly_zero or bool(_HIGHER_IS_BETTER.search(name)))

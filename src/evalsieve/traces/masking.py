@@ -6,9 +6,9 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
-from evalsieve.project.foreign_messages.parts import parsed
+from evalsieve.project.foreign_messages.parts import first, parsed
 from evalsieve.redaction import Redactor
-from evalsieve.secret_values import is_opaque, is_placeholder, is_secret_name, is_word
+from evalsieve.secret_values import is_opaque, is_placeholder, is_secret_name, is_template, is_word
 from evalsieve.traces.personal_data import digits, find_personal_data
 
 # Credentials that are known by their own look, or by the words before them.
@@ -21,14 +21,20 @@ _CREDENTIAL = re.compile(
     re.ASCII,
 )
 _SAID = re.compile(
-    r"\b(password|passcode|passphrase|pin|cvv|cvc|api[ _-]?key|access token|token|secret)"
-    r"""(?:\s+(?:is|was):?|\s*[:=]|(?<=cv[vc]))\s*["'`]?([^\s"'`]{3,200}?)(?=[.,;!?)]?(?:[\s"'`]|$))""",
+    r"(?:(?<![A-Za-z0-9])|(?=密))(pass(?:word|wort|wd|code|phrase)|pwd|mot de passe|contraseña|senha|пароль|密码"
+    r"|pin|cv[vc]2?|security code|api[ _-]?key|token|secret)"
+    r"(?:(?: (?:for|to|of)(?: \S+){1,4}?)?\s+(?:is|was|ist|est|es)\b:?"  # my password for the shop is
+    r"|\**\s*[:=：是>]|(?<=cv[vc])|(?<=--password)|(?<=--token)|(?<=: token))"
+    r"""[\s*]*["'`]?([^\s"'`]{3,200}?)(?=\**[.,;!?)]?(?:[\s"'`]|</|$))""",
     re.IGNORECASE,
 )
-_SECURITY_CODE = re.compile(r"cvv|cvc|pin", re.IGNORECASE)
+_CURL_LOGIN = re.compile(r"""(?:(?<=\s-u)|(?<=--user)) ["']?[^\s:]{1,100}:([^\s"']+)""")
+_SECURITY_CODE = re.compile(r"cv[vc]2?|pin|security[ _-]?code", re.IGNORECASE)
 _PASSWORD_FIELD = re.compile(
     r"(new|old|current|user|db|client)?[_-]?(pass(word|wd|phrase|code)|pwd|secret)", re.I
 )
+_ESCAPED_SPACE = re.compile(r"\\+[nrt]")  # as in Python's `repr`, or in JSON that was cut short
+_UNNAMED = ("value", "number")  # such a key is named by its neighbour, or else by its parent
 _PHONE_DIGITS = 9  # the last ones are the same with any country or trunk prefix
 
 Change = Callable[[str, str], str]  # gets a text and the key that it is the value of
@@ -73,21 +79,25 @@ class Masker:
         return masked
 
     def _find(self, text: str, field: str) -> Iterator[tuple[str, str]]:
-        secrets = [*_CREDENTIAL.findall(text), *self._redactor.secrets_in(text)]
-        secrets += [value for name, value in _SAID.findall(text) if _is_said_secret(name, value)]
-        secrets += [text] * _is_secret_field(field, text)
-        yield from (("secret", secret) for secret in secrets)
+        unescaped = _ESCAPED_SPACE.sub("\n", text).replace("%2B", "+")
+        for form in dict.fromkeys((text, unescaped)):
+            secrets = [*_CREDENTIAL.findall(form), *self._redactor.secrets_in(form)]
+            secrets += [value for name, value in _SAID.findall(form) if _is_said_secret(name, value)]
+            secrets += [value for value in _CURL_LOGIN.findall(form) if _is_said_secret("password", value)]
+            yield from (("secret", secret) for secret in secrets)
+        if _is_secret_field(field, text):
+            yield "secret", text
         if self._personal_data:
-            yield from find_personal_data(text, field)
+            yield from find_personal_data(unescaped, field)
 
 
 def _is_secret_field(name: str, value: str) -> bool:
     """Tells `"api_key": "9fK2xQ7w"` from `"key": "SHOP-12"`, and from what a tool `reset_password` returns."""
     if _SECURITY_CODE.fullmatch(name):
         return value.isdigit()
-    if not is_secret_name(name) or len(value) < 4 or len(value.split()) > 1 or is_placeholder(value):
-        return False
-    return is_opaque(value) or bool(_PASSWORD_FIELD.fullmatch(name))
+    if _PASSWORD_FIELD.fullmatch(name):
+        return len(value.strip()) >= 4 and not is_template(value)
+    return is_secret_name(name) and is_opaque(value) and not is_placeholder(value)
 
 
 def _is_said_secret(name: str, value: str) -> bool:
@@ -114,14 +124,27 @@ def _whole(value: str) -> str:
 def _map_texts(data: Any, change: Change, field: str = "") -> Any:
     """Changes every text, key and whole number, also inside text that is JSON, whose escapes would hide them."""
     if isinstance(data, dict):
-        return {change(key, ""): _map_texts(value, change, key) for key, value in data.items()}
+        return {
+            change(key, ""): _map_texts(value, change, _field_name(key, data, field))
+            for key, value in data.items()
+        }
     if isinstance(data, list):
         return [_map_texts(item, change, field) for item in data]
-    if type(data) is int:
-        return data if (text := change(str(data), field)) == str(data) else text
+    if type(data) is int or (type(data) is float and data.is_integer()):
+        return data if (text := change(str(int(data)), field)) == str(int(data)) else text
     if not isinstance(data, str):
         return data
     if (inner := parsed(data)) is data:
         return change(data, field)
     changed = _map_texts(inner, change, field)
     return data if changed == inner else json.dumps(changed, ensure_ascii=False)
+
+
+def _field_name(key: str, holder: dict[str, Any], parent: str) -> str:
+    """Returns `phone` for the number in `{"phone": {"number": …}}`, or in `{"name": "phone", "value": …}`."""
+    if key not in _UNNAMED:
+        return key
+    neighbour = first(holder, "name", "key", "label", "field", "type")
+    if not isinstance(neighbour, str):
+        return parent
+    return neighbour if is_secret_name(neighbour) else f"{parent} {neighbour}"

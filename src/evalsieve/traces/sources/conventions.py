@@ -19,7 +19,7 @@ from evalsieve.traces.span import Kind, Span
 
 KINDS: dict[str, Kind] = {
     **dict.fromkeys(("llm", "generation", "chat", "completion", "text_completion"), "model"),
-    **dict.fromkeys(("generate_content", "dogenerate", "dostream"), "model"),
+    **dict.fromkeys(("generate_content", "dogenerate", "dostream", "call_llm"), "model"),
     **dict.fromkeys(("tool", "execute_tool", "toolcall"), "tool"),
     **dict.fromkeys(("retriever", "retrieval", "reranker"), "retriever"),
     **dict.fromkeys(("embedding", "embeddings", "guardrail", "evaluator"), "aside"),
@@ -36,14 +36,21 @@ _KIND_KEYS = (
 )
 _INPUT_KEYS = (
     *("gen_ai.tool.call.arguments", "gcp.vertex.agent.tool_call_args", "ai.toolCall.args", "tool_arguments"),
-    *("gen_ai.input.messages", "ai.prompt.messages", "ai.prompt", "gen_ai.prompt", "input.value"),
+    *(
+        "gen_ai.tool.args",
+        "gen_ai.input.messages",
+        "ai.prompt.messages",
+        "ai.prompt",
+        "gen_ai.prompt",
+        "input.value",
+    ),
     *("langfuse.observation.input", "traceloop.entity.input", "gcp.vertex.agent.llm_request", "input"),
 )
 _OUTPUT_KEYS = (
     *("gen_ai.tool.call.result", "gcp.vertex.agent.tool_response", "ai.toolCall.result", "tool_response"),
     *("gen_ai.output.messages", "ai.response.toolCalls", "gen_ai.completion", "output.value"),
     *("langfuse.observation.output", "traceloop.entity.output", "gcp.vertex.agent.llm_response", "output"),
-    "gen_ai.retrieval.documents",
+    *("gen_ai.retrieval.documents", "gen_ai.output"),
 )
 _LIST_ITEM = re.compile(
     r"(gen_ai\.(?:prompt|completion)|llm\.(?:input_messages|output_messages|prompts)|retrieval\.documents)\.\d"
