@@ -70,6 +70,11 @@ EVERY_FORMAT = {
         {"user_input": Q, "response": "Lyon", "reference": A, "retrieved_contexts": ["a"]},
         {"retrieved_contexts": ["a"]},
     ),
+    "ragas with sources": (
+        {"user_input": Q, "reference": A, "reference_contexts": "['a|b']", "source_file": "f"},
+        {"reference_contexts": ["a|b"], "source_file": "f"},
+    ),
+    "reinforcement fine-tuning": ({"messages": [USER], "correct_label": A}, {}),
     "old ragas": (
         {"question": Q, "answer": "Lyon", "ground_truth": A, "contexts": ["a"]},
         {"contexts": ["a"]},
@@ -134,6 +139,28 @@ def test_expected_tool_calls_are_checked_and_never_rendered(load):
     assert len(load("d.csv", [golden], {"checks": None}, checks=[{"max_words": 9}])[0].checks) == 1
 
 
+def test_tool_calls_among_an_example_s_outputs_are_checked(load):
+    outputs = [{"expected_trajectory": ["find"]}, {"response": A, "expected_tools": ["find"]}]
+    rows = [{"inputs": {"question": f"Q{n}"}, "outputs": each} for n, each in enumerate(outputs)]
+    assert list(map(checks, load("d.json", rows))) == [
+        ["must call find"],
+        ['must answer "Paris"', "must call find"],
+    ]
+
+
+@pytest.mark.parametrize("name", ["d.jsonl", "d.csv"])
+def test_a_follow_up_is_asked_after_its_history(load, name):
+    row = {"question": "And of Peru?", "chat_history": [USER, REPLY], "answer": "Lima"}
+    assert load(name, [row])[0].input == [USER, REPLY, USER | {"content": "And of Peru?"}]
+    assert load(name, [row], {"vars": {"chat_history": "chat_history"}})[0].input == "And of Peru?"
+    assert load(name, [row], prompt="chat.yaml")[0].input == "And of Peru?"
+
+
+def test_an_instruction_is_joined_to_its_input_and_nan_is_no_answer(load):
+    (case,) = load("d.csv", [{"instruction": "Translate", "input": "Hola", "ground_truth": "nan"}])
+    assert (case.input, case.expected) == ("Translate\n\nHola", None)
+
+
 def test_a_played_out_conversation_is_cut_at_the_last_question(load):
     first, second = ({"name": name, "args": {}} for name in ("first", "second"))
     turns = [("human", "One", None), ("ai", "", [first]), ("tool", "ok", None), ("human", "Two", None)]
@@ -192,6 +219,10 @@ def test_mappings_work_in_lists_globs_and_held_out_sets(repo, server):
         ("d.jsonl", {"inputs": {"topic": "geo", "ask": Q}, "outputs": {"answer": A}}, A),
         ("d.jsonl", {"question": Q, "instances": [{"output": A}]}, A),
         ("d.jsonl", {"question": Q, "answerable": True, "expected_keywords": [A]}, None),
+        ("d.csv", {"Kategorie": "geo", "Frage": Q, "Antwort": A}, A),
+        ("d.csv", {"db": "geo", "query": A, "question": Q}, A),
+        ("d.csv", {"question": Q, "__expected": A}, A),
+        ("d.jsonl", {"messages": [USER], "right_answer": A}, A),
         ("my data.csv", {"Kunde: Text": Q, "Soll (de)": A}, A),
     ],
 )
@@ -233,6 +264,18 @@ def test_a_table_with_ids_and_checks_keeps_its_columns_as_variables(load):
     assert (case.input, case.expected, list(case.vars)) == (Q, None, ["question", "answer", "response"])
     (case,) = load("d.csv", [{"id": "a", "question": Q, "mustMention": A}], prompt="chat.yaml")
     assert (case.input, case.vars) == ("", {"question": Q})
+
+
+def test_a_function_is_asked_the_question_of_a_table_with_ids_and_checks(repo):
+    repo.commit(
+        {
+            "evalsieve.yaml": {"suites": {"bot": {"python": "app:answer", "cases": "d.csv"}}},
+            "app.py": "def answer(text, vars):\n    return f'{text} and {vars[\"question\"]}'",
+            "d.csv": "id,question,mustMention\na,Why?,Why? and Why?\n",
+        }
+    )
+    ran = repo.run("--samples", 1)
+    assert ran.code == 0, ran.text
 
 
 @pytest.mark.parametrize(

@@ -10,7 +10,7 @@ from evalsieve.project.cases import place_of
 from evalsieve.project.cells import Cell, cell_value
 from evalsieve.project.config import CaseSpec
 from evalsieve.project.datasets.model import CaseRow, Record, Source
-from evalsieve.project.datasets.names import CASE_KEYS, CHECK_KEYS, EXPORT_MARKS
+from evalsieve.project.datasets.names import CASE_KEYS, CHECK_KEYS, CONVERSATIONS, EXPORT_MARKS, INPUTS, best
 from evalsieve.project.revision import Revision
 from evalsieve.project.validation import convert
 from evalsieve.spelling import letters, nearest
@@ -24,14 +24,15 @@ def read_cases(revision: Revision, source: Source) -> list[CaseRow]:
     if not records:
         rows = []
     elif source.is_plain and (_is_own_table(records[0][1], source) if table else _is_own_list(records)):
-        own = _from_cells(records, path) if table else records
+        own = _from_cells(records, source) if table else records
         rows = [CaseRow(_spec(data, path, line, number), line) for number, (line, data) in enumerate(own, 1)]
     else:
         from evalsieve.project.datasets.rows import read_dataset
 
         rows = read_dataset(records, source, table)
     if not rows:
-        raise InputError(f"{path} has no cases. Add one, with an `input` and a `mustMention`.")
+        below = " Its first row names the columns." * table
+        raise InputError(f"{path} has no cases. Add one, with an `input` and a `mustMention`.{below}")
     return rows
 
 
@@ -63,11 +64,12 @@ def _is_own_table(row: dict[str, str], source: Source) -> bool:
     )
 
 
-def _from_cells(records: Sequence[Record], path: str) -> Iterator[Record]:
+def _from_cells(records: Sequence[Record], source: Source) -> Iterator[Record]:
     """Yields each row as a case. A column that is not a case's key becomes a variable."""
+    path, question = source.path, _question_column(records[0][1], source)
     key_of = cache(lambda column: _case_key(column, path))
     for line, cells in records:
-        case: dict[str, Any] = {}
+        case: dict[str, Any] = {"input": cells[question]} if question else {}
         variables = {}
         for column, cell in cells.items():
             if (key := key_of(column)) is None:
@@ -77,6 +79,14 @@ def _from_cells(records: Sequence[Record], path: str) -> Iterator[Record]:
         if isinstance(case.setdefault("vars", {}), dict):
             case["vars"] |= variables
         yield line, case
+
+
+def _question_column(row: dict[str, str], source: Source) -> str | None:
+    """Returns the column that is the input too, where code or a service would otherwise be asked nothing."""
+    if source.needs.asks_by_variables or "input" in map(letters, row):
+        return None
+    found = best(row, INPUTS)
+    return found[0] if len(found) == 1 and letters(found[0]) not in CONVERSATIONS else None
 
 
 def _case_key(column: str, path: str) -> str | None:

@@ -18,14 +18,8 @@ from evalsieve.spelling import letters, suggest
 
 _LINES, _LISTS = (".jsonl", ".ndjson"), (".json", ".yaml", ".yml")
 _TEXT_TABLES, _WORKBOOKS = (".csv", ".tsv"), (".xlsx", ".xlsm")
-_ABOUT_THE_FILE = (
-    "id",
-    "description",
-    "tags",
-    "questions",
-    "conversations",
-    "task",
-)  # no sign of a lone case
+# These keys are no sign of a lone case.
+_ABOUT_THE_FILE = ("id", "description", "tags", "questions", "conversations", "task")
 _ID = re.compile(r"""\bid["']?[ \t]*:[ \t]*["']?([^\n"',}]*)""")
 
 

@@ -62,8 +62,10 @@ def likely_input(rows: Sequence[Row], taken: Sequence[str] = ()) -> str | None:
 
 
 def likely_expected(rows: Sequence[Row], taken: Sequence[str], by_name_only: bool) -> str | None:
-    """Guesses the path of the expected answer, to offer it: by its name, or else the next text."""
-    free = [path for path in _texts(rows, any_type=True) if path not in taken and not _LABELS.search(path)]
+    """Guesses the path of the expected answer, to offer it: by its name, or else the text after `taken[0]`."""
+    paths = list(_texts(rows, any_type=True))
+    after = paths.index(taken[0]) if taken and taken[0] in paths else 0
+    free = [path for path in paths[after:] + paths[:after] if path not in taken and not _LABELS.search(path)]
     free = [path for path in free if name_of(path) not in names.EARLIER_RUN | names.CONTEXTS]
     named = [path for path in free if names.MAY_BE_EXPECTED.search(name_of(path))]
     named.sort(key=lambda path: [not re.search(words, name_of(path)) for words in _LIKELIER_ANSWERS])

@@ -15,7 +15,16 @@ from evalsieve.project.datasets.advice import (
     listed,
     needs_mapping,
 )
-from evalsieve.project.datasets.columns import Row, is_empty, name_of, paths_in, top_column, value_at
+from evalsieve.project.datasets.columns import (
+    Row,
+    is_empty,
+    name_of,
+    paths_in,
+    structured,
+    top_column,
+    value_at,
+)
+from evalsieve.project.datasets.conversations import as_reply
 from evalsieve.project.datasets.model import Source
 from evalsieve.schema import as_list
 from evalsieve.spelling import nearest, suggest
@@ -55,6 +64,7 @@ class _Finder:
             )
         for path in self._taken():
             self._require(path)
+        self._refuse_promptfoo_assertions()
         for column in self._free():
             key = names.CASE_KEYS.get(name_of(column))
             # Only beside our own `input` is `description` a note. Elsewhere it may be a ticket's text.
@@ -95,7 +105,7 @@ class _Finder:
 
     def _find_input(self) -> list[str]:
         free, has_checks = self._free(), self._paths.keys() & set(names.CHECK_KEYS)
-        if "input" in self._names and "instruction" in self._names and "output" in self._names:
+        if {"input", "instruction"} <= self._names.keys() and ("output" in self._names or not has_checks):
             return [self._names["instruction"], self._names["input"]]  # Alpaca's two halves
         if has_checks and self._names.get("input") in free:  # a file that was written for evalsieve
             return [self._names["input"]]
@@ -124,6 +134,7 @@ class _Finder:
     def _only(self, key: str, found: list[str], meaning: str) -> list[str]:
         found = self._filled(found) or found[:1]
         if len(found) > 1:
+            found = sorted(found, key=lambda column: "question" not in name_of(column))
             fields = {key: found[0]} | (self._guess_expected(found) if key == "input" else {})
             problem = f"{listed(found)} could each be {meaning}."
             raise needs_mapping(self._source, problem, fields, "Or name the other.")
@@ -135,6 +146,7 @@ class _Finder:
             return {}
         found = names.best(self._free(), names.EXPECTED)
         is_needed = self._needs.reads_expected or not self._has_checks()
+        found = found or [each for each in inputs[1:] if name_of(each) == "query"]  # the SQL for a question
         guess = found[0] if found else likely_expected(self._rows, [*inputs, *self._taken()], not is_needed)
         return {key_for_answer(guess): guess} if guess else {}
 
@@ -155,9 +167,7 @@ class _Finder:
 
     def _refuse_unmapped_answer(self) -> None:
         """A dataset's answers must not go unchecked only because their column has an unusual name."""
-        inputs = [top_column(self._columns, path) or "" for path in self._paths["input"]]
-        holds_replies = any(name_of(column) in names.CONVERSATIONS for column in inputs)
-        if holds_replies or (self._has_checks() and not self._needs.reads_expected):
+        if self._holds_replies() or (self._has_checks() and not self._needs.reads_expected):
             return
         if guess := likely_expected(self._rows, self._taken(), not self._needs.reads_expected):
             raise needs_mapping(
@@ -166,6 +176,23 @@ class _Finder:
                 {key_for_answer(guess): guess},
                 "If the file has none, write `expected: null`.",
             )
+
+    def _holds_replies(self) -> bool:
+        """Whether the input is a conversation that ends with the reply to expect."""
+        inputs = (top_column(self._columns, path) or "" for path in self._paths["input"])
+        columns = [column for column in inputs if name_of(column) in names.CONVERSATIONS]
+        return any(as_reply(structured(row.get(column))) for column in columns for row in self._rows)
+
+    def _refuse_promptfoo_assertions(self) -> None:
+        """Read as an answer, `contains:Paris` would fail on both sides, and never show a drop."""
+        if "expected" not in self._mapped and (
+            found := [c for c in self._free() if c.startswith("__expected")]
+        ):
+            problem = (
+                f"`{found[0]}` holds promptfoo's assertions, which `evalsieve import promptfoo` converts. "
+                "Or are they plain answers?"
+            )
+            raise needs_mapping(self._source, problem, {"expected": found[0]})
 
     def _refuse_mistyped_checks(self) -> None:
         """As a variable, such a column would check nothing."""

@@ -17,25 +17,26 @@ CASE_KEYS = {letters(key): key for key in CaseSpec.__struct_encode_fields__}
 CHECK_KEYS = ("mustMention", "mustNotMention", "checks")
 
 CONVERSATIONS = _names("messages conversation conversations")  # these end with the reply to expect
+HISTORIES = _names("chat_history conversation_history history")  # what was said before the input
 INPUTS: Ranks = (
     CONVERSATIONS
     | _names("""input inputs question questions query prompt instruction q user_input user_question user_query
-        user_message user_prompt question_text query_text prompt_text input_text"""),
+        user_message user_prompt question_text query_text prompt_text input_text text_input"""),
     _names("text message problem request utterance task sentence"),
 )
 EXPECTED: Ranks = (
     _names("expected"),
     _names("""expected_output expected_outputs expected_answer expected_answers expected_response expected_result
         expected_label ground_truth ground_truths ground_truth_answer gt_answer truth true_answer reference_answer
-        reference_answers reference_output reference_outputs reference_response ideal ideal_answer ideal_output
-        ideal_response gold gold_answer gold_answers gold_label golden_answer golden_answers correct_answer
-        best_answer target_text target_output preferred_output chosen"""),
+        reference_answers ref_answer reference_output reference_outputs reference_response ideal ideal_answer
+        ideal_output ideal_response gold gold_answer gold_answers gold_label golden_answer golden_answers
+        correct_answer correct_label best_answer target_text target_output preferred_output chosen"""),
     _names("answer answers a reference target completion output outputs output_text answer_text solution"),
     _names("label expected_outcome"),
 )
 # A list under one of these holds answers that are each right. Any other list is one answer, in JSON.
 ALTERNATIVES = re.compile(r"ideal|answers|truths|references|targets|aliases|accept")
-EXPECTED_CALLS = _names("expected_tools expected_tool_calls reference_tool_calls")
+EXPECTED_CALLS = _names("expected_tools expected_tool_calls expected_trajectory reference_tool_calls")
 # What a model said in an earlier run, or said wrongly. Neither the target nor the judge should see it.
 EARLIER_RUN = _names("""actual_output actual_answer actual_response generated_answer predicted_answer prediction
     tools_called non_preferred_output rejected""")

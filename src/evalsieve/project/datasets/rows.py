@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from evalsieve.answer import as_text
 from evalsieve.errors import InputError
-from evalsieve.project.cases import place_of
+from evalsieve.project.cases import Message, place_of
 from evalsieve.project.cells import Cell, cell_value
 from evalsieve.project.config import CaseSpec
 from evalsieve.project.datasets import names
@@ -21,10 +21,11 @@ from evalsieve.project.datasets.columns import (
     take,
     value_at,
 )
-from evalsieve.project.datasets.conversations import Reply, as_reply, expected_calls
+from evalsieve.project.datasets.conversations import Call, Reply, as_reply, expected_calls
 from evalsieve.project.datasets.layout import Layout, find_layout
 from evalsieve.project.datasets.model import CaseRow, Record, Source
 from evalsieve.project.datasets.questions import read_question
+from evalsieve.project.foreign_messages import to_messages
 from evalsieve.project.validation import convert
 from evalsieve.schema import as_dict, as_list
 
@@ -83,15 +84,15 @@ def _case(
     reply, any_of = question.reply, False
     if paths := layout.paths.get("expected", []):
         reply, any_of = _expected(row, paths[0], layout, question.is_wrapped)
+        # Of one answer for each turn, the last is checked.
         if isinstance(reply.answer, list) and len(reply.answer) == len(keys.get("turns", ())) + 1 > 1:
-            reply, any_of = (
-                Reply(reply.answer[-1] or None),
-                False,
-            )  # one for each turn, and the last is checked
+            reply, any_of = Reply(reply.answer[-1] or None), False
     elif "expected" in layout.mapped:
         reply = Reply()
     variables = {**_variables(rest, layout), **question.variables}
     variables |= {name: _variable(name, value_at(row, p), layout) for name, p in layout.variables.items()}
+    if not source.needs.asks_by_variables and (history := _history(variables, layout)):
+        keys["input"] = _after(history, keys.get("input"))
     if isinstance(own := keys.get("vars", {}), dict):
         keys["vars"] = variables | own
     calls = expected_calls(row.get(layout.calls), keys.get("input", "")) if layout.calls else reply.calls
@@ -102,6 +103,19 @@ def _case(
         "any_of": any_of,
         "is_outcome": question.is_whole_run or any(name_of(path) == "expectedoutcome" for path in paths),
     }
+
+
+def _history(variables: Row, layout: Layout) -> list[Message]:
+    """Returns the messages of a column such as `chat_history`, unless `fields` makes it a variable."""
+    found = names.best(variables.keys() - layout.variables.keys(), [names.HISTORIES])
+    return (to_messages(structured(variables[min(found)])) or []) if found else []
+
+
+def _after(history: list[Message], question: str | list[Message] | None) -> str | list[Message]:
+    if not question or isinstance(question, list):
+        return question or history
+    asked = {"role": "user", "content": question}
+    return history if history[-1] == asked else [*history, asked]
 
 
 def _key_value(key: str, values: list[Any], path: str, line: int | None) -> Any:
@@ -120,8 +134,23 @@ def _expected(row: Row, path: str, layout: Layout, is_wrapped: bool) -> tuple[Re
     value, name = value_at(row, path), name_of(path)
     if name == "expected":
         return Reply(None if value == "" else value), False
-    if (is_wrapped or layout.is_export) and "expected" not in layout.mapped:
-        value, name = _unwrapped(cell_data(value), name)
+    if not (is_wrapped or layout.is_export) or "expected" in layout.mapped:
+        return _answer(value, name)
+    value, calls = _without_calls(cell_data(value))
+    reply, any_of = _answer(*_unwrapped(value, name))
+    return reply._replace(calls=calls or reply.calls), any_of
+
+
+def _without_calls(value: Any) -> tuple[Any, list[Call]]:
+    """Takes the expected tool calls out of an object such as `{"answer": ..., "expected_tools": ...}`."""
+    if isinstance(value, dict) and (found := names.best(value, [names.EXPECTED_CALLS])):
+        return {k: v for k, v in value.items() if k not in found}, expected_calls(value[found[0]], "")
+    return value, []
+
+
+def _answer(value: Any, name: str) -> tuple[Reply, bool]:
+    if value == "nan":  # an empty cell that has been through pandas
+        return Reply(), False
     if names.ALTERNATIVES.search(name):
         value = structured(value)
         value = value.get("text", value) if isinstance(value, dict) else value  # as in SQuAD
@@ -161,7 +190,9 @@ def _variables(rest: Row, layout: Layout) -> Row:
 def _variable(column: str, value: Any, layout: Layout) -> Any:
     name = name_of(column)
     if isinstance(value, str) and name in names.CONTEXTS:
-        return structured(value) if not layout.is_deepeval else value.split("|") if value else None
+        data = structured(value)
+        is_joined = layout.is_deepeval and isinstance(data, str)
+        return (value.split("|") if value else None) if is_joined else data
     is_json = (layout.is_export or layout.is_deepeval) and name.endswith("metadata")
     return (structured(value) or None) if is_json else value
 
