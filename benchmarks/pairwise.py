@@ -1,10 +1,10 @@
 """How often the `pairwise` check blocks, and at how many calls.
 
-    EVALSIEVE_DATA=DIR python -m benchmarks.pairwise [--runs 500] [--cases 5 20 100]
+    EVALSIEVE_DATA=DIR python -m benchmarks.pairwise [--runs 500] [--cases 5 20 100] [--only REGEX]
 
 It runs evalsieve's own ordering, prompt, parsing, scores, default limit and gate. Only the models are simulated.
 DIR holds wildbench_scores.csv, from allenai/WildBench: the scores that judges gave to six models' answers. Without
-it, only the judges that ignore the answers are measured.
+it, only the rows that need no data are measured.
 """
 
 import argparse
@@ -23,7 +23,8 @@ from evalsieve.answer import Answer
 from evalsieve.checks.grader import Grader
 from evalsieve.checks.kinds.pairwise import Pairwise
 from evalsieve.project.cases import Case
-from evalsieve.project.thresholds import Thresholds, pairwise_drop
+from evalsieve.project.thresholds import Thresholds
+from evalsieve.project.win_rates import pairwise_drop
 from evalsieve.providers.config import Model
 from evalsieve.result.model import Sample
 from evalsieve.sampling.preferences import as_yardstick, held_against
@@ -50,6 +51,30 @@ STUBBORN = {
         re.sub(r"-\w{8}>", ">", prompt)
     ).choice("AB")
 }
+
+
+def some_differ(share, may_win):
+    """Draws a case whose answers tie, but for this share. There base wins, or a coin does, as at temperature 0."""
+
+    def qualities(chance):
+        if chance.random() >= share:
+            return [5], [5]
+        return ([5], [6]) if may_win and chance.random() < 0.5 else ([5], [4])
+
+    return qualities
+
+
+STEADY = {
+    "Harmless, with 70% ties": (0.3, True),
+    "Harmless, with no ties": (1, True),
+    "Base wins 15%, and the rest tie": (0.15, False),
+    "Base wins 35%, and the rest tie": (0.35, False),
+}
+
+
+def errs(prompt, chance):
+    """A weak judge, which picks the worse of two answers 19% of the time."""
+    return chance.choice("AB") if chance.random() < 0.38 else by_score(prompt, chance)
 
 
 def by_score(prompt, chance):
@@ -103,17 +128,19 @@ async def check(size, seed, judge, qualities=lambda chance: ([5], [5])):
         assert all(request.sides == "pair" for request in requests)
         gate.record([(request, Draw(*await pair(request.case))) for request in requests])
     statuses = {finding.status for finding in gate.findings()}
-    return next(s for s in ("fail", "too_close", "pass") if s in statuses), 2 * drawn.total() + client.calls
+    return next(
+        s for s in ("fail", "too_few", "too_close", "pass") if s in statuses
+    ), 2 * drawn.total() + client.calls
 
 
 def measure(size, runs, *world):
-    """Returns the shares of runs that block and that are too close to call, and the mean of their calls."""
+    """Returns the shares of runs that block, have too few cases and are too close to call, and their mean calls."""
 
     async def every_run():
         return [await check(size, seed, *world) for seed in range(runs)]
 
     statuses, calls = zip(*asyncio.run(every_run()), strict=True)
-    return statuses.count("fail") / runs, statuses.count("too_close") / runs, fmean(calls)
+    return *(statuses.count(each) / runs for each in ("fail", "too_few", "too_close")), fmean(calls)
 
 
 def wildbench_worlds(file):
@@ -138,13 +165,25 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--runs", type=int, default=500)
     parser.add_argument("--cases", type=int, nargs="+", default=[5, 20, 100])
+    parser.add_argument("--only", default="", help="a regular expression for the rows' names")
     options = parser.parse_args()
     worlds = {name: (judge,) for name, judge in (BLIND | STUBBORN).items()}
+    worlds |= {name: (by_score, some_differ(*how)) for name, how in STEADY.items()}
+    worlds["Base is always better, and the judge errs 19% of the time"] = errs, some_differ(1, False)
     if data := os.environ.get("EVALSIEVE_DATA"):
         worlds |= {name: (by_score, q) for name, q in wildbench_worlds(Path(data, "wildbench_scores.csv"))}
-    print("| Blocked / too close to call / calls |", " | ".join(f"{n} cases" for n in options.cases), "|")
+    print(
+        "| Blocked / too few / too close to call / calls |",
+        " | ".join(f"{n} cases" for n in options.cases),
+        "|",
+    )
     for name, world in worlds.items():
-        cells = ("{:.1%} / {:.0%} / {:.0f}".format(*measure(n, options.runs, *world)) for n in options.cases)
+        if not re.search(options.only, name):
+            continue
+        cells = (
+            "{:.1%} / {:.1%} / {:.0%} / {:.0f}".format(*measure(n, options.runs, *world))
+            for n in options.cases
+        )
         print(f"| {name} | {' | '.join(cells)} |", flush=True)
 
 

@@ -3,6 +3,7 @@
 import json
 import random
 import re
+from collections import Counter
 
 import pytest
 
@@ -91,12 +92,38 @@ def test_a_judge_that_goes_by_position_or_by_chance_does_not_block(based, picks)
 
 @pytest.mark.parametrize("judge", benchmark.BLIND.values(), ids=benchmark.BLIND)
 def test_such_a_judge_blocks_at_most_one_run_in_a_hundred(judge):
-    blocked, _, _ = benchmark.measure(12, 100, judge)
+    blocked, *_ = benchmark.measure(12, 100, judge)
     assert blocked <= 0.01
 
 
+def test_three_lost_cases_are_too_few_to_block_or_to_pass(based, server):
+    repo = based(listed=3)
+    ran = repo.check()
+    assert ran.code == 2, ran.text
+    for text in (flat(ran.text), ran.comment):
+        assert "cases that may be chance" in text
+        assert "One is rude." in text
+    accept = [{"suite": "bot", "metric": "pairwise", "reason": "Read."}]
+    repo.write({"evalsieve.yaml": judge_config(server, accept=accept)})
+    assert repo.check().code == 0
+    assert based(listed=3, gate={"metrics": {"pairwise": {"max_drop": 0.3}}}).check().code == 1
+
+
+def test_a_judge_that_sometimes_errs_still_blocks_a_small_suite(based):
+    seen = Counter()
+
+    def errs_once_in_five(call):
+        number = int(shown(call)[0][-1])
+        seen[number] += 1
+        is_wrong = (seen[number] + number) % 5 == 0
+        return winner("A" if ("rude" in shown(call)[0]) == is_wrong else "B")
+
+    ran = based(listed=6, judge=errs_once_in_five).check()
+    assert ran.code == 1, ran.text
+
+
 def test_the_judge_never_gets_the_same_request_twice(based, server):
-    assert based(listed=3).check().code == 1
+    assert based(listed=4).check().code == 1
     asked = [call.user for call in judged(server)]
     assert len(set(asked)) == len(asked) > 6
 
@@ -110,20 +137,31 @@ def test_cases_that_steadily_lose_are_offset_by_those_that_win(based):
     assert "head preferred in 40%, base in 60%" in ran.out
 
 
-def test_a_small_suite_just_past_its_limit_is_no_clean_pass(based):
+def test_ties_do_not_hide_cases_that_only_lose(based):
+    def spoils_some(call):
+        return "rude" if "rude" in call.system and int(call.user[1:]) < 8 else "Fine."
+
+    ran = based(listed=40, target=spoils_some).check()
+    assert ran.code == 1, ran.text
+    assert "in bot, 20% to 0%" in ran.out
+    assert ran.suite()["overall"]["metrics"]["pairwise"]["limit"] == 0.085
+
+
+def test_a_clear_lead_that_may_be_chance_is_no_clean_pass(based):
     def has_a_taste(call):
         number = int((text := shown(call)[0])[-1])
-        return winner("tie" if number == 0 else "A" if ("rude" in text) == (number == 1) else "B")
+        return winner("A" if ("rude" in text) == (number < 2) else "B")
 
     ran = based(listed=10, judge=has_a_taste).check()
-    assert "in bot, 80% to 10% (a lead of 64 points allowed): past the limit" in ran.out
+    assert (ran.code, ran.suite()["overall"]["too_close"]) == (0, True), ran.text
+    assert "too close to call" in ran.out.lower()
 
 
 def test_the_limit_follows_the_size_unless_it_is_set(based):
     listed = cases(25, PAIRWISE)
     listed[0]["tags"] = ["lone"]
-    ran = based("gentle", listed).check()
-    assert ran.suite()["overall"]["metrics"]["pairwise"]["limit"] == 0.2
+    ran = based("rude", listed).check()
+    assert ran.suite()["overall"]["metrics"]["pairwise"]["limit"] == 0.24
     assert "limit" not in ran.slice("lone")["metrics"]["pairwise"]
 
 
@@ -132,7 +170,7 @@ def test_a_change_cannot_loosen_the_limit(based, server):
     repo.write({"evalsieve.yaml": judge_config(server, gate={"metrics": {"pairwise": {"max_drop": 0.9}}})})
     ran = repo.check()
     assert ran.code == 1
-    assert "0.22 to 0.9" in flat(ran.out)
+    assert "0.27 to 0.9" in flat(ran.out)
 
 
 def test_the_judge_sees_bases_prompt_only_without_criteria(based, server):
@@ -196,11 +234,13 @@ def test_an_empty_answer_or_a_crash_loses_without_the_judge(repo, server, reply)
 
 
 def test_a_dry_run_counts_the_judge_and_a_cap_holds(based, server):
-    repo = based("gentle")
+    free, dear = ({"price": {"input": 0, "output": dollars}} for dollars in (0, 1000))
+    repo = based("gentle", model=free, grader=dear)
     assert repo.check("--dry-run").result["estimate"]["calls"] == 60
     assert not server.calls
-    assert repo.check("--max-calls", 50).code == 2
-    assert len(server.calls) <= 50
+    capped = repo.check("--max-spend", 0.05, "--concurrency", 1)
+    assert (capped.code, capped.result["verdict"]) == (2, "error")
+    assert 0 < len(judged(server)) < 20, capped.text
     assert repo.check().code == 0
     assert repo.check("--dry-run").result["estimate"]["calls"] == 0
 

@@ -17,9 +17,10 @@ from evalsieve.project.documents import read_document
 from evalsieve.project.held_out import hiding_cases
 from evalsieve.project.prompts import Prompt
 from evalsieve.project.revision import STATE_FOLDER, Revision, WorkingTree
-from evalsieve.project.thresholds import Thresholds, pairwise_drop
+from evalsieve.project.thresholds import Thresholds
 from evalsieve.project.validation import convert
 from evalsieve.project.variable_files import called_function
+from evalsieve.project.win_rates import pairwise_drop
 from evalsieve.providers.config import Model
 from evalsieve.spelling import suggest
 

@@ -10,22 +10,10 @@ from msgspec.structs import replace
 from evalsieve.answer import REFUSALS
 from evalsieve.errors import InputError
 from evalsieve.project.config import DEFAULT_MEAN_DROP, MetricGate, ThresholdsConfig
+from evalsieve.project.win_rates import lead_to_block, pairwise_drop
 from evalsieve.spelling import suggest
 
 OFF = math.inf  # a metric's limit where `max_drop` is null
-_WIDEST_PAIRWISE_DROP = 0.35  # so that the smallest suite still blocks if base wins nearly every pair
-
-
-def pairwise_drop(cases: int, tag: str | None) -> float:
-    """Returns the default limit on the fall of a win rate from ½, in a tag's slice or a whole suite.
-
-    A harmless change wins some cases and loses others, and on a steady model more samples repeat that. So the
-    limit is two standard deviations of a win rate over as many coin flips.
-    """
-    limit = max(round(1 / math.sqrt(max(cases, 1)), 2), DEFAULT_MEAN_DROP)
-    if tag is None:
-        return min(limit, _WIDEST_PAIRWISE_DROP)
-    return limit if limit < 0.5 else OFF
 
 
 class Thresholds(Struct, frozen=True):
@@ -54,6 +42,10 @@ class Thresholds(Struct, frozen=True):
         if limit == OFF:
             return 1.0 if metric in self.min_means else None  # only its floor is left to gate it
         return limit
+
+    def sign_test_of(self, metric: str, cases: int) -> tuple[float, float] | None:
+        """Returns the lead that blocks a win rate and its least limit, unless it has a limit of its own."""
+        return (lead_to_block(cases), DEFAULT_MEAN_DROP) if metric in self.by_size else None
 
     def with_means(self, metrics: Iterable[str], pairwise: Mapping[str, float]) -> "Thresholds":
         """Returns these thresholds, with a limit for each metric that may be graded. `pairwise` has own defaults."""

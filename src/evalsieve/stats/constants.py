@@ -42,6 +42,11 @@ DRIFT_Z = 2.2  # five flips one way; a false alarm only costs a sweep
 SEARCH_Z = 0.7  # by which broken cases must pass the limit before the search for gains may end early
 UNSEEN_FLIPS = 2  # added to the variance, which a few samples tend to understate
 
+# A win rate's default limit. A lead is counted in standard errors of a sign test over the cases.
+SIGN_DOUBT_Z = 1.7  # to be too close to call: three losses and no win
+SIGN_NOISE = 2  # times the variance of the samples is added, since the test is repeated after every round
+FEWEST_COMPARED = 4  # to block: a judge with arbitrary tastes prefers base in three cases once in 64 runs
+
 # Sweeps
 SLICE_PAIRS = 300  # a slice's budget: about what a small one needs to prove a drop of 20 points
 FEWEST_SWEEPS, MOST_SWEEPS = 6, 64  # the bounds on that budget, for large and for tiny slices

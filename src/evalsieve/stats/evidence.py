@@ -34,6 +34,7 @@ class QualityEvidence(Struct, frozen=True, tag="quality"):
     unfinished: bool = False  # draws that were needed were not made, since the run is blocked
     repeated_drop: float | None = None  # the screen's, if fresh pairs repeated each of its differences
     rivals: float = 1.0  # the run's slices, this one included, counted in slices of its size
+    squared_drops: float = 0.0  # the sum over the cases' means
 
 
 class ResourceEvidence(Struct, frozen=True, tag="resource"):

@@ -41,6 +41,7 @@ def _quality(rule: Rule, parts: Sequence[QualityEvidence]) -> Finding:
         fresh=rule.limits_drop and missing_evidence(rule, size, parts, fresh_only=True) <= 0,
         resolution=resolution,
         broken=sum(part.broken for part in parts),
+        limit=None if rule.sign_test is None else round(standing.lead_allowed / size, 3),
     )
 
 
@@ -48,7 +49,7 @@ def _quality_status(rule: Rule, standing: Standing, parts: Sequence[QualityEvide
     if not rule.blocks:
         return "fail" if standing.is_beyond(0) else "pass"
     if standing.fails:
-        return "fail"
+        return "too_few" if rule.has_too_few_cases else "fail"
     if any(part.cut_short for part in parts):
         return "undecided"
     if any(part.unfinished for part in parts):

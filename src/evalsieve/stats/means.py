@@ -18,6 +18,7 @@ class Totals(NamedTuple):
     head: float
     variance: float
     unseen_variance: float
+    squared_drops: float
 
 
 class SliceMeans:
@@ -67,4 +68,5 @@ class SliceMeans:
             float((base - drop).sum()),
             float(variance.sum()),
             unseen,
+            float(drop @ drop),
         )

@@ -7,9 +7,12 @@ from typing import Literal
 from msgspec import Struct
 from msgspec.structs import replace
 
+from evalsieve.stats.constants import FEWEST_COMPARED
+
 Sides = Literal["pair", "base", "head"]
 # Sampling stopped while in doubt: for want of samples if undecided, and because the run is blocked if unfinished.
-Status = Literal["pass", "fail", "too_close", "undecided", "unfinished"]
+# too_few: a win rate fell beyond its default limit, over too few cases to tell that from chance.
+Status = Literal["pass", "fail", "too_close", "undecided", "unfinished", "too_few"]
 CaseStatus = Literal["regressed", "fixed", "drifted", "flaky", "same"]
 
 ROUNDING = 1e-7  # a drop of exactly the limit is within it, however the floats round
@@ -33,6 +36,13 @@ class ScoreKey(Struct, frozen=True, cache_hash=True):
 PASSED, RAN = ScoreKey("passed"), ScoreKey("ran")
 
 
+class SignTest(Struct, frozen=True):
+    """Narrows a win rate's limit, the more of its cases tie."""
+
+    lead: float  # the standard errors by which base must lead
+    least_limit: float
+
+
 class Rule(Struct, frozen=True, omit_defaults=True):
     """A metric, the cases that it is measured on, and how far it may move."""
 
@@ -49,10 +59,16 @@ class Rule(Struct, frozen=True, omit_defaults=True):
     share: float = 1.0  # of the rule's members, where other machines sample the rest
     resolution: float | None = None  # the drop that a clean pass rules out; None: `default_resolution`
     mean: bool = False  # its metric is a mean of graded scores, and not a pass rate
+    sign_test: SignTest | None = None  # for a win rate with the default limit, which is then only the widest
 
     @property
     def blocks(self) -> bool:
         return self.limit is not None and not self.accepted
+
+    @property
+    def has_too_few_cases(self) -> bool:
+        """Whether it is a win rate that chance could lose in every case."""
+        return self.sign_test is not None and self.size < FEWEST_COMPARED
 
     @property
     def is_resource(self) -> bool:
@@ -128,6 +144,7 @@ class Finding(Struct, frozen=True):
     fresh: bool = False  # it rests on fresh pairs alone, and not on the screen, whose base may be stored
     resolution: float | None = None  # the one in force, for a rule that limits a drop
     broken: int = 0  # cases that broke outright; they can block while noise keeps `change` within the limit
+    limit: float | None = None  # the one in force, for a rule with a sign test
 
 
 class CaseFinding(Struct, frozen=True):

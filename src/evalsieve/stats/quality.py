@@ -66,7 +66,7 @@ class QualityTest:
         self._drifted = self._cut_short = self._unfinished = False
 
     def blocks(self) -> bool:
-        if not (self.rule.blocks and self._harm.proven):
+        if self.rule.has_too_few_cases or not (self.rule.blocks and self._harm.proven):
             return False
         self._flips.assess()
         return Standing(self.rule, [self.evidence()]).fails
@@ -187,8 +187,9 @@ class QualityTest:
         scores, rows, resolution = self._scores, self.rows, self.rule.resolution_in_force
         step = max(1, self._swept // 3)  # it grows, so that many sweeps take few rounds
         # At a coarse resolution a pass says little, so a smaller drop is enough to keep sampling.
-        looks_worse = standing.is_beyond(BEYOND_Z * (1 - resolution)) and not standing.is_slight
-        if (standing.cases_broke or looks_worse) and not standing.fails:
+        coarseness = min(2 * resolution, 1) if self.rule.sign_test else resolution  # a win rate starts at ½
+        looks_worse = standing.is_beyond(BEYOND_Z * (1 - coarseness)) and not standing.is_slight
+        if (standing.cases_broke or (looks_worse and not standing.is_chance)) and not standing.fails:
             return step
         is_tied = abs(standing.drop) < ROUNDING and scores.head.variance[rows].sum() > ROUNDING
         if is_tied and resolution == 1 and self._swept < TIE_SWEEPS:

@@ -3,7 +3,16 @@
 import math
 from collections.abc import Sequence
 
-from evalsieve.stats.constants import BEYOND_Z, RANGE_Z, SEARCH_SWEEPS, SEARCH_Z, SIGNIFICANT_Z, SLIGHT
+from evalsieve.stats.constants import (
+    BEYOND_Z,
+    RANGE_Z,
+    SEARCH_SWEEPS,
+    SEARCH_Z,
+    SIGN_DOUBT_Z,
+    SIGN_NOISE,
+    SIGNIFICANT_Z,
+    SLIGHT,
+)
 from evalsieve.stats.evidence import QualityEvidence
 from evalsieve.stats.model import ROUNDING, Rule
 
@@ -13,7 +22,7 @@ class Standing:
 
     def __init__(self, rule: Rule, parts: Sequence[QualityEvidence], share: float = 1.0) -> None:
         """A shard that looks at its own cases alone gives their `share` of the slice."""
-        self._parts = parts
+        self._rule, self._parts, self._share = rule, parts, share
         self.measured = sum(part.measured for part in parts)
         self.size = max(rule.size * share, self.measured) or 1
         self.base, self.head = sum(part.base for part in parts), sum(part.head for part in parts)
@@ -27,7 +36,8 @@ class Standing:
         exact = not any(part.noisy for part in parts) and (not gained or searched)
         self._seen_error = math.sqrt(variance)
         self.error = self._seen_error if exact else self.wide_error
-        allowed = (1.0 if rule.limit is None else rule.limit) * self.size
+        limit = rule.sign_test.least_limit if rule.sign_test else rule.limit
+        allowed = (1.0 if limit is None else limit) * self.size
         if rule.floor is not None:
             # Cases elsewhere decide how a shard's slice stands to its floor, so there any drop may matter.
             above_floor = self.base - rule.floor * self.measured if share == 1 else 0.0
@@ -48,10 +58,23 @@ class Standing:
     @property
     def mean_fell(self) -> bool:
         """Whether the mean clearly fell beyond the limit. It takes a sweep to tell that from drift."""
-        # The more slices there are, the further the unluckiest of them strays.
-        rivals = max((part.rivals for part in self._parts), default=1)
-        errors = min(math.sqrt(BEYOND_Z**2 + 2 * math.log(rivals)), SIGNIFICANT_Z)
-        return self._sweeps >= 1 and self.drop > SIGNIFICANT_Z * self.error and self.is_beyond(errors)
+        is_real = self._sweeps >= 1 and self.drop > max(SIGNIFICANT_Z * self.error, self.lead_allowed)
+        return is_real and self.is_beyond(min(self._among_rivals(BEYOND_Z), SIGNIFICANT_Z))
+
+    @property
+    def lead_allowed(self) -> float:
+        """The drop that the sign test allows a win rate. It is 0 for any other rule."""
+        rule = self._rule
+        if rule.sign_test is None or rule.limit is None:
+            return 0.0
+        by_chance = self._by_chance(rule.sign_test.lead, SIGN_NOISE * self._seen_error**2)
+        return max(min(by_chance, rule.limit * self.size) + ROUNDING, self.allowed)
+
+    @property
+    def is_chance(self) -> bool:
+        """Whether it is a win rate whose whole range the sign test allows, so that more samples would not block."""
+        test = self._rule.sign_test
+        return test is not None and self.drop + RANGE_Z * self.error <= self._by_chance(test.lead)
 
     @property
     def is_slight(self) -> bool:
@@ -67,7 +90,18 @@ class Standing:
     @property
     def in_doubt(self) -> bool:
         """Whether the drop looks beyond the limit, so that a clean pass would mislead."""
+        if self._rule.sign_test is not None:
+            return self.drop > max(self._by_chance(SIGN_DOUBT_Z), self.allowed)
         return self.cases_broke or self.is_beyond(RANGE_Z)
+
+    def _by_chance(self, errors: float, noise: float = 0.0) -> float:
+        squares = sum(part.squared_drops for part in self._parts) + noise
+        return self._among_rivals(errors) * math.sqrt(self._share * squares)
+
+    def _among_rivals(self, errors: float) -> float:
+        """The more slices there are, the further the unluckiest of them strays."""
+        rivals = max((part.rivals for part in self._parts), default=1)
+        return math.sqrt(errors**2 + 2 * math.log(rivals))
 
     @property
     def _gains_are_known(self) -> bool:

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from evalsieve.answer import REFUSALS
 from evalsieve.result.model import Breach, Movement, SliceResult, SuiteResult
+from evalsieve.stats.constants import FEWEST_COMPARED
 from evalsieve.stats.model import ROUNDING, Finding, Rule
 from evalsieve.stats.noise import fell_beyond_noise
 from evalsieve.verdict.evidence import RuleEvidence, SuiteEvidence
@@ -19,6 +20,10 @@ from evalsieve.verdict.uncompared import floor_breaches, hold_means_to_floors, s
 _TOO_FEW_SAVED = (
     "It may be worse than at the release, but the snapshot has too few answers to confirm that. "
     "Make the release's commit available, or read the answers in the --html report."
+)
+_TOO_FEW_COMPARED = (
+    f"The judge prefers base's answers, but with fewer than {FEWEST_COMPARED} `pairwise` cases that may be "
+    "chance. Read the answers, and then undo the change, add cases, or add an `accept` entry for the metric."
 )
 
 
@@ -45,7 +50,8 @@ def decide_by_comparison(evidence: SuiteEvidence) -> SuiteResult:
     others = critical_breaches(voted) + floor_breaches(evidence, None)
     if evidence.not_compared and evidence.not_compared.cause is Cause.TARGET_REMOVED:
         others.append(Breach("crash", old_form=True))
-    overall = _slice(info.name, info.size, by_tag.pop(None, []), others, bool(error))
+    too_few = any(each.finding.status == "too_few" for each in by_tag[None])
+    overall = _slice(info.name, info.size, by_tag.pop(None), others, bool(error))
     slices = [
         _slice(tag, info.tag_sizes.get(tag, 0), by_tag[tag], floor_breaches(evidence, tag), bool(error))
         for tag in sorted({*info.tag_sizes, *filter(None, by_tag)})
@@ -57,6 +63,8 @@ def decide_by_comparison(evidence: SuiteEvidence) -> SuiteResult:
         case for case, each in zip(cases, ordered, strict=True) if case.pulls_down or not each.only_if_blamed
     ]
     status = suite_status([overall, *slices], error)
+    if status == "error" and not error:
+        error = _TOO_FEW_COMPARED if too_few else _TOO_FEW_SAVED if evidence.base_is_saved else None
     return SuiteResult(
         info.name,
         evidence.affected,
@@ -66,7 +74,7 @@ def decide_by_comparison(evidence: SuiteEvidence) -> SuiteResult:
         cases + voted,
         holdout,
         overfitting=bool(holdout) and (overall.change or 0) > 0 and fell_beyond_noise(evidence.held_out),
-        error=error or (_TOO_FEW_SAVED if status == "error" and evidence.base_is_saved else None),
+        error=error,
         since_release=since_release(ordered),
         uncompared_means=uncompared_means,
     )
@@ -85,6 +93,7 @@ def _measure(rules: Sequence[RuleEvidence], means: Sequence[str]) -> Iterator[_M
         from evalsieve.stats.findings import conclude  # loads numpy, which an unaffected suite never needs
 
         finding = conclude(rule, [part.found for part in parts])
+        rule = rule if finding.limit is None else replace(rule, limit=finding.limit)
         yield _Measured(rule, finding, sum(p.sampled for p in parts), any(p.stored_base for p in parts))
 
 
@@ -97,7 +106,7 @@ def _slice(
     for breach in sorted([*found, *others], key=lambda breach: (breach.accepted, breach.old_form)):
         breaches.setdefault((breach.kind, breach.name), breach)
     blocking = [(rule, finding) for rule, finding, *_ in rules if rule.blocks]
-    undecided = stopped or any(finding.status == "undecided" for _, finding in blocking)
+    undecided = stopped or any(finding.status in ("undecided", "too_few") for _, finding in blocking)
     piece = SliceResult(name, None, None, slice_status(list(breaches.values()), undecided), size)
     piece.breaches = list(breaches.values())
     in_doubt = [] if piece.status == "fail" else blocking
@@ -154,7 +163,7 @@ def _add_mean(piece: SliceResult, rule: Rule, found: Finding, sampled: int) -> N
     """Shows head's version of a mean, unless base's has worse news: an edited check must not hide the fall."""
     name = str(rule.name)
     breached = {b.old_form for b in piece.breaches if b.kind in ("metric", "floor") and b.name == name}
-    shown, too_close = piece.metrics.get(name), found.status in ("too_close", "unfinished")
+    shown, too_close = piece.metrics.get(name), found.status in ("too_close", "unfinished", "too_few")
     only_doubt = too_close and not breached and not (shown and shown.too_close)
     if not rule.old_version or breached == {True} or only_doubt:
         piece.metrics[name] = Movement(

@@ -11,7 +11,7 @@ from evalsieve.answer import REFUSALS, TIE
 from evalsieve.project.cases import Case
 from evalsieve.project.thresholds import Thresholds
 from evalsieve.result.model import Sample
-from evalsieve.stats.model import PASSED, RAN, Rule, ScoreKey, default_resolution
+from evalsieve.stats.model import PASSED, RAN, Rule, ScoreKey, SignTest, default_resolution
 
 
 class Waiver(Struct, frozen=True):
@@ -123,6 +123,8 @@ def _slice_rules(
                     replace(rule, kind="metric", name=metric, limit=limit, floor=floor, size=size, mean=mean),
                     mean and metric in win_rates,
                 )
+                if mean and named.limits_drop and (test := limits.sign_test_of(metric, size)):
+                    named = replace(named, sign_test=SignTest(*test))
                 yield from _with_waivers(named, _measuring(metric, members), ScoreKey("metric", metric))
         if not old_version:
             yield from _with_waivers(replace(rule, kind="cost", limit=limits.max_cost_increase), members)
