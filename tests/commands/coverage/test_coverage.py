@@ -1,10 +1,13 @@
+import itertools
 import json
 import random
 
 import pytest
 
+from benchmarks.coverage import tools
+from benchmarks.coverage.__main__ import SCENARIOS, measure
 from tests.support.coverage import asks, cover, findings, quotes_prompt
-from tests.support.model_server import Raw
+from tests.support.model_server import Raw, busy
 from tests.support.projects import config
 
 PROMPT = """# Rules
@@ -208,3 +211,17 @@ def test_the_page_keeps_text_inert_and_secrets_out(bot, monkeypatch):
     assert '<mark class="is-covered">Know about apples.</mark>' in page.read_text()
     assert "Write &lt;b&gt;bold&lt;/b&gt; words." in page.read_text()
     assert secret not in ran.text + json.dumps(ran.result) + page.read_text()
+
+
+def test_a_provider_that_fails_now_and_then_changes_no_finding(bot, server):
+    expected, turns = findings(cover(bot)), itertools.count()
+    server.script = lambda call: signs_off(call) if next(turns) % 3 else busy()
+    ran = cover(bot, "--fresh", "--concurrency", 1)
+    assert (ran.code, findings(ran)) == (0, expected)
+    assert next(turns) > ran.result["calls"]["made"]
+
+
+def test_forty_instructions_and_a_hundred_cases_that_share_no_words():
+    found, wrong, calls = measure(tools.evalsieve, SCENARIOS["no-words"], runs=1, seed=2)
+    assert (found, wrong) == (1, 0)
+    assert calls[0] <= 800
