@@ -56,6 +56,15 @@ def test_the_users_prompt_files_stay_the_ones_to_edit(importing, repo, server):
     assert all(f'"{name}"' in affected for name in ("a", "b", "c", *files))
 
 
+def test_without_git_the_new_config_uses_nothing_above_its_folder(importing, repo):
+    shutil.rmtree(repo.path / ".git")
+    tests = [importing.test("ok"), importing.test("b", {"type": "python", "value": "file://rule.py"})]
+    files = {"p.txt": "{{ q }}", "rule.py": "def get_assert(output, context):\n    return True\n"}
+    ran = importing("--output", "gate", prompts="file://p.txt", providers=["echo"], tests=tests, files=files)
+    assert ran.code == 2 and "must be a script in" in ran.out and "INCOMPLETE" in ran.out
+    assert repo.run("--samples", "1", cwd="gate").code == 0
+
+
 def test_outside_the_repository_prompts_are_copied(importing, repo, server, tmp_path):
     server.script = lambda call: "ok"
     output = tmp_path / "new/place"

@@ -83,6 +83,10 @@ class Adapters:
         if not identifier.startswith("exec:"):
             file, name = self.sources.script(identifier.removeprefix("python:"))
             return self.function(role, file, settings | name)
+        if not self.sources.is_reachable(self.sources.folder):
+            raise Unconvertible(
+                "this command runs in a folder outside the new config's git repository. Move it."
+            )
         try:
             return self.function(role, None, settings | {"command": shlex.split(identifier[5:])})
         except ValueError as error:
@@ -98,9 +102,7 @@ class Adapters:
     def _script(self, path: str) -> str:
         """Returns an adapter's source, which changes to promptfoo's folder if the new config is elsewhere."""
         text, sources = (SCRIPTS / Path(path).name).read_text(encoding="utf-8"), self.sources
-        if sources.output == sources.folder or not (
-            sources.tree.in_git and sources.output.is_relative_to(sources.root)
-        ):
+        if sources.output == sources.folder or not sources.is_reachable(sources.folder):
             return text
         folder = json.dumps(os.path.relpath(sources.folder, sources.output), ensure_ascii=False)
         return f"{text}\n\nos.chdir({folder})\n" if path == PYTHON else f"{text}\nprocess.chdir({folder});\n"

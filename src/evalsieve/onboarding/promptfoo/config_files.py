@@ -91,9 +91,14 @@ class ConfigFiles:
     def name(self, file: Path) -> str:
         return os.path.relpath(file, self.folder)
 
+    def is_reachable(self, path: Path) -> bool:
+        """Whether the new config can use the path. Without git, a project ends at its config's folder."""
+        root = self.root if self.tree.in_git else self.output
+        return path.is_relative_to(root) and self.output.is_relative_to(root)
+
     def reference(self, file: Path) -> str | None:
         """Returns the path from the new config to one of the user's files, or None if a suite cannot read it."""
-        if not self.tree.in_git or (file.is_relative_to(self.root) and self.output.is_relative_to(self.root)):
+        if self.is_reachable(file):
             return os.path.relpath(file, self.output)
         self.top.in_file(file).note("it is outside the new config's repository, so it was copied.")
         return None
@@ -102,8 +107,8 @@ class ConfigFiles:
         """Returns a script's file, and its `function` if the reference names one."""
         path, _, name = (reference, "", "") if reference.endswith(_CODE) else reference.rpartition(":")
         file = self.files(path if is_code(reference) else reference)[0]
-        if not is_code(reference) or (self.tree.in_git and not self.output.is_relative_to(self.root)):
-            raise Unconvertible(f"{reference} must be a script in the new config's repository. Move it.")
+        if not is_code(reference) or not self.is_reachable(file):
+            raise Unconvertible(f"{reference} must be a script in the new config's git repository. Move it.")
         return file, {"function": name} if name else {}
 
     def code(self, written: str) -> tuple[Path | None, dict[str, Any]]:
