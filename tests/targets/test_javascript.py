@@ -156,6 +156,7 @@ def test_unruly_code_loses_only_its_own_case(app):
           if (q === "rejection") Promise.reject(new Error("forgotten"));
           if (q === "timer") return setTimeout(() => null.x), never;
           if (q === "write") fs.writeFileSync(`${process.env.EVALSIEVE_CHECKOUT}/new.txt`, "");
+          if (q === "write later") return fs.promises.writeFile(`${process.env.EVALSIEVE_CHECKOUT}/new.txt`, "");
           return q === "huge" ? "x".repeat(17 * 2 ** 20) : q + process.env.OPENAI_API_KEY;
         }
     """
@@ -167,6 +168,7 @@ def test_unruly_code_loses_only_its_own_case(app):
         "rejection": "forgotten\n  bot.mjs:13",
         "timer": "bot.mjs:14",
         "write": "may not write to the checkout",
+        "write later": "may not write to the checkout",
         "huge": "16 MB",
     }
     *errors, spun, fine = app.ask_each([*said, "spin", "ok "])

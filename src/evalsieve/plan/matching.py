@@ -18,6 +18,7 @@ from evalsieve.project.project import Project, Suite
 from evalsieve.project.prompt_formats import prompt_path
 from evalsieve.project.thresholds import Thresholds
 from evalsieve.result.model import Accepted
+from evalsieve.targets.code.outside_files import OWN_FOLDER_VARIABLES
 from evalsieve.verdict.reasons import Cause, Reason
 
 OldCase = TypeVar("OldCase", Case, SavedCase)
@@ -192,10 +193,12 @@ def _with_release(
 
 
 def runnable(base: Suite, head: Suite) -> Suite:
-    """A change that adds a `setup` command, or base's URL or variables, says how to run base too."""
+    """A change that adds a `setup` command, a home folder, or base's URL or variables, says how to run base too."""
     config, service = base.config, head.config.http
     if head.config.setup and not config.setup and not config.http:
         config = replace(config, setup=head.config.setup)
+    if folders := {name: head.config.env[name] for name in OWN_FOLDER_VARIABLES if name in head.config.env}:
+        config = replace(config, env=folders | config.env)
     if base_env := head.config.base_env or config.base_env:
         config = replace(config, env=config.env | base_env)
     if config.http and isinstance(service, Service) and service.base:

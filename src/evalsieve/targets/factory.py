@@ -15,6 +15,7 @@ from evalsieve.project.project_validation import validate_messages
 from evalsieve.providers.clients import Clients
 from evalsieve.providers.config import Model
 from evalsieve.redaction import Redactor
+from evalsieve.targets.code.outside_files import OutsideFiles
 from evalsieve.targets.prompt import PromptTarget
 from evalsieve.targets.target import Target
 
@@ -61,6 +62,7 @@ class TargetFactory:
         self._shared_digests: dict[
             tuple[str, ...], list[tuple[str, str | None]]
         ] = {}  # both sides' are the same
+        self._outside_files = OutsideFiles()
 
     def target(self, suite: Suite) -> Target:
         """Raises InputError if the suite's prompt, model or code cannot be found."""
@@ -244,7 +246,7 @@ class TargetFactory:
 
         side: Literal["base", "head"] = "head" if project.revision is self._head.revision else "base"
         runner = CodeRunner(project, side, *self._runner_settings)
-        runner.shared_digests = self._shared_digests
+        runner.shared_digests, runner.outside_files = self._shared_digests, self._outside_files
         return runner
 
     def _at_heads_price(self, model: Model) -> Model:

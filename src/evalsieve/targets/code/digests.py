@@ -28,6 +28,7 @@ BUILT_FROM = "*input of setup "  # a dependency of the files that `setup` made
 GENERATED = "*generated "  # a file that a generator wrote among the checkout's installed packages
 ALIKE = "*files like "  # which files a folder has with one extension, as in `docs/*.md`, and which folders
 IGNORED = "*ignored "  # a git-ignored file of the checkout
+OUTSIDE = "*outside "  # a file outside the repository that `shared` does not declare
 INSTALLED = "*installed "  # a folder of installed packages
 SETTINGS = "*settings "  # a manifest, apart from what it installs
 MODULE_SETTINGS = "*module settings "  # what a loader reads in a package.json to resolve imports
@@ -82,8 +83,8 @@ class DependencyDigests:
             return self.of(name.removeprefix(BUILT_FROM))
         if name.startswith(IGNORED):
             return digest_on_disk(revision.root / name.removeprefix(IGNORED))
-        if name.startswith(GENERATED):
-            return digest_on_disk(revision.root / Path(name.removeprefix(GENERATED)).expanduser())
+        if name.startswith((GENERATED, OUTSIDE)):
+            return digest_on_disk(revision.root / Path(name.partition(" ")[2]).expanduser())
         if name.startswith(ALIKE):
             return digest(sorted(map(os.fsencode, self._alike(name.removeprefix(ALIKE))))).hex()
         if name.startswith(INSTALLED):

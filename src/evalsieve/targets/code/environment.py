@@ -88,6 +88,15 @@ class TargetEnvironment:
                 found = parse_env_file(file.read_bytes(), self._given)
                 self.redact.learn(found, file=None if is_tracked else file.name)
 
+    def load_outside_file(self, file: Path, holds_credentials: bool) -> None:
+        """Likewise for a small file outside the repository, which may be nothing but a key."""
+        with suppress(OSError):
+            if file.stat().st_size < _ENV_FILE_BYTES:
+                data = self._read_once(file)
+                self.redact.learn(parse_settings(data))
+                if holds_credentials and len(data.split()) == 1:
+                    self.redact.learn({"SECRET": data.decode(errors="replace").strip()})
+
     def variable_digest(self, name: str) -> str | None:
         """None for a secret, since a new key changes no answer, and for what differs in every CI job."""
         value = self.variables.get(name)

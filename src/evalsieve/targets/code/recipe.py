@@ -21,3 +21,4 @@ class Recipe(Struct, frozen=True):
     setup: str | None
     shared: tuple[str, ...]  # head's globs, from the repository's root
     change: PackageChange | None
+    shared_outside: tuple[str, ...]  # head's globs of files outside the repository

@@ -21,6 +21,7 @@ from evalsieve.targets.code.environment import TargetEnvironment
 from evalsieve.targets.code.function import FunctionTarget
 from evalsieve.targets.code.ignored import IgnoredFiles
 from evalsieve.targets.code.launcher import Launcher
+from evalsieve.targets.code.outside_files import OutsideFiles, is_outside_glob
 from evalsieve.targets.code.processes import Processes
 from evalsieve.targets.code.recipe import PackageChange, Recipe
 from evalsieve.targets.code.rehearsal import Loaded, rehearse
@@ -66,6 +67,7 @@ class CodeRunner:
         self.counterparts: dict[Suite, Suite] = {}  # head's version of each of base's suites
         self.package_changes: dict[Suite, PackageChange] = {}  # of the suites that need their own packages
         self.shared_digests: dict[tuple[str, ...], list[tuple[str, str | None]]] = {}  # by globs
+        self.outside_files = OutsideFiles()
 
     def target(self, suite: Suite, files: Iterable[str], unknown: bool) -> Target:
         """Returns a suite's target. `files` are its known dependencies; `unknown` says there may be more."""
@@ -179,7 +181,16 @@ class CodeRunner:
         rehearsal: bool = False,
     ) -> Launcher:
         environment = self._environment_of(suite)
-        trace = Trace(workspace, environment, self._digests, suite, compared, watch_variables)
+        trace = Trace(
+            workspace,
+            environment,
+            self._digests,
+            suite,
+            compared,
+            watch_variables,
+            self.outside_files,
+            rehearsal,
+        )
         return Launcher(
             suite.config, environment, workspace, self._recorder, trace, self._side == "head", rehearsal
         )
@@ -193,7 +204,8 @@ class CodeRunner:
             raise type(error)(self._environment_of(suite).redact.error(str(error))) from None
 
     def _workspace_key(self, suite: Suite) -> tuple[Recipe, bytes]:
-        recipe = Recipe(suite.config.setup, self._shared(suite), self.package_changes.get(suite))
+        outside = tuple(filter(is_outside_glob, as_list(self.counterparts.get(suite, suite).config.shared)))
+        recipe = Recipe(suite.config.setup, self._shared(suite), self.package_changes.get(suite), outside)
         return recipe, digest(_runtime_config(suite.config) if recipe.setup or recipe.change else None)
 
     def _shared(self, suite: Suite) -> tuple[str, ...]:

@@ -16,6 +16,7 @@ from evalsieve.targets.code.digests import (
     ENV_FILE,
     EVERYTHING,
     IGNORED,
+    OUTSIDE,
     SERVER,
     UNSEEN,
     VARIABLE,
@@ -103,7 +104,7 @@ class CodeTarget(ABC):
     def still_holds(self, reads: Mapping[str, str | None]) -> bool:
         """Whether each dependency has the digest that was stored, and may be used here."""
         return all(
-            self.digest(name) == content and not (self.compared and name.startswith(IGNORED))
+            self.digest(name) == content and not (self.compared and name.startswith((IGNORED, OUTSIDE)))
             for name, content in reads.items()
         )
 

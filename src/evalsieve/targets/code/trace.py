@@ -3,6 +3,8 @@
 scripts/startup/evalsieve_reads.py and scripts/node/events.cjs log pairs of a kind and a subject:
 
     read, look, list, write   a path that was opened, looked for, listed, or written from scratch
+    outside read              a file outside the repository that its own code, and not a library, opened
+    outside write, temporary  one that any code wrote from scratch; the start of a new temporary path
     resolve                   a package.json that a module loader read
     env file                  one that Node or a dotenv library loaded, whatever its name
     installed                 a folder of installed packages
@@ -22,6 +24,7 @@ native_reads.py adds the files that were read out of their sight.
 import os
 import posixpath
 import sys
+import tempfile
 from contextlib import AbstractAsyncContextManager
 from pathlib import Path
 
@@ -42,6 +45,7 @@ from evalsieve.targets.code.digests import (
     INSTALLED,
     LINKS,
     MODULE_SETTINGS,
+    OUTSIDE,
     SETTINGS,
     UNSEEN,
     UNWATCHED,
@@ -53,6 +57,12 @@ from evalsieve.targets.code.event_log import EventLog
 from evalsieve.targets.code.generated import InstalledFiles, known_inputs
 from evalsieve.targets.code.ignored import IgnoredKind
 from evalsieve.targets.code.offered_tools import offered_tools
+from evalsieve.targets.code.outside_files import (
+    OutsideFiles,
+    holds_credentials,
+    may_come_from_a_revision,
+    outside_file_problem,
+)
 from evalsieve.targets.code.untracked import holding
 from evalsieve.targets.code.workspace import Workspace
 
@@ -70,9 +80,13 @@ class Trace:
         digests: DependencyDigests,
         suite: Suite,
         compared: bool,
-        watch_variables: bool = False,
+        watch_variables: bool,
+        outside: OutsideFiles,
+        rehearsal: bool,
     ) -> None:
         """If the side is `compared` with another, a file that only one of them can have is an error."""
+        self._outside, self._is_rehearsal = outside, rehearsal
+        self._temporary: tuple[str, ...] = (str(workspace.processes.scratch),)
         self._workspace, self._environment, self._digests = workspace, environment, digests
         self._suite, self._compared, self._checkout = suite, compared, workspace.ignored.root
         self.log = EventLog(workspace.processes.scratch)
@@ -172,6 +186,10 @@ class Trace:
                 self._environment.load_env_file(Path(subject))
             case "deferred" if subject not in _STANDARD_LIBRARY:
                 self.deferred_packages.add(subject)
+            case "temporary":
+                self._temporary += (os.path.realpath(subject),)
+            case "outside read" | "outside write" if subject.isprintable():
+                self._add_outside(Path(os.path.realpath(subject)), kind == "outside read")
             case "installed file":
                 self._add_installed_file(os.path.realpath(subject))
             case "installed":
@@ -183,6 +201,22 @@ class Trace:
                     self._environment.load_env_file(Path(subject))
                 for path in dict.fromkeys([subject, os.path.realpath(subject)]):
                     self._add_path(kind, Path(path))
+
+    def _add_outside(self, file: Path, is_read: bool) -> None:
+        if str(file).startswith(self._temporary) or file.is_relative_to(self._checkout):
+            return
+        if is_read:
+            self._environment.load_outside_file(file, holds_credentials(file))
+        side = self._suite.project
+        if not may_come_from_a_revision(file, self._workspace.shared_outside) or (
+            self._outside.read(side, file) if is_read else self._outside.write(side, file)
+        ):
+            return
+        path = _portable(file, self._checkout)
+        self.dependencies.add(OUTSIDE + path)
+        if self._compared and not (self._problem or self._is_rehearsal):  # the suite may not have to run
+            is_temporary = file.is_relative_to(os.path.realpath(tempfile.gettempdir()))
+            self._problem = f"{self._suite.where}: {outside_file_problem(path, is_temporary)}"
 
     def _add_installed_file(self, real: str) -> None:
         self.installed_files.append(real)

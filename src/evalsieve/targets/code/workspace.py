@@ -24,6 +24,7 @@ from evalsieve.targets.code.ignored import IgnoredFiles, IgnoredKind, holds_pack
 from evalsieve.targets.code.ignored_copier import IgnoredFileCopier
 from evalsieve.targets.code.native_reads import NativeReads
 from evalsieve.targets.code.node_wrapper import PRELOAD, may_set_node_options, wrap_node
+from evalsieve.targets.code.outside_files import OWN_FOLDER_VARIABLES
 from evalsieve.targets.code.packages.node_modules import NodeModules
 from evalsieve.targets.code.processes import BIN, PYTHON, SCRIPTS, Processes
 from evalsieve.targets.code.recipe import Recipe
@@ -55,6 +56,7 @@ class Workspace:
         self.copy = Path(tempfile.mkdtemp(dir=processes.scratch)) / (self._root.name or "root")
         self.folder = self.copy / project.folder
         self.ignored = IgnoredFiles(project.revision, recipe.shared)
+        self.shared_outside = recipe.shared_outside
         self._variables = CopyVariables(self._root, self.copy)
         self._injected: dict[str, str] = {}
         self._has_pnpm = False
@@ -104,6 +106,10 @@ class Workspace:
         environ = self._inherited | {
             name: self._variables.rewrite(value) for name, value in config.env.items()
         }
+        for name in config.env.keys() & OWN_FOLDER_VARIABLES:
+            if not Path(environ[name]).is_absolute():
+                environ[name] = str(self.folder / environ[name])
+                Path(environ[name]).mkdir(parents=True, exist_ok=True)
         if self._venv:
             environ["VIRTUAL_ENV"] = environ["UV_PROJECT_ENVIRONMENT"] = str(self._venv)
             environ["PATH"] = os.pathsep.join([str(self._venv / BIN), environ.get("PATH", os.defpath)])

@@ -4,7 +4,7 @@
 const fs = require("node:fs");
 const net = require("node:net");
 const path = require("node:path");
-const { fileURLToPath } = require("node:url");
+const { fileURLToPath, pathToFileURL } = require("node:url");
 const { before, emit } = require("./events.cjs");
 
 const { EVALSIEVE_COPY: copy, EVALSIEVE_CHECKOUT: checkout } = process.env;
@@ -28,11 +28,26 @@ function note(kind, file) {
   if (isOurs && kind === "read" && path.basename(absolute) === "package.json" && isCalledByLoader()) emit("resolve", absolute);
   else if (isOurs || path.basename(absolute).includes(".env")) emit(kind, absolute);
   else if (kind === "read" && ENV_LOADER.test(new Error().stack)) emit("env file", absolute);
+  else if (kind === "write" || (kind === "read" && isCalledByOwnCode() && fs.existsSync(absolute))) emit(`outside ${kind}`, absolute);
 }
 
-function isCalledByLoader() {
+/** A library's files, such as a model's weights, are not made from the repository. */
+function isCalledByOwnCode() {
+  const frame = caller() ?? "";
+  return [copy, pathToFileURL(copy).href].some((root) => frame.includes(root)) && !frame.includes(MODULES);
+}
+
+const isCalledByLoader = () => MODULE_LOADER.test(caller());
+
+/** Returns the stack frame that called `fs`. */
+const caller = () => stack().find((frame) => !frame.includes(__dirname) && !/node:(internal.)?fs|<anonymous>\)/.test(frame));
+
+function stack() {
+  const limit = Error.stackTraceLimit;
+  Reflect.set(Error, "stackTraceLimit", 20);
   const frames = String(new Error().stack).split("\n").slice(1);
-  return MODULE_LOADER.test(frames.find((frame) => !frame.includes(__dirname) && !/node:(internal.)?fs|<anonymous>\)/.test(frame)));
+  Reflect.set(Error, "stackTraceLimit", limit);
+  return frames;
 }
 
 /** A workspace package is a link from node_modules to the repository's own files, or is injected as a copy of them. */
@@ -70,7 +85,18 @@ function watchFiles() {
     const observe = (...args) => args.slice(0, 2).some((each) => isPath(each) && (note(kind, each), true));
     for (const method of methods) before(binding, method, observe);
   }
+  before(binding, "rename", (_, to) => emit("outside write", path.resolve(String(to))));
+  before(binding, "mkdtemp", (prefix) => emit("temporary", path.resolve(String(prefix).replace(/X{6}$/, ""))));
   before(binding, "cpSyncCopyDir", () => emit("spawn", "")); // native code reads the files, as another program would
+  watchJobs(binding);
+}
+
+/** In Node 26, an asynchronous read, write or copy is one native job. A job does not show its flags. */
+function watchJobs(binding) {
+  const beforeJob = (name, observe) => binding[name] && before(binding[name].prototype, "run", observe);
+  beforeJob("ReadFileJob", (file) => note("read", file));
+  beforeJob("WriteFileJob", (file) => stack().some((frame) => frame.includes("appendFile")) || note("write", file));
+  beforeJob("CpDirJob", () => emit("spawn", ""));
 }
 
 /** Node reads these natively, and they may have any name. */

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 _IMPORT_MACHINERY = ("importlib._bootstrap", "_frozen_importlib", "importlib.metadata", "importlib_metadata")
 _SPAWNS = {"subprocess.Popen", "os.system", "os.exec", "os.spawn", "os.posix_spawn"}
 _SYSTEM_PROBES = {"platform", "uuid", "ctypes.util", "distro", "distro.distro"}  # SDKs run `uname` this way
+_FILE_HELPERS = ("pathlib", "shutil", "codecs", "configparser", "gzip", "zipfile", "dbm", "shelve")
 _ENV_LOADERS = {"dotenv.main", "decouple", "environ.environ", "starlette.config"}
 _SPEED_UPS = {
     "pydantic_core",
@@ -81,11 +82,17 @@ class Reads:
         if event == "open":
             if arguments[2] & (os.O_TRUNC | os.O_EXCL):
                 self._note("write", arguments[0])
+                self._note_outside("outside write", arguments[0])
             elif not arguments[2] & os.O_WRONLY:
                 self._note("read", arguments[0])
                 opener = sys._getframe().f_back  # none for the main script
+                self._note_outside("outside read", arguments[0], opener)
                 if opener and _module(opener) in _ENV_LOADERS and not isinstance(arguments[0], int):
                     self._emit("env file", os.path.abspath(os.fsdecode(arguments[0])))
+        elif event == "os.rename":
+            self._note_outside("outside write", arguments[1])
+        elif event in ("tempfile.mkstemp", "tempfile.mkdtemp"):
+            self._note_outside("temporary", arguments[0])
         elif event == "exec":  # a module's source is not opened when its bytecode is cached
             if os.path.isabs(file := getattr(arguments[0], "co_filename", "")):
                 self._note("read", file)
@@ -94,6 +101,8 @@ class Reads:
                 self._note("list", "." if arguments[0] is None else arguments[0])
         elif event in ("sqlite3.connect", "ctypes.dlopen"):
             self._note("read", arguments[0])
+            if event == "sqlite3.connect":
+                self._note_outside("outside read", arguments[0], sys._getframe(1))
             if arguments[0] is not None:  # importing ctypes opens the interpreter itself
                 self._emit("native", "")
         elif event == "ctypes.dlsym" or (event == "import" and _may_open_files(arguments[0], arguments[1])):
@@ -132,6 +141,20 @@ class Reads:
                 self._emit(kind, path)
         elif kind == "read":
             self._emit("installed file", path)
+
+    def _note_outside(self, kind: str, file: Any, opener: FrameType | None = None) -> None:
+        """A library's files, such as a model's weights, are not made from the repository."""
+        try:
+            path = os.path.abspath(os.fsdecode(file))
+        except (TypeError, ValueError, OSError):
+            return
+        if path.startswith(self._roots) or "__pycache__" in path or _is_installed(path):
+            return
+        if kind == "outside read":
+            code = _caller(opener, _FILE_HELPERS).f_code.co_filename if opener else ""
+            if not code.startswith(self._copy) or _is_installed(code) or not os.access(path, os.F_OK):
+                return
+        self._emit(kind, path)
 
     def _emit(self, kind: str, subject: str) -> None:
         if (kind, subject) not in self._seen:

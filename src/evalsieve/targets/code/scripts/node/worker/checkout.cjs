@@ -39,4 +39,9 @@ exports.protectCheckout = () => {
       apply: (original, self, args) => (refuse(args[0], args[flagsAt]), Reflect.apply(original, self, args)),
     });
   }
+  const job = binding.WriteFileJob?.prototype; // an asynchronous write, in Node 26
+  if (!job) return;
+  job.run = new Proxy(job.run, {
+    apply: (original, self, args) => (refuse(args[0], fs.constants.O_WRONLY), Reflect.apply(original, self, args)),
+  });
 };
