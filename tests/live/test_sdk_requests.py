@@ -83,6 +83,7 @@ def use_sdk(app, upstream, certificate):  # noqa: F811
     upstream.tls.load_cert_chain(certificate)
     del app.environ["OPENAI_BASE_URL"], app.environ["ANTHROPIC_BASE_URL"]
     app.environ |= OFFLINE | {"UPSTREAM": upstream.url, "HTTPS_PROXY": upstream.url, "NO_PROXY": "127.0.0.1"}
+    app.environ["NODE_USE_ENV_PROXY"] = "1"  # Node 26's fetch ignores the dispatcher of an older undici
     app.environ |= dict.fromkeys(["SSL_CERT_FILE", "NODE_EXTRA_CA_CERTS"], str(certificate))
     gateway = f"OPENAI_BASE_URL={upstream.url}/gateway\nOPENAI_API_KEY=gateway-key\n"
     app.write({".env.local": gateway, ".gitignore": ".env.local\nnode_modules\n"})

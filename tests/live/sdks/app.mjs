@@ -1,6 +1,13 @@
 // Offers a model one tool, through the SDK that the case names. `UPSTREAM` is the test's server.
+import dns from "node:dns";
 import { readFileSync } from "node:fs";
 import { ProxyAgent, fetch as undiciFetch, setGlobalDispatcher } from "undici";
+
+const { lookup } = dns;
+dns.lookup = (host, ...rest) => {
+  if (host !== "127.0.0.1") throw new Error(`A request to ${host} missed the test's proxy.`);
+  return lookup(host, ...rest);
+};
 
 const { UPSTREAM } = process.env;
 const [GPT, CLAUDE] = ["gpt-4o-mini", "claude-haiku-4-5"];
