@@ -157,3 +157,13 @@ def test_the_summary_says_when_cost_was_not_gated(repo, start):
     repo.write({"helper.py": "WORDS = '<b> <a>'"})
     recorded = check(repo, "--base", "HEAD")
     assert recorded.code == 0 and "not gated" not in recorded.out
+
+
+def test_an_answer_from_the_applications_own_cache_confirms_nothing(repo, server, start, monkeypatch):
+    monkeypatch.setenv("OPENAI_BASE_URL", server.url)
+    server.script = lambda call: call.user
+    source = "import functools, model\n@functools.cache\ndef run(q): return model.ask({!r})"
+    start({"model.py": ASK_IN_PYTHON, "bot.py": source.format("<a> <b>")})
+    repo.write({"bot.py": source.format("<a>")})
+    ran = repo.check("--concurrency", "1")
+    assert ran.code == 2 and "response cache" in ran.text, ran.text

@@ -7,6 +7,7 @@ from copy import copy
 from typing import Self
 
 from evalsieve.answer import Answer
+from evalsieve.digest import digest
 from evalsieve.errors import CaseError, InputError
 from evalsieve.impact.mentions import SOURCE, mentioned_variables
 from evalsieve.project.cases import Case
@@ -58,6 +59,7 @@ class CodeTarget(ABC):
         self._suite, self._config = suite, suite.config
         self._reads: dict[str, str | None] = {}
         self._seen: set[str] = set()
+        self._from_model: set[bytes] = set()  # a digest of each case with an answer that a model gave to it
         self.generator_inputs: GeneratorInputs | None = None  # of the change that is being checked
         self.shared_servers: SharedServers | None = None
         self._servers: tuple[object, dict[str, str | None]] = (None, {})  # after the trace's state
@@ -89,7 +91,20 @@ class CodeTarget(ABC):
             launcher.trace.called_model |= bool(answer.steps or answer.other_calls)  # through the proxy, too
         self.add_loads(answer, launcher.trace)
         self.refuse_shared_server(answer.reads)
+        self._refuse_replay(case, answer)
         return answer
+
+    def _refuse_replay(self, case: Case, answer: Answer) -> None:
+        """One unlucky answer would otherwise confirm itself, and one lucky answer would hide a drop."""
+        given = digest(self.key(case), answer.text)
+        if answer.steps:
+            self._from_model.add(given)
+        elif self.compared and given in self._from_model:
+            raise InputError(
+                f"{self._suite.where}: the target repeated an answer without calling its model, so further samples "
+                "show nothing. Turn its response cache off for evals, with a variable in `env` and, if base does "
+                "not set it, in `base_env`."
+            )
 
     def add_loads(self, answer: Answer, trace: Trace) -> None:
         answer.reads = self.reads(trace)
