@@ -57,7 +57,7 @@ def test_the_boldest_bets_on_fair_pairs_stay_within_their_risk():
         test = HarmTest(scores, np.arange(1), risk=0.05)
         test.place_bets(mean_drop=1)
         for drop in rng.choice([-1.0, 1.0], (15, 1, 1)):
-            test.settle(drop)
+            test.record(drop)
         proofs += test.proven
     assert 10 < proofs <= 50
 
