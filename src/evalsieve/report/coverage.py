@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 import click
 
@@ -21,6 +22,15 @@ KINDS = {
     "redundant": ("=", "yellow", "another line makes up for it"),
     "undecided": ("?", "magenta", "not decided"),
 }
+
+
+class Row(NamedTuple):
+    """A line, or the part of it that goes with one instruction."""
+
+    number: str  # empty after a line's first row
+    pieces: list[tuple[str, bool]]  # its text, and whether each piece is the instruction's
+    found: InstructionCoverage | None
+    is_last: bool  # of its instruction's rows
 
 
 def kind_of(found: InstructionCoverage) -> str:
@@ -85,7 +95,8 @@ def render_coverage(coverage: Coverage, width: int, color: bool = False) -> str:
 
     sections = []
     for path, lines in coverage.files.items():
-        shown = [row for line in lines for row in _rows(line, coverage.instructions, width)]
+        rows = (row for line in lines for row in rows_of(line, coverage.instructions))
+        shown = [each for row in rows for each in _terminal_rows(row, width)]
         sections.append(
             [styled(PLAIN.name(path), bold=True), *(styled(text, **style) for text, style in shown)]
         )
@@ -99,19 +110,24 @@ def render_coverage(coverage: Coverage, width: int, color: bool = False) -> str:
     return "\n\n".join("\n".join(section) for section in sections if section) + "\n"
 
 
-def _rows(
-    line: ShownLine, instructions: Sequence[InstructionCoverage], width: int
-) -> Iterator[tuple[str, dict[str, str | bool]]]:
-    """A line with several instructions gets a row for each. A remark follows the row on which one ends."""
-    parts: list[tuple[str, InstructionCoverage | None]] = [("", None)]
+def rows_of(line: ShownLine, instructions: Sequence[InstructionCoverage]) -> Iterator[Row]:
+    """A line with several instructions gets a row for each, so that each stands next to its remark."""
+    parts: list[tuple[list[tuple[str, bool]], InstructionCoverage | None]] = [([], None)]
     for text, at in line.pieces:
         if at is not None and parts[-1][1]:
-            parts.append(("", None))
-        parts[-1] = (parts[-1][0] + text, parts[-1][1] if at is None else instructions[at])
-    for number, (text, found) in zip([line.number, *[""] * len(parts)], parts, strict=False):
-        mark, colour, _ = KINDS[kind_of(found)] if found else (" ", "", "")
-        for row in wrapped(text, width, f"{number:>4} {mark} "):
-            yield row.rstrip(), {"fg": colour} if found else {"dim": True}
-        if found and found.end_line == line.number:
-            for row in wrapped(remark(found, PLAIN), width, " " * 9 + "^ "):
-                yield row, {"dim": True}
+            parts.append(([], None))
+        pieces, found = parts[-1]
+        parts[-1] = ([*pieces, (text, at is not None)], found if at is None else instructions[at])
+    for at, (pieces, found) in enumerate(parts):
+        yield Row(
+            "" if at else str(line.number), pieces, found, bool(found and found.end_line == line.number)
+        )
+
+
+def _terminal_rows(row: Row, width: int) -> Iterator[tuple[str, dict[str, str | bool]]]:
+    mark, colour, _ = KINDS[kind_of(row.found)] if row.found else (" ", "", "")
+    for text in wrapped("".join(text for text, _ in row.pieces), width, f"{row.number:>4} {mark} "):
+        yield text.rstrip(), {"fg": colour} if row.found else {"dim": True}
+    if row.found and row.is_last:
+        for text in wrapped(remark(row.found, PLAIN), width, " " * 9 + "^ "):
+            yield text, {"dim": True}

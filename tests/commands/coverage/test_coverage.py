@@ -1,6 +1,7 @@
 import itertools
 import json
 import random
+import re
 
 import pytest
 
@@ -211,6 +212,20 @@ def test_the_page_keeps_text_inert_and_secrets_out(bot, monkeypatch):
     assert '<mark class="is-covered">Know about apples.</mark>' in page.read_text()
     assert "Write &lt;b&gt;bold&lt;/b&gt; words." in page.read_text()
     assert secret not in ran.text + json.dumps(ran.result) + page.read_text()
+
+
+def test_the_page_sets_each_remark_beside_its_instruction_and_tells_files_apart(bot):
+    includes = '{% include "a/more.md" %}\n{% include "b/more.md" %}\n'
+    bot.commit({"prompt.md": PROMPT + includes, "a/more.md": "Be brief.\n", "b/more.md": "Be kind.\n"})
+    cover(bot, "--html", page := bot.path.with_suffix(".html"))
+    rows = re.findall(r'<div class="row">(.*?)</div>', page.read_text(), re.DOTALL)
+    assert [" ".join(re.sub("<.*?>", "", row).split()) for row in rows[2:6]] == [
+        "3 - Know about apples. + noticed by apples",
+        "Know about bananas. - nothing changes on these cases",
+        "4 - Mention cherries whenever somebody",
+        "5 asks for them. + noticed by cherries",
+    ]
+    assert re.findall(r'href="#file-\d">(.*?)<', page.read_text()) == ["prompt.md", "a/more.md", "b/more.md"]
 
 
 def test_a_provider_that_fails_now_and_then_changes_no_finding(bot, server):
