@@ -15,7 +15,7 @@ from evalsieve.result.conversation import turns_in
 from evalsieve.result.files import decode_result
 from tests.commands.test_blame_code import CHAIN
 from tests.support.model_server import Raw, Say
-from tests.support.projects import case, config, project, prompt
+from tests.support.projects import case, config, project, prompt, python_bot
 
 KEY = "sk-9fK2xQ7wLm4Zp8Rt3Vb6"
 TOOL = {
@@ -248,3 +248,12 @@ def test_each_wire_format_reads_as_the_same_conversation(body):
         ("assistant", "", "", [("f", {"a": 1})]),
         ("tool", "R", "f", []),
     ]
+
+
+def test_a_secret_that_was_not_known_then_is_hidden_in_earlier_turns_too(repo, monkeypatch):
+    files = python_bot() | {"bot.py": f"def ask(question):\n    return {KEY!r}\n"}
+    repo.commit(files | {"cases.json": [case("a", turns=[f"Is it {KEY}?"])]})
+    repo.run()
+    assert KEY in shown(repo, "a")[1]
+    monkeypatch.setenv("OTHER_API_KEY", KEY)
+    assert KEY not in str(shown(repo, "a"))

@@ -1,11 +1,12 @@
 """`evalsieve affected`: the blast radius of a change."""
 
 import json
-import sys
 from pathlib import Path
 
 import click
 
+from evalsieve.cli.config_option import config_option
+from evalsieve.cli.console import echo
 from evalsieve.errors import InputError
 from evalsieve.impact.analysis import Analysis
 from evalsieve.impact.consumers import consumers, is_product, unfollowed_files
@@ -16,13 +17,11 @@ from evalsieve.project.revision import WorkingTree
 from evalsieve.report.affected import Affected, render_mermaid, render_tree
 from evalsieve.result.model import Consumer
 
-_ASCII = str.maketrans({"└": "`", "├": "|", "│": "|", "─": "-", "·": "-", "…": "..."})
-
 
 @click.command("affected")
 @click.argument("paths", metavar="[PATH]...", nargs=-1, type=click.Path(path_type=Path))
 @click.option("--base", metavar="REF", help="Compare with this revision. Default: as for `check`.")
-@click.option("--config", type=click.Path(path_type=Path), help="The config file, or its folder.")
+@config_option
 @click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 @click.option("--mermaid", is_flag=True, help="Print a Mermaid graph.")
 def command(
@@ -40,12 +39,8 @@ def command(
     affected = _of_paths(paths, config) if paths else _of_change(open_project(config), base)
     if as_json:
         click.echo(_as_json(affected))
-        return
-    text = render_mermaid(affected) if mermaid else render_tree(affected)
-    encoding = sys.stdout.encoding or "utf-8"
-    if not encoding.lower().startswith("utf"):
-        text = text.translate(_ASCII).encode(encoding, "replace").decode(encoding)
-    click.echo(text, nl=False)
+    else:
+        echo(render_mermaid(affected) if mermaid else render_tree(affected))
 
 
 def _of_change(project: Project, ref: str | None) -> Affected:

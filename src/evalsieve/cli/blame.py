@@ -5,8 +5,9 @@ from pathlib import Path
 import click
 
 from evalsieve.cli.check import base_options, baseline_of
+from evalsieve.cli.config_option import config_option
 from evalsieve.cli.outputs import Outputs, output_options
-from evalsieve.cli.running import config_option, run_and_report, sampling_options
+from evalsieve.cli.running import run_and_report, sampling_options
 from evalsieve.cli.selecting import selection_options
 from evalsieve.commands.check import check
 from evalsieve.plan.choice import Selection

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import click
 
+from evalsieve.cli.config_option import config_option
 from evalsieve.project.project import find_config
 from evalsieve.project.revision import STATE_FOLDER
 from evalsieve.report.figures import count
@@ -33,11 +34,7 @@ def _seconds(context: click.Context, parameter: click.Parameter, text: str | Non
     "--older-than", metavar="AGE", callback=_seconds, help="Prune, also what is older: 3d, 12h, 30m."
 )
 @click.option("--all", "everything", is_flag=True, help="Prune everything.")
-@click.option(
-    "--config",
-    type=click.Path(path_type=Path),
-    help="The config, or its folder.  [default: the nearest evalsieve.yaml]",
-)
+@config_option
 def command(prune: bool, older_than: float | None, everything: bool, config: Path | None) -> None:
     """Show the sample store and the built environments, or prune them. Snapshots, labels and the history stay."""
     path = find_config(config).parent / STATE_FOLDER / FILE_NAME
@@ -60,18 +57,18 @@ def _show_environments(cache: EnvironmentCache) -> None:
 
 
 def _prune(path: Path, moment: float) -> None:
-    doomed = upkeep.damaged_files(path)
-    before, removed = _bytes(upkeep.own_files(path) + doomed), 0
+    damaged = upkeep.damaged_files(path)
+    before, removed = _bytes(upkeep.own_files(path) + damaged), 0
     try:
         removed = upkeep.remove_until(path, moment) if path.exists() else 0
     except upkeep.DamagedStore:
         if moment != math.inf:
             raise
-        doomed += upkeep.own_files(path)
-    for file in doomed:
+        damaged += upkeep.own_files(path)
+    for file in damaged:
         file.unlink()
     freed = max(before - _bytes(upkeep.own_files(path)), 0)
-    files = f" and {count(len(doomed), 'damaged file')}" if doomed else ""
+    files = f" and {count(len(damaged), 'damaged file')}" if damaged else ""
     click.echo(f"Removed {count(removed, 'entry', 'entries')}{files}, which freed {_size(freed)}.")
 
 

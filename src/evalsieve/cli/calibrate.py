@@ -4,8 +4,9 @@ from pathlib import Path
 
 import click
 
-from evalsieve.cli.findings import json_option, present
-from evalsieve.cli.running import config_option, execute, sampling_options
+from evalsieve.cli.config_option import config_option
+from evalsieve.cli.findings import json_option, present, refuse_suite_as_json_path
+from evalsieve.cli.running import execute, sampling_options
 from evalsieve.commands.calibrate.command import calibrate
 from evalsieve.errors import InputError
 from evalsieve.project.project import open_project
@@ -33,13 +34,7 @@ def command(
 ) -> None:
     """Run the unchanged suites several times: their noise, the floors it supports, and what a check can detect."""
 
-    if (
-        json_path
-        and json_path != "-"
-        and not Path(json_path).suffix
-        and json_path in open_project(config).suites
-    ):
-        raise InputError(f"--json took `{json_path}` for its path. Put the suite before --json.")
+    refuse_suite_as_json_path(json_path, config)
 
     def find() -> Calibration:
         if options.tier == "fast":

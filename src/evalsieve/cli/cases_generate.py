@@ -4,8 +4,9 @@ from pathlib import Path
 
 import click
 
+from evalsieve.cli.config_option import config_option
 from evalsieve.cli.findings import json_option, present
-from evalsieve.cli.running import config_option, execute, sampling_options
+from evalsieve.cli.running import execute, sampling_options
 from evalsieve.errors import InputError
 from evalsieve.project.project import open_project
 from evalsieve.report.generation import render_generation

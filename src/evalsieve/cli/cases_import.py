@@ -6,12 +6,24 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
+import msgspec
 
+from evalsieve.cli.console import echo
+from evalsieve.cli.outputs import Outputs
 from evalsieve.errors import InputError
+from evalsieve.project.project import find_config
+from evalsieve.report import figures
+from evalsieve.report.sanitize import for_terminal
 
 if TYPE_CHECKING:
     from evalsieve.traces.summary import Summary
 
+_MASKED = {
+    "email": ("email address", "email addresses"),
+    "phone": ("phone number",),
+    "card": ("card number",),
+    "secret": ("secret",),
+}
 _SUMMARY_START = b'{\n  "out":'
 
 
@@ -46,8 +58,6 @@ def command(
     Near-duplicates are dropped, and errors and bad feedback come first.
     Secrets, email addresses, phone and card numbers are masked. No file is overwritten.
     """
-    from evalsieve.cli.outputs import echo
-    from evalsieve.report.sanitize import for_terminal
     from evalsieve.traces.importer import Choices, import_traces
 
     if json_path and (json_path.resolve() == out.resolve() or _holds_other_data(json_path)):
@@ -58,7 +68,9 @@ def command(
     lines = [*_findings(summary), "", *_cautions(summary, keep_personal_data, name), "", _next_step(out)]
     echo(for_terminal("\n".join(lines)) + "\n")
     if json_path:
-        _write_json(summary, json_path)
+        Outputs({"json": json_path}).write_each(
+            lambda _: msgspec.json.format(msgspec.json.encode(summary)) + b"\n"
+        )
 
 
 def _holds_other_data(path: Path) -> bool:
@@ -68,29 +80,14 @@ def _holds_other_data(path: Path) -> bool:
         return file.read(len(_SUMMARY_START)) not in (_SUMMARY_START, b"")
 
 
-def _write_json(summary: "Summary", path: Path) -> None:
-    import msgspec
-
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_bytes(msgspec.json.format(msgspec.json.encode(summary)) + b"\n")
-    except OSError as error:
-        raise InputError(f"--json: cannot write {path}: {error.strerror}. Name another file.") from None
-
-
-def _counted(count: int, noun: str) -> str:
-    plural = "es" if noun.endswith("s") else "s"
-    return f"{count:,} {noun}{plural * (count != 1)}"
-
-
 def _findings(summary: "Summary") -> Iterator[str]:
-    yield f"Read {_counted(summary.traces, 'trace')} from {' and '.join(summary.sources)}."
+    yield f"Read {figures.count(summary.traces, 'trace')} from {' and '.join(summary.sources)}."
     yield from (f"  Skipped {count:,} with {cause}." for cause, count in summary.skipped.items())
     if summary.broken:
-        yield f"  Skipped {_counted(summary.broken, 'broken record')}:"
+        yield f"  Skipped {figures.count(summary.broken, 'broken record')}:"
         yield from (f"    {place}" for place in summary.broken_at)
     if summary.duplicates:
-        yield f"  Dropped {_counted(summary.duplicates, 'near-duplicate')}."
+        yield f"  Dropped {figures.count(summary.duplicates, 'near-duplicate')}."
     if summary.not_chosen:
         yield f"  Left out {summary.not_chosen:,} more. A higher --count takes them."
     kinds = {
@@ -100,12 +97,11 @@ def _findings(summary: "Summary") -> Iterator[str]:
         "tool results": summary.with_tool_results,
     }
     details = ", ".join(f"{count:,} with {kind}" for kind, count in kinds.items() if count)
-    yield f"Wrote {_counted(summary.cases, 'case')} to {summary.out}{': ' if details else ''}{details}."
+    yield f"Wrote {figures.count(summary.cases, 'case')} to {summary.out}{': ' if details else ''}{details}."
 
 
 def _cautions(summary: "Summary", keep_personal_data: bool, name: str | None) -> Iterator[str]:
-    nouns = {"email": "email address", "phone": "phone number", "card": "card number", "secret": "secret"}
-    masked = ", ".join(_counted(count, nouns[kind]) for kind, count in summary.masked.items())
+    masked = ", ".join(figures.count(count, *_MASKED[kind]) for kind, count in summary.masked.items())
     yield f"Masked {masked}." if masked else "Found nothing to mask."
     if keep_personal_data:
         yield "Personal data was kept, as you asked."
@@ -121,11 +117,9 @@ def _cautions(summary: "Summary", keep_personal_data: bool, name: str | None) ->
 
 
 def _next_step(out: Path) -> str:
-    from evalsieve.project.project import CONFIG_NAMES
-
-    folders = (Path.cwd(), *Path.cwd().parents)
-    config = next((f / name for f in folders for name in CONFIG_NAMES if (f / name).is_file()), None)
-    if not config:
+    try:
+        config = find_config(None)
+    except InputError:
         return "Next: evalsieve init"
     return (
         f"Next: add {Path(os.path.relpath(out, config.parent)).as_posix()} to a suite's `cases` in "

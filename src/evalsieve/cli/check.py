@@ -6,8 +6,9 @@ from typing import Any
 
 import click
 
+from evalsieve.cli.config_option import config_option
 from evalsieve.cli.outputs import Outputs, output_options
-from evalsieve.cli.running import config_option, run_and_report, sampling_options, shard_option
+from evalsieve.cli.running import run_and_report, sampling_options, shard_option
 from evalsieve.cli.selecting import selection_options
 from evalsieve.commands.check import check
 from evalsieve.commands.shards import Shard

@@ -6,9 +6,11 @@ from pathlib import Path
 import click
 import msgspec
 
+from evalsieve.cli.config_option import config_option
+from evalsieve.cli.console import echo, width
 from evalsieve.cli.failures import describe
-from evalsieve.cli.outputs import UNFINISHED, Outputs, echo, output_options, width
-from evalsieve.cli.running import config_option, execute, sampling_options
+from evalsieve.cli.outputs import UNFINISHED, Outputs, output_options
+from evalsieve.cli.running import execute, sampling_options
 from evalsieve.commands.compare.command import compare
 from evalsieve.plan.compare.candidates import Choices
 from evalsieve.project.project import open_project

@@ -5,10 +5,12 @@ from pathlib import Path
 
 import click
 
+from evalsieve.cli.config_option import config_option
+from evalsieve.cli.console import wants_color
 from evalsieve.cli.failures import describe
-from evalsieve.cli.findings import json_option, present
-from evalsieve.cli.outputs import UNFINISHED, Outputs, output_options, wants_color
-from evalsieve.cli.running import config_option, execute, sampling_options
+from evalsieve.cli.findings import json_option, present, refuse_suite_as_json_path
+from evalsieve.cli.outputs import UNFINISHED, Outputs, output_options
+from evalsieve.cli.running import execute, sampling_options
 from evalsieve.commands.coverage.command import coverage
 from evalsieve.project.project import open_project
 from evalsieve.report.coverage import render_coverage
@@ -31,6 +33,7 @@ def command(
     Removes the instructions of each prompt, its includes and its tool descriptions, and reports which case
     notices. Exit 0 if every line is decided, covered or not, and otherwise 2. The checkout stays as it is.
     """
+    refuse_suite_as_json_path(json_path, config)
 
     def find() -> Coverage:
         outputs.prepare(partial(_page, Coverage(verdict="error", errors=[UNFINISHED])))

@@ -9,6 +9,7 @@ from typing import get_args
 
 import click
 
+from evalsieve.cli.config_option import config_option
 from evalsieve.forges.event import ForgeName
 from evalsieve.onboarding.doctor.examine import examine
 from evalsieve.project.project import open_project
@@ -20,7 +21,7 @@ _COLOURS = {"ok": "green", "warning": "yellow", "problem": "red", "unknown": "cy
 
 
 @click.command("doctor")
-@click.option("--config", type=click.Path(path_type=Path), help="The config, or its folder.")
+@config_option
 @click.option("--forge", type=click.Choice(get_args(ForgeName)), help="Default: from the origin remote.")
 @click.option("--server", metavar="URL", help="A self-hosted forge, which then gets your token.")
 def command(config: Path | None, forge: ForgeName | None, server: str | None) -> int:

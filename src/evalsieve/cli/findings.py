@@ -7,9 +7,11 @@ from typing import TypeVar
 import click
 import msgspec
 
+from evalsieve.cli.console import echo, wants_color, width
 from evalsieve.cli.failures import describe
-from evalsieve.cli.outputs import echo, refuse_to_overwrite_input, wants_color, width
+from evalsieve.cli.outputs import UNFINISHED, Outputs
 from evalsieve.errors import InputError
+from evalsieve.project.project import open_project
 from evalsieve.result.model import FORMAT
 
 T = TypeVar("T")
@@ -28,37 +30,36 @@ json_option = click.option(
 
 def present(find: Callable[[], T], render: Callable[[T, int], str], json_path: str | None) -> T:
     """Runs `find` and shows its findings. A failure is written too, so that no file keeps old figures."""
-    if json_path == "/dev/stdout":
-        json_path = _STANDARD_OUTPUT
-    if json_path and json_path != _STANDARD_OUTPUT:
-        refuse_to_overwrite_input("--json", Path(json_path))
-        _write(json_path, _failure("The run was stopped before it finished."))
+    prints_json = json_path in (_STANDARD_OUTPUT, "/dev/stdout")
+    outputs = Outputs({"json": Path(json_path)} if json_path and not prints_json else {})
+
+    def write(value: object) -> None:
+        outputs.write_each(lambda _: _encode(value))
+        if prints_json:
+            click.echo(_encode(value), nl=False)
+
+    outputs.prepare(lambda _: _encode(_failure(UNFINISHED)))
     try:
         found = find()
     except (Exception, KeyboardInterrupt) as error:
-        _write(json_path, _failure(describe(error)))
+        write(_failure(describe(error)))
         raise
-    _write(json_path, found)
-    if json_path != _STANDARD_OUTPUT:
+    write(found)
+    if not prints_json:
         echo(render(found, width()), wants_color())
     return found
+
+
+def refuse_suite_as_json_path(json_path: str | None, config: Path | None) -> None:
+    """`--json` may go without a path, so in `--json SUITE` the user meant the suite."""
+    may_be_name = json_path and json_path != _STANDARD_OUTPUT and not Path(json_path).suffix
+    if may_be_name and json_path in open_project(config).suites:
+        raise InputError(f"--json took `{json_path}` for its path. Put the suite before --json.")
 
 
 def _failure(message: str) -> dict[str, object]:
     return {"format": FORMAT, "verdict": "error", "errors": [message]}
 
 
-def _write(path: str | None, value: object) -> None:
-    if path is None:
-        return
-    data = msgspec.json.encode(value) + b"\n"
-    if path == _STANDARD_OUTPUT:
-        click.echo(data, nl=False)
-        return
-    try:
-        Path(path).parent.mkdir(parents=True, exist_ok=True)
-        Path(path).write_bytes(data)
-    except OSError as error:
-        raise InputError(
-            f"--json: cannot write {path}: {error.strerror}. Name a file in a writable folder."
-        ) from None
+def _encode(value: object) -> bytes:
+    return msgspec.json.encode(value) + b"\n"

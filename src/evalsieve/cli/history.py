@@ -5,8 +5,8 @@ from pathlib import Path
 import click
 import msgspec
 
-from evalsieve.cli.outputs import echo
-from evalsieve.cli.running import config_option
+from evalsieve.cli.config_option import config_option
+from evalsieve.cli.console import echo
 from evalsieve.commands.history.branch import NAME, Branch
 from evalsieve.commands.history.record import read_records
 from evalsieve.commands.history.trends import RUNS, load_history

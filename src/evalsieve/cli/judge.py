@@ -9,9 +9,10 @@ import click
 from evalsieve.answer import as_text
 from evalsieve.checks.judge import own_context
 from evalsieve.checks.rubrics import RUBRICS
+from evalsieve.cli.config_option import config_option
+from evalsieve.cli.console import echo, width
 from evalsieve.cli.findings import json_option, present
-from evalsieve.cli.outputs import echo, width
-from evalsieve.cli.running import concurrency_option, config_option, execute
+from evalsieve.cli.running import concurrency_option, execute
 from evalsieve.commands.judge.calibrate import calibrate_judges
 from evalsieve.commands.judge.imported_verdicts import score_verdicts
 from evalsieve.commands.judge.label import add_label, answers_to_label, import_labels, remove_label
@@ -51,25 +52,21 @@ def label(
     if sheet and suites:
         raise InputError("--import takes no SUITE. Name each row's suite in a `suite` column.")
     if sheet:
-        taken, passed_over = import_labels(project, sheet)
-        summary = f"Imported {figures.count(taken, 'label')}"
-        summary += (
-            f", and passed over {figures.count(passed_over, 'blank or repeated row')}."
-            if passed_over
-            else "."
-        )
+        added, skipped = import_labels(project, sheet)
+        others = f", and passed over {figures.count(skipped, 'blank or repeated row')}" if skipped else ""
+        summary = f"Imported {figures.count(added, 'label')}{others}."
     else:
         items = execute(
             lambda options: answers_to_label(project, suites, count, options), Options(concurrency)
         )
         summary = "No new answer to label: each has a label, or fails a check that runs before the judge."
-        summary = f"Saved {figures.count(_interview(project, items), 'label')}." if items else summary
+        summary = f"Saved {figures.count(_ask_for_labels(project, items), 'label')}." if items else summary
     if total := len(read_labels(project)):
         summary += f" {labels_path(project)} has {total:,}. Commit it, and run `evalsieve judge calibrate`."
     echo(page([wrapped(summary, width())]))
 
 
-def _interview(project: Project, items: Sequence[JudgeItem]) -> int:
+def _ask_for_labels(project: Project, items: Sequence[JudgeItem]) -> int:
     """Returns how many labels were saved."""
     given: list[Label | None] = []  # None for a skipped answer
     while len(given) < len(items):

@@ -3,6 +3,7 @@
 import atexit
 import gc
 import importlib
+import io
 import sys
 
 import click
@@ -66,6 +67,8 @@ def main() -> None:
     atexit.register(gc.freeze)  # nor would those that Python makes as it shuts down
     # asyncio reads into a new 256 kB buffer. Freeing a larger one stops glibc from mapping each of them afresh.
     bytes(1 << 20)
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a name that the console cannot show must fail no command
+        sys.stdout.reconfigure(errors="replace")
     try:
         code = group.main(prog_name="evalsieve", standalone_mode=False)
     except click.ClickException as error:

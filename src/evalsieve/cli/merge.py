@@ -6,9 +6,9 @@ from pathlib import Path
 import click
 
 from evalsieve import limits
+from evalsieve.cli.config_option import config_option
 from evalsieve.cli.failures import describe
 from evalsieve.cli.outputs import Outputs, output_options, show
-from evalsieve.cli.running import config_option
 from evalsieve.commands.history.command import record_merged
 from evalsieve.commands.merge import merge
 from evalsieve.errors import InputError

@@ -1,9 +1,7 @@
 """Where a result goes: the terminal, and the files of `--json`, `--markdown`, `--html` and `--junit`."""
 
 import functools
-import os
-import shutil
-import sys
+import re
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -11,6 +9,7 @@ from typing import Any
 import click
 from msgspec import Struct
 
+from evalsieve.cli.console import echo, wants_color, width
 from evalsieve.errors import InputError
 from evalsieve.report.terminal import render_terminal
 from evalsieve.result.files import encode_result
@@ -22,10 +21,8 @@ _FORMATS = {
     "html": "the full report, as one self-contained page",
     "junit": "JUnit XML",
 }
-_ASCII = str.maketrans(
-    dict(zip("−–·↵“”▁▂▃▄▅▆▇█≈…→≥κ", [*'--|/""_.:-=+*#~', "...", "->", ">=", "kappa"], strict=True))
-)
-_INPUT_SUFFIXES = (".yaml", ".yml", ".csv", ".tsv", ".jsonl", ".py")
+_INPUT_SUFFIX = re.compile(r"\.(ya?ml|[ct]sv|jsonl|xlsx|py|[cm]?[jt]s|prompty?)", re.IGNORECASE)
+_JSON_LIST = re.compile(rb"[\s\0\xef\xbb\xbf\xfe\xff]*\[")  # in any Unicode encoding
 UNFINISHED = "The run was stopped before it finished."
 
 
@@ -37,12 +34,19 @@ class Outputs(Struct, frozen=True):
 
         `unfinished` renders that in a format, for a command whose findings are not a `Result`.
         """
-        for kind, path in self.paths.items():
-            refuse_to_overwrite_input(f"--{kind}", path)
+        self.protect_inputs()
         # A pipe or a device keeps nothing stale, and its reader expects one document.
         files = {kind: p for kind, p in self.paths.items() if not (p.is_fifo() or p.is_char_device())}
         failed = Result(verdict="error", errors=[UNFINISHED])
         Outputs(files).write_each(unfinished or functools.partial(_render, result=failed))
+
+    def protect_inputs(self) -> None:
+        """Raises if a path is a config, a case file, code or a snapshot, which a typing slip would destroy."""
+        for kind, path in self.paths.items():
+            if path.is_file() and _is_input(path):
+                raise InputError(
+                    f"--{kind} {path} would overwrite a file that is not a report. Name another."
+                )
 
     def write(self, result: Result) -> None:
         self.write_each(functools.partial(_render, result=result))
@@ -62,14 +66,11 @@ class Outputs(Struct, frozen=True):
             raise InputError("\n".join(problems))
 
 
-def refuse_to_overwrite_input(option: str, path: Path) -> None:
-    """Raises if the path is a config, a case file or a snapshot, which a typing slip would destroy."""
-    if not path.is_file():
-        return
+def _is_input(path: Path) -> bool:
+    if _INPUT_SUFFIX.fullmatch(path.suffix) or path.absolute().parent.name == "evalsieve-snapshots":
+        return True
     with path.open("rb") as file:
-        is_list = path.suffix == ".json" and file.read(100).lstrip().startswith(b"[")
-    if is_list or path.suffix in _INPUT_SUFFIXES or path.absolute().parent.name == "evalsieve-snapshots":
-        raise InputError(f"{option} {path} would overwrite a file that is not a report. Name another.")
+        return path.suffix.lower() == ".json" and bool(_JSON_LIST.match(file.read(100)))
 
 
 def _render(kind: str, result: Result) -> bytes:
@@ -111,18 +112,3 @@ def output_options(function: Callable[..., Any], formats: Mapping[str, str] = _F
 def show(result: Result, next_steps: Sequence[str] = ()) -> None:
     color = wants_color()
     echo(render_terminal(result, color=color, width=width(), next_steps=next_steps), color)
-
-
-def wants_color() -> bool:
-    return sys.stdout.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
-
-
-def width() -> int:
-    return shutil.get_terminal_size((120, 24)).columns
-
-
-def echo(text: str, color: bool = False) -> None:
-    encoding = sys.stdout.encoding or "utf-8"
-    if not encoding.lower().startswith("utf"):
-        text = text.translate(_ASCII)
-    click.echo(text.encode(encoding, "replace").decode(encoding), nl=False, color=color)

@@ -18,6 +18,7 @@ def command(path: Path, outputs: Outputs) -> None:
     """
     if any(target.resolve() == path.resolve() for target in outputs.paths.values()):
         raise click.UsageError(f"{path} is the result itself. Write to another file.")
+    outputs.protect_inputs()
     result = decode_result(path.read_bytes(), str(path))
     if outputs.paths:
         outputs.write(result)

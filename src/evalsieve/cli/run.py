@@ -1,14 +1,16 @@
 """`evalsieve run`."""
 
 import re
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import click
 
+from evalsieve.cli.config_option import config_option
 from evalsieve.cli.model_options import key_option, model_keys, provider_option
 from evalsieve.cli.outputs import Outputs, output_options
-from evalsieve.cli.running import config_option, run_and_report, sampling_options, shard_option
+from evalsieve.cli.running import run_and_report, sampling_options, shard_option
 from evalsieve.cli.selecting import selection_options
 from evalsieve.commands.run import project_without_config, run
 from evalsieve.commands.shards import Shard
@@ -17,13 +19,14 @@ from evalsieve.plan.choice import Selection
 from evalsieve.project.project import Project, open_project
 from evalsieve.result.model import Result
 from evalsieve.sampling.session import Options
+from evalsieve.verdict.majority import VOTES
 
 _FILE = click.Path(path_type=Path)
 
 
 @click.command("run")
 @selection_options
-@click.option("--samples", type=int, default=3, show_default=True, help="For each case; an odd number.")
+@click.option("--samples", type=int, default=VOTES, show_default=True, help="For each case; an odd number.")
 @click.option(
     "--threshold", metavar="RATE", help="Share of cases that must pass.  [default: min_pass_rate, else 0.9]"
 )
@@ -72,11 +75,11 @@ def command(
 
 
 def _floor(threshold: str | None) -> float | None:
-    try:
-        if threshold is None or 0 < float(threshold) <= 1:
-            return None if threshold is None else float(threshold)
-    except ValueError:
-        pass
+    if threshold is None:
+        return None
+    with suppress(ValueError):
+        if 0 < (floor := float(threshold)) <= 1:
+            return floor
     raise InputError(f"--threshold {threshold!r} must be a number above 0 and at most 1. For 90%, write 0.9.")
 
 

@@ -28,11 +28,6 @@ from evalsieve.sampling.session import Options
 
 T = TypeVar("T")
 
-config_option = click.option(
-    "--config",
-    type=click.Path(path_type=Path),
-    help="The config, or its folder.  [default: the nearest evalsieve.yaml]",
-)
 concurrency_option = click.option(
     "--concurrency",
     type=click.IntRange(1, 4096),

@@ -50,6 +50,8 @@ def next_steps(result: Result) -> list[str]:
     if result.verdict == "pass" or not (first := next(at_fault, None)):
         return []
     suite, case = first
+    if suite.removed:
+        return []
     clashes = sum(any(c.id == case.id for c in each.cases) for each in result.suites) > 1
     given = _given_options()
     where = [word for option in given if option[0] in _FIND_THE_PROJECT for word in option]
@@ -63,14 +65,9 @@ def next_steps(result: Result) -> list[str]:
     if case.old_form:  # head may not have it
         del steps["Rerun one case"]
     redact = Redactor(os.environ)
-    return (
-        []
-        if suite.removed
-        else [
-            printable(redact(f"{label + ':':<20}evalsieve {shlex.join(words)}"))
-            for label, words in steps.items()
-        ]
-    )
+    return [
+        printable(redact(f"{label + ':':<20}evalsieve {shlex.join(words)}")) for label, words in steps.items()
+    ]
 
 
 def _given_options() -> list[tuple[str, str]]:

@@ -5,11 +5,11 @@ from pathlib import Path
 import click
 import msgspec
 
-from evalsieve.cli.outputs import echo, refuse_to_overwrite_input, width
-from evalsieve.cli.running import config_option
+from evalsieve.cli.config_option import config_option
+from evalsieve.cli.console import echo, width
+from evalsieve.cli.outputs import Outputs
 from evalsieve.commands.run import project_without_config
 from evalsieve.commands.show import show
-from evalsieve.errors import InputError
 from evalsieve.project.project import open_project
 from evalsieve.report.shown_case import render_case
 
@@ -30,15 +30,10 @@ def command(
     output: Path | None,
 ) -> None:
     """Show a case as it last ran here: each side's requests, tool results, answers and grades. Calls nothing."""
-    if output:
-        refuse_to_overwrite_input("--json", output)
+    outputs = Outputs({"json": output} if output else {})
+    outputs.protect_inputs()
     unused = {"provider": "openai", "model": "none"}  # neither the prompt nor the model is read
     project = project_without_config(cases, cases, unused) if cases else open_project(config)
     shown = show(project, case, suite, sample)
-    if output:
-        try:
-            output.parent.mkdir(parents=True, exist_ok=True)
-            output.write_bytes(msgspec.json.encode(shown) + b"\n")
-        except OSError as error:
-            raise InputError(f"--json: cannot write {output}: {error.strerror}.") from None
+    outputs.write_each(lambda _: msgspec.json.encode(shown) + b"\n")
     echo(render_case(shown, width()))

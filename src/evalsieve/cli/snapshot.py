@@ -5,14 +5,16 @@ from pathlib import Path
 
 import click
 
+from evalsieve.cli.config_option import config_option
+from evalsieve.cli.console import echo
 from evalsieve.cli.outputs import show
-from evalsieve.cli.running import config_option, execute, sampling_options
+from evalsieve.cli.running import execute, sampling_options
 from evalsieve.commands.snapshot import save
 from evalsieve.project.project import open_project
 from evalsieve.report.figures import count
 from evalsieve.report.formatter import PLAIN
 from evalsieve.report.notes import footer
-from evalsieve.report.sanitize import for_terminal
+from evalsieve.report.plain import page
 from evalsieve.sampling.session import Options
 
 
@@ -38,6 +40,6 @@ def command(name: str, samples: int, force: bool, config: Path | None, options: 
         *(f"Note: {note}" for note in result.notes),
         f"Saved {os.path.relpath(path)}: {count(len(cases), 'case')}, {passing:,} passing.",
         f"Commit it. Later, `evalsieve check --against {name}` shows what has moved.",
-        footer(result, PLAIN).replace(" · ", ", "),
+        footer(result, PLAIN),
     ]
-    click.echo(for_terminal("\n".join(lines)))
+    echo(page([lines]))

@@ -88,7 +88,10 @@ class RequestLog:
             self._begin()
 
     def read(self, name: str) -> Logged | None:
-        """None if they have expired, or if the run that made them was killed."""
+        """None if they have expired, or if the run that made them was killed.
+
+        All is redacted again, since a secret may not have been known as one then.
+        """
         batch_name, _, number = name.partition("-")
         if batch_name != self._name and batch_name not in self._read:
             self._read[batch_name] = self._store.read_compressed(_key(batch_name), _Batch)
@@ -99,12 +102,11 @@ class RequestLog:
         def piece(at: int | list[int]) -> Any:
             if isinstance(at, list):
                 return list(map(piece, at))
-            # What is a secret now may not have been known as one then.
             return msgspec.json.decode(self._redact.json(bytes(batch.pieces[at]).decode()))
 
         requests = [
             SentRequest(
-                each.url,
+                self._redact(each.url),
                 self._whole(each.body)
                 if isinstance(each.body, str)
                 else {key: piece(at) for key, at in each.body.items()},
@@ -112,7 +114,8 @@ class RequestLog:
             )
             for each in entry.requests
         ]
-        return Logged(requests, entry.turns, entry.earlier_replies, entry.left_out)
+        turns, replies = (list(map(self._redact, texts)) for texts in (entry.turns, entry.earlier_replies))
+        return Logged(requests, turns, replies, entry.left_out)
 
     def _whole(self, body: str) -> Any:
         try:
