@@ -54,7 +54,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("only", nargs="*", help=f"any of {', '.join(SCENARIOS)}")
     parser.add_argument("--runs", type=int, default=10)
-    parser.add_argument("--seed", type=int, default=7)
+    parser.add_argument("--seed", type=int, default=41)
     parser.add_argument("--clastogen", metavar="PYTHON", help="measure it instead, in this interpreter")
     options = parser.parse_args()
     tool = partial(tools.clastogen, options.clastogen) if options.clastogen else tools.evalsieve
