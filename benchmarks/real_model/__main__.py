@@ -15,7 +15,7 @@ from benchmarks.real_model.edits import changes
 from benchmarks.real_model.true_effects import measure, true_change
 from evalsieve.onboarding.demo.repository import ExampleRepository
 from evalsieve.providers.config import Model
-from evalsieve.report.summary import headline
+from evalsieve.report.headline import headline
 from evalsieve.result.files import decode_result
 
 

@@ -130,7 +130,7 @@ class _Reporter:
         session.exitstatus = max(exitstatus, EXIT_CODES[result.verdict])
 
     def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> None:
+        from evalsieve.report.headline import headline
         from evalsieve.report.sanitize import for_terminal
-        from evalsieve.report.summary import headline
 
         terminalreporter.write_line(f"evalsieve: {for_terminal(headline(self._result))}")

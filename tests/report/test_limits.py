@@ -5,7 +5,7 @@ from pytest import approx
 
 from evalsieve.report.examples import title
 from evalsieve.report.formatter import PLAIN
-from evalsieve.report.summary import headline
+from evalsieve.report.headline import headline
 from evalsieve.result.model import Movement
 from tests.report.results import case, part, result, sample, side, suite
 from tests.support.scores import QUALITY, mean, numbered, scored_project, scores

@@ -1,8 +1,9 @@
 import pytest
 from msgspec.structs import replace
 
+from evalsieve.report.case_order import flipped
+from evalsieve.report.headline import headline
 from evalsieve.report.markdown import Links, render_markdown
-from evalsieve.report.summary import flipped, headline
 from evalsieve.report.terminal import render_terminal
 from evalsieve.result.model import (
     Accepted,

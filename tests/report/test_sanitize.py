@@ -6,10 +6,10 @@ from xml.etree import ElementTree
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
+from evalsieve.report.headline import headline
 from evalsieve.report.html import render_html
 from evalsieve.report.junit import render_junit
 from evalsieve.report.markdown import Links, render_markdown
-from evalsieve.report.summary import headline
 from evalsieve.report.terminal import render_terminal
 from tests.report.page import Page
 from tests.report.results import case, result, saying, suite

@@ -3,7 +3,7 @@ import pytest
 from msgspec.structs import replace
 
 from evalsieve.project.cases import Case
-from evalsieve.report.summary import headline
+from evalsieve.report.headline import headline
 from evalsieve.result.model import Result, Sample
 from evalsieve.stats.model import Finding, Rule
 from evalsieve.verdict.decide import decide

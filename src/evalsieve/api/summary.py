@@ -10,9 +10,18 @@ from msgspec.structs import replace
 from evalsieve import limits
 from evalsieve.api.evals import Evals
 from evalsieve.result.attached import contents_to_keep
-from evalsieve.result.model import Breach, CaseResult, Result, Side, SliceResult, SuiteResult, add_up_runs
+from evalsieve.result.model import (
+    Breach,
+    CaseResult,
+    Result,
+    Side,
+    SliceResult,
+    SuiteResult,
+    add_up_runs,
+    slice_status,
+)
 from evalsieve.verdict.means import slice_means
-from evalsieve.verdict.statuses import overall_verdict, slice_status, suite_status
+from evalsieve.verdict.statuses import overall_verdict, suite_status
 
 Ending = Literal["passed", "failed", "error"]
 

@@ -11,8 +11,8 @@ from click.core import ParameterSource
 
 from evalsieve.plan.choice import Selection
 from evalsieve.redaction import Redactor
+from evalsieve.report.case_order import failures_and_fixes
 from evalsieve.report.sanitize import printable
-from evalsieve.report.summary import failures_and_fixes
 from evalsieve.result.model import Result
 from evalsieve.sampling.last_runs import is_at_fault
 

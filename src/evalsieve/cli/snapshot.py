@@ -12,8 +12,8 @@ from evalsieve.cli.running import execute, sampling_options
 from evalsieve.commands.snapshot import save
 from evalsieve.project.project import open_project
 from evalsieve.report.figures import count
+from evalsieve.report.footer import footer
 from evalsieve.report.formatter import PLAIN
-from evalsieve.report.notes import footer
 from evalsieve.report.plain import page
 from evalsieve.sampling.session import Options
 

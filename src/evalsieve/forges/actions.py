@@ -9,8 +9,8 @@ from msgspec.structs import replace
 from evalsieve.project.git import git_or_none
 from evalsieve.report.blame import guilty_parts
 from evalsieve.report.formatter import PLAIN, PROSE_WIDTH
+from evalsieve.report.headline import headline
 from evalsieve.report.sanitize import for_terminal, one_line, shortened
-from evalsieve.report.summary import headline
 from evalsieve.result.model import Result, SuiteResult
 
 SUMMARY_LIMIT = 250_000  # code points, within the runner's 1 MiB; it drops a larger summary whole

@@ -16,9 +16,10 @@ from evalsieve.project.git import commit_of
 from evalsieve.project.project import CONFIG_NAMES, find_config
 from evalsieve.project.revision import WorkingTree
 from evalsieve.redaction import Redactor
+from evalsieve.report.case_order import flipped
+from evalsieve.report.headline import headline
 from evalsieve.report.markdown import Links, render_markdown
 from evalsieve.report.sanitize import for_terminal
-from evalsieve.report.summary import flipped, headline
 from evalsieve.result.model import EXIT_CODES, Result
 
 _PERMISSION_ADVICE: dict[ForgeName, str] = {

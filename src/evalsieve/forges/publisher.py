@@ -24,8 +24,9 @@ from evalsieve.forges.sticky import (
     with_checkbox,
 )
 from evalsieve.redaction import Redactor
+from evalsieve.report.case_order import flipped
+from evalsieve.report.headline import headline
 from evalsieve.report.markdown import Links, render_markdown
-from evalsieve.report.summary import flipped, headline
 from evalsieve.result.model import Result
 
 _STATES: dict[str, State] = {"pass": "success", "fail": "failure", "error": "error"}

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from evalsieve.report import figures
+from evalsieve.report import figures, plain
 from evalsieve.result.model import Estimate, Forecast
 
 
@@ -14,8 +14,7 @@ def describe_estimate(estimate: Estimate) -> str:
 def _figures(estimate: Estimate) -> str:
     likely, finer = estimate.likely, estimate.finer
     if not likely:
-        cost = "cost unknown" if estimate.cost is None else figures.money(estimate.cost)
-        return f"Dry run, nothing checked: about {figures.count(estimate.calls, 'call')} ({cost})"
+        return f"Dry run, nothing checked: about {figures.count(estimate.calls, 'call')} ({plain.cost(estimate.cost)})"
     cost = _span(likely.cost, figures.money) if likely.cost else "cost unknown"
     calls, time = _span(likely.calls, "{:,}".format), _span(likely.seconds, figures.duration)
     text = f"Dry run, nothing checked: a harmless change takes {calls} calls ({cost}, {time})"

@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 from evalsieve.answer import Answer, CheckResult, ToolCall, as_text
 from evalsieve.report import figures
-from evalsieve.report.formatter import Formatter
+from evalsieve.report.formatter import PLAIN, Formatter
 from evalsieve.report.pairwise import is_preference, lost_pair, preference
-from evalsieve.result.model import CaseResult, Sample, Side, SuiteResult
+from evalsieve.result.model import CaseResult, Movement, Sample, Side, SuiteResult
 
 ENDINGS = {
     "length": "cut off at the token limit",
@@ -44,21 +44,30 @@ def title(case: CaseResult, fmt: Formatter) -> str:
     return f"{fmt.name(case.id)} {_STATUS_TEXT.get(case.status, 'fails')}"
 
 
+def plain_heading(suite: SuiteResult, case: CaseResult) -> str:
+    return f"{title(case, PLAIN)} {subtitle(suite, case, PLAIN, 'now')}"
+
+
+def own_score(case: CaseResult, own: Movement) -> str:
+    """Formats one of a case's means: "1.00 → 0.50", or head's alone if it has no base."""
+    return figures.scores(own.base, own.head) if case.base else figures.score(own.head)
+
+
 def case_scores(case: CaseResult, fmt: Formatter) -> str:
     """Returns a case's means, as in "recall 1.00 → 0.50", starting with the one that it pulls down."""
     means = sorted(case.scores.items(), key=lambda pair: pair[0] != case.pulls_down)[:_MAX_CHECKS]
     return ", ".join(
         f"{fmt.name(name)}: {preference(own)}"
         if own.ties is not None
-        else f"{fmt.name(name)} {figures.scores(own.base, own.head) if case.base else figures.score(own.head)}"
+        else f"{fmt.name(name)} {own_score(case, own)}"
         for name, own in means
     )
 
 
 def _is_about_scores(case: CaseResult) -> bool:
     """Whether the case is an example for its score, and not because it went from mostly passing to failing."""
-    passed_before = not case.base or case.base.passed * 2 > case.base.samples
-    broke = case.status == "regressed" and passed_before and case.head.passed * 2 < case.head.samples
+    passed_before = not case.base or case.base.mostly_passes
+    broke = case.status == "regressed" and passed_before and case.head.mostly_fails
     return bool(case.pulls_down) and not (broke or case.status == "failed")
 
 

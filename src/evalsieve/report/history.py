@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from evalsieve.report import figures
 from evalsieve.report.formatter import PLAIN, Formatter, listed
-from evalsieve.report.plain import page
+from evalsieve.report.plain import page, table
 from evalsieve.report.sanitize import one_line
 from evalsieve.result.history import Change, Drop, History, Run, Series, SuiteHistory
 
@@ -163,6 +163,4 @@ def _bars(heights: Sequence[float | None]) -> str:
 
 
 def _grid(rows: list[list[str]]) -> list[str]:
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    lines = ("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
-    return [line for line in lines if line]
+    return [line for line in table(rows, left=len(rows[0])) if line.strip()]

@@ -9,10 +9,12 @@ from typing import Literal, NamedTuple
 from xml.etree import ElementTree
 
 from evalsieve.report import examples, slices
+from evalsieve.report.breaches import describe_breach_with_limit
+from evalsieve.report.footer import footer
 from evalsieve.report.formatter import PLAIN
-from evalsieve.report.notes import footer, notes
+from evalsieve.report.headline import headline
+from evalsieve.report.notes import notes
 from evalsieve.report.sanitize import one_line, printable
-from evalsieve.report.summary import headline
 from evalsieve.result.model import CaseResult, Movement, Result, SuiteResult
 
 JUnitStatus = Literal["failure", "error", "skipped"] | None
@@ -89,9 +91,7 @@ def _slice(row: slices.Row) -> Test:
         "accepted": "skipped",
         "unfinished": "skipped",
     }
-    reasons = "; ".join(
-        slices.describe_breach_with_limit(row, breach, PLAIN) for breach in row.slice.breaches
-    )
+    reasons = "; ".join(describe_breach_with_limit(row, breach, PLAIN) for breach in row.slice.breaches)
     messages = {"error": "Could not run", "accepted": f"Accepted: {reasons}", "unfinished": "Unfinished"}
     message = messages.get(row.state, reasons)
     name = f"slice {row.slice.name}" if row.kind == "tag" else "all cases"
@@ -115,7 +115,7 @@ def _case(suite: SuiteResult, case: CaseResult, blocks: bool) -> Test:
             if never_passes
             else Test(name, case=case)
         )
-    message = f"{examples.title(case, PLAIN)} {examples.subtitle(suite, case, PLAIN, 'now')}"
+    message = examples.plain_heading(suite, case)
     detail = "\n".join(
         f"{line.label}: {one_line(line.text, _TEXT_WIDTH, ' ↵ ')}"
         + (f" ({line.annotation})" if line.annotation else "")

@@ -1,16 +1,15 @@
 """Gives mean scores rows of their own in the slice table."""
 
 from collections.abc import Iterable, Iterator
-from typing import Literal
 
 from msgspec.structs import replace
 
 from evalsieve.report.slices import Row
-from evalsieve.result.model import Breach, Movement, SliceResult
+from evalsieve.result.model import Breach, Movement, SliceResult, slice_status
 from evalsieve.stats.model import ROUNDING
 
 
-def with_means(rows: Iterable[Row]) -> list[Row]:
+def with_mean_rows(rows: Iterable[Row]) -> list[Row]:
     """Returns each row followed by those of its means. A pass rate that could only be 100% is left out."""
     table = []
     for row in rows:
@@ -32,14 +31,8 @@ def _without_means(row: Row) -> Row:
     if own == row.slice.breaches:
         return row
     return row._replace(
-        slice=replace(row.slice, breaches=own, status=_status(own, row.suite.status == "error"))
+        slice=replace(row.slice, breaches=own, status=slice_status(own, row.suite.status == "error"))
     )
-
-
-def _status(breaches: list[Breach], undecided: bool) -> Literal["pass", "fail", "accepted", "error"]:
-    if any(not breach.accepted for breach in breaches):
-        return "fail"
-    return "error" if undecided else "accepted" if breaches else "pass"
 
 
 def fallen_in_tags(rows: Iterable[Row]) -> list[tuple[str, SliceResult]]:
@@ -68,7 +61,7 @@ def _as_slice(whole: SliceResult, mean: Movement, breaches: list[Breach]) -> Sli
         whole.name,
         mean.base,
         mean.head,
-        _status(breaches, whole.status == "error"),
+        slice_status(breaches, whole.status == "error"),
         cases=whole.cases,
         measured=mean.measured,
         change=mean.change,

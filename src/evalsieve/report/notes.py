@@ -1,16 +1,16 @@
-"""The text around the slice table: notes, errors and the footer."""
+"""The text around the slice table: notes and errors."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from evalsieve.report import figures
+from evalsieve.report.breaches import describe_breach, describe_breach_with_limit, list_breaches
 from evalsieve.report.formatter import Formatter, listed, sentence
+from evalsieve.report.headline import caveats
 from evalsieve.report.history import describe_drop
-from evalsieve.report.means import with_means
-from evalsieve.report.plain import unrecorded
+from evalsieve.report.means import with_mean_rows
 from evalsieve.report.sanitize import one_line
-from evalsieve.report.slices import Row, breaches, describe_breach, describe_breach_with_limit
-from evalsieve.report.summary import caveats
+from evalsieve.report.slices import Row
 from evalsieve.result.model import Accepted, Edit, JudgeInfo, Result, SuiteResult, UncheckedConfig
 
 _MAX_EDITS = 6
@@ -43,7 +43,7 @@ def run_errors(result: Result) -> list[RunError]:
 
 def notes(result: Result, table: list[Row], fmt: Formatter) -> list[Note]:
     """Returns the notes, most important first, without repeating the headline or the table."""
-    found = breaches(table, accepted=False)
+    found = list_breaches(table, accepted=False)
     if (
         result.verdict == "fail"
         and found
@@ -102,7 +102,7 @@ def _accepted(entry: Accepted, fmt: Formatter) -> Note:
 
 def _about_slice(row: Row, fmt: Formatter) -> Iterator[Note]:
     slice_ = row.slice
-    means = [mean for mean in with_means([row]) if mean.metric and mean.state == "close"]
+    means = [mean for mean in with_mean_rows([row]) if mean.metric and mean.state == "close"]
     for mean in means:
         moved = f"between {mean.amount(mean.slice.low)} and {mean.amount(mean.slice.high)}"
         yield Note("Too close to call", f"{mean.label(fmt)} probably moved {moved}, so it passes.")
@@ -212,46 +212,3 @@ def _about_run(result: Result, fmt: Formatter) -> Iterator[Note]:
             "Fresh samples", f"{fmt.name('--fresh')} drew anew, so an earlier run's verdict may differ."
         )
     yield from (Note("Note", fmt.prose(note)) for note in result.notes)
-
-
-def footer(result: Result, fmt: Formatter) -> str:
-    """Returns the report's last line: calls, spend, duration, judges, config file and base commit."""
-    calls = figures.count(result.calls.made, "call")
-    if shares := [
-        *([f"{result.calls.judge:,} to the judge"] if result.calls.judge else []),
-        *unrecorded(result.calls),
-    ]:
-        calls += f" ({', '.join(shares)})"
-    calls += f", {result.calls.reused:,} reused" if result.calls.reused else ""
-    ran = result.calls.made or result.calls.reused or result.verdict != "error"
-    parts = [calls, *_spend(result), figures.duration(result.seconds)] if ran else []
-    judges = {_judge(judge, fmt): None for suite in result.suites for judge in suite.judges}
-    parts += list(judges)[:3]
-    if result.project != "evalsieve.yaml" and result.project:
-        parts.append(fmt.name(result.project))
-    if result.base:
-        parts.append(f"base {fmt.name(result.base[:7])}")
-    return " · ".join(parts)
-
-
-def _spend(result: Result) -> Iterator[str]:
-    spend = result.spend
-    if not result.calls.made:
-        return
-    target = "cost unknown" if spend.target is None else figures.money(spend.target)
-    if spend.judge is None:
-        yield f"{target}, judge cost unknown"
-    else:
-        yield f"{target}, judge {figures.money(spend.judge)}" if spend.judge or result.calls.judge else target
-    if None in (spend.target, spend.judge) and spend.tokens:
-        yield figures.count(spend.tokens, "token")
-
-
-def _judge(judge: JudgeInfo, fmt: Formatter) -> str:
-    others = [name for name in judge.answered_as if name != judge.model]
-    text = f"judge {fmt.name(judge.model)}" + (f" as {fmt.names(others, 2)}" if others else "")
-    if judge.agreement is None:
-        return f"{text}, not calibrated"
-    kappa = "" if judge.kappa is None else f", κ {judge.kappa:.2f}"
-    labels = figures.count(judge.labels, "label")
-    return f"{text}, {figures.percent(judge.agreement)} agreement with {labels}{kappa}"

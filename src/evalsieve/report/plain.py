@@ -3,15 +3,19 @@
 import textwrap
 from collections.abc import Iterable, Sequence
 
+from evalsieve.answer import total_cost
 from evalsieve.report.figures import count, money
 from evalsieve.report.sanitize import for_terminal
 from evalsieve.result.model import Calls, Spend
 
 
-def table(rows: Sequence[Sequence[str]]) -> list[str]:
-    """Lays out rows as lines: the first column is left-aligned, and the others right-aligned."""
+def table(rows: Sequence[Sequence[str]], left: int = 1) -> list[str]:
+    """Lays out rows as lines: the first `left` columns are left-aligned, and the others right-aligned."""
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return ["  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]) for row in rows]
+    return [
+        "  ".join([*map(str.ljust, row[:left], widths), *map(str.rjust, row[left:], widths[left:])])
+        for row in rows
+    ]
 
 
 def wrapped(text: str, width: int, first: str = "") -> list[str]:
@@ -35,14 +39,15 @@ def cost(usd: float | None) -> str:
     return "cost unknown" if usd is None else money(usd)
 
 
-def unrecorded(calls: Calls) -> list[str]:
-    """Names the calls that are runs of the user's code and not requests to a model, if there are any."""
-    return [f"{calls.unrecorded:,} to your code, with no model call recorded"] if calls.unrecorded else []
+def describe_calls(calls: Calls, judge_apart: bool = False) -> str:
+    """Formats calls as "12 calls (2 to the judge), 3 reused"."""
+    shares = [f"{calls.judge:,} to the judge"] if judge_apart and calls.judge else []
+    shares += [f"{calls.unrecorded:,} to your code, with no model call recorded"] if calls.unrecorded else []
+    text = count(calls.made, "call") + (f" ({', '.join(shares)})" if shares else "")
+    return f"{text}, {calls.reused:,} reused" if calls.reused else text
 
 
 def usage(calls: Calls, spend: Spend) -> str:
     """Formats calls and spend as "12 calls, 3 reused, $0.04"."""
-    text = count(calls.made, "call") + "".join(f" ({share})" for share in unrecorded(calls))
-    text += f", {calls.reused:,} reused" if calls.reused else ""
-    spent = None if spend.target is None or spend.judge is None else spend.target + spend.judge
-    return f"{text}, {cost(spent)}" if calls.made else text
+    spent = f", {cost(total_cost([spend.target, spend.judge]))}" if calls.made else ""
+    return describe_calls(calls) + spent

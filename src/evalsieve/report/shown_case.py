@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from evalsieve.answer import as_text
-from evalsieve.report.examples import ENDINGS
+from evalsieve.report.examples import ENDINGS, call_text
 from evalsieve.report.formatter import PLAIN
 from evalsieve.report.plain import page
 from evalsieve.report.sanitize import one_line
@@ -73,7 +73,7 @@ def _requests(shown: Transcript, answer: Turn | None) -> Iterator[list[str]]:
 
 def _turns(turns: Sequence[Turn], label: str = "") -> Iterator[str]:
     for turn in turns:
-        calls = [f"calls {call.name}({as_text(call.arguments)})" for call in turn.tool_calls]
+        calls = [f"calls {call_text(call)}" for call in turn.tool_calls]
         text = f"{turn.tool} returned {turn.text}" if turn.tool else turn.text
         yield from _labelled(label or turn.role, "\n".join(filter(None, [text, *calls])))
 

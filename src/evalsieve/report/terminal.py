@@ -4,17 +4,19 @@ from collections.abc import Iterator, Sequence
 
 import click
 
-from evalsieve.report import examples, slices
+from evalsieve.report import examples, plain, slices
 from evalsieve.report.blame import guilty_parts, search_notes
 from evalsieve.report.blast_radius import describe_blast_radius
+from evalsieve.report.case_order import example_cases
 from evalsieve.report.crashes import shared_errors
 from evalsieve.report.figures import count
+from evalsieve.report.footer import footer
 from evalsieve.report.formatter import PLAIN
-from evalsieve.report.means import with_means
-from evalsieve.report.notes import footer, notes, run_errors
-from evalsieve.report.plain import wrapped
+from evalsieve.report.headline import display_status, headline
+from evalsieve.report.means import with_mean_rows
+from evalsieve.report.notes import notes, run_errors
 from evalsieve.report.sanitize import for_terminal, one_line, shortened
-from evalsieve.report.summary import display_status, example_cases, headline, summary_line
+from evalsieve.report.summary import summary_line
 from evalsieve.result.model import Result, Side
 
 StyledLine = tuple[str, str | None]  # text and style: a colour, "dim" or "bold"
@@ -46,7 +48,7 @@ def render_terminal(result: Result, *, color: bool, width: int, next_steps: Sequ
     sections = [
         *_examples(result, width),
         *(_case_lists(result) if result.command == "run" else ()),
-        list(_table(with_means(table), result.command == "check")),
+        list(_table(with_mean_rows(table), result.command == "check")),
         list(_notes(result, table, width)),
         list(_errors(result)),
         *_blame(result, width),
@@ -69,14 +71,13 @@ def _styled(line: StyledLine, color: bool) -> str:
 
 
 def _wrapped(text: str, style: str | None, width: int, first: str = "") -> Iterator[StyledLine]:
-    return ((line, style) for line in wrapped(text, width, first))
+    return ((line, style) for line in plain.wrapped(text, width, first))
 
 
 def _examples(result: Result, width: int) -> Iterator[list[StyledLine]]:
     cases = example_cases(result)
     for suite, case in cases[:_MAX_EXAMPLES]:
-        title = f"{examples.title(case, PLAIN)} {examples.subtitle(suite, case, PLAIN, 'now')}"
-        lines: list[StyledLine] = [(title, "bold")]
+        lines: list[StyledLine] = [(examples.plain_heading(suite, case), "bold")]
         if case.file:
             lines.append((f"  {one_line(case.file, 300)}" + (f":{case.line}" if case.line else ""), "dim"))
         for label, text, passed, annotation, _ in examples.example_lines(case, _TEXT_WIDTH):
@@ -119,12 +120,8 @@ def _table(rows: list[slices.Row], compared: bool) -> Iterator[StyledLine]:
     shown = [row for at, row in enumerate(rows) if at < _MAX_ROWS or row.state == "fail"]
     grid = [["", "Slice", *slices.columns(compared, "Now", rows)]]
     grid += [[_ROW_STYLES[row.state][0], row.label(), *row.cells(compared)] for row in shown]
-    widths = [max(map(len, column)) for column in zip(*grid, strict=True)]
-    for cells, style in zip(grid, ["dim", *(_ROW_STYLES[row.state][1] for row in shown)], strict=True):
-        yield (
-            "  ".join(c.ljust(widths[i]) if i < 2 else c.rjust(widths[i]) for i, c in enumerate(cells)),
-            style,
-        )
+    styles = ["dim", *(_ROW_STYLES[row.state][1] for row in shown)]
+    yield from zip(plain.table(grid, left=2), styles, strict=True)
     if len(rows) > len(shown):
         yield f"{count(len(rows) - len(shown), 'more slice')} left out.", "dim"
 

@@ -7,13 +7,6 @@ from evalsieve.attachment import Attachment
 from evalsieve.errors import EvalsieveError
 from evalsieve.result.model import CaseResult
 
-_STATUSES = ["regressed", "failed", "error", "fixed", "drifted", "flaky", "same", "passed", "ungraded"]
-
-
-def urgency(case: CaseResult) -> int:
-    """Returns a case's rank in the report. Those that need attention have the lowest."""
-    return 0 if case.pulls_down and case.status != "failed" else _STATUSES.index(case.status)
-
 
 def contents_to_keep(cases: Iterable[CaseResult], known: Mapping[str, bytes] = {}) -> dict[str, bytes]:
     """Returns the content of the cases' files by digest, the most urgent case's first, while there is room.
@@ -37,4 +30,4 @@ def contents_to_keep(cases: Iterable[CaseResult], known: Mapping[str, bytes] = {
 
 
 def _priority(case: CaseResult) -> tuple[int, bool, bool]:
-    return urgency(case), not case.critical, case.head.passed == case.head.samples
+    return case.rank, not case.critical, case.head.passed == case.head.samples

@@ -13,9 +13,8 @@ class Hunk(Struct, frozen=True):
 
 class FileChange(Struct, omit_defaults=True):
     path: str
-    chains: dict[
-        str, list[str]
-    ]  # by suite: the files from this one to its target; none if it only may be read
+    # By suite: the files from this one to its target; none if it only may be read.
+    chains: dict[str, list[str]]
     kind: Literal["edited", "added", "deleted"] = "edited"
     hunks: list[Hunk] = []
     left_out: int = 0  # changed lines that `hunks` has no room for

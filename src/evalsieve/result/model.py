@@ -42,12 +42,21 @@ class Side(Struct, gc=False):
     def of(cls, samples: Sequence[Sample]) -> "Side":
         return cls(sum(sample.passed for sample in samples), len(samples), list(samples))
 
+    @property
+    def mostly_passes(self) -> bool:
+        return self.passed * 2 > self.samples
+
+    @property
+    def mostly_fails(self) -> bool:
+        return self.passed * 2 < self.samples
+
 
 # The first five compare two sides. `passed` and `failed` are majority votes, with nothing to compare with.
 # A case that has only pairwise checks is then `ungraded`.
 CaseStatus = Literal[
     "regressed", "fixed", "flaky", "drifted", "same", "passed", "failed", "ungraded", "error"
 ]
+_WORST_FIRST = ("regressed", "failed", "error", "fixed", "drifted", "flaky", "same", "passed", "ungraded")
 
 
 class CaseResult(Struct, omit_defaults=True, gc=False):
@@ -70,6 +79,11 @@ class CaseResult(Struct, omit_defaults=True, gc=False):
     files: list[FileInfo] = []
     selected: bool = False  # by `--case`, `--tag` or `--failed`
     turns: list[str] = []  # the user's follow-up messages
+
+    @property
+    def rank(self) -> int:
+        """Its place in a report, by status. The cases that need attention have the lowest."""
+        return 0 if self.pulls_down and self.status != "failed" else _WORST_FIRST.index(self.status)
 
 
 class ShownCase(Struct, kw_only=True):
@@ -116,17 +130,24 @@ class Breach(Struct, omit_defaults=True):
     limit: float | None = None  # for floor, the floor
     old_form: bool = False  # found by scoring the cases as base defined them
     accepted: bool = False
-    broken: int = (
-        0  # cases that broke outright, where they block though noise keeps `change` within the limit
-    )
+    broken: int = 0  # cases that broke outright, if they block while `change` is within the limit
     uncompared: int = 0  # for floor: the failing cases that base cannot run, where they alone breach it
+
+
+SliceStatus = Literal["pass", "fail", "accepted", "error"]
+
+
+def slice_status(breaches: Sequence[Breach], undecided: bool) -> SliceStatus:
+    if any(not breach.accepted for breach in breaches):
+        return "fail"
+    return "error" if undecided else "accepted" if breaches else "pass"
 
 
 class SliceResult(Struct, omit_defaults=True):
     name: str
     base: float | None  # None: not compared, or not measured
     head: float | None
-    status: Literal["pass", "fail", "accepted", "error"]
+    status: SliceStatus
     cases: int = 0
     measured: int = 0  # cases behind `base` and `head`; the change cannot reach the others
     change: float | None = None  # over all `cases`

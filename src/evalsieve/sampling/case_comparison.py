@@ -201,7 +201,7 @@ class CaseComparison:
         if not (self.new and self.old):
             return False
         base, head = Side.of(self.new.base), Side.of(self.new.head)
-        mostly = head.passed * 2 >= head.samples and base.passed * 2 < base.samples
+        mostly = base.mostly_fails and not head.mostly_fails
         return mostly or (head.records[-1].passed and not base.records[-1].passed)
 
     def _observe_head(self, samples: Sequence[Sample]) -> Observation:

@@ -47,14 +47,11 @@ def remember(store: Store, suite: SuiteResult, command: Command, is_partial: boo
     if not (known or suite.cases):
         return
     for last in known.values():
-        if (
-            is_whole and last.command == "check"
-        ):  # the change no longer reaches it, unless it is replaced below
+        if is_whole and last.command == "check":  # the change no longer reaches it, unless replaced below
             last.at_fault = last.fails = False
     now = time.time()
     for case in sorted(suite.cases, key=lambda case: case.old_form):  # an old form is there for its failure
-        fails = case.head.passed * 2 < case.head.samples
-        known[case.id] = LastRun(command, now, is_at_fault(suite, case), fails, case)
+        known[case.id] = LastRun(command, now, is_at_fault(suite, case), case.head.mostly_fails, case)
     store.put_compressed(_key(suite.name), known)
 
 

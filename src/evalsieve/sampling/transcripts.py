@@ -7,7 +7,6 @@ import msgspec
 
 from evalsieve import limits
 from evalsieve.report.examples import representative_samples
-from evalsieve.result.attached import urgency
 from evalsieve.result.conversation import turns_in
 from evalsieve.result.model import CaseResult, Sample, Side
 from evalsieve.result.transcript import Transcript, Turn
@@ -20,7 +19,7 @@ _FEWEST_CASES = 10  # even if nothing happened to them
 def add_transcripts(log: RequestLog, cases: Iterable[CaseResult]) -> None:
     """To the cases that need attention most, while there is room."""
     room = limits.TRANSCRIPT_BYTES
-    ranked = sorted(cases, key=lambda case: (urgency(case), not case.critical, not _took_steps(case)))
+    ranked = sorted(cases, key=lambda case: (case.rank, not case.critical, not _took_steps(case)))
     for rank, case in enumerate(ranked[:_MOST_CASES]):
         is_quiet = case.status in ("same", "passed") and not (case.pulls_down or _took_steps(case))
         if room < 0 or (is_quiet and rank >= _FEWEST_CASES):

@@ -7,14 +7,14 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from evalsieve.answer import REFUSALS
-from evalsieve.result.model import Breach, Movement, SliceResult, SuiteResult
+from evalsieve.result.model import Breach, Movement, SliceResult, SuiteResult, slice_status
 from evalsieve.stats.constants import FEWEST_COMPARED
 from evalsieve.stats.model import ROUNDING, Finding, Rule
 from evalsieve.stats.noise import fell_beyond_noise
 from evalsieve.verdict.evidence import RuleEvidence, SuiteEvidence
 from evalsieve.verdict.means import add_ties, blame_cases, resized, rules_in_force, since_release, with_means
 from evalsieve.verdict.reasons import Cause
-from evalsieve.verdict.statuses import critical_breaches, slice_status, suite_status
+from evalsieve.verdict.statuses import critical_breaches, suite_status
 from evalsieve.verdict.uncompared import floor_breaches, hold_means_to_floors, shown_cases
 
 _TOO_FEW_SAVED = (

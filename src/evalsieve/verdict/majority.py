@@ -8,12 +8,20 @@ from msgspec.structs import replace
 
 from evalsieve.answer import total_cost
 from evalsieve.project.cases import Case
-from evalsieve.result.model import Breach, CaseResult, Movement, Sample, SliceResult, SuiteResult
+from evalsieve.result.model import (
+    Breach,
+    CaseResult,
+    Movement,
+    Sample,
+    SliceResult,
+    SuiteResult,
+    slice_status,
+)
 from evalsieve.stats.model import ROUNDING
 from evalsieve.verdict.evidence import Floors, MeanFloor, SuiteEvidence, case_result
 from evalsieve.verdict.means import blame_cases, only_gives_scores, slice_means, with_means
 from evalsieve.verdict.remedies import accept_lines
-from evalsieve.verdict.statuses import critical_breaches, slice_status, suite_status
+from evalsieve.verdict.statuses import critical_breaches, suite_status
 
 VOTES = 3  # samples of a case, unless a command is told otherwise
 _NEEDS_BASE = "Its only checks are `pairwise`, and there is no base to compare with. So nothing was graded."

@@ -1,11 +1,8 @@
 """From breaches to a verdict. Passed, got worse and could not run stay apart all the way."""
 
 from collections.abc import Sequence
-from typing import Literal
 
-from evalsieve.result.model import Breach, CaseResult, RunVerdict, SliceResult, SuiteResult
-
-Status = Literal["pass", "fail", "accepted", "error"]
+from evalsieve.result.model import Breach, CaseResult, RunVerdict, SliceResult, SliceStatus, SuiteResult
 
 
 def critical_breaches(cases: Sequence[CaseResult]) -> list[Breach]:
@@ -14,16 +11,10 @@ def critical_breaches(cases: Sequence[CaseResult]) -> list[Breach]:
     return [Breach("critical", case.id, accepted=case.accepted) for case in failed]
 
 
-def slice_status(breaches: Sequence[Breach], undecided: bool) -> Status:
-    if any(not breach.accepted for breach in breaches):
-        return "fail"
-    return "error" if undecided else "accepted" if breaches else "pass"
-
-
-def suite_status(slices: Sequence[SliceResult], error: str | None) -> Status:
+def suite_status(slices: Sequence[SliceResult], error: str | None) -> SliceStatus:
     """That of the worst slice; `slices` includes the suite as a whole."""
     statuses = {piece.status for piece in slices}
-    worst_first: tuple[Status, ...] = ("fail", "error", "accepted", "pass")
+    worst_first: tuple[SliceStatus, ...] = ("fail", "error", "accepted", "pass")
     return "error" if error else next((status for status in worst_first if status in statuses), "error")
 
 

@@ -2,6 +2,7 @@
 
 from evalsieve.plan.compare.contest import Contest
 from evalsieve.report import slices
+from evalsieve.report.breaches import describe_breach, list_breaches
 from evalsieve.report.formatter import PLAIN
 from evalsieve.result.comparison import CandidateResult, GateVerdict, Standing
 from evalsieve.result.model import Result
@@ -73,14 +74,14 @@ def _add_figures(run: ContestRun, candidate: int, result: CandidateResult) -> No
 
 def _verdict(run: ContestRun, base: int, head: int) -> GateVerdict:
     suite, status = run.checks[base, head], run.selection.verdicts[base, head]
-    breaches = slices.breaches(slices.rows(Result(verdict="fail", suites=[suite])), accepted=False)
+    breaches = list_breaches(slices.rows(Result(verdict="fail", suites=[suite])), accepted=False)
     overall = suite.overall
     means = [mean.resolution for mean in overall.metrics.values() if mean.mean] if overall else []
     resolutions = [*means, None if suite.scores_only or not overall else overall.resolution]
     return GateVerdict(
         run.contest.candidates[base].name,
         "pass" if status == "pass" else "fail" if status == "fail" else "too_close",
-        [slices.describe_breach(row, breach, PLAIN) for row, breach in breaches],
+        [describe_breach(row, breach, PLAIN) for row, breach in breaches],
         [s.name for s in suite.slices if s.status == "fail" or (status == "too_close" and s.too_close)],
         max(filter(None, resolutions), default=None),
     )

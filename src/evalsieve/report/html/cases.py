@@ -5,12 +5,10 @@ from typing import Any
 import msgspec
 
 from evalsieve.answer import as_text
-from evalsieve.report import figures
-from evalsieve.report.examples import ENDINGS, anchor, representative_samples
+from evalsieve.report.case_order import failures_and_fixes
+from evalsieve.report.examples import ENDINGS, anchor, own_score, representative_samples
 from evalsieve.report.html.transcripts import asked, calls, transcript_entry
 from evalsieve.report.pairwise import preference
-from evalsieve.report.summary import failures_and_fixes
-from evalsieve.result.attached import urgency
 from evalsieve.result.model import CaseResult, Movement, Result, Sample, Side, SuiteResult
 
 _STILL_FAILS = "still fails"
@@ -18,11 +16,9 @@ _STILL_FAILS = "still fails"
 
 def cases_json(result: Result) -> str:
     """Returns the cases as JSON, with "<" escaped so that no text can close the <script> element."""
-    rank = {id(case): place for place, (_, case) in enumerate(failures_and_fixes(result))}
+    places = {id(case): place for place, (_, case) in enumerate(failures_and_fixes(result))}
     found = [(suite, case) for suite in result.suites for case in suite.cases]
-    found.sort(
-        key=lambda pair: (urgency(pair[1]), rank.get(id(pair[1]), 0), _status(pair[1]) != _STILL_FAILS)
-    )
+    found.sort(key=lambda pair: (pair[1].rank, places.get(id(pair[1]), 0), _status(pair[1]) != _STILL_FAILS))
     cases = [msgspec.Raw(msgspec.json.encode(_entry(*pair))) for pair in found]
     data = {"endings": ENDINGS, "cases": cases, "files": result.files}
     return msgspec.json.encode(data).decode().replace("<", "\\u003c")
@@ -33,7 +29,7 @@ def _status(case: CaseResult) -> str:
         return case.status
     if case.pulls_down:
         return "scores lower"
-    return _STILL_FAILS if case.head.passed * 2 < case.head.samples else "still passes"
+    return _STILL_FAILS if case.head.mostly_fails else "still passes"
 
 
 def _entry(suite: SuiteResult, case: CaseResult) -> dict[str, Any]:
@@ -51,7 +47,7 @@ def _entry(suite: SuiteResult, case: CaseResult) -> dict[str, Any]:
 
 def _score(case: CaseResult, own: Movement) -> tuple[str, str]:
     """Returns one of the case's means, for its row and for its record."""
-    short = figures.scores(own.base, own.head) if case.base else figures.score(own.head)
+    short = own_score(case, own)
     return short, short if own.ties is None else preference(own)
 
 

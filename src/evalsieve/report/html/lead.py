@@ -7,10 +7,10 @@ from typing import NamedTuple
 from evalsieve.report import examples
 from evalsieve.report.blame import guilty_parts, search_notes
 from evalsieve.report.blast_radius import blast_radius
+from evalsieve.report.case_order import example_cases
 from evalsieve.report.figures import count
 from evalsieve.report.html.markup import HTML
 from evalsieve.report.sanitize import printable
-from evalsieve.report.summary import example_cases
 from evalsieve.result.changes import FileChange, Hunk
 from evalsieve.result.model import Result
 

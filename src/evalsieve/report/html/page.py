@@ -11,15 +11,17 @@ from evalsieve import __version__
 from evalsieve.report import slices
 from evalsieve.report.blast_radius import describe_blast_radius
 from evalsieve.report.crashes import shared_errors
+from evalsieve.report.footer import footer
+from evalsieve.report.headline import display_status, headline
 from evalsieve.report.html.cases import cases_json
 from evalsieve.report.html.graph import graph
 from evalsieve.report.html.history import panels
 from evalsieve.report.html.lead import edit, example
 from evalsieve.report.html.markup import HTML
 from evalsieve.report.html.slice_table import slice_tables
-from evalsieve.report.notes import all_edits, footer, notes, run_errors
+from evalsieve.report.notes import all_edits, notes, run_errors
 from evalsieve.report.sanitize import without_controls
-from evalsieve.report.summary import display_status, headline, summary_line
+from evalsieve.report.summary import summary_line
 from evalsieve.result.model import Result
 
 _STYLES = ("page.css", "lead.css", "statistics.css", "cases.css", "diff.css")

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from evalsieve.report import figures, slices
 from evalsieve.report.html.markup import HTML
-from evalsieve.report.means import with_means
+from evalsieve.report.means import with_mean_rows
 from evalsieve.report.slices import Row
 from evalsieve.report.summary import describe_movement, has_moved, slice_figures
 
@@ -63,7 +63,7 @@ class Slices(NamedTuple):
 
 
 def slice_tables(rows: list[Row], compared: bool) -> Slices | None:
-    if not (rows := with_means(rows)):
+    if not (rows := with_mean_rows(rows)):
         return None
     columns = slices.columns(compared, "Now", rows)
     found = [_row(row, dict(zip(columns, row.cells(compared), strict=True))) for row in rows]

@@ -7,15 +7,18 @@ from typing import NamedTuple
 from evalsieve.report import slices
 from evalsieve.report.blame import guilty_parts, search_notes
 from evalsieve.report.blast_radius import describe_blast_radius, describe_chains
+from evalsieve.report.case_order import SuiteCase, example_cases
 from evalsieve.report.crashes import shared_errors
 from evalsieve.report.figures import count
+from evalsieve.report.footer import footer
 from evalsieve.report.formatter import listed
+from evalsieve.report.headline import display_status, headline
 from evalsieve.report.markdown.links import Links
 from evalsieve.report.markdown.syntax import MARKDOWN, bullets, code, fenced, folded, paragraph
 from evalsieve.report.markdown.tables import MARKS, example, slice_table
-from evalsieve.report.notes import all_edits, footer, notes, run_errors
+from evalsieve.report.notes import all_edits, notes, run_errors
 from evalsieve.report.sanitize import for_terminal, shortened
-from evalsieve.report.summary import SuiteCase, display_status, example_cases, headline, summary_line
+from evalsieve.report.summary import summary_line
 from evalsieve.result.model import Result
 
 _OPEN_ROWS = 8

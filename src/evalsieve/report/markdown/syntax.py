@@ -53,7 +53,7 @@ def fenced(text: str, width: int, language: str = "text") -> str:
     shown = _LONG_RUN.sub(r"\1…", printable(text.strip()[:width])) + (
         "…" if len(text.strip()) > width else ""
     )
-    fence = "`" * max(3, _longest_run(shown) + 1)
+    fence = _fence(shown)
     return "\n".join(f"  {line}" for line in [f"{fence}{language}", *shown.splitlines(), fence])
 
 
@@ -61,7 +61,7 @@ def verbatim(text: str, language: str) -> str | None:
     """Returns a code block of exactly these lines, or None if a forge would not keep them as they are."""
     if printable(text) != text or _LONG_RUN.search(text):
         return None
-    fence = "`" * max(3, _longest_run(text) + 1)
+    fence = _fence(text)
     lines = text.removesuffix("\n").split("\n") if text else []
     return "\n".join([f"{fence}{language}", *lines, fence])
 
@@ -82,6 +82,10 @@ def bullets(items: list[str], total: int = 0) -> str:
 def folded(summary: str, body: str) -> str:
     """Returns a collapsed <details> block. `summary` must be trusted text: code spans do not work there."""
     return f"<details><summary>{summary}</summary>\n\n{body}\n\n</details>" if body else ""
+
+
+def _fence(text: str) -> str:
+    return "`" * max(3, _longest_run(text) + 1)
 
 
 def _longest_run(text: str) -> int:

@@ -3,7 +3,7 @@
 from evalsieve.report import examples
 from evalsieve.report.markdown.links import Links
 from evalsieve.report.markdown.syntax import MARKDOWN, code, table
-from evalsieve.report.means import with_means
+from evalsieve.report.means import with_mean_rows
 from evalsieve.report.slices import Row, columns
 from evalsieve.result.model import CaseResult, SuiteResult
 
@@ -24,7 +24,7 @@ MARKS = {
 def slice_table(rows: list[Row], compared: bool) -> str:
     if not rows:
         return ""
-    rows = with_means(rows)
+    rows = with_mean_rows(rows)
     header = columns(compared, "This PR", rows)
     body = [[MARKS[row.state], row.label(MARKDOWN), *_figures(row, compared)] for row in rows]
     if compared and not any(cells[-1] for cells in body):  # no row has anything ruled out

@@ -4,8 +4,9 @@ from collections.abc import Iterator
 
 from evalsieve.answer import REFUSALS
 from evalsieve.report import figures
+from evalsieve.report.breaches import describe_breach_with_limit
 from evalsieve.report.formatter import Formatter
-from evalsieve.report.slices import Row, describe_breach_with_limit
+from evalsieve.report.slices import Row
 from evalsieve.result.model import Breach, Movement, SliceResult
 from evalsieve.stats.model import ROUNDING
 
