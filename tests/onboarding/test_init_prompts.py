@@ -97,6 +97,17 @@ def test_every_format_gets_a_suite_that_runs(repo, server):
             },
             ("openai", "gpt-x"),
         ),
+        (
+            {"a.ts": "import { groq } from '@ai-sdk/groq';\nconst fast = groq(\n  'llama-x',\n);"},
+            ("openai", "llama-x", "https://api.groq.com/openai/v1"),
+        ),
+        (
+            {
+                "a.ts": "import '@ai-sdk/openai';\nimport '@ai-sdk/groq';\nopenai?.('o3') ?? groq('llama-x');",
+                ".env.example": "OPENAI_KEY=",
+            },
+            ("openai", "o3"),
+        ),
         ({"a.py": "OpenAI(base_url='https://openrouter.ai')\nMODEL = 'a/b'"}, ("openrouter", "a/b")),
         (
             {"a.py": "import ollama\nollama.chat(model='qwen:7b')"},

@@ -56,6 +56,10 @@ _MODEL = re.compile(
 _WELL_KNOWN_MODEL = re.compile(
     r"""["']((?:\w+[:/])?(?:gpt-\d|claude-\w+-|gemini-\d|o\d-(?:mini|pro))[\w.-]*)["']"""
 )
+# As the AI SDK names one: `groq("NAME")`.
+_PROVIDERS_MODEL = re.compile(
+    rf"""\b(?:google|{"|".join(SERVICES)})(?:\?\.|\.chat|\.responses)?\(\s*["']([a-zA-Z][\w.:/-]*\w)["']"""
+)
 _NOT_A_CHAT_MODEL = re.compile(
     r"embed|whisper|tts|dall-e|image|rerank|your|example|here|^(model|name)$", re.I
 )
@@ -86,14 +90,15 @@ def find_stack(revision: Revision, folder: str) -> Stack:
     for path, text in _texts(revision, folder):
         lowered, is_code = text.lower(), bool(_CODE.search(path))
         shown = [name for name, service in SERVICES.items() if re.search(service.marker, lowered)]
-        keys.update(re.findall(r"\b(OPENAI|ANTHROPIC|GEMINI)_API_KEY", text))
+        keys.update(re.findall(r"\b(OPENAI|ANTHROPIC|GEMINI)_(?:API_)?KEY", text))
         hidden = {_ALSO_SHOWS.get(name) for name in shown}
         votes.update(
             {name: 3 if is_code else 2 if "env" in path else 1 for name in shown if name not in hidden}
         )
         if shown or "model" in lowered:
             found = [name for quote, name in _MODEL.findall(text) if quote or not is_code]
-            found += _WELL_KNOWN_MODEL.findall(text)
+            known = _WELL_KNOWN_MODEL.findall(text)
+            found += known + [name for name in _PROVIDERS_MODEL.findall(text) if name not in known]
             models.update(name for name in found if _is_chat_model(name, bool(shown)))
             regions.update(_REGION.findall(text))
     if votes["gateway"] and not keys:  # the vendors are named only as its models' makers
