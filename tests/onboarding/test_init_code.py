@@ -167,6 +167,26 @@ def test_an_entry_point_that_returns_something_else_gets_a_note(repo):
     assert "main.py:run calls a model, but does not" in init(repo, {"llm.py": LLM, "main.py": main})[1]
 
 
+@pytest.mark.parametrize(
+    ("parameter", "advice"),
+    [
+        ("{ query, limit = 3 }", "`export const run = (question) => ask({ query: question })`"),
+        ("{ text, user }: { text: string; user?: User }", "ask({ text: question })"),
+        ("{ query, user }", "No function here takes just a question"),
+        ("{ userId }", "No function here takes just a question"),
+    ],
+)
+def test_a_function_that_takes_its_question_in_an_object_gets_a_wrapper(repo, parameter, advice):
+    project, said = init(repo, {"a.ts": SDK + f"export const ask = ({parameter}) => generateText(x);"})
+    assert advice in said
+    assert targets(project) == ["prompts/assistant.md"]
+
+
+def test_a_function_that_takes_an_object_does_not_displace_a_target(repo):
+    code = "export const ask = (q: string) => generateText(q);\nexport const log = ({ query }) => ask(query);"
+    assert targets(init(repo, {"a.ts": SDK + code})[0]) == ["a.ts:ask"]
+
+
 def test_a_prompt_that_a_target_sends_is_not_paid_for_twice(repo):
     main = f"""
 from llm import complete

@@ -63,18 +63,8 @@ class TargetFinder:
             )
 
     def _add_function(self, entry: EntryPoint) -> None:
-        if not entry.returns_text:
-            call = f"{entry.name}(question)"
-            adapter = (
-                f"def run(question): return str({call})"
-                if _kind(entry.path) == "python"
-                else f"export const run = async (question) => JSON.stringify(await {call})"
-            )
-            self._leave_out(
-                entry,
-                f"does not plainly return text. To gate it, add `{adapter}`, or pick the answer from the result, "
-                f"and give a suite `{_kind(entry.path)}: {entry.path}:run`.",
-            )
+        if entry.key or not entry.returns_text:
+            self._leave_out(entry, _wrapper_advice(entry))
             return
         reference = self._reference(entry.path, entry.name)
         loaded = self._loaded(reference)
@@ -152,6 +142,23 @@ def draft_project(revision: Revision, config: str, targets: Mapping[str, tuple[s
 
 def _kind(path: str) -> str:
     return "javascript" if is_javascript(path) else "python"
+
+
+def _wrapper_advice(entry: EntryPoint) -> str:
+    """Returns the advice for a function whose parameter or result is not a target's."""
+    call = f"{entry.name}({{ {entry.key}: question }})" if entry.key else f"{entry.name}(question)"
+    suite = f"give a suite `{_kind(entry.path)}: {entry.path}:run`."
+    if entry.returns_text:
+        return f"takes an object. To gate it, add `export const run = (question) => {call}`, and {suite}"
+    wrapper = (
+        f"def run(question): return str({call})"
+        if _kind(entry.path) == "python"
+        else f"export const run = async (question) => JSON.stringify(await {call})"
+    )
+    return (
+        f"does not plainly return text. To gate it, add `{wrapper}`, or pick the answer from the result, "
+        f"and {suite}"
+    )
 
 
 def _extraction_advice(model_call: str) -> str:

@@ -20,9 +20,10 @@ class EntryPoint(NamedTuple):
     uses: set[tuple[str, str]]  # the path and name of each definition that it reaches
     model_call: str  # the nearest, as `path:line`
     handler: Handler | None
+    key: str  # under which it takes the question, if it takes an object
 
 
-def find_entry_points(outlines: Mapping[str, Outline]) -> list[EntryPoint]:
+def find_entry_points(outlines: Mapping[str, Outline], takes_object: bool) -> list[EntryPoint]:
     """Returns the entry points among one language's files. A name is followed to another file only if imported."""
     definitions = {
         f"{each.path}:{each.name}": each for found in outlines.values() for each in found.definitions
@@ -55,7 +56,9 @@ def find_entry_points(outlines: Mapping[str, Outline]) -> list[EntryPoint]:
     candidates = (
         key
         for key, each in definitions.items()
-        if (each.question or each.handler) and not _NOT_THE_APPLICATION.search(each.path)
+        if (each.question or each.handler)
+        and each.takes_object == takes_object
+        and not _NOT_THE_APPLICATION.search(each.path)
     )
     reached = {
         key: [definitions[used] for used in breadth_first([key], used_by).came_from] for key in candidates
@@ -76,6 +79,7 @@ def find_entry_points(outlines: Mapping[str, Outline]) -> list[EntryPoint]:
             {(each.path, each.export or each.name) for each in used},
             next(f"{each.path}:{each.model_call}" for each in used if each.model_call),
             used[0].handler,
+            used[0].question if takes_object else "",
         )
         for used in (*functions, *handlers)
     ]

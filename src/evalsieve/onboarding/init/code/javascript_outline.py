@@ -45,9 +45,10 @@ def outline(module: Module) -> Outline:
             handler="route" if module.exports.get(name) == "POST" else None,
         )
         if value.type in FUNCTIONS and (returns := tuple(_returns(value))):
-            found = found._replace(
-                question=_question(value) if name in module.exports else "", returns=returns
-            )
+            found = found._replace(returns=returns)
+            if name in module.exports:
+                key = "" if found.handler else _question_key(value)
+                found = found._replace(question=key or _question(value), takes_object=bool(key))
         definitions.append(found._replace(export=module.exports.get(name, "")))
     return Outline(definitions, set(module.imports.values()))
 
@@ -65,6 +66,15 @@ def _question(function: Node) -> str:
     if others - TARGET_PARAMETERS:
         return ""
     return first.name if is_question(first.name, first.type == "string" if first.type else None) else ""
+
+
+def _question_key(function: Node) -> str:
+    """Returns `query` for `f({ query, limit = 3 })`: the only key that must be given, if it is a question."""
+    parameters = required_parameters(function)
+    if len(parameters) != 1 or (only := parameters[0]).node.type != "object_pattern":
+        return ""
+    keys = [key for key, _ in properties(only.node) if not re.search(rf"\b{re.escape(key)}\?", only.type)]
+    return keys[0] if len(keys) == 1 and is_question(keys[0], None) else ""
 
 
 def _returns(function: Node) -> Iterator[bool | str]:

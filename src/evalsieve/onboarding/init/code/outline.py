@@ -61,6 +61,7 @@ class Definition(NamedTuple):
     ] = ()  # for each `return`: whether it is text, or the function that it calls
     export: str = ""  # the name by which other files know it, if that may differ
     handler: Handler | None = None
+    takes_object: bool = False  # `question` is a key of its parameter
 
 
 class Outline(NamedTuple):

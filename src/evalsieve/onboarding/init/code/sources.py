@@ -32,7 +32,11 @@ class SourceFiles:
         return self._files[path].decode(errors="replace")
 
     def entry_points(self) -> list[EntryPoint]:
-        return [entry for language in self._outlines for entry in find_entry_points(language)]
+        """A function that takes its question in an object needs a wrapper, so it counts only if no other does."""
+        return self._entry_points(takes_object=False) or self._entry_points(takes_object=True)
+
+    def _entry_points(self, takes_object: bool) -> list[EntryPoint]:
+        return [entry for language in self._outlines for entry in find_entry_points(language, takes_object)]
 
     def model_calls(self) -> list[str]:
         """Returns each as `path:line`."""
