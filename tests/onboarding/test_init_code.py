@@ -182,6 +182,14 @@ def test_a_function_that_takes_its_question_in_an_object_gets_a_wrapper(repo, pa
     assert targets(project) == ["prompts/assistant.md"]
 
 
+@pytest.mark.parametrize(
+    ("part", "expected"), [("text", "a.ts:ask"), ("object.tags", "prompts/assistant.md")]
+)
+def test_a_slice_is_text_only_if_it_is_cut_from_text(repo, part, expected):
+    code = f"export async function ask(q: string) {{ const r = await generateText(q); return r.{part}.slice(0, 3) }}"
+    assert targets(init(repo, {"a.ts": SDK + code})[0]) == [expected]
+
+
 def test_a_function_that_takes_an_object_does_not_displace_a_target(repo):
     code = "export const ask = (q: string) => generateText(q);\nexport const log = ({ query }) => ask(query);"
     assert targets(init(repo, {"a.ts": SDK + code})[0]) == ["a.ts:ask"]

@@ -105,6 +105,8 @@ def _kind(value: Node) -> bool | str:
         case "object":
             return "output" in dict(properties(value))
         case "call_expression":
-            name = callee(value).rpartition(".")[2]
+            receiver, _, name = callee(value).rpartition(".")
+            if name == "slice":  # lists have it too
+                return receiver.rpartition(".")[2] in (*TEXT_METHODS, *TEXT_ATTRIBUTES)
             return name in (*TEXT_METHODS, *_READ_AS_TEXT) or name
     return value.type in ("string", "template_string")

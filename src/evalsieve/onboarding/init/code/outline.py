@@ -31,7 +31,6 @@ TEXT_ATTRIBUTES = (
 TEXT_METHODS = (
     "strip",
     "trim",
-    "slice",
     "join",
     "lower",
     "toLowerCase",
