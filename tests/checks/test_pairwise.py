@@ -96,6 +96,11 @@ def test_such_a_judge_blocks_at_most_one_run_in_a_hundred(judge):
     assert blocked <= 0.01
 
 
+def test_a_judge_that_errs_does_not_make_a_few_cases_take_the_whole_budget():
+    blocked, _, _, calls = benchmark.measure(5, 20, benchmark.errs, benchmark.some_differ(1, False))
+    assert blocked >= 0.8 and calls < 450
+
+
 def test_three_lost_cases_are_too_few_to_block_or_to_pass(based, server):
     repo = based(listed=3)
     ran = repo.check()

@@ -13,6 +13,7 @@ from evalsieve.stats.constants import (
     MOST_PAIRS,
     MOST_SWEEPS,
     SHARD_EVIDENCE,
+    SIGN_SWEEPS,
     SIGNIFICANT_Z,
     SLICE_PAIRS,
 )
@@ -30,7 +31,8 @@ def most_sweeps(rule: Rule) -> int:
 
     Half the default resolution takes four times the samples.
     """
-    usual = min(max(SLICE_PAIRS // max(rule.size, 1), FEWEST_SWEEPS), MOST_SWEEPS)
+    most = SIGN_SWEEPS if rule.sign_test else MOST_SWEEPS
+    usual = min(max(SLICE_PAIRS // max(rule.size, 1), FEWEST_SWEEPS), most)
     finer = default_resolution(rule.limit or 0.0, rule.size) / rule.resolution_in_force
     return math.ceil(usual * max(finer, 1) ** 2)
 

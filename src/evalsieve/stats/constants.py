@@ -45,6 +45,7 @@ UNSEEN_FLIPS = 2  # added to the variance, which a few samples tend to understat
 # A win rate's default limit. A lead is counted in standard errors of a sign test over the cases.
 SIGN_DOUBT_Z = 1.7  # to be too close to call: three losses and no win
 SIGN_NOISE = 2  # times the variance of the samples is added, since the test is repeated after every round
+SIGN_SWEEPS = 24  # the budget: the test counts cases, so more samples of a few add little
 FEWEST_COMPARED = 4  # to block: a judge with arbitrary tastes prefers base in three cases once in 64 runs
 
 # Sweeps

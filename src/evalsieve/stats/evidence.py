@@ -35,6 +35,8 @@ class QualityEvidence(Struct, frozen=True, tag="quality"):
     repeated_drop: float | None = None  # the screen's, if fresh pairs repeated each of its differences
     rivals: float = 1.0  # the run's slices, this one included, counted in slices of its size
     squared_drops: float = 0.0  # the sum over the cases' means
+    untied: int = 0  # cases whose means differ between the sides
+    clear_losses: int = 0  # those in which head is behind by more than the case's own noise
 
 
 class ResourceEvidence(Struct, frozen=True, tag="resource"):

@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from evalsieve.stats.arrays import Floats, Ints
-from evalsieve.stats.constants import DRIFT_Z, UNSEEN_FLIPS
+from evalsieve.stats.constants import DRIFT_Z, RANGE_Z, STALE_PAIRS, UNSEEN_FLIPS
+from evalsieve.stats.model import ROUNDING
 from evalsieve.stats.scores import Moments, Scores
 
 
@@ -19,6 +20,8 @@ class Totals(NamedTuple):
     variance: float
     unseen_variance: float
     squared_drops: float
+    untied: int
+    clear_losses: int
 
 
 class SliceMeans:
@@ -69,4 +72,6 @@ class SliceMeans:
             float(variance.sum()),
             unseen,
             float(drop @ drop),
+            int((np.abs(drop) > ROUNDING).sum()),
+            int(((count > STALE_PAIRS) & (drop > RANGE_Z * np.sqrt(variance) + ROUNDING)).sum()),
         )

@@ -96,6 +96,10 @@ class Standing:
 
     def _by_chance(self, errors: float, noise: float = 0.0) -> float:
         squares = sum(part.squared_drops for part in self._parts) + noise
+        # A judge that errs makes the losses uneven, and only many samples would even them. So count them too.
+        untied = sum(part.untied for part in self._parts)
+        if (lead := 2 * sum(part.clear_losses for part in self._parts) - untied) > 0:
+            squares = min(squares, untied * (self.drop / lead) ** 2)
         return self._among_rivals(errors) * math.sqrt(self._share * squares)
 
     def _among_rivals(self, errors: float) -> float:
