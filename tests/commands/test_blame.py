@@ -6,7 +6,7 @@ import time
 
 import pytest
 
-from evalsieve.sampling import blame_run
+from evalsieve.sampling.blame import run as blame_run
 from tests.support import judges
 from tests.support.model_server import ModelServer, Raw, Say, busy
 from tests.support.projects import case, config, project, python_bot

@@ -13,8 +13,8 @@ from evalsieve.cli.config_option import config_option
 from evalsieve.project.project import find_config
 from evalsieve.project.revision import STATE_FOLDER
 from evalsieve.report.figures import count
-from evalsieve.sampling import upkeep
-from evalsieve.sampling.store import FILE_NAME, LIFETIME
+from evalsieve.sampling import pruning
+from evalsieve.sampling.store import FILE_NAME, LIFETIME, store_files
 from evalsieve.targets.code.packages.cache import EnvironmentCache
 
 _UNITS = {"d": 86400, "h": 3600, "m": 60}
@@ -57,17 +57,17 @@ def _show_environments(cache: EnvironmentCache) -> None:
 
 
 def _prune(path: Path, moment: float) -> None:
-    damaged = upkeep.damaged_files(path)
-    before, removed = _bytes(upkeep.own_files(path) + damaged), 0
+    damaged = pruning.damaged_files(path)
+    before, removed = _bytes(store_files(path) + damaged), 0
     try:
-        removed = upkeep.remove_until(path, moment) if path.exists() else 0
-    except upkeep.DamagedStore:
+        removed = pruning.remove_until(path, moment) if path.exists() else 0
+    except pruning.DamagedStore:
         if moment != math.inf:
             raise
-        damaged += upkeep.own_files(path)
+        damaged += store_files(path)
     for file in damaged:
         file.unlink()
-    freed = max(before - _bytes(upkeep.own_files(path)), 0)
+    freed = max(before - _bytes(store_files(path)), 0)
     files = f" and {count(len(damaged), 'damaged file')}" if damaged else ""
     click.echo(f"Removed {count(removed, 'entry', 'entries')}{files}, which freed {_size(freed)}.")
 
@@ -75,8 +75,8 @@ def _prune(path: Path, moment: float) -> None:
 def _show(path: Path) -> None:
     if path.exists():
         now = time.time()
-        tables = upkeep.entries(path, now - LIFETIME)
-        click.echo(f"{os.path.relpath(path)}: {_size(_bytes(upkeep.own_files(path)))}")
+        tables = pruning.entries(path, now - LIFETIME)
+        click.echo(f"{os.path.relpath(path)}: {_size(_bytes(store_files(path)))}")
         click.echo(f"{'':<12}{'Entries':>10}{'Expired':>10}{'Oldest':>10}{'Newest':>10}")
         for name, found in tables.items():
             ages = "".join(
@@ -85,7 +85,7 @@ def _show(path: Path) -> None:
             click.echo(f"{name:<12}{found.count:>10,}{found.expired:>10,}{ages}")
     else:
         click.echo(f"Nothing is stored in {os.path.relpath(path.parent)}.")
-    if damaged := upkeep.damaged_files(path):
+    if damaged := pruning.damaged_files(path):
         click.echo(
             f"{count(len(damaged), 'damaged file')} set aside ({_size(_bytes(damaged))}); --prune removes them."
         )

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from evalsieve import limits
+from evalsieve.impact.analysis import Analysis
 from evalsieve.impact.consumers import content_files, is_prompt_file, notable_consumers, unfollowed_files
 from evalsieve.impact.environment import is_manifest
 from evalsieve.impact.languages.registry import is_code
@@ -23,13 +24,10 @@ def with_changes(session: Session, baseline: Baseline, plans: Sequence[SuitePlan
     changes = _with_diffs(session, baseline, _reaching(session, baseline, reached, result)) if reached else []
     # A prompt that no eval covers is worth a reviewer's attention; any other such file is not.
     used = content_files(baseline.changed) if reached else set(filter(is_prompt_file, baseline.changed))
-    if not (
-        used := used
-        | {change.path for change in changes if is_code(change.path) and any(change.chains.values())}
-    ):
+    used |= {change.path for change in changes if is_code(change.path) and any(change.chains.values())}
+    if not used:
         return replace(result, changes=changes)
-    head = session.targets.analysis(session.head)
-    base = session.targets.analysis(baseline.project) if baseline.project else None
+    base, head = _analyses(session, baseline)
     consumers = [Consumer(each.path, each.chain, each.suites) for each in notable_consumers(base, head, used)]
     result = replace(
         result, changes=changes, consumers=consumers, not_followed=list(unfollowed_files(head, used))
@@ -39,12 +37,16 @@ def with_changes(session: Session, baseline: Baseline, plans: Sequence[SuitePlan
     return with_untested(session, baseline, plans, result)
 
 
+def _analyses(session: Session, baseline: Baseline) -> tuple[Analysis | None, Analysis]:
+    analysis = session.targets.analysis
+    return analysis(baseline.project) if baseline.project else None, analysis(session.head)
+
+
 def _reaching(
     session: Session, baseline: Baseline, plans: Sequence[SuitePlan], result: Result
 ) -> list[FileChange]:
     """Returns the changed files that analysis or a sample's trace connects with a suite, manifests last."""
-    head = session.targets.analysis(session.head)
-    base = session.targets.analysis(baseline.project) if baseline.project else None
+    base, head = _analyses(session, baseline)
     projects = [side.project for side in (base, head) if side]
     hidden = {path for project in projects for path in case_files(project)}
     holding_out = {

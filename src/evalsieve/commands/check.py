@@ -13,7 +13,7 @@ from evalsieve.plan.snapshot import Snapshot
 from evalsieve.project.project import Project
 from evalsieve.project.project_validation import validate_project
 from evalsieve.result.model import Result
-from evalsieve.sampling.blame_estimate import with_blames_ceiling
+from evalsieve.sampling.blame.estimate import with_blame_estimate
 from evalsieve.sampling.last_runs import failed_cases
 from evalsieve.sampling.session import Options, Session, open_session
 
@@ -72,9 +72,9 @@ async def _blame(
     session: Session, baseline: Baseline, plans: Sequence[SuitePlan], result: Result, calls: int | None
 ) -> Result:
     if result.estimate:
-        return with_blames_ceiling(session, plans, result, calls)
+        return with_blame_estimate(session, plans, result, calls)
     if not any(suite.status == "fail" for suite in result.suites):
         return result
-    from evalsieve.sampling.blame import with_blame
+    from evalsieve.sampling.blame.search import with_blame
 
     return await with_blame(session, baseline, plans, result, calls)

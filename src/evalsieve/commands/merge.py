@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import msgspec
 from msgspec.structs import replace
 
-from evalsieve.commands.shards import Sealed, Shard, ShardEvidence
+from evalsieve.commands.shards import Checksummed, Shard, ShardEvidence
 from evalsieve.errors import InputError
 from evalsieve.report.formatter import listed
 from evalsieve.result.attached import contents_to_keep
@@ -32,7 +32,7 @@ def merge(files: Sequence[tuple[str, Result]]) -> Result:
                 f"{name} has a different {differing[0]} from {first}. Merge the shards of one run only."
             )
     _require_each_once([part for _, _, part in shards])
-    evidence = [_unseal(name, part) for name, _, part in shards]
+    evidence = [_verified_evidence(name, part) for name, _, part in shards]
     suites = [_decide_suite(parts) for parts in zip(*evidence, strict=True)]
     whole = add_up_runs([result for _, result, _ in shards])
     known = {digest: content for _, result, _ in shards for digest, content in result.files.items()}
@@ -91,14 +91,14 @@ def _require_each_once(parts: Sequence[Part]) -> None:
         )
 
 
-def _unseal(name: str, part: Part) -> list[ShardEvidence]:
+def _verified_evidence(name: str, part: Part) -> list[ShardEvidence]:
     try:
-        sealed = msgspec.json.decode(part.shares, type=Sealed)
-        evidence = msgspec.json.decode(sealed.suites, type=list[ShardEvidence])
+        saved = msgspec.json.decode(part.shares, type=Checksummed)
+        evidence = msgspec.json.decode(saved.suites, type=list[ShardEvidence])
     except msgspec.DecodeError as error:
         raise InputError(
             f"{name} is damaged, or from another version of evalsieve: {error}. Run that shard again."
         ) from None
-    if sealed.seal != Shard(part.number, part.count).seal(sealed.suites):
+    if saved.seal != Shard(part.number, part.count).checksum(saved.suites):
         raise InputError(f"{name} was changed after its shard wrote it. Run that shard again.")
     return evidence

@@ -25,11 +25,11 @@ class ShardEvidence(Struct):
     reached: str  # a digest of the cases that this shard planned to compare, on all shards
 
 
-class Sealed(Struct):
+class Checksummed(Struct):
     """A list of `ShardEvidence`, with a checksum: a relabelled or edited file could otherwise merge into a pass."""
 
     suites: Raw
-    seal: str
+    seal: str  # the checksum
 
 
 class Shard(Struct, frozen=True):
@@ -62,18 +62,18 @@ class Shard(Struct, frozen=True):
             ShardEvidence(suite, digest(cases).hex()) for suite, cases in zip(evidence, reached, strict=True)
         ]
         suites = Raw(msgspec.json.encode(own))
-        sealed = Raw(msgspec.json.encode(Sealed(suites, self.seal(suites))))
+        shares = Raw(msgspec.json.encode(Checksummed(suites, self.checksum(suites))))
         return session.result(
             "error",
             errors=[
                 f"This is only shard {self.number} of {self.count}. `evalsieve merge` gives the verdict of them all."
             ],
-            shard=Part(self.number, self.count, _identity(session, same_on_all), sealed, errors),
+            shard=Part(self.number, self.count, _identity(session, same_on_all), shares, errors),
             files=contents_to_keep(shown),
             **fields,
         )
 
-    def seal(self, suites: Raw) -> str:
+    def checksum(self, suites: Raw) -> str:
         """Returns the checksum of this shard's evidence. Reformatting the JSON does not change it."""
         return digest(self.number, self.count, msgspec.json.decode(suites)).hex()
 

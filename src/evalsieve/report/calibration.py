@@ -6,7 +6,13 @@ from evalsieve.report.figures import MISSING, amount, count, percent, score
 from evalsieve.report.formatter import PLAIN
 from evalsieve.report.plain import cost, page, table, usage, wrapped
 from evalsieve.report.sanitize import one_line
-from evalsieve.result.calibration import Calibration, MeanCalibration, SliceCalibration, SuiteCalibration
+from evalsieve.result.calibration import (
+    Calibration,
+    MeanCalibration,
+    SliceCalibration,
+    SuiteCalibration,
+    is_new_or_higher,
+)
 
 _MAX_LISTED = 10
 _LEGEND = (
@@ -142,7 +148,7 @@ def _written(calibration: Calibration) -> Iterator[str]:
     floors = [f for suite in calibration.suites for _, slice_ in _named_slices(suite) for f in slice_.floors]
     if written := sum(floor.written for floor in floors):
         yield f"Wrote {count(written, 'floor')} to {PLAIN.name(calibration.project)}."
-    elif any((floor.supported or 0) > (floor.configured or 0) for floor in floors):
+    elif any(map(is_new_or_higher, floors)):
         yield "--write puts these floors in the config; it reuses the samples."
     else:
         yield "The config has no floor to add or raise."

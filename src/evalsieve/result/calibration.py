@@ -39,6 +39,10 @@ class SliceCalibration(Struct, kw_only=True):
         return [self, *self.means.values()]
 
 
+def is_new_or_higher(floor: SliceCalibration | MeanCalibration) -> bool:
+    return (floor.supported or 0) > (floor.configured or 0)
+
+
 class FlakyCase(Struct):
     id: str
     passed: int

@@ -4,6 +4,10 @@ from typing import Literal
 
 from msgspec import Struct
 
+SliceKind = Literal["suite", "tag", "holdout"]
+Cause = Literal["provider", "repository", "judge"]
+Falls = list[tuple[str | None, float]]  # each tag, or None for the suite, and its change
+
 
 class Run(Struct):
     created: str
@@ -22,7 +26,7 @@ class Point(Struct, omit_defaults=True):
 
 
 class Series(Struct):
-    kind: Literal["suite", "tag", "holdout"]
+    kind: SliceKind
     name: str
     points: list[Point | None]  # one for each run; None where the run did not have the slice
 
@@ -47,8 +51,8 @@ class Drop(Struct):
 
     run: int
     since: int
-    cause: Literal["provider", "repository", "judge"]
-    slices: list[tuple[str | None, float]]  # each tag, or None for the suite, and its change
+    cause: Cause
+    slices: Falls
     commits: list[Suspect] | None = None  # None: this clone cannot list the commits in between
     metric: str | None = None  # the mean that fell; None for the pass rate
 

@@ -27,9 +27,8 @@ def case_evidence(case: CaseComparison, on_new: CaseFinding, on_old: CaseFinding
             scores_since_release=_screen_scores(new) if since else {},
         )
     if old and (not new or (on_old.status == "regressed" and on_new.status != "regressed")):
-        status = (
-            "same" if on_old.status == "fixed" else on_old.status
-        )  # deleting a case is never an improvement
+        # Deleting a case is never an improvement.
+        status = "same" if on_old.status == "fixed" else on_old.status
         yield CaseEvidence(position, _result(case, old, status, on_old.stale))
     elif old and new and any(old.change_in(m) < min(new.change_in(m), 0) for m in old.means):
         yield CaseEvidence(position, _result(case, old, "same", on_old.stale), only_if_blamed=True)

@@ -29,7 +29,7 @@ from evalsieve.sampling.request_log import RequestLog
 from evalsieve.sampling.runner import Progress, Runner
 from evalsieve.sampling.sampler import Sampler
 from evalsieve.sampling.store import FILE_NAME, Memos, Store
-from evalsieve.sampling.stored_grades import StoredVerdicts
+from evalsieve.sampling.stored_verdicts import StoredVerdicts
 from evalsieve.targets.code.capacity import room_for_processes
 from evalsieve.targets.factory import TargetFactory
 
@@ -135,7 +135,7 @@ class Session:
             return None
 
     async def _trace(self, variant: Variant, cases: Sequence[Case], afresh: bool) -> "Loaded":
-        from evalsieve.sampling.traces import stored_trace
+        from evalsieve.sampling.stored_traces import stored_trace
 
         return await self.budget.in_time(
             partial(stored_trace, self.targets, self._store, variant, cases, afresh)

@@ -114,20 +114,26 @@ class Store:
         if (path := self.path) is None:
             raise error
         try:
-            if (
-                isinstance(error, sqlite3.OperationalError)
-                and error.__dict__.get("sqlite_errorname") != "SQLITE_ERROR"
-            ):
+            if not is_damage(error):
                 raise OSError(error)
             aside = path.with_name(f"{path.name}.damaged-{time.time_ns()}")
-            for suffix in ("", "-wal", "-shm"):
-                if (file := Path(f"{path}{suffix}")).exists():
-                    file.rename(f"{aside}{suffix}")
+            for file in store_files(path):
+                file.rename(f"{aside}{file.name.removeprefix(path.name)}")
             self._warn(f"The sample store was damaged ({error}). It was set aside as {aside.name}.")
         except OSError as cause:
             self.path = None
             self._warn(f"The sample store was left untouched and not used: {cause}.")
         return self._open()
+
+
+def store_files(path: Path) -> list[Path]:
+    return [file for suffix in ("", "-wal", "-shm") if (file := Path(f"{path}{suffix}")).exists()]
+
+
+def is_damage(error: Exception) -> bool:
+    """Whether the file's content is at fault, and not a lock, the disk or a newer format."""
+    is_operational = isinstance(error, sqlite3.OperationalError)
+    return not is_operational or getattr(error, "sqlite_errorname", None) == "SQLITE_ERROR"
 
 
 def _create(db: sqlite3.Connection) -> None:

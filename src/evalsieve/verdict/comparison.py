@@ -12,7 +12,14 @@ from evalsieve.stats.constants import FEWEST_COMPARED
 from evalsieve.stats.model import ROUNDING, Finding, Rule
 from evalsieve.stats.noise import fell_beyond_noise
 from evalsieve.verdict.evidence import RuleEvidence, SuiteEvidence
-from evalsieve.verdict.means import add_ties, blame_cases, resized, rules_in_force, since_release, with_means
+from evalsieve.verdict.means import (
+    add_ties,
+    mark_low_scorers,
+    resized,
+    rules_in_force,
+    since_release,
+    with_means,
+)
 from evalsieve.verdict.reasons import Cause
 from evalsieve.verdict.statuses import critical_breaches, suite_status
 from evalsieve.verdict.uncompared import floor_breaches, hold_means_to_floors, shown_cases
@@ -58,7 +65,7 @@ def decide_by_comparison(evidence: SuiteEvidence) -> SuiteResult:
     ]
     uncompared_means = hold_means_to_floors(evidence, {None: overall} | {s.name: s for s in slices})
     add_ties(cases, overall, slices)
-    blame_cases([*cases, *voted], overall, slices)
+    mark_low_scorers([*cases, *voted], overall, slices)
     cases = [
         case for case, each in zip(cases, ordered, strict=True) if case.pulls_down or not each.only_if_blamed
     ]

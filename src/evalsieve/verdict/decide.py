@@ -30,7 +30,9 @@ def decide(evidence: SuiteEvidence) -> SuiteResult:
     else:
         result = decide_by_comparison(evidence)
         if result.status in ("pass", "accepted") and (
-            error := why_undecided(evidence) or _why_blind(evidence) or why_runtime_is_suspect(evidence)
+            error := why_undecided(evidence)
+            or _why_nothing_passes(evidence)
+            or why_runtime_is_suspect(evidence)
         ):
             result.status, result.error = "error", error
             if result.overall:
@@ -56,7 +58,7 @@ def _as_votes(evidence: SuiteEvidence) -> SuiteEvidence | None:
     return replace(evidence, floors=floors, votes=votes, not_compared=reason)
 
 
-def _why_blind(evidence: SuiteEvidence) -> str | None:
+def _why_nothing_passes(evidence: SuiteEvidence) -> str | None:
     """The error for a suite whose every case fails on both sides."""
     if evidence.info.is_partial:  # the headline names such cases, and the rest of the suite is unknown
         return None

@@ -19,7 +19,7 @@ from evalsieve.result.model import (
 )
 from evalsieve.stats.model import ROUNDING
 from evalsieve.verdict.evidence import Floors, MeanFloor, SuiteEvidence, case_result
-from evalsieve.verdict.means import blame_cases, only_gives_scores, slice_means, with_means
+from evalsieve.verdict.means import mark_low_scorers, only_gives_scores, slice_means, with_means
 from evalsieve.verdict.remedies import accept_lines
 from evalsieve.verdict.statuses import critical_breaches, suite_status
 
@@ -57,7 +57,7 @@ def decide_by_majority(evidence: SuiteEvidence, floors: Floors) -> SuiteResult:
     for floor in floors.means:
         if floor.tag in by_name:
             apply_floor(by_name[floor.tag], floor)
-    blame_cases(cases, overall, slices)
+    mark_low_scorers(cases, overall, slices)
     error = evidence.errors[0] if evidence.errors else _why_incomplete(cases, floors)
     if nothing_can_fail := None if error else _why_nothing_can_fail(evidence, cases, floors):
         error, overall.status = nothing_can_fail, "error"
@@ -85,15 +85,10 @@ def vote_slice(
     voting = [case for case in cases if case.status != "ungraded"]
     rate = statuses.count("passed") / len(voting) if samples and voting else None
     breaches = list(others)
-    if (
-        below := complete
-        and floor is not None
-        and statuses.count("passed") < (floor - ROUNDING) * len(voting)
-    ):
+    needed = (floor or 0) - ROUNDING
+    if below := complete and statuses.count("passed") < needed * len(voting):
         rest = [case.status == "passed" for case in voting if not case.accepted]
-        breaches.insert(
-            0, Breach("floor", limit=floor, accepted=sum(rest) >= ((floor or 0) - ROUNDING) * len(rest))
-        )
+        breaches.insert(0, Breach("floor", limit=floor, accepted=sum(rest) >= needed * len(rest)))
     piece = SliceResult(name, None, rate, slice_status(breaches, not complete), len(cases), len(cases))
     piece.floor, piece.below_floor, piece.breaches = floor, below, breaches
     _add_figures(piece, samples)

@@ -127,12 +127,12 @@ def since_release(cases: Sequence[CaseEvidence]) -> SinceRelease | None:
     return replace(movement(passes), means={metric: movement(own) for metric, own in by_metric.items()})
 
 
-def blame_cases(cases: Sequence[CaseResult], overall: SliceResult, tags: Sequence[SliceResult]) -> None:
+def mark_low_scorers(cases: Sequence[CaseResult], overall: SliceResult, tags: Sequence[SliceResult]) -> None:
     """Marks each case that pulls down a mean which breaches its limit, or is in doubt, in a slice of the case."""
-    worrying = {piece.name: _worrying_means(piece) for piece in tags}
-    everywhere = _worrying_means(overall)
+    at_risk = {piece.name: _means_at_risk(piece) for piece in tags}
+    everywhere = _means_at_risk(overall)
     for case in cases:
-        concerned = [*everywhere, *(mean for tag in case.tags for mean in worrying.get(tag, ()))]
+        concerned = [*everywhere, *(mean for tag in case.tags for mean in at_risk.get(tag, ()))]
         shortfalls = [
             (_shortfall(case.scores[name], mean), name, mean.limit or 0.0)
             for name, mean in concerned
@@ -146,7 +146,7 @@ def blame_cases(cases: Sequence[CaseResult], overall: SliceResult, tags: Sequenc
                 case.status = "regressed"
 
 
-def _worrying_means(piece: SliceResult) -> list[tuple[str, Movement]]:
+def _means_at_risk(piece: SliceResult) -> list[tuple[str, Movement]]:
     breached = {breach.name for breach in piece.breaches if breach.kind in ("metric", "floor")}
     return [(name, m) for name, m in piece.metrics.items() if m.mean and (name in breached or m.too_close)]
 

@@ -12,7 +12,7 @@ from evalsieve.errors import InputError
 from evalsieve.project.documents import parse_document
 from evalsieve.project.encoding import decode, decode_exactly
 from evalsieve.project.project import Project
-from evalsieve.result.calibration import MeanCalibration, SliceCalibration, SuiteCalibration
+from evalsieve.result.calibration import SliceCalibration, SuiteCalibration, is_new_or_higher
 from evalsieve.schema import merged
 
 
@@ -35,20 +35,16 @@ def write_floors(project: Project, suites: Sequence[SuiteCalibration]) -> None:
         write_atomically(file, _edited(file.read_bytes(), project.path, {"suites": changes}))
     for piece in (piece for suite in suites for piece in (suite.overall, *suite.slices)):
         for floor in piece.floors:
-            floor.written = _is_new_or_higher(floor)
+            floor.written = is_new_or_higher(floor)
 
 
 def _floors(piece: SliceCalibration) -> Changes:
     """Returns the slice's floors that are new or higher, as the config spells them."""
     means = {
-        name: {"min_mean": mean.min_mean} for name, mean in piece.means.items() if _is_new_or_higher(mean)
+        name: {"min_mean": mean.min_mean} for name, mean in piece.means.items() if is_new_or_higher(mean)
     }
-    pass_rate: Changes = {"min_pass_rate": piece.min_pass_rate} if _is_new_or_higher(piece) else {}
+    pass_rate: Changes = {"min_pass_rate": piece.min_pass_rate} if is_new_or_higher(piece) else {}
     return pass_rate | ({"metrics": means} if means else {})
-
-
-def _is_new_or_higher(floor: SliceCalibration | MeanCalibration) -> bool:
-    return (floor.supported or 0) > (floor.configured or 0)
 
 
 def _edited(old: bytes, path: str, changes: Changes) -> bytes:

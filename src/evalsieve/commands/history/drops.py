@@ -2,13 +2,10 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from typing import Literal
 
 from evalsieve.commands.history.record import CaseRecord, SuiteRecord
+from evalsieve.result.history import Cause, Falls
 from evalsieve.stats.noise import CaseScores, fell_beyond_noise
-
-Cause = Literal["provider", "repository", "judge"]
-Falls = list[tuple[str | None, float]]  # each tag, or None for the suite, and its change
 
 
 def find_drops(

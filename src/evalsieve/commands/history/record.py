@@ -1,7 +1,7 @@
 """The history's record of one run: figures and digests, never a case's text or an answer."""
 
 from datetime import UTC, datetime
-from typing import Annotated, Literal
+from typing import Annotated
 
 import msgspec
 from msgspec import Meta, Struct
@@ -13,13 +13,12 @@ from evalsieve.project.cases import judge_models, question_key, without_models
 from evalsieve.project.git import has_edits
 from evalsieve.project.project import Suite
 from evalsieve.result.files import decode_versioned
-from evalsieve.result.history import Point
+from evalsieve.result.history import Point, SliceKind
 from evalsieve.result.model import CaseResult, Result, SliceResult, SuiteResult
 from evalsieve.sampling.session import Session
 from evalsieve.targets.prompt import PromptTarget
 
 FORMAT = 1
-SliceKind = Literal["suite", "tag", "holdout"]
 
 
 class CaseRecord(Struct, array_like=True):

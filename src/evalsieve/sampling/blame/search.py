@@ -17,8 +17,8 @@ from evalsieve.plan.blame.variants import SuiteVariants
 from evalsieve.plan.model import Compared, SuitePlan
 from evalsieve.result.blame import BlameOutcome, BlameSearch, Culprit
 from evalsieve.result.model import Result, SuiteResult
-from evalsieve.sampling.blame_run import BlameRun
-from evalsieve.sampling.blame_turns import take_turns
+from evalsieve.sampling.blame.run import BlameRun
+from evalsieve.sampling.blame.turns import take_turns
 from evalsieve.sampling.session import Session
 from evalsieve.stats.blame.model import LEAST_CALLS
 

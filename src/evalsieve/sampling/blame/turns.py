@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from evalsieve.sampling.blame_run import BlameRun
+from evalsieve.sampling.blame.run import BlameRun
 
 
 async def take_turns(runs: Sequence[BlameRun], call_limit: int) -> None:

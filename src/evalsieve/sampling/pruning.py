@@ -8,7 +8,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from evalsieve.errors import EvalsieveError
-from evalsieve.sampling.store import FORMAT, TABLES, Table
+from evalsieve.sampling.store import FORMAT, TABLES, Table, is_damage
 
 
 class NewerStore(EvalsieveError):
@@ -44,10 +44,6 @@ def remove_until(path: Path, moment: float) -> int:
         return removed
 
 
-def own_files(path: Path) -> list[Path]:
-    return [file for suffix in ("", "-wal", "-shm") if (file := Path(f"{path}{suffix}")).exists()]
-
-
 def damaged_files(path: Path) -> list[Path]:
     """The damaged stores that runs have set aside."""
     return sorted(path.parent.glob(f"{path.name}.damaged-*"))
@@ -64,6 +60,6 @@ def _opened(path: Path) -> Iterator[sqlite3.Connection]:
                 )
             yield db
     except sqlite3.Error as error:
-        if isinstance(error, sqlite3.OperationalError) and error.sqlite_errorname != "SQLITE_ERROR":
+        if not is_damage(error):
             raise EvalsieveError(f"{path} cannot be used now: {error}.") from None
         raise DamagedStore(f"{path} is damaged ({error}). Remove it with `evalsieve cache --all`.") from None

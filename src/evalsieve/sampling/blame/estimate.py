@@ -15,7 +15,7 @@ from evalsieve.stats.blame.model import LEAST_CALLS
 _CASES_TO_PRICE = 20
 
 
-def with_blames_ceiling(
+def with_blame_estimate(
     session: Session, plans: Sequence[SuitePlan], result: Result, max_calls: int | None
 ) -> Result:
     """Returns the dry run's result with blame's limit. With `max_calls`, which `blame` gives, a note says it too."""

@@ -1,0 +1,1 @@
+"""Draws the samples with which blame finds the lines behind a block."""
