@@ -21,7 +21,7 @@ _FORMATS = {
     "html": "the full report, as one self-contained page",
     "junit": "JUnit XML",
 }
-_INPUT_SUFFIX = re.compile(r"\.(ya?ml|[ct]sv|jsonl|xlsx|py|[cm]?[jt]s|prompty?)", re.IGNORECASE)
+_INPUT_SUFFIX = re.compile(r"\.(ya?ml|[ct]sv|jsonl|xlsx|py|[cm]?[jt]s|prompty?|j2|jinja2?)", re.IGNORECASE)
 _JSON_LIST = re.compile(rb"[\s\0\xef\xbb\xbf\xfe\xff]*\[")  # in any Unicode encoding
 UNFINISHED = "The run was stopped before it finished."
 
@@ -41,9 +41,9 @@ class Outputs(Struct, frozen=True):
         Outputs(files).write_each(unfinished or functools.partial(_render, result=failed))
 
     def protect_inputs(self) -> None:
-        """Raises if a path is a config, a case file, code or a snapshot, which a typing slip would destroy."""
+        """Raises if a path is a config, a prompt, cases, code or a snapshot, which a typing slip would destroy."""
         for kind, path in self.paths.items():
-            if path.is_file() and _is_input(path):
+            if path.is_file() and (_is_input(path) or (path.suffix == ".md" and kind != "markdown")):
                 raise InputError(
                     f"--{kind} {path} would overwrite a file that is not a report. Name another."
                 )
