@@ -21,6 +21,13 @@ from evalsieve.sampling.session import Options
     "--out", required=True, type=click.Path(path_type=Path), help="A new YAML, JSON or JSON Lines file."
 )
 @click.option(
+    "--line",
+    "places",
+    multiple=True,
+    metavar="PATH[:LINES]",
+    help="Draft only for this file, or these lines of it, as in prompt.md:3,7-9. Repeatable.",
+)
+@click.option(
     "--model",
     metavar="NAME",
     help="The entry of `models` that drafts.  [default: the judge, or else the suite's]",
@@ -38,6 +45,7 @@ from evalsieve.sampling.session import Options
 def command(
     suite: str,
     out: Path,
+    places: tuple[str, ...],
     model: str | None,
     tries: int,
     config: Path | None,
@@ -56,7 +64,7 @@ def command(
 
     def find() -> Generation:
         return execute(
-            lambda options: generate(open_project(config), suite, out, model, tries, options), options
+            lambda options: generate(open_project(config), suite, out, places, model, tries, options), options
         )
 
     return EXIT_CODES[present(find, render_generation, json_path).verdict]

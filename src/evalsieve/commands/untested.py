@@ -13,7 +13,7 @@ from evalsieve.answer import as_text
 from evalsieve.errors import InputError
 from evalsieve.plan.baseline import Baseline
 from evalsieve.plan.blame.alignment import words
-from evalsieve.plan.blame.reaching_files import files_read
+from evalsieve.plan.blame.reaching_files import answers_of, files_read
 from evalsieve.plan.coverage.added import added
 from evalsieve.plan.coverage.hints import case_text, hints
 from evalsieve.plan.coverage.instructions import Instruction, SuiteText, candidate_files
@@ -21,6 +21,7 @@ from evalsieve.plan.model import Compared, SuitePlan
 from evalsieve.project.project import Suite
 from evalsieve.result.changes import UntestedInstruction
 from evalsieve.result.model import CaseResult, Result, Side, SuiteResult
+from evalsieve.sampling.coverage.sent_text import sent_text
 from evalsieve.sampling.session import Session
 from evalsieve.stats.coverage.yardsticks import LEAST_DROP
 
@@ -52,7 +53,7 @@ def _untested(
         read = files_read(ran.cases)
         if baseline.changed.isdisjoint(candidate_files(session.targets, head, read)):
             continue
-        text = _text(session, head, read, baseline.changed)
+        text = _text(session, head, ran, baseline.changed)
         base = None if ran.not_compared or ran.status == "unchecked" else bases.get(ran.name)
         own = set(_untested_in(session, baseline, base, text, ran)) if base and text.instructions else set()
         for each in text.instructions:
@@ -69,7 +70,7 @@ def _untested_in(
     of_base, of_head = (set(candidate_files(session.targets, side, read)) for side in (base, text.suite))
     paths = baseline.changed | (of_base - of_head)
     try:
-        old = [each.text for each in _text(session, base, read, paths).instructions]
+        old = [each.text for each in _text(session, base, ran, paths).instructions]
     except InputError:  # the suite's own result says so
         return
     new = [each.text for each in text.instructions]
@@ -88,9 +89,10 @@ def _untested_in(
             yield each
 
 
-def _text(session: Session, suite: Suite, read: set[str], paths: frozenset[str]) -> SuiteText:
+def _text(session: Session, suite: Suite, ran: SuiteResult, paths: frozenset[str]) -> SuiteText:
     session.targets.target(suite)
-    return SuiteText(session.targets, suite, read, only=paths)
+    sent = "" if suite.config.prompt else sent_text(session.sampler.log, answers_of(ran.cases))
+    return SuiteText(session.targets, suite, files_read(ran.cases), sent, paths)
 
 
 def _tested(suite: Suite, results: Sequence[CaseResult], texts: Sequence[str], edited: set[int]) -> set[int]:

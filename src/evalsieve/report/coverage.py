@@ -8,6 +8,7 @@ import click
 
 from evalsieve.report.figures import count, money
 from evalsieve.report.formatter import PLAIN, Formatter, listed
+from evalsieve.report.generate_command import generate_command
 from evalsieve.report.plain import usage, wrapped
 from evalsieve.report.sanitize import for_terminal
 from evalsieve.result.coverage import Coverage, InstructionCoverage, SearchEstimate, ShownLine
@@ -17,11 +18,12 @@ KINDS = {
     "covered": ("+", "green", "a case notices"),
     "unchecked": ("!", "red", "the answers change, and no check notices"),
     "no_effect": ("-", "yellow", "nothing changes on these cases"),
-    "unclear": ("-", "yellow", "no check notices, and the answers are too noisy to tell if they change"),
+    "unclear": ("~", "yellow", "no check notices, and it is unclear whether the answers change"),
     "unsent": ("-", "yellow", "no case's request holds it"),
     "redundant": ("=", "yellow", "another line makes up for it"),
     "undecided": ("?", "magenta", "not decided"),
 }
+_TOLD_BY_THE_MARK = ("no_effect", "unclear", "undecided")  # most lines of a long prompt are one of these
 
 
 class Row(NamedTuple):
@@ -85,7 +87,7 @@ def advice(coverage: Coverage, fmt: Formatter) -> Iterator[str]:
                 f"for failing with the whole prompt: {fmt.names(suite.failing)}."
             )
     if lacking := [each for each in coverage.instructions if each.reason not in (None, "redundant")]:
-        command = fmt.name(f"evalsieve cases generate {lacking[0].suite} --out new-cases.yaml")
+        command = fmt.command(generate_command(lacking[0].suite))
         yield f"An uncovered line may still matter, to inputs that no case has. To draft such cases: {command}"
 
 
@@ -94,7 +96,8 @@ def render_coverage(coverage: Coverage, width: int, color: bool = False) -> str:
         return click.style(for_terminal(text), **style) if color else for_terminal(text)  # type: ignore[arg-type]
 
     sections = []
-    for path, lines in coverage.files.items():
+    has_findings = any(found.status != "undecided" for found in coverage.instructions)
+    for path, lines in coverage.files.items() if has_findings else ():
         rows = (row for line in lines for row in rows_of(line, coverage.instructions))
         shown = [each for row in rows for each in _terminal_rows(row, width)]
         sections.append(
@@ -128,6 +131,6 @@ def _terminal_rows(row: Row, width: int) -> Iterator[tuple[str, dict[str, str | 
     mark, colour, _ = KINDS[kind_of(row.found)] if row.found else (" ", "", "")
     for text in wrapped("".join(text for text, _ in row.pieces), width, f"{row.number:>4} {mark} "):
         yield text.rstrip(), {"fg": colour} if row.found else {"dim": True}
-    if row.found and row.is_last:
+    if row.found and row.is_last and kind_of(row.found) not in _TOLD_BY_THE_MARK:
         for text in wrapped(remark(row.found, PLAIN), width, " " * 9 + "^ "):
             yield text, {"dim": True}

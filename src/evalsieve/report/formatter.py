@@ -14,13 +14,18 @@ class Formatter(NamedTuple):
 
     name: Callable[[str], str]  # formats a suite, tag, case id, path or model name
     prose: Callable[[str], str]  # formats free text, such as a reason or a note
+    command: Callable[[str], str]  # formats one to copy, which may be longer than a name
 
     def names(self, names: Sequence[str], most: int = 5) -> str:
         """Formats up to `most` names as "a, b and 3 more"."""
         return listed([self.name(name) for name in names[:most]], len(names))
 
 
-PLAIN = Formatter(lambda text: one_line(text, NAME_WIDTH), lambda text: one_line(text, PROSE_WIDTH))
+PLAIN = Formatter(
+    lambda text: one_line(text, NAME_WIDTH),
+    lambda text: one_line(text, PROSE_WIDTH),
+    lambda text: one_line(text, PROSE_WIDTH),
+)
 
 
 def listed(shown: Sequence[str], total: int = 0) -> str:

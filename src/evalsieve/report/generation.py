@@ -24,7 +24,7 @@ def render_generation(found: Generation, width: int) -> str:
     if found.estimate:
         return page([[f"Dry run, nothing drafted: {describe_search(found.estimate)}"], found.notes])
     files: dict[str, list[str]] = {}
-    for line in found.lines:
+    for line in (each for each in found.lines if each.drafts or each.status != "unfinished"):
         rows = files.setdefault(line.path, [PLAIN.name(line.path)])
         rows += wrapped(PLAIN.prose(line.text), width, f"{line.line:>4} {_MARKS[line.status]} ")
         rows += wrapped(_remark(line), width, " " * 9 + "^ ")
@@ -44,7 +44,7 @@ def _remark(line: DraftedLine) -> str:
         return "no draft, since another line makes up for it"
     start = "nothing kept" if line.status == "none_kept" else "not finished"
     problem = next((f" ({PLAIN.prose(each.problem)})" for each in line.drafts if each.problem), "")
-    return f"{start}: {_dropped(line.drafts)}{problem}" if line.drafts else start
+    return f"{start}: {_dropped(line.drafts)}{problem}"
 
 
 def _dropped(drafts: list[Draft]) -> str:
@@ -63,7 +63,7 @@ def _summary(found: Generation) -> Iterator[str]:
             f"{found.covered:,} needed none."
         )
     elif not found.errors:
-        yield f"Every instruction is covered ({found.covered:,}), so there is nothing to draft."
+        yield f"{found.covered:,} of {count(found.covered, 'instruction')} covered, so there is nothing to draft."
     if found.out:
         yield f"Wrote {count(found.cases, 'model-generated case')} to {found.out}."
     else:

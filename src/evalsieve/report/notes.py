@@ -6,6 +6,7 @@ from typing import NamedTuple
 from evalsieve.report import figures
 from evalsieve.report.breaches import describe_breach, describe_breach_with_limit, list_breaches
 from evalsieve.report.formatter import Formatter, listed, sentence
+from evalsieve.report.generate_command import generate_command
 from evalsieve.report.headline import caveats
 from evalsieve.report.history import describe_drop
 from evalsieve.report.means import with_mean_rows
@@ -71,7 +72,7 @@ def notes(result: Result, table: list[Row], fmt: Formatter) -> list[Note]:
 
 
 def _unchecked(config: UncheckedConfig, fmt: Formatter) -> Note:
-    run = f"Unless another job checks it, run {fmt.name(config.command)} from the repository's root."
+    run = f"Unless another job checks it, run {fmt.command(config.command)} from the repository's root."
     return Note("Not checked", f"This change may also reach {fmt.name(config.path)}. {run}")
 
 
@@ -88,7 +89,8 @@ def _untested(result: Result, fmt: Formatter) -> Iterator[Note]:
             for each in found[:_MAX_UNTESTED]
         ]
         adds = f"This change adds {figures.count(len(found), 'instruction')} that no case is seen to test"
-        command = fmt.name(f"evalsieve cases generate {found[0].suite} --out new-cases.yaml")
+        own = [each for each in found if each.suite == found[0].suite]
+        command = fmt.command(generate_command(found[0].suite, [(each.path, each.line) for each in own]))
         yield Note("Untested", f"{adds}: {listed(shown, len(found))}. To draft cases: {command}")
 
 

@@ -55,6 +55,7 @@ def test_it_tells_covered_lines_from_unchecked_and_idle_ones(bot):
     ]
     assert "   3 + - Know about apples.\n         ^ noticed by apples\n     - Know about bananas." in ran.out
     assert "2 of 4 instructions covered" in ran.out
+    assert ran.out.count("nothing changes on these cases") == 1  # in the legend
     assert bot.git("status", "--porcelain") == ""
 
 
@@ -89,6 +90,37 @@ def test_an_edit_costs_little_and_a_new_twin_is_seen(repo, server):
     assert found["Figs: figs."] == found["We also stock those ripe figs."] == "redundant"
     repo.write({"prompt.md": prompt})
     assert findings(cover(repo))["Figs: figs."] == ["figs"]
+
+
+def test_undoing_an_edit_brings_back_the_findings(bot):
+    before = findings(cover(bot))
+    bot.write({"prompt.md": PROMPT.replace("bananas", "ripe bananas").replace("Cheers.", "Cheers, always.")})
+    cover(bot)
+    bot.write({"prompt.md": PROMPT})
+    assert findings(cover(bot)) == before
+
+
+def test_a_rerun_is_free_where_the_answers_are_too_noisy_to_compare(bot, server):
+    rng = random.Random(1)
+    server.script = lambda call: " ".join([quotes_prompt(call), *(f"w{rng.random()}"[3:] for _ in range(30))])
+    first = findings(cover(bot))
+    again = cover(bot)
+    assert (first[BANANAS], findings(again), again.result["calls"]["made"]) == ("unclear", first, 0)
+
+
+def test_a_case_that_cannot_run_at_all_is_not_searched(bot, server):
+    too_long = Raw(400, {"error": {"message": "maximum context length", "code": "context_length_exceeded"}})
+    server.script = lambda call: too_long if "cherries" in call.user else signs_off(call)
+    bot.write({"prompt.md": PROMPT + "".join(f"Know topic{number}.\n" for number in range(20))})
+    ran = cover(bot)
+    assert (ran.code, findings(ran)[APPLES], findings(ran)[BANANAS]) == (2, ["apples"], "undecided")
+    assert "`cherries` could not run" in ran.out
+    assert sum("cherries" in call.user for call in server.calls) <= 4
+
+
+def test_the_page_does_not_take_the_place_of_a_prompt(bot):
+    ran = bot.cli("coverage", "--html", "prompt.md")
+    assert (ran.code, (bot.path / "prompt.md").read_text()) == (2, PROMPT)
 
 
 @pytest.mark.parametrize("change", ["check", "case", "model"])
@@ -194,7 +226,7 @@ def test_a_suite_in_which_nothing_passes_is_an_error(bot, server):
     server.script = lambda call: "No"
     ran = cover(bot)
     assert (ran.code, ran.result["lines"]) == (2, [])
-    assert "No case passes with the whole prompt" in ran.out
+    assert "No case passes with the whole prompt" in ran.out and APPLES not in ran.out
 
 
 def test_a_shared_line_is_covered_if_any_suite_notices(bot, server):

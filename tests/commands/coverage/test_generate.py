@@ -97,6 +97,37 @@ def test_it_says_why_nothing_was_kept_for_a_line_and_tells_the_model(bot, server
     assert "It passes even without the instruction. The assistant replied: No idea" in last
 
 
+@pytest.mark.parametrize(
+    ("places", "lines"),
+    [
+        (["prompt.md:3"], [3]),
+        (["./prompt.md:1-2"], [2]),
+        (["prompt.md:3,1", "prompt.md:2"], [2, 3]),
+        (["prompt.md"], [2, 3]),
+    ],
+)
+def test_it_drafts_only_for_the_lines_that_are_named(bot, server, places, lines):
+    ran = generate(bot, *(word for place in places for word in ("--line", place)))
+    assert outcomes(ran) == {line: ["kept"] for line in lines}
+    assert sum(map(is_draft, server.calls)) == len(lines)
+    assert list(findings(cover(bot)).values()) == [["apples"], "no_effect", "no_effect"]
+
+
+def test_a_draft_that_passes_without_the_line_costs_three_samples(repo, server):
+    script(server, answers=lambda call: "bananas")
+    repo.commit({"evalsieve.yaml": config(server, {"cases": []}), "prompt.md": "Know about bananas.\n"})
+    assert (outcomes(generate(repo, "--tries", 1)), len(server.calls)) == ({1: ["passes_without"]}, 1 + 3)
+
+
+def test_a_model_that_cannot_draft_is_not_asked_for_every_line(repo, server):
+    script(server, lambda call: "Sure!")
+    prompt = "".join(f"Know about topic{number}.\n" for number in range(40))
+    repo.commit({"evalsieve.yaml": config(server, {"cases": []}), "prompt.md": prompt})
+    ran = generate(repo, "--concurrency", 1)
+    assert (ran.code, len(server.calls)) == (2, 30)
+    assert "holds no JSON object. Try another --model." in ran.out
+
+
 def test_noise_alone_is_almost_never_kept(repo, server):
     chance = random.Random(1)
     script(server, answers=lambda call: chance.choice([call.user, "No idea"]))
@@ -190,6 +221,43 @@ def test_a_tools_description_gets_a_tool_check(repo, server):
     repo.commit({"evalsieve.yaml": settings, "prompt.md": "# Shop\n", "tools.json": [tool]})
     assert generate(repo).code == 0
     assert written(repo)[0]["checks"] == [{"tool_called": "weigh"}]
+
+
+@pytest.mark.parametrize(
+    ("values", "outcome"),
+    [
+        (["pack", '{"unit": "kg"}'], "kept"),
+        (["pack"], "passes_without"),
+        (["peck"], "malformed"),
+        (["pack", '{"unit": '], "malformed"),
+        (["pack", '{"unit": "\\u007b{ 7 }}"}'], "malformed"),
+    ],
+)
+def test_a_parameters_description_gets_a_check_of_the_arguments(repo, server, values, outcome):
+    parameters = {"type": "object", "properties": {"unit": {"type": "string", "description": "Always kg."}}}
+    tools = [
+        {"type": "function", "function": {"name": name, "parameters": parameters}}
+        for name in ("weigh", "pack")
+    ]
+
+    def answers(call):
+        return Say(None, [("pack", {"unit": "kg" if "kg" in json.dumps(call.body["tools"][1]) else "lb"})])
+
+    script(server, lambda call: draft("bananas", check="calls_tool", values=values), answers)
+    settings = config(server, {"cases": [], "tools": "tools/*.json"})
+    repo.commit(
+        {
+            "evalsieve.yaml": settings,
+            "prompt.md": "# Shop\n",
+            "tools/a.json": tools[0],
+            "tools/b.json": tools[1],
+        }
+    )
+    ran = generate(repo, "--tries", 1, "--line", "tools/b.json")
+    assert list(outcomes(ran).values()) == [[outcome]]
+    assert '{"name":"pack"' in server.calls[0].system and "it describes:\nunit" in server.calls[0].system
+    if outcome == "kept":
+        assert written(repo)[0]["checks"] == [{"tool_called": {"name": "pack", "arguments": {"unit": "kg"}}}]
 
 
 def test_the_judge_drafts_and_may_be_the_check(bot, server):
@@ -371,6 +439,8 @@ def test_an_outage_is_exit_2_and_no_verdict_on_a_line(bot, server):
         ({}, ["--out", "prompt.md/new.yaml"], "not a writable folder"),
         ({}, ["--out", "new.json", "--json", "new.json"], "its own file"),
         ({}, ["--out", "new.yaml", "--model", "chta"], "Did you mean `chat`?"),
+        ({}, ["--out", "new.yaml", "--line", "promt.md:2"], "with one of: prompt.md"),
+        ({}, ["--out", "new.yaml", "--line", "prompt.md:2,9"], "no instruction at 9"),
         ({"cases": "csaes.json"}, ["--out", "new.yaml"], "csaes.json does not exist"),
         ({"holdout": "held/*"}, ["--out", "held/new.yaml"], "as held out"),
         ({"http": "http://127.0.0.1:9", "prompt": None, "model": None}, ["--out", "new.yaml"], "a service"),

@@ -20,6 +20,22 @@ def ask(question):
 """
 READS = "def system():\n    return pathlib.Path('rules.md').read_text().format(shop='Acme')"
 HOLDS = "SYSTEM = 'Finds apples. Be brief.'\ndef system():\n    return SYSTEM"
+# Only the request shows that these strings are prompts.
+UNNAMED = (
+    "A = 'Finds apples.'\nB = 'Be brief.'\nC = 'Never sent.'\ndef system():\n    return ' '.join([A, B])"
+)
+DESCRIBES = """def find(q):
+    '''Finds apples.
+
+    Args:
+        q (str): Be brief.
+    '''
+def system():
+    '''Nothing to see.'''
+    return '# Shop'
+summary, _, q = find.__doc__.partition('Args:')
+TOOL = dict(name='find', description=summary, parameters=dict(q=dict(description=q.partition(':')[2])))"""
+WITH_TOOL = APP.replace("messages=messages", "messages=messages, tools=[TOOL]")
 # The suite, its files, and the file and line of the instruction that the case needs.
 KINDS = {
     "include": (
@@ -76,6 +92,7 @@ KINDS = {
         ("rules.md", 3),
     ),
     "constant of a target": ({"python": "app:ask"}, {"app.py": APP.format(prompt=HOLDS)}, ("app.py", 2)),
+    "string that is sent": ({"python": "app:ask"}, {"app.py": APP.format(prompt=UNNAMED)}, ("app.py", 2)),
 }
 
 
@@ -116,6 +133,19 @@ def test_an_example_goes_whole_and_a_branch_that_no_case_takes_is_named(repo, se
     assert all(
         ("sell" in json.dumps(call.body)) == ("Fine" in json.dumps(call.body)) for call in server.calls
     )
+
+
+def test_code_has_its_tools_descriptions_and_the_prompts_that_no_case_reaches(repo, server):
+    server.script = quotes_prompt
+    unused = "def refund_instructions():\n    print('Building it now.')\n    return 'Refund gladly.'\n"
+    suite = {"python": "app:ask", "cases": "cases.json", "env": {"OPENAI_BASE_URL": server.url}}
+    code = WITH_TOOL.format(prompt=DESCRIBES) + unused
+    repo.commit(
+        {"evalsieve.yaml": {"suites": {"bot": suite}}, "cases.json": [asks("apples")], "app.py": code}
+    )
+    found = findings(cover(repo))
+    assert (found.pop("Finds apples."), found.pop("Refund gladly.")) == (["apples"], "no_effect")
+    assert [text.endswith("Be brief.") for text in found] == [True]
 
 
 def test_a_service_has_no_lines_to_remove(repo, server):

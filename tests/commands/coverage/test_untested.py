@@ -41,6 +41,7 @@ def test_a_new_line_is_listed_at_no_call_and_blocks_nothing(bot, server):
     ]
     assert f"1 instruction that no case is seen to test: `prompt.md:6` “{RIVALS}”" in ran.comment
     assert RIVALS in " ".join(ran.out.split()) and "no case is seen to test" in page.read_text()
+    assert "`evalsieve cases generate bot --line prompt.md:6 --out new-cases.yaml`" in ran.comment
     assert len(server.calls) == 2  # the case, on base and on head
 
 
@@ -60,6 +61,13 @@ def test_a_new_line_is_listed_at_no_call_and_blocks_nothing(bot, server):
 def test_a_rewording_is_no_addition(bot, prompt):
     bot.write({"prompt.md": prompt})
     assert untested(bot.check()) == []
+
+
+def test_the_command_for_a_long_path_is_whole(bot, server):
+    path = "services/customer support/prompts/the-system-prompt-of-the-shop.md"
+    bot.commit({"evalsieve.yaml": settings(server, {"prompt": path}), path: PROMPT})
+    bot.write({path: f"{PROMPT}- {RIVALS}\n- {FIGS}\n"})
+    assert f"--line '{path}:6,7' --out new-cases.yaml`" in bot.check().comment
 
 
 def test_a_new_line_is_told_from_the_rewording_beside_it(bot):
@@ -126,7 +134,9 @@ def test_a_shared_line_needs_only_one_suite(bot, server, is_new):
     assert (ran.code, untested(ran)) == (0, [])
 
 
-@pytest.mark.parametrize("kind", ["include", "messages", "tool", "python constant", "file that code reads"])
+@pytest.mark.parametrize(
+    "kind", ["include", "messages", "tool", "python constant", "file that code reads", "string that is sent"]
+)
 def test_every_kind_of_prompt_is_read(repo, server, kind):
     suite, files, (path, _) = KINDS[kind]
     project, server.script = settings(server, suite), quotes_prompt

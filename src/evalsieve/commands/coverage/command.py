@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from evalsieve.answer import total_cost
 from evalsieve.commands.coverage.marked import Marked
 from evalsieve.errors import EvalsieveError, InputError
+from evalsieve.plan.coverage.instructions import SuiteText
+from evalsieve.project.cases import Case
 from evalsieve.project.project import Project, Suite
 from evalsieve.project.project_validation import validate_project
 from evalsieve.result.coverage import Coverage, SearchEstimate
@@ -25,9 +27,10 @@ async def coverage(project: Project, names: tuple[str, ...], options: Options) -
         marked, runs, errors = Marked(session.redact.error), [], []
         for suite in suites:
             try:
-                if not (run := await open_run(session, suite, marked, is_named=bool(names))):
+                if not (opened := await open_text(session, suite, is_named=bool(names))):
                     continue
-                runs.append(run)
+                text, cases = opened
+                runs.append(run := CoverageRun(session, text, cases, marked.not_yet_covered(text)))
                 try:
                     if not options.dry_run:
                         await run.run()
@@ -52,8 +55,11 @@ async def coverage(project: Project, names: tuple[str, ...], options: Options) -
         return found
 
 
-async def open_run(session: Session, suite: Suite, marked: Marked, is_named: bool) -> CoverageRun | None:
-    """None, with a note, for a suite that has nothing to remove. One that was asked for by name is an error."""
+async def open_text(session: Session, suite: Suite, is_named: bool) -> tuple[SuiteText, list[Case]] | None:
+    """Returns the suite's instructions, and the cases to try.
+
+    None, with a note, for a suite that has nothing to remove. One that was asked for by name is an error.
+    """
     cases = list(filter(None, map(session.planning.in_tier, suite.cases)))
     if suite.config.http:
         problem = "Its target is a service, whose prompt cannot be changed from here."
@@ -64,7 +70,7 @@ async def open_run(session: Session, suite: Suite, marked: Marked, is_named: boo
     else:
         text = await suite_text(session, suite, cases)
         if text.instructions:
-            return CoverageRun(session, text, cases, marked.not_yet_covered(text))
+            return text, cases
         problem = f"No instruction was found in its prompt. {_NO_INSTRUCTIONS}"
     if is_named:
         raise InputError(problem)
@@ -82,7 +88,10 @@ def estimate_search(session: Session, runs: Sequence[CoverageRun]) -> SearchEsti
             one_of_each.add_sample(request, None, *session.sampler.reusable(request)[:1])
         for total, (for_a_case, for_a_line) in zip(ends, _SAMPLES, strict=True):
             total.add_all(one_of_each, for_a_case + for_a_line * lines / max(len(cases), 1))
-    low, high = ends
+    instructions = {(each.path, each.position) for run in runs for each in run.text.instructions}
+    return estimate_between(*ends, instructions=len(instructions))
+
+
+def estimate_between(low: CostEstimate, high: CostEstimate, *, instructions: int) -> SearchEstimate:
     cost = None if total_cost([low.cost, high.cost]) is None else (low.cost or 0.0, high.cost or 0.0)
-    instructions = len({(each.path, each.position) for run in runs for each in run.text.instructions})
     return SearchEstimate(instructions, (round(low.calls), round(high.calls)), cost)

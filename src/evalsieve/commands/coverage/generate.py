@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from evalsieve.answer import total_cost
-from evalsieve.commands.coverage.command import estimate_search, open_run
+from evalsieve.commands.coverage.command import estimate_between, estimate_search, open_text
 from evalsieve.commands.coverage.joining import how_to_add
 from evalsieve.commands.coverage.marked import Marked
 from evalsieve.errors import EvalsieveError
+from evalsieve.plan.generate.chosen_lines import chosen_lines
 from evalsieve.plan.generate.drafting_model import drafting_model
 from evalsieve.plan.generate.drafts import DraftForm
 from evalsieve.plan.generate.examples import Examples
@@ -30,7 +30,13 @@ _TAG = "model-generated"
 
 
 async def generate(
-    project: Project, name: str, out: Path, model_name: str | None, tries: int, options: Options
+    project: Project,
+    name: str,
+    out: Path,
+    places: Sequence[str],
+    model_name: str | None,
+    tries: int,
+    options: Options,
 ) -> Generation:
     """A run that has to stop still writes the cases that it had kept."""
     require_new(out)
@@ -43,8 +49,9 @@ async def generate(
         if not options.dry_run:
             await drafter.client.prepare()
         marked = Marked(session.redact.error)
-        coverage = await open_run(session, suite, marked, is_named=True)
-        assert coverage
+        opened = await open_text(session, suite, is_named=True)
+        assert opened
+        coverage = CoverageRun(session, *opened, chosen_lines(opened[0], places))
         drafting = GenerateRun(session, coverage.removals, drafter, tries)
         try:
             if has_cases and not options.dry_run:
@@ -71,7 +78,7 @@ def _wanted(session: Session, coverage: CoverageRun, marked: Marked, found: Gene
     """Lists the instructions that are not covered in `found`, and returns those that a new case could cover."""
     examples, wanted = Examples(coverage.removals, coverage.cases), []
     may_judge = bool(session.head.judge) and not session.planning.skip_judge
-    for position, each in enumerate(marked.instructions()):
+    for position, each in zip(coverage.wanted, marked.instructions(), strict=True):
         if each.status == "covered":
             found.covered += 1
             continue
@@ -105,8 +112,7 @@ def _estimate(
             total.add_all(sample, drafts * 2 * pairs)
     for total, calls, cost in zip((low, high), search.calls, search.cost or (None, None), strict=True):
         total.add(calls, cost)
-    costs = None if total_cost([low.cost, high.cost]) is None else (low.cost or 0.0, high.cost or 0.0)
-    return SearchEstimate(len(wanted), (round(low.calls), round(high.calls)), costs)
+    return estimate_between(low, high, instructions=len(wanted))
 
 
 def _described(kept: dict[str, dict[str, Any]], found: Generation) -> list[dict[str, Any]]:

@@ -21,7 +21,7 @@ def reaching_files(
     base, head = plan.base.suite, plan.head.suite
     walks = [targets.analysis(suite.project).target_walk(suite) for suite in (base, head)]
     found = {path for walk in walks for path in walk.came_from}
-    answers, read = _answers(cases), files_read(cases)
+    answers, read = answers_of(cases), files_read(cases)
     folders = {path.removesuffix("/") for path in read if path.endswith("/")}
     # A traced command's answers list all that it read. A function's leave out what its key covers.
     is_listed_in_full = head.config.command and all(a and a.packages is not None for a in answers)
@@ -39,11 +39,11 @@ def reaching_files(
 
 def files_read(cases: Sequence[CaseResult]) -> set[str]:
     """The paths that their samples read. A folder that was listed ends in a slash."""
-    names = {name.removeprefix(BUILT_FROM) for answer in _answers(cases) if answer for name in answer.reads}
+    names = {name.removeprefix(BUILT_FROM) for answer in answers_of(cases) if answer for name in answer.reads}
     return {path_in(name) for name in names if not name.startswith((VARIABLE, INSTALLED))}
 
 
-def _answers(cases: Sequence[CaseResult]) -> list[Answer | None]:
+def answers_of(cases: Sequence[CaseResult]) -> list[Answer | None]:
     return [each.answer for case in cases for side in (case.base, case.head) if side for each in side.records]
 
 

@@ -25,6 +25,11 @@ from evalsieve.targets.factory import TargetFactory
 
 _PROMPT_NAME = re.compile(r"prompt|system|instruction|persona|policy|rules|\bcontent\b", re.IGNORECASE)
 _TEXT_FILE = re.compile(r"\.(?:md|mdx|txt|j2|jinja2?|prompty?|te?mpl|hbs|mustache)$", re.IGNORECASE)
+# Where a string is not sent as it is written: a placeholder, or the label of a parameter in a docstring.
+_GAP = re.compile(
+    rf"\{{[^{{}}]*\}}+|[{{}}]|%[sd]|{EXPRESSION.pattern[1:-1]}|\n[ \t]*(?::param )?\w+(?: \(.*?\))?:(?=\s)"
+)
+_SENTENCE_WORDS, _STOPS = 5, tuple(".!?。！？")
 _DATA = (".json", ".yaml", ".yml")
 _MOST_BYTES = 2**20
 _CORPUS = 5  # so many text files in a folder, none named like a prompt, are documents to search
@@ -46,14 +51,17 @@ class SuiteText:
         targets: TargetFactory,
         suite: Suite,
         read: Iterable[str] = (),
+        sent: str = "",
         only: Collection[str] | None = None,
     ) -> None:
-        """`read` has the files that the suite's code was seen to open. Call `targets.target(suite)` first.
+        """`read` has the files that the suite's code was seen to open, and `sent` what it told the model.
 
-        With `only`, other files are left out.
+        With `only`, other files are left out. Call `targets.target(suite)` first.
         """
         self.suite, self._revision = suite, suite.project.revision
-        self.sources = {path: source for path, source in _sources(targets, suite, read, only) if source.spans}
+        self.sources = {
+            path: source for path, source in _sources(targets, suite, read, sent, only) if source.spans
+        }
         self.instructions: list[Instruction] = []
         repeats: Counter[str] = Counter()
         for path, source in self.sources.items():
@@ -86,7 +94,7 @@ def candidate_files(targets: TargetFactory, suite: Suite, read: Iterable[str] = 
 
 
 def _sources(
-    targets: TargetFactory, suite: Suite, read: Iterable[str], only: Collection[str] | None
+    targets: TargetFactory, suite: Suite, read: Iterable[str], sent: str, only: Collection[str] | None
 ) -> Iterable[tuple[str, Source]]:
     project, config = suite.project, suite.config
     paths = candidate_files(targets, suite, read)
@@ -96,7 +104,8 @@ def _sources(
         if config.prompt or config.input
         else set()
     )
-    is_sent, prompts = _is_sent(suite), _prompt_files(content_files(paths))
+    is_rendered, is_told = _is_rendered(suite), _is_told(sent)
+    prompts = _prompt_files(content_files(paths))
     for path in (path for path in paths if only is None or path in only):
         data = project.revision.read(path) or b""
         is_loaded = path in own and suite.prompt.is_computed  # by the code of a prompt, which may not send it
@@ -107,7 +116,7 @@ def _sources(
             if is_code(path):
                 yield (
                     path,
-                    CodeFile(decode(data, path), path, is_sent if path in own else _is_named_as_prompt),
+                    CodeFile(decode(data, path), path, is_rendered if path in own else is_told),
                 )
             elif path.lower().endswith(_DATA):
                 from evalsieve.plan.coverage.text.data_file import DataFile
@@ -127,11 +136,21 @@ def _prompt_files(paths: Collection[str]) -> set[str]:
     return {path for path in texts if _PROMPT_NAME.search(path) or sizes[posixpath.dirname(path)] < _CORPUS}
 
 
-def _is_named_as_prompt(literal: Literal) -> bool:
-    return bool(_PROMPT_NAME.search(literal.names))
+def _is_told(sent: str) -> Callable[[Literal], bool]:
+    """Tells the prompts of a code target from its other strings, by their names or by what it sent."""
+    sent = " ".join(sent.split())
+
+    def is_told(literal: Literal) -> bool:
+        if _PROMPT_NAME.search(literal.names):
+            return True
+        # A phrase that the code compares with may stand in the prompt too.
+        is_sentence = len(literal.value.split()) >= _SENTENCE_WORDS or literal.value.rstrip().endswith(_STOPS)
+        return (is_sentence or "descri" in literal.names.lower()) and _is_mostly_in(sent, literal)
+
+    return is_told
 
 
-def _is_sent(suite: Suite) -> Callable[[Literal], bool]:
+def _is_rendered(suite: Suite) -> Callable[[Literal], bool]:
     """Tells the strings of a prompt in code from the module's others, by the messages that it gives."""
 
     @cache
@@ -142,10 +161,9 @@ def _is_sent(suite: Suite) -> Callable[[Literal], bool]:
         cases = map(suite.with_own_files, suite.cases[:_CASES_TO_RENDER])
         return " ".join(" ".join({text for case in cases for text in strings(render(case))}).split())
 
-    def is_sent(literal: Literal) -> bool:
-        pieces = re.split(rf"\{{[^{{}}]*\}}+|[{{}}]|%[sd]|{EXPRESSION.pattern[1:-1]}", literal.value)
-        fixed = [" ".join(piece.split()) for piece in pieces]
-        found = sum(len(piece) for piece in fixed if piece in sent())
-        return 2 * found > sum(map(len, fixed))
+    return lambda literal: _is_mostly_in(sent(), literal)
 
-    return is_sent
+
+def _is_mostly_in(text: str, literal: Literal) -> bool:
+    fixed = [" ".join(piece.split()) for piece in _GAP.split(literal.value)]
+    return 2 * sum(len(piece) for piece in fixed if piece in text) > sum(map(len, fixed))

@@ -7,6 +7,8 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 from typing import Any
 
+import msgspec
+
 from evalsieve.answer import Answer, as_text
 from evalsieve.checks.judge import reply_objects
 from evalsieve.checks.phrases import mentions
@@ -32,7 +34,7 @@ _CHECKS = {
     "mentions": "the answer has at least one of the values, each a key word or two from `expected`",
     "avoids": "the answer has none of the values",
     "max_words": "the answer has at most that many words",
-    "calls_tool": "the assistant calls the tool of that name",
+    "calls_tool": "the assistant calls the tool of that name; a second value may be a JSON object of arguments",
     "avoids_tool": "the assistant does not call the tool of that name",
     "judge": "a judge finds that the answer meets the criterion; only where no other check can tell",
     "standard": "no values; the checks that every case has are enough",
@@ -58,6 +60,11 @@ class DraftForm:
             if type(value) in _TYPES and name not in example.var_files
             if not example.input or len(str(value)) <= _LONGEST
         }
+        instruction = text.instructions[line]
+        self._tool, self._parameter = text.sources[instruction.path].described(instruction.position) or (
+            "",
+            "",
+        )
         self._tools = [tool["name"] for tool in suite.prompt.tools] if suite.config.prompt else []
         has_tools = self._tools or any(check.kind_name().startswith("tool_") for check in example.checks)
         offered = {
@@ -133,6 +140,8 @@ class DraftForm:
         material = {
             "The assistant's prompt": "\n\n".join(self._prompt_nearby()),
             "Its tools": ", ".join(self._tools),
+            "The tool that the instruction describes": as_text(self._tool),
+            "The parameter that it describes": self._parameter,
             "The checks that every case has": "\n".join(
                 check.describe() for check in example.checks[: example.inherited] if not check.compares
             ),
@@ -186,12 +195,28 @@ class DraftForm:
             if not (values[0].isascii() and values[0].isdigit()):
                 raise ValueError("`max_words` takes a number")
             return {"checks": [{"max_words": int(values[0])}]}
-        key = {"calls_tool": "tool_called", "avoids_tool": "tool_not_called", "judge": "judge"}[str(kind)]
-        return {"checks": [{key: " ".join(values) if kind == "judge" else values[0]}]}
+        if kind == "judge":
+            return {"checks": [{"judge": " ".join(values)}]}
+        if self._tools and values[0] not in self._tools:
+            raise ValueError("its first value is not the name of a tool")
+        if kind == "avoids_tool":
+            return {"checks": [{"tool_not_called": values[0]}]}
+        return {"checks": [{"tool_called": _call(*values[:2])}]}
 
 
 def excerpt(value: object) -> str:
     return as_text(value)[:_LONGEST]
+
+
+def _call(name: str, arguments: str = "") -> object:
+    if not arguments.startswith("{"):
+        return name
+    try:
+        parsed = msgspec.json.decode(arguments)
+    except (ValueError, RecursionError):
+        raise ValueError("the tool's arguments are not a JSON object") from None
+    _refuse_templates(as_text(parsed))  # its escapes may have hidden some
+    return {"name": name, "arguments": parsed} if parsed else name
 
 
 def _object(properties: dict[str, Any]) -> dict[str, Any]:

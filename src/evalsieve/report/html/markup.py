@@ -6,5 +6,7 @@ from evalsieve.report.formatter import PLAIN, Formatter
 from evalsieve.report.sanitize import printable
 
 HTML = Formatter(
-    lambda text: f"<code>{escape(PLAIN.name(text))}</code>", lambda text: escape(printable(text))
+    lambda text: f"<code>{escape(PLAIN.name(text))}</code>",
+    lambda text: escape(printable(text)),
+    lambda text: f"<code>{escape(PLAIN.command(text))}</code>",
 )

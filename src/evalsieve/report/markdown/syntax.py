@@ -40,7 +40,7 @@ def _word(token: str) -> str:
     return opening + code(core[1:-1] if quoted else core, PROSE_WIDTH) + rest[len(core) :]
 
 
-MARKDOWN = Formatter(code, prose)
+MARKDOWN = Formatter(code, prose, lambda text: code(text, PROSE_WIDTH))
 
 
 def paragraph(text: str) -> str:

@@ -35,6 +35,8 @@ class _Record(Struct, omit_defaults=True):
     is_failing: bool
     changes: set[int]
     unchanged: set[int]
+    unreached: set[int] = set()
+    given_up: set[int] = set()
 
 
 class Known(Struct):
@@ -44,6 +46,7 @@ class Known(Struct):
     answers: CaseFacts
     created: float
     reads: dict[str, str | None] = {}
+    given_up: set[int] = set()  # the comparison of answers reached its limit before it decided these
 
 
 class Records:
@@ -76,7 +79,8 @@ class Records:
         (checks.needs if is_same else checks.recheck).update(kept(record.needs))
         checks.hints = {now[line]: 1.0 for line in record.needs.union(*broken) if line in now}
         answers = CaseFacts(needs=kept(record.changes), cleared=kept(record.unchanged))
-        return Known(checks, answers, record.created, record.reads)
+        answers.unreached = kept(record.unreached) if is_same else set()
+        return Known(checks, answers, record.created, record.reads, kept(record.given_up))
 
     def save(self, cases: Sequence[Case], found: Sequence[Known]) -> None:
         redact = self._session.redact.error
@@ -95,13 +99,11 @@ class Records:
                 *noticed,
                 answers.needs,
                 answers.cleared,
+                answers.unreached,
+                known.given_up,
             )
             self._store.put("memos", self._key(case), record, known.created)
         self._store.flush()
-
-    def state(self, cases: Sequence[Case]) -> bytes:
-        """A key that changes with the prompt, and with anything else that a finding rests on."""
-        return digest("coverage state", self._files, list(map(self._key, cases)))
 
     def _request(self, case: Case) -> bytes:
         """For a prompt, an edit that the case's request does not hold leaves this as it is."""

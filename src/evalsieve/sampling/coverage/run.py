@@ -1,7 +1,7 @@
 """Coverage of one suite: the search, from what is stored, and what it says about each instruction."""
 
 import math
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -17,6 +17,7 @@ from evalsieve.result.coverage import InstructionCoverage, SuiteCoverage
 from evalsieve.sampling.coverage.effects import find_effects
 from evalsieve.sampling.coverage.records import Records
 from evalsieve.sampling.coverage.samples import Samples
+from evalsieve.sampling.coverage.sent_text import sent_text
 from evalsieve.sampling.session import Session
 from evalsieve.stats.coverage.search import Search
 from evalsieve.targets.code.digests import path_in
@@ -37,15 +38,16 @@ async def suite_text(session: Session, suite: Suite, cases: Sequence[Case]) -> S
 
         await session.preflight(whole, cases)
         await session.runner.run_jobs(suite.name, ((None, each) for each in requests), len(requests), draw)
-    return SuiteText(session.targets, suite, {path_in(name) for answer in answers for name in answer.reads})
+    read = {path_in(name) for answer in answers for name in answer.reads}
+    return SuiteText(session.targets, suite, read, sent_text(session.sampler.log, answers))
 
 
 class CoverageRun:
     def __init__(
-        self, session: Session, text: SuiteText, cases: Sequence[Case], wanted: Collection[int]
+        self, session: Session, text: SuiteText, cases: Sequence[Case], wanted: Sequence[int]
     ) -> None:
         """It examines the instructions at the `wanted` positions. The cases are never held-out ones."""
-        self._session, self.text, self.cases, self._wanted = session, text, cases, wanted
+        self.text, self.cases, self.wanted = text, cases, wanted
         self.removals = Removals(session.planning, text)
         self._samples, self._records = Samples(session, self.removals, cases), Records(session, text)
         self._known = [self._records.load(case) for case in cases]
@@ -89,26 +91,24 @@ class CoverageRun:
 
     def findings(self) -> Iterator[tuple[int, InstructionCoverage]]:
         undecided = self.search.undecided() if self._is_finished else self.search.board.open
-        for at in self._wanted:
+        for at in self.wanted:
             each = self.text.instructions[at]
             found: dict[str, Any] = {"status": "undecided"} if at in undecided else self._finding(at)
             found |= {"path": each.path, "line": each.line, "end_line": each.end_line, "text": each.text}
             yield at, InstructionCoverage(**found, suite=self.text.suite.name)
 
     async def _find_effects(self) -> None:
-        """It stops at a limit, so the store notes that it has run: a rerun would otherwise go on."""
-        board, store = self.search.board, self._session.sampler.store
+        """It stops at a limit, so the records note the lines that it gave up on: a rerun would otherwise go on."""
+        board = self.search.board
         lines = board.open - self.search.undecided() - {line for group in board.groups for line in group}
         self._unsent = {line for line in lines if self._is_unsent(line)}
         lines -= self._unsent
-        key = self._records.state(self.cases)
-        is_done = not self._session.options.fresh and any(
-            lines <= done for done in store.read("memos", key, set[int])
-        )
-        if not is_done:
-            facts = [known.answers for known in self._known]
-            await find_effects(self._samples, board.size, lines, facts)
-            store.put("memos", key, lines)
+        lines -= set.intersection(*(known.given_up for known in self._known))
+        facts = [known.answers for known in self._known]
+        await find_effects(self._samples, board.size, lines, facts)
+        given_up = {line for line in lines if self._finding(line).get("reason") == "unclear"}
+        for known in self._known:
+            known.given_up |= given_up
 
     def _is_unsent(self, line: int) -> bool:
         """Whether a template's conditions keep it from every request. The lines of code were found in requests."""

@@ -35,6 +35,7 @@ class Samples:
         self._asked: Counter[tuple[int, bytes]] = Counter()  # a rerun asks in the same order
         self._references: Once[tuple[Sample, Standard] | None] = Once()
         self._has_reported: set[int] = set()
+        self._broken: set[int] = set()  # cases that do not run even with the whole prompt
 
     async def follow(
         self, stage: str, rounds: Rounds, reply: Callable[[Draw], Awaitable[Reply]], most: float
@@ -81,6 +82,8 @@ class Samples:
     async def answer(self, draw: Draw) -> tuple[Attempt, object] | Literal["same", "error"]:
         """The request's next answer, and a name for it. A variant that does not render is never sent."""
         sampler, case = self.session.sampler, self.cases[draw.case]
+        if draw.case in self._broken:
+            return "error"
         request = self.removals.request(case, draw.removed)
         if request.error:
             return self._failed(draw, request.error)
@@ -96,8 +99,19 @@ class Samples:
         if isinstance(answer, Answer):
             self.answers[draw.case].append((draw.removed, answer))
         elif not _is_the_answers_fault(answer, request):
-            return self._failed(draw, str(answer))
+            self._failed(draw, str(answer))
+            await self._note_if_broken(draw.case)
+            return "error"
         return answer, ("coverage", request.key, number)
+
+    async def _note_if_broken(self, case: int) -> None:
+        """The search would otherwise pay to look for the line without which the case does not run."""
+        if self.answers[case]:
+            return
+        whole = self.removals.request(self.cases[case], WHOLE)
+        answer = await attempt(self.session.sampler.answer(whole))
+        if not (isinstance(answer, Answer) or _is_the_answers_fault(answer, whole)):
+            self._broken.add(case)
 
     def _apart_from_the_gate(self, request: Request) -> Request:
         """It may still use the gate's answers. Without a new line, a prompt is often base's."""

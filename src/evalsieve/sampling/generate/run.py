@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from evalsieve.answer import as_text
-from evalsieve.errors import InputError
+from evalsieve.errors import EvalsieveError, InputError
 from evalsieve.plan.blame.variants import runs_code
 from evalsieve.plan.coverage.variants import Removals
 from evalsieve.plan.generate.drafts import DraftForm, excerpt
@@ -19,6 +19,7 @@ from evalsieve.traces.case_file import case_id
 
 _CODE_LINES_AT_ONCE = 4  # each has a copy of the repository, and its workers
 _LAST_SETBACKS = 3
+_MOST_IN_VAIN = 30  # drafts in a row that could not be tried
 # No word of why a draft is a duplicate: it may have hit on a held-out case.
 _SETBACKS = {
     "malformed": "It is not usable",
@@ -42,6 +43,7 @@ class GenerateRun:
         self._suite = suite = removals.whole.suite
         self._taken = {case.id for case in suite.cases + suite.holdout}
         self._held_out = set(map(question_key, suite.holdout))
+        self._drafts: list[Draft] = []
         self.kept: dict[str, dict[str, Any]] = {}  # by id, as a case file spells them
 
     async def run(self, wanted: Sequence[Wanted]) -> None:
@@ -60,6 +62,7 @@ class GenerateRun:
         line, tried = wanted.line, set[str]()
         setbacks: list[str] = []
         for number in range(1, self._tries + 1):
+            self._require_usable_drafts()
             reply = await self._drafter.ask(wanted.form, setbacks[-_LAST_SETBACKS:])
             try:
                 written = self._session.redact.within(wanted.form.read(reply))
@@ -69,12 +72,23 @@ class GenerateRun:
                 written = {"id": case_id({"input": "", "vars": {}} | written), **written}
                 trial = await self._try(written, wanted.position, tried)
             line.drafts.append(trial.draft)
+            self._drafts.append(trial.draft)
             if trial.draft.outcome == "kept":
                 line.status, line.case = "kept", written["id"]
                 self.kept[written["id"]] = written
                 return
             setbacks.append(f"{number}. {excerpt(reply.text)}\n{_setback(trial)}")
         line.status = "none_kept"
+
+    def _require_usable_drafts(self) -> None:
+        """A model that cannot draft, or a target that cannot run, would be paid for every try at every line."""
+        last = self._drafts[-_MOST_IN_VAIN:]
+        if len(last) == _MOST_IN_VAIN and all(each.outcome in ("malformed", "unrunnable") for each in last):
+            fix = "Try another --model." if last[-1].outcome == "malformed" else "Fix that, and run again."
+            raise EvalsieveError(
+                f"Stopped, since {_MOST_IN_VAIN} drafts in a row could not be tried: "
+                f"{last[-1].problem.rstrip('.')}. {fix}"
+            )
 
     async def _try(self, written: dict[str, Any], position: int, tried: set[str]) -> Trial:
         try:

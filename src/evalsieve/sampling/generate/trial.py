@@ -44,15 +44,17 @@ async def try_draft(session: Session, removals: Removals, case: Case, line: int)
     confirmation, lapses = Confirmation(), 0
     try:
         for number in range(MOST_PAIRS):
+            # The side that is likelier to end the trial goes first.
+            if lapses == _MOST_LAPSES and (removed := await sample(without, number)).passed:
+                break
             if not (kept := await sample(whole, number)).passed:
                 return Trial(Draft("fails_with"), kept.answer)
-            removed = await sample(without, number)
+            if lapses < _MOST_LAPSES:
+                removed = await sample(without, number)
             confirmation.add((True, removed.passed), _RATES)
             if confirmation.is_passed:
                 return Trial(Draft("kept"))
             lapses += removed.passed
-            if lapses > _MOST_LAPSES:
-                break
     except JudgeRetired:
         raise
     except (CaseError, InputError, Ungradable) as error:  # an error is no evidence that the line matters

@@ -4,7 +4,7 @@ import json
 from collections.abc import Collection, Iterator
 from copy import deepcopy
 from functools import reduce
-from itertools import groupby
+from itertools import groupby, pairwise
 from operator import getitem
 from typing import Any
 
@@ -38,6 +38,18 @@ class DataFile(Source):
             _set(data, keys, _GONE)
         left = _pruned(data[0])
         return json.dumps([] if left is _GONE else left, ensure_ascii=False, indent=1)
+
+    def described(self, position: int) -> tuple[object, str] | None:
+        part = self._parts[position]
+        if not (isinstance(part, tuple) and (keys := part[0])[-1] == "description"):
+            return None
+        for depth in reversed(range(len(keys))):
+            tool = _at(self._data, keys[:depth])
+            if isinstance(tool, dict) and isinstance(tool.get("name"), str):
+                return tool, ".".join(
+                    str(name) for key, name in pairwise(keys[depth:]) if key == "properties"
+                )
+        return None
 
     def frame(self) -> str:
         return super().frame() if self._has_tools or isinstance(self._data, dict) else ""

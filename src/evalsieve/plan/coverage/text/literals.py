@@ -14,18 +14,19 @@ if TYPE_CHECKING:
     from tree_sitter import Node
 
 EXPRESSION = re.compile("([\U000f0000-\U000ffffd])")
+_MAKES_A_PROMPT = re.compile(r"(?:prompt|instructions?)$", re.IGNORECASE)  # a function's name
 
 
 class Literal(NamedTuple):
     start: int  # in the file's bytes
     end: int
     value: str  # with one character for each embedded expression
-    names: str  # of the variables, keys and parameters that it is assigned to
+    names: str  # of the variables, keys and parameters that it is assigned to, or of a prompt's function
     spell: Callable[[str], str]  # returns the source of a literal with another value
 
 
 def literals(source: bytes, path: str) -> Iterator[Literal]:
-    """Yields the outermost ones, in order. Docstrings are left out."""
+    """Yields the outermost ones, in order. A docstring is one too, since it may describe a tool."""
     if not path.endswith(".py"):
         from evalsieve.impact.languages.typescript.parse import parse
 
@@ -37,8 +38,12 @@ def literals(source: bytes, path: str) -> Iterator[Literal]:
 
 def _in_python(tree: ast.AST, line_starts: list[int]) -> Iterator[Literal]:
     stack = [(tree, "")]
+    returned: dict[ast.AST, str] = {}
     while stack:
         node, names = stack.pop()
+        if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef) and _MAKES_A_PROMPT.search(node.name):
+            returned |= {each: node.name for each in ast.walk(node) if isinstance(each, ast.Return)}
+        names = f"{names} {returned[node]}" if node in returned else names
         if isinstance(node, ast.JoinedStr) or (
             isinstance(node, ast.Constant) and isinstance(node.value, str)
         ):
@@ -55,10 +60,13 @@ def _in_python(tree: ast.AST, line_starts: list[int]) -> Iterator[Literal]:
                 (item, f"{names} {getattr(key, 'value', '')}")
                 for key, item in zip(node.keys, node.values, strict=True)
             ]
-        elif not (isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)):
+        else:
             targets = getattr(node, "targets", None) or [getattr(node, "target", None)]
             own = [ast.unparse(target) for target in targets if target] + [getattr(node, "arg", None) or ""]
-            stack += [(child, " ".join([names, *own])) for child in ast.iter_child_nodes(node)]
+            stack += [
+                (child, "" if isinstance(child, ast.stmt) else " ".join([names, *own]))
+                for child in ast.iter_child_nodes(node)
+            ]
 
 
 def _spell_python(parts: Sequence[ast.expr], value: str) -> str:
@@ -87,7 +95,18 @@ def _in_typescript(root: "Node") -> Iterator[Literal]:
         elif node.type not in ("import_statement", "literal_type", "jsx_element"):
             named = node.type in ("variable_declarator", "pair", "assignment_expression")
             own = f"{names} {text(node.named_children[0])}" if named else names
+            own += f" {_prompt_maker(node)}" if node.type == "return_statement" else ""
             stack += [(child, own) for child in reversed(node.named_children)]
+
+
+def _prompt_maker(node: "Node") -> str:
+    """Returns the name of the function around the node, if it says that it returns a prompt."""
+    from evalsieve.impact.languages.typescript.parse import text
+
+    while node.parent and node.type not in ("function_declaration", "method_definition"):
+        node = node.parent
+    name = node.child_by_field_name("name")
+    return text(name) if name and _MAKES_A_PROMPT.search(text(name)) else ""
 
 
 def _added_strings(node: "Node") -> list["Node"]:

@@ -16,6 +16,10 @@ class Source(ABC):
     def without(self, removed: Collection[int]) -> str:
         """Returns the file's text without the instructions at these positions."""
 
+    def described(self, position: int) -> tuple[object, str] | None:
+        """Returns the tool that an instruction describes, and which parameter of it, if any."""
+        return None
+
     def frame(self) -> str:
         """Returns all else in the file that can change an answer, such as its code."""
         return self.without(range(len(self.spans)))
