@@ -123,6 +123,18 @@ def test_same_requests_with_and_without_recording(app, upstream, use_sdk, sdk): 
     assert answer.tool_calls == [ToolCall("look_up", {"order": "A-17"})]
 
 
+@pytest.mark.parametrize("sdk", ["py:azure", "py:litellm_async", "mjs:azure", "mjs:undici", "mjs:node_fetch"])
+def test_a_request_that_misses_the_proxy_goes_nowhere(app, upstream, use_sdk, sdk):  # noqa: F811
+    """The test's own server, under a name, stands for a provider's host."""
+    case, command = use_sdk(sdk)
+    named = {"UPSTREAM": upstream.url.replace("127.0.0.1", "localhost"), "NO_PROXY": "localhost"}
+    feed = json.dumps({"input": case.input, "vars": case.vars})
+    ran = subprocess.run(
+        command, input=feed, cwd=app.path, env=app.environ | named, capture_output=True, text=True
+    )
+    assert "missed the test's proxy" in ran.stderr and not upstream.requests, ran.stderr
+
+
 def test_signed_calls_are_seen_and_their_throttling_is_retried(app, upstream, use_sdk):  # noqa: F811
     app.environ["AWS_MAX_ATTEMPTS"] = "1"
     upstream.script = [(429, {"message": "Too many requests"}, [("x-amzn-ErrorType", "ThrottlingException")])]

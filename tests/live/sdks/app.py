@@ -12,6 +12,14 @@ FUNCTION = {"name": "look_up", "description": "Look up an order.", "parameters":
 TOOLS = [{"type": "function", "function": FUNCTION}]
 
 
+def stay_on_loopback(event, arguments):
+    if event == "socket.getaddrinfo" and arguments[0] not in ("127.0.0.1", b"127.0.0.1"):
+        raise RuntimeError(f"A request to {arguments[0]} missed the test's proxy.")
+
+
+sys.addaudithook(stay_on_loopback)
+
+
 def azure(messages):
     from openai import AzureOpenAI
 
