@@ -159,11 +159,34 @@ def test_the_summary_says_when_cost_was_not_gated(repo, start):
     assert recorded.code == 0 and "not gated" not in recorded.out
 
 
-def test_an_answer_from_the_applications_own_cache_confirms_nothing(repo, server, start, monkeypatch):
+@pytest.fixture
+def start_cached(server, start, monkeypatch, repo):
+    """Returns a function that commits an application whose `run` has a decorator, and breaks its prompt."""
     monkeypatch.setenv("OPENAI_BASE_URL", server.url)
     server.script = lambda call: call.user
-    source = "import functools, model\n@functools.cache\ndef run(q): return model.ask({!r})"
-    start({"model.py": ASK_IN_PYTHON, "bot.py": source.format("<a> <b>")})
-    repo.write({"bot.py": source.format("<a>")})
+
+    def commit(cache):
+        source = f"import functools, model, shelve\n{cache}\n@cache\ndef run(q): return model.ask(PROMPT)\n"
+        start({"model.py": ASK_IN_PYTHON, "bot.py": source + "PROMPT = '<a> <b>'"})
+        repo.write({"bot.py": source + "PROMPT = '<a>'"})
+
+    return commit
+
+
+def test_a_cache_in_memory_is_escaped_by_a_new_process(repo, server, start_cached):
+    start_cached("cache = functools.cache")
+    ran = repo.check("--concurrency", "1")
+    assert ran.code == 1, ran.text
+    heads = [case["head"]["samples"] for case in ran.result["suites"][0]["cases"]]
+    assert sum(call.user == "<a>" for call in server.calls) >= sum(heads) > len(heads)
+
+
+def test_an_answer_from_a_cache_on_disk_confirms_nothing(repo, start_cached):
+    start_cached("""
+def cache(run):
+    def cached(q):
+        with shelve.open("answers") as saved:
+            return saved[q] if q in saved else saved.setdefault(q, run(q))
+    return cached""")
     ran = repo.check("--concurrency", "1")
     assert ran.code == 2 and "response cache" in ran.text, ran.text

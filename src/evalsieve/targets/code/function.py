@@ -13,6 +13,7 @@ from evalsieve.targets.code.launcher import Launcher
 from evalsieve.targets.code.results import build_answer
 from evalsieve.targets.code.scripts.evalsieve_worker.function import NO_FILES
 from evalsieve.targets.code.target import CodeTarget
+from evalsieve.targets.code.worker import Worker
 from evalsieve.targets.code.workers import Workers
 
 
@@ -45,12 +46,20 @@ class FunctionTarget(CodeTarget):
             return False
 
     async def _run(self, launcher: Launcher, case: Case) -> Answer:
+        async with self._workers.lend(launcher, self._reference, record=True) as worker:
+            answer = await self._ask(worker, case)
+            if self._is_replay(case, answer):  # a cache in memory ends with its process
+                launcher.recorder.waste([answer])
+                worker.kill()
+                answer = await self._ask(worker, case)
+        return answer
+
+    async def _ask(self, worker: Worker, case: Case) -> Answer:
         question = {
             "input": case.input,
             "vars": case.vars,
             "turns": case.turns,
             "field_bytes": limits.FIELD_BYTES,
         }
-        async with self._workers.lend(launcher, self._reference, record=True) as worker:
-            result = await worker.run("run_conversation", question, self._config.timeout, case.files)
+        result = await worker.run("run_conversation", question, self._config.timeout, case.files)
         return build_answer(self._reference, result.value, result.milliseconds, result.recorded)

@@ -94,12 +94,14 @@ class CodeTarget(ABC):
         self._refuse_replay(case, answer)
         return answer
 
+    def _is_replay(self, case: Case, answer: Answer) -> bool:
+        return self.compared and not answer.steps and digest(self.key(case), answer.text) in self._from_model
+
     def _refuse_replay(self, case: Case, answer: Answer) -> None:
         """One unlucky answer would otherwise confirm itself, and one lucky answer would hide a drop."""
-        given = digest(self.key(case), answer.text)
         if answer.steps:
-            self._from_model.add(given)
-        elif self.compared and given in self._from_model:
+            self._from_model.add(digest(self.key(case), answer.text))
+        elif self._is_replay(case, answer):
             raise InputError(
                 f"{self._suite.where}: the target repeated an answer without calling its model, so further samples "
                 "show nothing. Turn its response cache off for evals, with a variable in `env` and, if base does "
