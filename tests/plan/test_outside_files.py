@@ -5,6 +5,7 @@ import shutil
 import pytest
 
 from tests.support.apps import BAD, GOOD, JAVASCRIPT, PYTHON, bot, install, node_function
+from tests.support.projects import case
 
 SAVES_ONCE = """
 import pathlib
@@ -76,9 +77,95 @@ def test_temporary_files_and_a_librarys_files_do_not_count(start, home, outside)
     assert (ran := start({"bot.py": source})({"bot.py": f"{source}\n"})).code == 0, ran.text
 
 
+WORKING_FILES = """
+import contextlib, os, shutil, sqlite3, uuid
+def load(home=os.path.expanduser("~")):
+    os.mkdir(folder := f"{home}/{uuid.uuid4()}")
+    os.system(f"sleep 0.02; echo > {folder}/converted.txt")
+    open(f"{folder}/converted.txt").read()
+    for _ in range(2):
+        sqlite3.connect(f"{folder}/session.db").execute("create table if not exists turns (text)")
+    shutil.rmtree(folder)
+    open(f"{home}/bot.log", "a").write("asked")
+    with contextlib.suppress(OSError):
+        open(f"{home}/.botrc").read()
+    return open(f"{home}/gha-creds-1.json").read()
+"""
+WORKING_FILES_IN_NODE = """
+import { execSync } from "node:child_process";
+function load(home = process.env.HOME) {
+  const file = `${home}/${crypto.randomUUID()}.txt`;
+  execSync(`sleep 0.02; echo > ${file}`);
+  fs.readFileSync(file);
+  fs.appendFileSync(`${home}/bot.log`, "asked");
+  try { fs.readFileSync(`${home}/.botrc`); } catch {}
+  return "";
+}
+"""
+
+
+@pytest.mark.parametrize("suite", [PYTHON, pytest.param(JAVASCRIPT, marks=needs_node)])
+def test_a_samples_working_files_do_not_count(start, home, suite):
+    def app(text):
+        return {
+            "bot.py": bot(f"load() + {text!r}", WORKING_FILES),
+            "src/bot.mjs": node_function(f"load() + {text!r}", WORKING_FILES_IN_NODE),
+        }
+
+    (home / "gha-creds-1.json").touch()
+    assert (ran := start(app(GOOD), suite)(app(BAD))).code == 1, ran.text
+
+
+@pytest.mark.parametrize(
+    "save",
+    ["open(saved, 'a').write({!r})", "os.system(f'echo \"{}\" > {{saved}}')"],
+    ids=["append", "program"],
+)
+def test_a_new_file_that_both_sides_read(start, save):
+    def app(text):
+        imports = (
+            f"import os\nsaved = os.path.expanduser('~/role')\nos.path.exists(saved) or {save.format(text)}"
+        )
+        return {"bot.py": bot("open(saved).read()", imports)}
+
+    assert (ran := start(app(GOOD))(app(BAD))).code == 2, ran.text
+
+
+def test_a_file_that_is_touched_before_it_is_read(start):
+    def app(text):
+        saves = f"saved.touch(); saved.stat().st_size or saved.write_text({text!r})"
+        imports = f"import pathlib, time\ntime.sleep(0.02)\nsaved = pathlib.Path.home() / 'role'\n{saves}"
+        return {"bot.py": bot("saved.read_text()", imports)}
+
+    assert (ran := start(app(GOOD))(app(BAD))).code == 2, ran.text
+
+
+def test_a_remedy_that_is_in_place_is_not_offered_again(start, home):
+    (home / "role").write_text(GOOD)
+    source = bot(f"open({str(home / 'role')!r}).read()")
+    ran = start({"bot.py": source}, PYTHON | {"env": {"HOME": ".home"}})({"bot.py": f"{source}\n"})
+    assert ran.code == 2 and "at a relative path" in ran.text, ran.text
+
+
 @pytest.mark.parametrize(("name", "form"), [("api_key", "{}\n"), (".botrc", "MODEL=m\nBOT_PASSWORD={}\n")])
 def test_a_key_in_such_a_file_is_not_shown(start, repo, home, name, form):
     (home / name).write_text(form.format(secret := "Zq81mmTT4realone9911"))
     check = start({"bot.py": bot(repr(GOOD))}, PYTHON | {"shared": ["~/.botrc"]})
     ran = check({"bot.py": f"def run(q): raise ValueError(open({str(home / name)!r}).read())"})
     assert ran.code == 1 and "redacted" in str(ran.result) and secret not in ran.text + str(ran.result)
+
+
+def test_a_librarys_cache_that_both_sides_share_is_in_the_headline(start, outside):
+    cached = """import os, shelve
+def cached(key, compute):
+    with shelve.open(os.path.expanduser('~/answers')) as saved:
+        return saved[key] if key in saved else saved.setdefault(key, compute())"""
+    install(outside, "memo", "1", cached)
+
+    def app(text):
+        answer = f"model.ask({GOOD!r}) if 'b' in q else memo.cached(q, lambda: model.ask({text!r}))"
+        return {"bot.py": f"import memo, model\ndef run(q): return {answer}"}
+
+    check = start(app(GOOD) | {"cases.json": [case("a"), case("b")]})
+    ran = check(app(f"{GOOD}!"), "--concurrency", "1")
+    assert ran.code == 0 and "gave the other side's answer without calling its model" in ran.text, ran.text

@@ -11,11 +11,12 @@ _UNRECORDED = (
     "Cost and tool calls count only if the target returns them. A provider's error that the code catches looks "
     "like an answer, so let it be raised."
 )
+_SHARED_CACHE = "If both sides share a response cache, the change was not tested. Turn that cache off in env."
 _NO_TOKENS = "Base did. If head streams, ask for them with stream_options: {include_usage: true}."
 
 
 def caveats_of(evidence: SuiteEvidence) -> list[Caveat]:
-    return list(dict.fromkeys([*evidence.info.caveats, *_unmeasured(evidence)]))
+    return list(dict.fromkeys([*evidence.info.caveats, *_unmeasured(evidence), *_borrowed(evidence)]))
 
 
 def why_runtime_is_suspect(evidence: SuiteEvidence) -> str | None:
@@ -61,6 +62,15 @@ def _unmeasured(evidence: SuiteEvidence) -> Iterator[Caveat]:
         yield Caveat(
             "changed its model, and a price is unknown", "Only tokens were compared. Give each model a price."
         )
+
+
+def _borrowed(evidence: SuiteEvidence) -> Iterator[Caveat]:
+    """A rule that replaces a model call looks the same as a cache that the other side filled."""
+    for case in (each.result for each in evidence.cases):
+        records = (sample for side in (case.base, case.head) if side for sample in side.records)
+        answers = [sample.answer for sample in records if sample.answer]
+        if {each.text for each in answers if each.steps} & {each.text for each in answers if not each.steps}:
+            yield Caveat("gave the other side's answer without calling its model", _SHARED_CACHE)
 
 
 def _has_cost(answer: Answer) -> bool:

@@ -6,7 +6,7 @@ Both sides see the same ones, so either may get what the other, or an earlier ru
 import os
 import re
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from fnmatch import fnmatch
 from pathlib import Path
 
@@ -15,7 +15,7 @@ from evalsieve.targets.code.env_files import is_env_file
 OWN_FOLDER_VARIABLES = ("HOME", "TMPDIR")
 _SYSTEM = ("/dev/", "/proc/", "/sys/", "/etc/", "/private/etc/", "/usr/lib/", "/usr/share/", "/System/")
 _CREDENTIALS = re.compile(
-    r"(^|[/._-])(secrets?|credentials?|token|(api)?key|password|netrc|account|pem|crt)([._-][^/]*)?$|/secrets/",
+    r"(^|[/._-])(secrets?|credentials?|creds|token|(api)?key|password|netrc|account|pem|crt)([._-][^/]*)?$|/secrets/",
     re.IGNORECASE,
 )
 
@@ -53,12 +53,12 @@ class OutsideFiles:
         return self._readers[file] <= {side}
 
 
-def outside_file_problem(path: str, is_temporary: bool) -> str:
-    """`path` starts with `~` if it is in the home folder."""
+def outside_file_problem(path: str, is_temporary: bool, env: Collection[str]) -> str:
+    """`path` starts with `~` if it is in the home folder. `env` has the variables that the suite sets."""
     remedy = "have the code keep it at a relative path, which is each side's own"
-    if path.startswith("~") or is_temporary:
-        setting = "HOME: .home" if path.startswith("~") else "TMPDIR: .tmp"
-        remedy = f"give each side its own folder: `env: {{{setting}}}`"
+    name, folder = ("HOME", ".home") if path.startswith("~") else ("TMPDIR", ".tmp")
+    if (name == "HOME" or is_temporary) and name not in env:
+        remedy = f"give each side its own folder: `env: {{{name}: {folder}}}`"
     return (
         f"the target reads {path}, which is outside the repository, so one side may get what the other made. "
         f"If the code or a build writes it, {remedy}. If it does not depend on the repository, add `shared: [{path}]`."

@@ -4,7 +4,9 @@ scripts/startup/evalsieve_reads.py and scripts/node/events.cjs log pairs of a ki
 
     read, look, list, write   a path that was opened, looked for, listed, or written from scratch
     outside read              a file outside the repository that its own code, and not a library, opened
-    outside write, temporary  one that any code wrote from scratch; the start of a new temporary path
+    outside write             one that any code wrote from scratch; or that its own code found missing, and may now make
+    outside change            one that was appended to, or changed since the process began, as by a program that it ran
+    temporary                 the start of a new temporary path
     resolve                   a package.json that a module loader read
     env file                  one that Node or a dotenv library loaded, whatever its name
     installed                 a folder of installed packages
@@ -108,6 +110,7 @@ class Trace:
         self.can_read_unseen = False  # it has native code, has started a program, or has made such a read
         self._events: dict[bytes, list[str]] = {}  # each with the files that it opens
         self._written: set[str] = set()
+        self._changed_outside: set[Path] = set()
         self._installed = InstalledFiles(self._checkout)
         self._problem: str | None = None
         workspace.native_reads.traces.append(self)
@@ -188,8 +191,8 @@ class Trace:
                 self.deferred_packages.add(subject)
             case "temporary":
                 self._temporary += (os.path.realpath(subject),)
-            case "outside read" | "outside write" if subject.isprintable():
-                self._add_outside(Path(os.path.realpath(subject)), kind == "outside read")
+            case "outside read" | "outside write" | "outside change" if subject.isprintable():
+                self._add_outside(Path(os.path.realpath(subject)), kind)
             case "installed file":
                 self._add_installed_file(os.path.realpath(subject))
             case "installed":
@@ -202,21 +205,27 @@ class Trace:
                 for path in dict.fromkeys([subject, os.path.realpath(subject)]):
                     self._add_path(kind, Path(path))
 
-    def _add_outside(self, file: Path, is_read: bool) -> None:
+    def _add_outside(self, file: Path, kind: str) -> None:
         if str(file).startswith(self._temporary) or file.is_relative_to(self._checkout):
             return
-        if is_read:
+        if is_read := kind == "outside read":
             self._environment.load_outside_file(file, holds_credentials(file))
+        if not may_come_from_a_revision(file, self._workspace.shared_outside):
+            return
+        if kind == "outside change":
+            self._changed_outside.add(file)
+        elif is_read and file in self._changed_outside:
+            # It may hold an earlier run's work. With no answer reused, the other side shows whether it reads it too.
+            self.dependencies.add(OUTSIDE + "*")
         side = self._suite.project
-        if not may_come_from_a_revision(file, self._workspace.shared_outside) or (
-            self._outside.read(side, file) if is_read else self._outside.write(side, file)
-        ):
+        if self._outside.read(side, file) if is_read else self._outside.write(side, file):
             return
         path = _portable(file, self._checkout)
         self.dependencies.add(OUTSIDE + path)
         if self._compared and not (self._problem or self._is_rehearsal):  # the suite may not have to run
             is_temporary = file.is_relative_to(os.path.realpath(tempfile.gettempdir()))
-            self._problem = f"{self._suite.where}: {outside_file_problem(path, is_temporary)}"
+            problem = outside_file_problem(path, is_temporary, self._suite.config.env)
+            self._problem = f"{self._suite.where}: {problem}"
 
     def _add_installed_file(self, real: str) -> None:
         self.installed_files.append(real)

@@ -19,6 +19,7 @@ const CALLS = {
 
 const injected = new Set(JSON.parse(process.env.EVALSIEVE_INJECTED ?? "[]"));
 const packageRoots = new Map();
+const started = Date.now();
 
 function note(kind, file) {
   const absolute = path.resolve(String(file).replace(/^\\\\\?\\/, ""));
@@ -28,7 +29,18 @@ function note(kind, file) {
   if (isOurs && kind === "read" && path.basename(absolute) === "package.json" && isCalledByLoader()) emit("resolve", absolute);
   else if (isOurs || path.basename(absolute).includes(".env")) emit(kind, absolute);
   else if (kind === "read" && ENV_LOADER.test(new Error().stack)) emit("env file", absolute);
-  else if (kind === "write" || (kind === "read" && isCalledByOwnCode() && fs.existsSync(absolute))) emit(`outside ${kind}`, absolute);
+  else if (kind === "write") emit("outside write", absolute);
+  else if (kind === "read" && isCalledByOwnCode()) noteOutsideRead(absolute);
+}
+
+const noteAppend = (file) => emit("outside change", path.resolve(String(file)));
+
+function noteOutsideRead(file) {
+  const found = fs.existsSync(file) && fs.statSync(file, { throwIfNoEntry: false });
+  if (!found) return emit("outside write", file);
+  if (found.isDirectory()) return;
+  if (found.ctimeMs >= started) emit("outside change", file);
+  emit("outside read", file);
 }
 
 /** A library's files, such as a model's weights, are not made from the repository. */
@@ -68,7 +80,8 @@ function noteInPackage(kind, absolute, start) {
 function noteOpen(file, flags) {
   const { O_TRUNC, O_EXCL, O_WRONLY } = fs.constants;
   if (flags & (O_TRUNC | O_EXCL)) note("write", file);
-  else if (!(flags & O_WRONLY)) note("read", file);
+  else if (flags & O_WRONLY) noteAppend(file);
+  else note("read", file);
 }
 
 const isPath = (value) => typeof value === "string" || value instanceof Uint8Array;
@@ -95,7 +108,7 @@ function watchFiles() {
 function watchJobs(binding) {
   const beforeJob = (name, observe) => binding[name] && before(binding[name].prototype, "run", observe);
   beforeJob("ReadFileJob", (file) => note("read", file));
-  beforeJob("WriteFileJob", (file) => stack().some((frame) => frame.includes("appendFile")) || note("write", file));
+  beforeJob("WriteFileJob", (file) => (stack().some((frame) => frame.includes("appendFile")) ? noteAppend(file) : note("write", file)));
   beforeJob("CpDirJob", () => emit("spawn", ""));
 }
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json  # noqa: F401 - the log needs it, and must not import it from within a hook
 import os
 import sys
+import time
 
 from evalsieve_log import append  # type: ignore[import-not-found]
 
@@ -14,7 +15,7 @@ if TYPE_CHECKING:
     from typing import Any
 
 # pathlib would call the hooks from within the hooks.
-# ruff: noqa: PTH100, PTH117, PTH118
+# ruff: noqa: PTH100, PTH112, PTH117, PTH118, PTH205
 
 _IMPORT_MACHINERY = ("importlib._bootstrap", "_frozen_importlib", "importlib.metadata", "importlib_metadata")
 _SPAWNS = {"subprocess.Popen", "os.system", "os.exec", "os.spawn", "os.posix_spawn"}
@@ -52,6 +53,7 @@ class Reads:
     def __init__(self, log: str, copy: str, checkout: str) -> None:
         self._log, self._copy, self._roots = log, copy, (copy, checkout)
         self._seen: set[tuple[str, str]] = set()
+        self._started = time.time()
         self._is_thorough = bool(os.environ.get("EVALSIEVE_WATCH_VARIABLES"))
 
     def watch(self) -> None:
@@ -83,7 +85,9 @@ class Reads:
             if arguments[2] & (os.O_TRUNC | os.O_EXCL):
                 self._note("write", arguments[0])
                 self._note_outside("outside write", arguments[0])
-            elif not arguments[2] & os.O_WRONLY:
+            elif arguments[2] & os.O_WRONLY:
+                self._note_outside("outside change", arguments[0])
+            else:
                 self._note("read", arguments[0])
                 opener = sys._getframe().f_back  # none for the main script
                 self._note_outside("outside read", arguments[0], opener)
@@ -152,8 +156,13 @@ class Reads:
             return
         if kind == "outside read":
             code = _caller(opener, _FILE_HELPERS).f_code.co_filename if opener else ""
-            if not code.startswith(self._copy) or _is_installed(code) or not os.access(path, os.F_OK):
+            if not code.startswith(self._copy) or _is_installed(code) or os.path.isdir(path):
                 return
+            try:
+                if os.path.getctime(path) >= self._started:
+                    self._emit("outside change", path)
+            except (OSError, ValueError):
+                kind = "outside write"
         self._emit(kind, path)
 
     def _emit(self, kind: str, subject: str) -> None:
