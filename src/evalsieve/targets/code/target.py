@@ -105,7 +105,7 @@ class CodeTarget(ABC):
             raise InputError(
                 f"{self._suite.where}: the target repeated an answer without calling its model, so further samples "
                 "show nothing. Turn its response cache off for evals, with a variable in `env` and, if base does "
-                "not set it, in `base_env`."
+                "not set it, in `base_env`. If that takes a flag or code, merge it first."
             )
 
     def add_loads(self, answer: Answer, trace: Trace) -> None:
