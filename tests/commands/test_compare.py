@@ -83,6 +83,7 @@ def test_it_says_when_the_best_loses_a_slice_that_the_current_one_has(repo, serv
     text = " ".join(ran.out.split())
     assert "from old, the current configuration: bot / refunds fell 100 points" in text
     assert "raises cost by 100%" in text
+    assert text.startswith("big is the best for bot, but the gate blocks a move to it.")
 
 
 def test_an_unknown_price_is_never_the_cheapest(repo, server):
@@ -101,6 +102,14 @@ def test_the_others_go_on_without_a_candidate_that_cannot_run(repo, server, brok
     assert ran.code == 0 and ran.result["cheapest_as_good"] == "small"
     assert (by_name(ran)[broken]["status"], by_name(ran)[broken]["score"]) == ("error", None)
     assert f"{broken} could not run" in ran.out
+
+
+def test_a_candidate_with_no_rival_left_is_not_called_undecided(repo, server):
+    field(repo, server, FOUR, PRICES)
+    overflows(server, *(("big", case) for case in ALL))
+    ran = compare(repo, "big")
+    assert (ran.code, ran.result["best"], ran.result["undecided"]) == (2, None, [])
+    assert "Nothing was compared" in ran.out
 
 
 def test_nothing_is_named_if_nothing_passes(repo, server):

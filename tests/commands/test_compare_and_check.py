@@ -6,6 +6,7 @@ import pytest
 import yaml
 
 from tests.support.candidates import CASES, apply_edit, by_name, cases, compare, field
+from tests.support.model_server import Raw
 
 MOST = set(range(50))
 NO_LATENCY_LIMIT = {"max_latency_increase": None}
@@ -63,3 +64,41 @@ def test_it_pays_only_for_what_run_and_earlier_comparisons_have_not_stored(repo,
         ran = compare(repo, *known, added)
         assert {call.model for call in server.calls} == {f"{added}-v1"}
         assert by_name(ran)[added]["status"] == "behind" and ran.result["calls"]["reused"]
+
+
+WITHOUT_BASE = {  # what the new models know, what the note says, and the exit code of `check`
+    "meets the floor": (range(57), "which it meets", 0),
+    "below the floor": (range(40), "would block: bot passes 67%, below its floor of 90%", 1),
+    "fails a critical case": (range(1, CASES), "would block: critical case c0 fails", 1),
+}
+
+
+@pytest.mark.parametrize("move", WITHOUT_BASE)
+def test_with_the_current_model_retired_it_says_what_check_will_make_of_the_edit(repo, server, move):
+    knows, note, code = WITHOUT_BASE[move]
+    marked = [case | {"critical": case["id"] == "c0"} for case in cases()]
+    field(repo, server, {"old": MOST, "new": knows, "poor": ()}, suite_cases=marked)
+    works, gone = server.script, Raw(404, {"error": {"message": "The model does not exist."}})
+    server.script = lambda call: gone if call.model == "old-v1" else works(call)
+    ran = compare(repo, "new", "poor")
+    assert ran.code == 0 and note in " ".join(ran.out.split()), ran.text
+    assert (
+        sum(call.model == "new-v1" for call in server.calls) == CASES + 2
+    )  # the critical case's other votes
+    apply_edit(repo, ran)
+    assert repo.check().code == code
+
+
+def test_without_prices_it_warns_of_the_token_use_that_check_blocks(repo, server):
+    field(repo, server, {"old": (), "wordy": MOST}, gate=NO_LATENCY_LIMIT)
+
+    def answer(call):
+        text, tokens = ("right", 390) if call.model == "wordy-v1" else ("wrong", 90)
+        choice = {"message": {"role": "assistant", "content": text}, "finish_reason": "stop"}
+        return Raw(200, {"choices": [choice], "usage": {"prompt_tokens": 10, "completion_tokens": tokens}})
+
+    server.script = answer
+    ran = compare(repo, "wordy")
+    assert "`wordy` raises token use by 300%" in ran.result["notes"][0]
+    apply_edit(repo, ran)
+    assert "token use rose 300%" in repo.check().out

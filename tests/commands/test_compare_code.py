@@ -4,6 +4,7 @@ import pytest
 import yaml
 
 from tests.support.candidates import by_name, cases, compare
+from tests.support.model_server import Raw
 
 BOT = """
 import json, os, urllib.request
@@ -59,3 +60,26 @@ def test_variables_that_are_written_wrongly_are_refused(repo, text):
     write(repo, BOT)
     ran = variables(repo, text)
     assert ran.code == 2 and 'as --env "MODEL=small TOP_K=3"' in ran.err
+
+
+def test_the_note_on_a_crash_leaves_its_traceback_to_the_answers(repo):
+    code = (
+        "import os\n"
+        "def ask(question):\n"
+        "    return f'right {1 / int(question)}' if os.environ.get('MODE') else 'wrong'\n"
+    )
+    write(repo, code)
+    ran = variables(repo, "MODE=new")
+    assert by_name(ran)["MODE=new"]["note"].endswith("ZeroDivisionError: division by zero")
+    crashed = next(case for case in ran.result["cases"] if case["id"] == "c0")
+    assert "bot.py:3" in crashed["answers"]["MODE=new"]["reason"]
+
+
+def test_holding_the_pick_to_the_floor_pays_for_no_answer_twice(repo, server, monkeypatch):
+    monkeypatch.setenv("OPENAI_BASE_URL", server.url)
+    write(repo, BOT)
+    gone = Raw(404, {"error": {"message": "The model does not exist."}})
+    server.script = lambda call: {"big": "right", "tiny": "wrong"}.get(call.model, gone)
+    ran = variables(repo, "BOT_SIZE=big", "BOT_SIZE=tiny")
+    assert "which it meets" in ran.result["notes"][0], ran.text
+    assert sum(call.model == "big" for call in server.calls) == by_name(ran)["BOT_SIZE=big"]["samples"]

@@ -1,24 +1,21 @@
 """Plans the candidates, races them, and says which to take."""
 
-from collections.abc import Iterator
-
 import yaml
 from msgspec.structs import replace
 
 from evalsieve.commands.compare.answers import compared_answers
+from evalsieve.commands.compare.cautions import floor_warning, resource_warnings, trade_offs
 from evalsieve.commands.compare.standings import standings, unraced
 from evalsieve.errors import EvalsieveError
 from evalsieve.plan.compare.candidates import Choices, candidates_for
 from evalsieve.plan.compare.contest import Contest
 from evalsieve.project.project import Project
 from evalsieve.project.project_validation import validate_project
-from evalsieve.report.figures import in_points, relative
 from evalsieve.result.comparison import Comparison, ConfigEdit
 from evalsieve.sampling.compare.estimate import estimate_contest
 from evalsieve.sampling.compare.run import ContestRun, preflight
 from evalsieve.sampling.session import Options, Session, open_session
 from evalsieve.stats.compare.selection import CURRENT
-from evalsieve.stats.resources import is_over
 
 
 async def compare(project: Project, name: str, choices: Choices, options: Options) -> Comparison:
@@ -65,9 +62,12 @@ async def _race(session: Session, run: ContestRun, found: Comparison) -> None:
         candidate = contest.candidates[choice]
         text = yaml.safe_dump(candidate.edit(contest.suite), sort_keys=False, allow_unicode=True)
         found.edit = ConfigEdit(candidate.name, contest.suite.project.path, session.redact.error(text))
-        found.notes += _resource_warnings(run, choice)
+        if CURRENT in run.board.candidates:
+            found.notes += resource_warnings(run, choice)
+        else:
+            found.notes.append(floor_warning(candidate.name, await run.vote(choice)))
     if choice is not None:
-        found.notes += _trade_offs(run, choice)
+        found.notes += trade_offs(run, choice)
 
 
 def _gains_nothing(run: ContestRun, choice: int) -> bool:
@@ -79,34 +79,3 @@ def _gains_nothing(run: ContestRun, choice: int) -> bool:
     before, after = board.cost(CURRENT), board.cost(choice)
     saves = before is not None and after is not None and after < before
     return selection.verdicts.get((CURRENT, choice), "pass") != "pass" or not (is_ahead or saves)
-
-
-def _trade_offs(run: ContestRun, choice: int) -> Iterator[str]:
-    """Two tied candidates may each lose a slice to the other, and then no choice is free."""
-    race, candidates = run.selection.race, run.contest.candidates
-    for rival in run.board.candidates:
-        if (rival, choice) in run.checks or not race.is_tied(choice, rival):
-            continue
-        if losses := race.losses(choice, rival):
-            rule, drop = max(losses, key=lambda loss: loss[1])
-            where = " in ".join(f"`{part}`" for part in (rule.name, rule.tag) if part) or "the pass rate"
-            yield (
-                f"`{candidates[choice].name}` is {in_points(drop)} behind `{candidates[rival].name}` on {where}, "
-                "although they are tied overall."
-            )
-
-
-def _resource_warnings(run: ContestRun, choice: int) -> Iterator[str]:
-    """Cost and latency are no part of "as good", but `check` limits how far an edit may raise them."""
-    board, limits, name = run.board, run.contest.suite.thresholds(), run.contest.candidates[choice].name
-    resources = (
-        ("cost", board.cost, limits.max_cost_increase),
-        ("latency", board.latency_ms, limits.max_latency_increase),
-    )
-    for kind, measure, limit in resources if CURRENT in board.candidates else ():
-        before, after = measure(CURRENT), measure(choice)
-        if before and after and limit is not None and is_over(kind, before, after, limit):
-            yield (
-                f"`{name}` raises {kind} by {relative(after / before - 1)[1:]}, and `check` allows "
-                f"{relative(limit)[1:]}. To take it, add an `accept` entry with `metric: {kind}`."
-            )

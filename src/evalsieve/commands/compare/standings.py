@@ -5,7 +5,7 @@ from evalsieve.report import slices
 from evalsieve.report.breaches import describe_breach, list_breaches
 from evalsieve.report.formatter import PLAIN
 from evalsieve.result.comparison import CandidateResult, GateVerdict, Standing
-from evalsieve.result.model import Result
+from evalsieve.result.model import Result, SuiteResult
 from evalsieve.sampling.compare.run import ContestRun
 from evalsieve.stats.compare.selection import CURRENT
 
@@ -30,7 +30,8 @@ def standings(run: ContestRun, is_finished: bool) -> tuple[list[CandidateResult]
     for each in board.candidates:
         _add_figures(run, each, results[each])
         results[each].status = _standing(run, each)
-    undecided = [result.name for result in results if result.status == "undecided"]
+    has_rivals = len(run.contest.variants) > 1
+    undecided = [result.name for result in results if result.status == "undecided" and has_rivals]
     if not is_finished and (best := selection.best) is not None:
         by_cost = selection.race.by_cost(best)
         cheaper = by_cost[: by_cost.index(best)] if best in by_cost else by_cost
@@ -38,6 +39,11 @@ def standings(run: ContestRun, is_finished: bool) -> tuple[list[CandidateResult]
         undecided = [results[each].name for each in hopeful if results[each].as_good is None]
     results.sort(key=lambda each: (each.status != "best", each.score is None, -(each.score or 0)))
     return results, undecided
+
+
+def breaches_in_words(suite: SuiteResult) -> list[str]:
+    breaches = list_breaches(slices.rows(Result(verdict="fail", suites=[suite])), accepted=False)
+    return [describe_breach(row, breach, PLAIN) for row, breach in breaches]
 
 
 def _standing(run: ContestRun, candidate: int) -> Standing:
@@ -66,22 +72,22 @@ def _add_figures(run: ContestRun, candidate: int, result: CandidateResult) -> No
     elif any(gate.status != "pass" for gate in result.gates):
         result.as_good = False
     if crashes := run.drawn.crashes(candidate):
+        commonest = crashes.most_common(1)[0][0].partition("\n")[0]  # the HTML report has the traceback
         result.note = (
             f"{crashes.total():,} of {len(run.drawn.samples[candidate]):,} samples ended in an error, "
-            f"and scored 0. {crashes.most_common(1)[0][0]}"
+            f"and scored 0. {commonest}"
         )
 
 
 def _verdict(run: ContestRun, base: int, head: int) -> GateVerdict:
     suite, status = run.checks[base, head], run.selection.verdicts[base, head]
-    breaches = list_breaches(slices.rows(Result(verdict="fail", suites=[suite])), accepted=False)
     overall = suite.overall
     means = [mean.resolution for mean in overall.metrics.values() if mean.mean] if overall else []
     resolutions = [*means, None if suite.scores_only or not overall else overall.resolution]
     return GateVerdict(
         run.contest.candidates[base].name,
         "pass" if status == "pass" else "fail" if status == "fail" else "too_close",
-        [describe_breach(row, breach, PLAIN) for row, breach in breaches],
+        breaches_in_words(suite),
         [s.name for s in suite.slices if s.status == "fail" or (status == "too_close" and s.too_close)],
         max(filter(None, resolutions), default=None),
     )

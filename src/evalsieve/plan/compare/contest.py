@@ -8,7 +8,15 @@ from evalsieve.digest import digest
 from evalsieve.errors import EvalsieveError, InputError, Unusable
 from evalsieve.plan.compare.candidates import Candidate
 from evalsieve.plan.context import PlanContext
-from evalsieve.plan.model import CaseVersion, Compared, ComparedCase, Request, RequestPair, Variant
+from evalsieve.plan.model import (
+    CaseVersion,
+    Compared,
+    ComparedCase,
+    Request,
+    RequestPair,
+    Uncompared,
+    Variant,
+)
 from evalsieve.plan.prompt_model import refuse_unseen_settings
 from evalsieve.plan.uncompared import plan_run
 from evalsieve.project.project import Suite
@@ -73,6 +81,19 @@ class Contest:
         info = SuiteInfo(name=self.suite.name, size=len(self.cases), is_partial=True)
         alone = cache(lambda: plan_run(self._context, variant.suite, lambda _: VOTES, cases=self.cases))
         return Compared(info, self.variants[base], variant, compared, rules, _give_up, alone)
+
+    def vote(self, candidate: int, drawn: Collection[int]) -> Uncompared:
+        """What `check` would run with no base, cut down to the critical cases and the draws that it has."""
+        size = len(self.cases)
+        votes = {
+            case.id: VOTES if case.critical or at + (VOTES - 1) * size in drawn else 1
+            for at, case in enumerate(self.cases)
+            if case.critical or at in drawn
+        }
+        cases = [case for case in self.cases if case.id in votes]
+        return plan_run(
+            self._context, self.variants[candidate].suite, lambda case: votes[case.id], cases=cases
+        )
 
     def _request(self, candidate: int, case: int) -> Request:
         return self.variants[candidate].request(self.cases[case])

@@ -38,7 +38,7 @@ def render_html(found: Comparison) -> str:
 
 def _tone(found: Comparison, candidate: CandidateResult) -> str:
     """The class that colours a candidate."""
-    if any(gate.status == "fail" for gate in candidate.gates):
+    if wording.is_blocked(candidate):
         return "fail"
     if candidate.name in (found.best, found.cheapest_as_good):
         return "pass"

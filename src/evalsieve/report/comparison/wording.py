@@ -21,7 +21,9 @@ def headline(found: Comparison, fmt: Formatter) -> str:
         return f"{best}, and no cheaper candidate proved as good"
     if found.cheapest_as_good:
         return f"{best}, and {fmt.name(found.cheapest_as_good)} is the cheapest that is as good"
-    return f"{best}, but the comparison did not finish" if found.errors else best
+    if found.errors:
+        return f"{best}, but the comparison did not finish"
+    return f"{best}, but the gate blocks a move to it" if is_blocked(found.candidates[0]) else best
 
 
 def findings(found: Comparison, fmt: Formatter) -> Iterator[str]:
@@ -41,7 +43,7 @@ def findings(found: Comparison, fmt: Formatter) -> Iterator[str]:
             yield f"{name} is no different from {fmt.name(each.same_as)}. {fmt.prose(each.note or '')}"
         elif each.note:
             yield f"For {name}, {sentence(fmt.prose(each.note))}"
-    if tied := [each.name for each in found.candidates if each.status == "tied"]:
+    if tied := [each.name for each in found.candidates if each.status == "tied" and not each.as_good]:
         verb, margin = "is" if len(tied) == 1 else "are", figures.in_points(found.margin)
         yield f"Over the whole suite, {fmt.names(tied)} {verb} within {margin} of the best."
     unpriced = [each.name for each in found.candidates if each.score is not None and each.cost is None]
@@ -53,9 +55,7 @@ def findings(found: Comparison, fmt: Formatter) -> Iterator[str]:
 def advice(found: Comparison, fmt: Formatter) -> str | None:
     """The sentence that introduces the edit."""
     if edit := found.edit:
-        blocked = any(
-            g.status == "fail" for c in found.candidates if c.name == edit.candidate for g in c.gates
-        )
+        blocked = any(is_blocked(each) for each in found.candidates if each.name == edit.candidate)
         caution = " The gate will block it until you accept what it loses." if blocked else ""
         return f"To move to {fmt.name(edit.candidate)}, merge this into {fmt.name(edit.path)}.{caution}"
     return "Keep the config as it is." if found.best and not found.errors else None
@@ -83,9 +83,13 @@ def standing(found: Comparison, candidate: CandidateResult) -> str:
     text = _STANDINGS.get(candidate.status, candidate.status)
     if candidate.name == found.cheapest_as_good:
         return "best, cheapest as good" if candidate.status == "best" else "cheapest as good"
-    if any(gate.status == "fail" for gate in candidate.gates):
+    if is_blocked(candidate):
         return f"{text}, but blocked" if candidate.status in ("best", "tied") else text
     return text
+
+
+def is_blocked(candidate: CandidateResult) -> bool:
+    return any(gate.status == "fail" for gate in candidate.gates)
 
 
 def score(found: Comparison, value: float) -> str:

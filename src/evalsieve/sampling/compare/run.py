@@ -47,6 +47,12 @@ class ContestRun:
             self.selection.best = self.selection.cheapest = None
             raise EvalsieveError("No candidate passes any case. Read the answers in the --html report.")
 
+    async def vote(self, candidate: int) -> SuiteResult:
+        """Holds a candidate to the floors and the critical cases."""
+        plan = self.contest.vote(candidate, self.board.seen[candidate])
+        (evidence,) = await gather_evidence(self._session, [plan])
+        return decide(evidence)
+
     async def _follow_selection(self) -> bool:
         """Returns False if it must start again: a candidate has dropped out, or a metric has proved to be graded."""
         verdicts, self.selection = self.selection.verdicts, self._new_selection()

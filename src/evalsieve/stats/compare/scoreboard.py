@@ -101,13 +101,10 @@ class Scoreboard:
         return max(mean - RANGE_Z * error, 0.0), min(mean + RANGE_Z * error, 1.0)
 
     def cost(self, candidate: int) -> float | None:
-        """The mean cost of an answer, scaled like the score for the cases that ran. None if any is unknown."""
-        own, anchors = self._costs(candidate), self._costs(self._anchor)
-        if not own:
-            return None
-        beside = [anchors[draw] for draw in own if draw in anchors]
-        scale = np.mean(list(anchors.values())) / np.mean(beside) if sum(beside) else 1.0
-        return float(np.mean(list(own.values())) * (scale if self.draws(candidate) < self.cases else 1))
+        return self._per_answer(candidate, "cost")
+
+    def tokens(self, candidate: int) -> float | None:
+        return self._per_answer(candidate, "tokens")
 
     def latency_ms(self, candidate: int) -> float | None:
         """The median."""
@@ -130,10 +127,18 @@ class Scoreboard:
             draw: seen[draw] for draw in range(self.draws(candidate)) if seen[draw].latency_ms is not None
         }
 
-    def _costs(self, candidate: int) -> dict[int, float]:
-        answered = self._answered(candidate)
-        known = {draw: seen.cost for draw, seen in answered.items() if seen.cost is not None}
-        return known if len(known) == len(answered) else {}
+    def _per_answer(self, candidate: int, field: str) -> float | None:
+        """The mean, scaled like the score for the cases that ran. None if any is unknown."""
+        own, anchors = self._amounts(candidate, field), self._amounts(self._anchor, field)
+        if not own:
+            return None
+        beside = [anchors[draw] for draw in own if draw in anchors]
+        scale = np.mean(list(anchors.values())) / np.mean(beside) if sum(beside) else 1.0
+        return float(np.mean(list(own.values())) * (scale if self.draws(candidate) < self.cases else 1))
+
+    def _amounts(self, candidate: int, field: str) -> dict[int, float]:
+        amounts = {draw: getattr(seen, field) for draw, seen in self._answered(candidate).items()}
+        return {} if None in amounts.values() else amounts
 
     def _mean(self, values: Floats) -> Estimate:
         draws = len(values)
