@@ -65,14 +65,15 @@ def called_as_good(rng: Rng, rival: str, slices: int, loss: float, trials: int) 
     return sum(run.selection.cheapest == LOPSIDED for run in runs)
 
 
-def print_fields(seed: int, trials: int) -> None:
+def print_fields(seed: int, trials: int, only: list[str]) -> None:
     print(
         "| Field | Within 3 points | Calls | Median | The gate's | Of the grid | The range holds "
         "| If dropped early | Cheapest is 6 points behind |\n|---|" + "--:|" * 8
     )
     for number, (name, fields) in enumerate(cells().items()):
-        row = measure(fields, np.random.default_rng([seed, number]), trials)
-        print(f"| {' | '.join([name, *row])} |", flush=True)
+        if name in only or not only:
+            row = measure(fields, np.random.default_rng([seed, number]), trials)
+            print(f"| {' | '.join([name, *row])} |", flush=True)
 
 
 def print_slices(seed: int, trials: int) -> None:
@@ -87,13 +88,16 @@ def print_slices(seed: int, trials: int) -> None:
 
 
 def main() -> None:
-    tables = {"fields": print_fields, "slices": print_slices}
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("table", choices=tables)
+    parser.add_argument("table", choices=("fields", "slices"))
     parser.add_argument("--trials", type=int, default=500)
-    parser.add_argument("--seed", type=int, default=47)
+    parser.add_argument("--seed", type=int, default=8123)
+    parser.add_argument("--only", nargs="+", default=[], metavar="FIELD", help="Only these rows of `fields`.")
     options = parser.parse_args()
-    tables[options.table](options.seed, options.trials)
+    if options.table == "fields":
+        print_fields(options.seed, options.trials, options.only)
+    else:
+        print_slices(options.seed, options.trials)
 
 
 if __name__ == "__main__":

@@ -102,3 +102,19 @@ def test_without_prices_it_warns_of_the_token_use_that_check_blocks(repo, server
     assert "`wordy` raises token use by 300%" in ran.result["notes"][0]
     apply_edit(repo, ran)
     assert "token use rose 300%" in repo.check().out
+
+
+def test_lucky_first_samples_do_not_hide_a_slice_that_a_clear_winner_loses(repo, server):
+    tagged = cases(tags=lambda n: ["refunds" if n < 20 else "faq"])
+    field(repo, server, {"old": range(20), "small": range(5, CASES)}, {"old": 5, "small": 1}, tagged)
+    knows, unlucky = server.script, {("old-v1", str(n)) for n in range(5, 10)}
+
+    def slips_once(call):
+        slips = (call.model, call.user) in unlucky
+        unlucky.discard((call.model, call.user))
+        return "wrong" if slips else knows(call)
+
+    server.script = slips_once
+    ran = compare(repo, "small")
+    assert (ran.result["best"], ran.result["cheapest_as_good"]) == ("small", None), ran.text
+    assert by_name(ran)["small"]["gates"][0]["slices"] == ["refunds"]

@@ -145,7 +145,7 @@ class Race:
         return [
             rule
             for rule, drop in self._drops(best, rival)
-            if drop.mean + RANGE_Z * drop.error > rule.resolution_in_force or 0 < worst <= -drop.mean
+            if drop.high > rule.resolution_in_force or 0 < worst <= -drop.mean
         ]
 
     def _worst_loss(self, head: int, base: int, errors: float) -> float:

@@ -24,6 +24,11 @@ class Estimate(NamedTuple):
     mean: float
     error: float  # one standard error
 
+    @property
+    def high(self) -> float:
+        """The upper end of its 95% range."""
+        return self.mean + RANGE_Z * self.error
+
 
 class Scoreboard:
     def __init__(self, cases: int, candidates: Iterable[int]) -> None:

@@ -87,7 +87,7 @@ class Selection:
             yield from self._check_suspects(head)
 
     def _check_suspects(self, head: int) -> Steps:
-        """The gate on the critical cases, the candidate's crashes and the slices in which it looks worse.
+        """The gate on the critical cases, the candidate's crashes and the slices in which it may be worse.
 
         The current one first runs only where the candidate lost points, since no other case can show a drop.
         """
@@ -98,9 +98,18 @@ class Selection:
         yield from self._screen(CURRENT, lost | crashed)
         suspects = [rule for rule in self._slices if self._looks_worse(rule, head)]
         yield from self._screen(CURRENT, (case for rule in suspects for case in rule.cases))
-        rules = [rule for rule in self._slices if rule.kind == "critical" or self._looks_worse(rule, head)]
+        rules = [
+            rule
+            for rule in self._slices
+            if rule.kind == "critical" or (rule in suspects and not self._is_cleared(rule, head))
+        ]
         if rules or crashed - self.board.crashed(CURRENT):
             yield from self._check(CURRENT, head, rules)
+
+    def _is_cleared(self, rule: Rule, head: int) -> bool:
+        """Lucky gains can hide a loss, so a slice that looks level is not enough: its range must rule one out."""
+        drop = self.board.drop(rule, CURRENT, head)
+        return not (self._looks_worse(rule, head) or drop.high > rule.resolution_in_force)
 
     def _looks_worse(self, rule: Rule, head: int) -> bool:
         before, now = self.board.seen[CURRENT], self.board.seen[head]
