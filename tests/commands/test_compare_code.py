@@ -83,3 +83,26 @@ def test_holding_the_pick_to_the_floor_pays_for_no_answer_twice(repo, server, mo
     ran = variables(repo, "BOT_SIZE=big", "BOT_SIZE=tiny")
     assert "which it meets" in ran.result["notes"][0], ran.text
     assert sum(call.model == "big" for call in server.calls) == by_name(ran)["BOT_SIZE=big"]["samples"]
+
+
+CACHING_BOT = """
+import os, pathlib
+
+def ask(question):
+    file = pathlib.Path.home() / f"answer-{question}"
+    if not file.exists():
+        file.write_text("wrong" if os.environ.get("MODE") else "right")
+    return file.read_text()
+"""
+
+
+def test_candidates_cannot_share_answers_through_the_home_folder(repo, tmp_path_factory, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path_factory.mktemp("home")))
+    write(repo, CACHING_BOT)
+    ran = variables(repo, "MODE=cheap")
+    assert (ran.code, ran.result["best"]) == (2, None) and "HOME: .home" in " ".join(ran.out.split()), (
+        ran.text
+    )
+    write(repo, CACHING_BOT, env={"HOME": ".home"})
+    found = by_name(variables(repo, "MODE=cheap"))
+    assert (found["current"]["score"], found["MODE=cheap"]["score"]) == (1, 0)

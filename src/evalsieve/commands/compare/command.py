@@ -22,7 +22,8 @@ async def compare(project: Project, name: str, choices: Choices, options: Option
     (suite,) = project.select((name,))
     validate_project(project)
     candidates = candidates_for(suite, choices)
-    async with open_session(project, options) as session:
+    # With a base, code is kept from sharing files between the sides, as in `check`.
+    async with open_session(project, options, base=project) as session:
         for candidate in candidates:
             session.redact.learn(candidate.settings.get("env", {}))
         names = _distinct([session.redact.error(candidate.name) for candidate in candidates])
