@@ -215,6 +215,7 @@ def test_a_bad_prompt_is_refused(repo, server, text, said):
         ("--threshold", "0"),
         ("--threshold", ""),
         ("--threshold", "nan"),
+        ("--max-spend", "nan"),
         ("--samples", "4"),
         ("bto",),
     ],

@@ -12,6 +12,7 @@ from evalsieve.checks.rubrics import RUBRICS
 from evalsieve.cli.config_option import config_option
 from evalsieve.cli.console import echo, width
 from evalsieve.cli.findings import json_option, present
+from evalsieve.cli.number_range import NumberRange
 from evalsieve.cli.running import concurrency_option, execute
 from evalsieve.commands.judge.calibrate import calibrate_judges
 from evalsieve.commands.judge.imported_verdicts import score_verdicts
@@ -124,9 +125,9 @@ def _choose() -> str:
 @click.option(
     "--verdicts", type=_FILE, help="Score verdicts made elsewhere, from CSV or JSON Lines; needs no config."
 )
-@click.option("--min-agreement", type=click.FloatRange(0, 1), help="[default: judge.min_agreement, else 0.8]")
+@click.option("--min-agreement", type=NumberRange(0, 1), help="[default: judge.min_agreement, else 0.8]")
 @click.option(
-    "--min-score", type=click.FloatRange(0, 1), help="With --verdicts: the cutoff for scores.  [default: 0.5]"
+    "--min-score", type=NumberRange(0, 1), help="With --verdicts: the cutoff for scores.  [default: 0.5]"
 )
 @config_option
 @concurrency_option

@@ -14,6 +14,7 @@ import click
 from msgspec.structs import replace
 
 from evalsieve.cli.failures import describe
+from evalsieve.cli.number_range import NumberRange
 from evalsieve.cli.outputs import Outputs, show
 from evalsieve.cli.selecting import next_steps
 from evalsieve.commands.shards import Shard
@@ -62,7 +63,7 @@ def sampling_options(function: Callable[..., Any]) -> Callable[..., Any]:
     )
     @click.option("--dry-run", is_flag=True, help="Show the calls and their cost, and spend nothing.")
     @click.option(
-        "--max-spend", type=click.FloatRange(0, min_open=True), help="A cap in USD, instead of the config's."
+        "--max-spend", type=NumberRange(0, min_open=True), help="A cap in USD, instead of the config's."
     )
     @functools.wraps(function)
     def with_options(**given: Any) -> Any:
