@@ -425,6 +425,14 @@ def test_a_dear_drafter_is_held_to_the_cap_after_a_cheap_search(bot, server):
     assert ran.result["spend"]["target"] <= 2.9
 
 
+def test_a_request_for_a_draft_that_is_rejected_costs_only_that_line(bot, server):
+    too_long = Raw(400, {"error": {"message": "maximum context length", "code": "context_length_exceeded"}})
+    script(server, lambda call: too_long if word_of(call) == "bananas" else draft("cherries"))
+    ran = generate(bot)
+    assert (ran.code, outcomes(ran)) == (0, {2: ["malformed"], 3: ["kept"]})
+    assert "HTTP 400" in ran.result["lines"][0]["drafts"][0]["problem"]
+
+
 def test_an_outage_is_exit_2_and_no_verdict_on_a_line(bot, server):
     script(server, lambda call: Raw(503, {"error": {"message": "Try again."}}, {"Retry-After": "0"}))
     ran = generate(bot)

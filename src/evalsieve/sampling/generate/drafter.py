@@ -21,6 +21,7 @@ class Drafter:
         self._first_call = asyncio.Lock()
 
     async def ask(self, form: DraftForm, setbacks: Sequence[str]) -> Answer:
+        """Raises `Rejected` if the provider will not take this request, as it may not for one instruction."""
         session, store = self._session, self._session.sampler.store
         messages, schema = map_strings(form.messages(setbacks), session.redact.error), form.schema()
         key = digest("draft", self.client.identity, messages, schema)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from evalsieve.answer import as_text
-from evalsieve.errors import EvalsieveError, InputError
+from evalsieve.errors import EvalsieveError, InputError, Rejected
 from evalsieve.plan.blame.variants import runs_code
 from evalsieve.plan.coverage.variants import Removals
 from evalsieve.plan.generate.drafts import DraftForm, excerpt
@@ -63,7 +63,11 @@ class GenerateRun:
         setbacks: list[str] = []
         for number in range(1, self._tries + 1):
             self._require_usable_drafts()
-            reply = await self._drafter.ask(wanted.form, setbacks[-_LAST_SETBACKS:])
+            try:
+                reply = await self._drafter.ask(wanted.form, setbacks[-_LAST_SETBACKS:])
+            except Rejected as error:  # another try would send the same and more
+                self._record(line, Draft("malformed", self._session.redact.error(str(error))))
+                break
             try:
                 written = self._session.redact.within(wanted.form.read(reply))
             except ValueError as error:
@@ -71,14 +75,17 @@ class GenerateRun:
             else:
                 written = {"id": case_id({"input": "", "vars": {}} | written), **written}
                 trial = await self._try(written, wanted.position, tried)
-            line.drafts.append(trial.draft)
-            self._drafts.append(trial.draft)
+            self._record(line, trial.draft)
             if trial.draft.outcome == "kept":
                 line.status, line.case = "kept", written["id"]
                 self.kept[written["id"]] = written
                 return
             setbacks.append(f"{number}. {excerpt(reply.text)}\n{_setback(trial)}")
         line.status = "none_kept"
+
+    def _record(self, line: DraftedLine, draft: Draft) -> None:
+        line.drafts.append(draft)
+        self._drafts.append(draft)
 
     def _require_usable_drafts(self) -> None:
         """A model that cannot draft, or a target that cannot run, would be paid for every try at every line."""
