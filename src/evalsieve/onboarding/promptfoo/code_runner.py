@@ -85,7 +85,8 @@ def _execute(command: list[str], folder: Path, place: Place) -> None:
         printed = done.stderr.decode(errors="replace")
         errors = [line for line in printed.splitlines() if "Error" in line.partition(":")[0]]
         problem = f"this code failed ({(errors or [printed])[-1].strip()[:300]})"
-        raise Unconvertible(f"{problem}. Install what it needs, such as tsx, or correct it.", place)
+        loader = ", such as tsx" if command[0] == "node" else ""
+        raise Unconvertible(f"{problem}. Install what it needs{loader}, or correct it.", place)
 
 
 def _with_reference(value: Any, content: str, reference: str) -> Any:
