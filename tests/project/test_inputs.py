@@ -215,7 +215,6 @@ def test_a_bad_prompt_is_refused(repo, server, text, said):
         ("--threshold", "0"),
         ("--threshold", ""),
         ("--threshold", "nan"),
-        ("--max-spend", "nan"),
         ("--samples", "4"),
         ("bto",),
     ],
@@ -223,6 +222,12 @@ def test_a_bad_prompt_is_refused(repo, server, text, said):
 def test_a_bad_argument_is_refused(repo, server, arguments):
     repo.write(project(server, [A]))
     refused(repo.run(*arguments), server, arguments[:1])
+
+
+def test_a_cap_that_is_no_number_is_refused(repo, server):
+    repo.write(project(server, [A]))
+    ran = repo.cli("run", "--max-spend", "nan")
+    assert (ran.code, server.calls) == (2, []) and "not a number" in ran.err
 
 
 def test_check_needs_a_repository_and_a_base(repo, server, tmp_path):
