@@ -126,6 +126,12 @@ def test_the_cap_holds_and_leaves_the_close_ones_undecided(repo, server):
     assert "Still undecided" in ran.out
 
 
+def test_a_rival_that_was_still_being_raced_at_the_cap_is_not_called_behind(repo, server):
+    field(repo, server, {"big": ALL, "small": range(4, CASES)}, {"big": 1000, "small": 900})
+    ran = compare(repo, "small", options=["--max-spend", 2.5])
+    assert (ran.code, ran.result["best"], ran.result["undecided"]) == (2, None, ["big", "small"]), ran.text
+
+
 def test_a_cap_leaves_a_cheaper_rival_undecided_and_a_rerun_pays_only_for_the_rest(repo, server):
     field(repo, server, {"big": ALL, "small": ALL}, {"big": 1000, "small": 900})
     capped = compare(repo, "small", options=["--max-spend", 1.5])

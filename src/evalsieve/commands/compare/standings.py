@@ -49,9 +49,7 @@ def breaches_in_words(suite: SuiteResult) -> list[str]:
 def _standing(run: ContestRun, candidate: int) -> Standing:
     race, best = run.selection.race, run.selection.best
     if best is None:
-        leader = race.leader()
-        is_behind = not (race.is_tied(leader, candidate) or race.may_be_better(leader, candidate))
-        return "behind" if is_behind else "undecided"
+        return "undecided" if race.may_be_as_good(race.leader(), candidate) else "behind"
     if candidate == best:
         return "best"
     if race.is_tied(best, candidate):

@@ -30,7 +30,7 @@ def findings(found: Comparison, fmt: Formatter) -> Iterator[str]:
     """What the reader needs beside the table, most important first."""
     yield from (f"Stopped. {fmt.prose(error)}" for error in found.errors)
     if found.undecided and any(each.score is not None for each in found.candidates):
-        question = "the cheapest that is as good" if found.best else "the best"
+        question = "the cheapest that is as good" if found.best else "the best, or as good"
         yield f"Still undecided: {fmt.names(found.undecided, 10)} could yet be {question}."
     if found.estimate and (field := [each.name for each in found.candidates if each.status == "undecided"]):
         yield f"It would race {fmt.names(field, len(field))}."
