@@ -59,6 +59,20 @@ def test_it_tells_covered_lines_from_unchecked_and_idle_ones(bot):
     assert bot.git("status", "--porcelain") == ""
 
 
+def test_a_steady_cases_change_is_not_lost_in_the_others_noise(repo, server):
+    numbers = itertools.count()
+
+    def rambles_about_cherries(call):
+        if "cherries" not in call.user:
+            return signs_off(call) + ", and have a good day"
+        return " ".join([quotes_prompt(call), *(f"word{next(numbers)}" for _ in range(3))])
+
+    server.script = rambles_about_cherries
+    cases = [asks("apples"), asks("cherries")]
+    repo.commit({"evalsieve.yaml": config(server), "prompt.md": PROMPT, "cases.json": cases})
+    assert findings(cover(repo))[CHEERS] == "unchecked"
+
+
 def test_a_rerun_is_free_and_a_dry_run_says_so(bot, server):
     low, high = cover(bot, "--dry-run").result["estimate"]["calls"]
     assert not server.calls

@@ -13,6 +13,7 @@ _STAGE = "Comparing answers"
 _PROOF = 10  # lower than for coverage, since a mistake changes only the advice
 _SAMPLES_FOR_A_LINE, _SAMPLES_BESIDES = 8, 24
 _REPEATS = 8  # cases with two answers to the whole prompt, from which the noise is measured
+_STEADY_REPEATS = 3  # a case that repeats one answer so often is not allowed the noise of the others
 _TOO_NOISY = 0.7  # answers that usually lie so far apart have no words that a change could take away
 _LEAST_DISTANCE = 0.01  # of two answers with the same words
 
@@ -41,6 +42,7 @@ class _Effects:
     def __init__(self, samples: Samples) -> None:
         self._samples, self.noise = samples, 0.0
         self._references: dict[int, list[str]] = {}
+        self._steady: set[int] = set()
 
     async def measure_noise(self, lines: set[int]) -> None:
         """A case needs no answer to the whole prompt if it said the same with each line and without it."""
@@ -56,6 +58,11 @@ class _Effects:
         self._references = {at: list(dict.fromkeys(own)) for at in cases if (own := self._wholes(at))}
         pairs = (self._wholes(at)[:2] for at in cases)
         self.noise = usual_difference([_distance(*pair) for pair in pairs if len(pair) == 2])
+        self._steady = {
+            at
+            for at, own in self._references.items()
+            if len(own) == 1 and sum(_content(each) == own[0] for _, each in answers[at]) >= _STEADY_REPEATS
+        }
 
     def noticed(self, case: int) -> set[str]:
         """The answers that a check has marked down, unless it did so with all."""
@@ -67,7 +74,8 @@ class _Effects:
         """An answer like one that a check has noticed is no change that the checks miss."""
         references = self._references.setdefault(case, self._wholes(case)[:1] or [_content(answer)])
         known = {*references, *self.noticed(case)}
-        return any(_distance(_content(answer), each) <= self.noise for each in known)
+        noise = 0.0 if case in self._steady else self.noise
+        return any(_distance(_content(answer), each) <= noise for each in known)
 
     async def reply(self, draw: Draw) -> Reply:
         if (
