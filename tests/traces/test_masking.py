@@ -35,7 +35,9 @@ KEY = "sk-proj-" + "9fK2xQ7wLm4Zt8Bv1NcR"
         ("Phone:\n«4155550123»", "phone"),
         ("7,«415-555-0123»,12", "phone"),
         ("{'text': 'Hello\\n«415-555-0123»'}", "phone"),
-        ("?to=%2B«14155550123»", "phone"),
+        ("?to=«%2B14155550123»", "phone"),
+        ("?to=«%2B49-151-12345678»", "phone"),
+        ("?to=«ana%2Bshop%40shop.org»&x=1", "email"),
         ("电话«13800138000»", "phone"),
         *(
             (f"I paid with «{each}» 12/27", "card")
@@ -67,6 +69,8 @@ KEY = "sk-proj-" + "9fK2xQ7wLm4Zt8Bv1NcR"
             )
         ),
         ("CVV «123»", "secret"),
+        ("我的密码是«OpenSesame»", "secret"),
+        ("Doc(text='Key\\n«AKIA" + "IOSFODNNAEXAMPLE»')", "secret"),
         ("«-----BEGIN PRIVATE KEY-----\nMIIEvQ\n-----END PRIVATE KEY-----»", "secret"),
         ("It is «own-value-of-the-job»", "secret"),
     ],

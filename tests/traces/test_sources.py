@@ -153,6 +153,17 @@ def test_content_in_log_records_joins_its_span_from_another_file(imported):
     assert (case["input"], case["tags"]) == ("Hello?", ["error"])
 
 
+def test_feedback_may_be_true_or_false(imported):
+    records = []
+    for id, question, score in (("a", "Is it waterproof?", False), ("b", "How heavy is it?", True)):
+        records.append(
+            {"id": id, "run_type": "llm", "inputs": {"messages": [{"role": "user", "content": question}]}}
+        )
+        records.append({"run_id": id, "key": "thumbs", "score": score})
+    found = [(case["input"], case.get("tags")) for case in imported(json.dumps(records)).cases]
+    assert found == [("Is it waterproof?", ["bad-feedback"]), ("How heavy is it?", None)]
+
+
 def test_a_table_of_traces_gives_its_inputs_and_scores(imported):
     rows = [
         {"id": "a", "timestamp": TIMES[0], "input": {"question": "Is it waterproof?"}, "rating": [1]},

@@ -58,8 +58,9 @@ class Masker:
         _map_texts(case, note)
         if not found:
             return case
-        for value, kind in list(found.items()):  # a tool may get the number without its spaces
-            if kind in ("phone", "card"):
+        for value, kind in list(found.items()):
+            found.setdefault(value.replace("+", "%2B"), kind)  # as a URL spells it
+            if kind in ("phone", "card"):  # a tool may get the number without its spaces
                 found.setdefault(digits(value), kind)
                 if kind == "phone":
                     found.setdefault(digits(value)[-10:], kind)
@@ -110,14 +111,14 @@ def _is_said_secret(name: str, value: str) -> bool:
 
 def _identity(kind: str, value: str) -> str:
     if kind == "email":
-        return value.casefold().replace("%40", "@")
+        return value.casefold().replace("%40", "@").replace("%2b", "+")
     return value if kind == "secret" else digits(value)[-_PHONE_DIGITS if kind == "phone" else 0 :]
 
 
 def _whole(value: str) -> str:
     """Returns a pattern that finds the value, but not as a part of a longer number or word."""
-    if value.isalpha():
-        return rf"\b{value}\b"
+    if value.isalpha():  # it may follow an escaped line break, or text in a script that has no spaces
+        return rf"(?:(?<![A-Za-z0-9])|(?<=\\[nrt])){value}(?![A-Za-z0-9])"
     return r"(?<!\d)" * value[0].isdigit() + re.escape(value) + r"(?!\d)" * value[-1].isdigit()
 
 

@@ -27,5 +27,8 @@ def read_span(record: Json) -> tuple[str, Span] | None:
         if source.is_record(record, fields):
             name, span = source.read(record, fields)
             span.trace_id = span.trace_id or digest(record).hex()[:16]
+            span.scores = [
+                (key, float(each) if isinstance(each, bool) else each) for key, each in span.scores
+            ]
             return name, span
     return None
