@@ -58,13 +58,15 @@ def command(
     Near-duplicates are dropped, and errors and bad feedback come first.
     Secrets, email addresses, phone and card numbers are masked. No file is overwritten.
     """
-    from evalsieve.traces.importer import Choices, import_traces
+    from evalsieve.traces.importer import ImportOptions, import_traces
 
     if json_path and (json_path.resolve() == out.resolve() or _holds_other_data(json_path)):
         raise InputError(
             f"--json {json_path} would overwrite a file that is not an import's counts. Name another."
         )
-    summary = import_traces(files, out, Choices(count, name, single_turn, keep_personal_data), os.environ)
+    summary = import_traces(
+        files, out, ImportOptions(count, name, single_turn, keep_personal_data), os.environ
+    )
     lines = [*_findings(summary), "", *_cautions(summary, keep_personal_data, name), "", _next_step(out)]
     echo(for_terminal("\n".join(lines)) + "\n")
     if json_path:

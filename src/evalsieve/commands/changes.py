@@ -11,9 +11,10 @@ from evalsieve.impact.environment import is_manifest
 from evalsieve.impact.languages.registry import is_code
 from evalsieve.impact.reach import every_chain
 from evalsieve.plan.baseline import Baseline
-from evalsieve.plan.blame.reaching_files import case_files, files_read, reaching_files
+from evalsieve.plan.blame.reaching_files import files_read, reaching_files
 from evalsieve.plan.file_diff import with_diff
 from evalsieve.plan.model import Compared, Skipped, SuitePlan
+from evalsieve.plan.valid_cases import case_files
 from evalsieve.result.changes import FileChange
 from evalsieve.result.model import Consumer, Result
 from evalsieve.sampling.session import Session

@@ -12,11 +12,11 @@ from msgspec.structs import replace
 from evalsieve.answer import as_text
 from evalsieve.errors import InputError
 from evalsieve.plan.baseline import Baseline
-from evalsieve.plan.blame.alignment import words
 from evalsieve.plan.blame.reaching_files import answers_of, files_read
 from evalsieve.plan.coverage.added import added
 from evalsieve.plan.coverage.hints import case_text, hints
 from evalsieve.plan.coverage.instructions import Instruction, SuiteText, candidate_files
+from evalsieve.plan.likeness import words
 from evalsieve.plan.model import Compared, SuitePlan
 from evalsieve.project.project import Suite
 from evalsieve.result.changes import UntestedInstruction

@@ -4,8 +4,9 @@ from collections.abc import Sequence
 
 from evalsieve.answer import REFUSALS
 from evalsieve.errors import InputError
-from evalsieve.plan.baseline import Baseline, valid_cases
+from evalsieve.plan.baseline import Baseline
 from evalsieve.plan.matching import SuiteMatch
+from evalsieve.plan.valid_cases import valid_cases
 from evalsieve.project.cases import Case
 from evalsieve.project.config import Accept
 from evalsieve.project.project import Project

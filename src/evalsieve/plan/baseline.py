@@ -16,9 +16,10 @@ from evalsieve.errors import GitError, InputError
 from evalsieve.forges.base import ci_base, explicit_base, fetch_base, fetch_commit
 from evalsieve.plan.other_configs import has_suites
 from evalsieve.plan.snapshot import Snapshot
-from evalsieve.project.cases import Case, question_key
+from evalsieve.plan.valid_cases import valid_cases
+from evalsieve.project.cases import question_key
 from evalsieve.project.git import commit_of, repository_root, resolve_base
-from evalsieve.project.project import CONFIG_NAMES, Project, Suite, load_project
+from evalsieve.project.project import CONFIG_NAMES, Project, load_project
 from evalsieve.project.revision import Commit, WorkingTree
 from evalsieve.schema import as_list
 
@@ -127,22 +128,6 @@ def most_alike(candidates: Sequence[T], likeness: Callable[[T], tuple[int, ...]]
     """None if no candidate has anything in common."""
     best = max(candidates, key=likeness, default=None)
     return best if best and any(likeness(best)) else None
-
-
-def valid_cases(suite: Suite | None, held_out: bool = False) -> list[Case]:
-    """Base's cases, or none if they are not valid."""
-    try:
-        return [] if suite is None else suite.holdout if held_out else suite.cases
-    except InputError:
-        return []
-
-
-def why_cases_are_invalid(suite: Suite) -> str | None:
-    try:
-        _ = suite.cases
-    except InputError as error:
-        return str(error)
-    return None
 
 
 def _questions(project: Project) -> set[bytes]:

@@ -7,9 +7,9 @@ from msgspec.structs import replace
 
 from evalsieve.answer import as_text
 from evalsieve.attachment import key_parts
-from evalsieve.plan.baseline import valid_cases
 from evalsieve.plan.matching import SuiteMatch, match_cases
 from evalsieve.plan.snapshot import SavedCase, question_digest, scoring_digest
+from evalsieve.plan.valid_cases import valid_cases
 from evalsieve.project.cases import Case, judge_models, without_models
 from evalsieve.project.config import ThresholdsConfig
 from evalsieve.project.project import Suite

@@ -9,9 +9,10 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from evalsieve.errors import InputError
-from evalsieve.plan.baseline import Baseline, most_alike, valid_cases
+from evalsieve.plan.baseline import Baseline, most_alike
 from evalsieve.plan.choice import CaseChoice
 from evalsieve.plan.snapshot import SavedCase, SavedSuite, Snapshot, question_digest
+from evalsieve.plan.valid_cases import valid_cases
 from evalsieve.project.cases import Case
 from evalsieve.project.config import TARGET_KINDS, Service
 from evalsieve.project.project import Project, Suite

@@ -74,9 +74,8 @@ class CodeReach(Struct, frozen=True):
     because: str | None = None  # why they can, even if the keys are equal
     changed_file: str | None = None
     is_seen: bool = False  # the target was seen to load that, so a stored answer shows which side it is from
-    if_opened: frozenset[str] = (
-        frozenset()
-    )  # set if only an answer with one of these reads, or an outdated one, differs
+    # Set if only an answer with one of these reads, or an outdated one, differs.
+    if_opened: frozenset[str] = frozenset()
     packages_differ: bool = False  # that is the reason, and each side gets its own
     runtime_differs: bool = False  # that is the reason, and no stored answer shows which runtime gave it
     missing_runtime: str = ""  # base's, if it has to run on head's

@@ -91,13 +91,9 @@ def edited_manifests(
 
 def _is_data(path: str, sides: Iterable[Analysis]) -> bool:
     """Whether a file that the target reads only has a manifest's name, as a prompt in `constraints.txt` does."""
-    return is_requirements(path) and any(is_prose(_text(side, path)) for side in sides)
-
-
-def _text(side: Analysis, path: str) -> str:
-    return side.project.revision.source(path)
+    return is_requirements(path) and any(is_prose(side.project.revision.source(path)) for side in sides)
 
 
 def _imports(side: Analysis, files: Iterable[str]) -> set[str]:
     sources = (path for path in files if path.endswith(SOURCE))
-    return {name for path in sources for name in imported_packages(path, _text(side, path))}
+    return {name for path in sources for name in imported_packages(path, side.project.revision.source(path))}

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from evalsieve.errors import InputError, Outage
 from evalsieve.plan.accepts import added_accepts
-from evalsieve.plan.baseline import Baseline, why_cases_are_invalid
+from evalsieve.plan.baseline import Baseline
 from evalsieve.plan.choice import NOTHING_FAILED, Choices
 from evalsieve.plan.context import PlanContext
 from evalsieve.plan.edits import suite_info
@@ -20,6 +20,7 @@ from evalsieve.plan.requests import CommitRequests, SnapshotRequests, why_base_c
 from evalsieve.plan.selection import CaseSelector
 from evalsieve.plan.servers import gateway_caveats
 from evalsieve.plan.uncompared import plan_without_base
+from evalsieve.plan.valid_cases import why_cases_are_invalid
 from evalsieve.project.cases import question_key
 from evalsieve.project.project import Project
 from evalsieve.result.model import Accepted, Caveat

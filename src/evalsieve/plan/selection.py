@@ -7,12 +7,12 @@ from typing import Literal
 from msgspec.structs import replace
 
 from evalsieve.plan.accepts import waiver_for
-from evalsieve.plan.baseline import valid_cases
 from evalsieve.plan.context import PlanContext
 from evalsieve.plan.edits import case_edits
 from evalsieve.plan.matching import SuiteMatch, match_cases
 from evalsieve.plan.model import CaseVersion, CodeReach, ComparedCase, RequestPair
 from evalsieve.plan.requests import CommitRequests, SnapshotRequests
+from evalsieve.plan.valid_cases import valid_cases
 from evalsieve.project.cases import Case, with_default_vars, without_models
 from evalsieve.project.project import Suite
 from evalsieve.stats.model import Rule

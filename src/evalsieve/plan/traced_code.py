@@ -10,8 +10,8 @@ from evalsieve.plan.ci_values import JobVariables
 from evalsieve.plan.context import PlanContext
 from evalsieve.plan.matching import SuiteMatch
 from evalsieve.plan.model import CodeReach
+from evalsieve.plan.possible_reads import PossibleReads
 from evalsieve.plan.servers import named_server_caveats
-from evalsieve.plan.suspects import Suspects
 from evalsieve.project.cases import Case
 from evalsieve.project.project import CONFIG_NAMES
 from evalsieve.project.revision import Commit
@@ -67,7 +67,7 @@ class TracedCode:
     def could_read_unseen(self) -> bool:
         """Whether the code opens files at all, and the change edits data of which the suite has no known use."""
         data = {path for path in self._changed if may_be_data(path) and not path.endswith(SOURCE)}
-        return bool(data and self._suspects.can_open_files and data - self._used_by_suite())
+        return bool(data and self._possible.can_open_files and data - self._used_by_suite())
 
     def watch_generated_files(self, *sides: CodeTarget) -> None:
         """Has the code refuse to run on a generated file that the change may have outdated."""
@@ -129,7 +129,7 @@ class TracedCode:
         return None
 
     async def _possible_reach(self, base: CodeTarget, head: CodeTarget) -> CodeReach | None:
-        loaded, suspects, it = self.loaded, self._suspects, self._name
+        loaded, possible, it = self.loaded, self._possible, self._name
         is_target = not isinstance(head, SupportFunction)
         if path := self._named_by_a_case():
             return CodeReach(False, f"a case names {path}", path)
@@ -141,9 +141,9 @@ class TracedCode:
             )
         if not loaded.is_traced:  # it is in another language
             return None if self._config.uses else CodeReach(False, "what its command reads cannot be seen")
-        may_read_more = not loaded.complete and (is_target or suspects.can_open_files)
+        may_read_more = not loaded.complete and (is_target or possible.can_open_files)
         unread = (
-            suspects.named(loaded.untracked)
+            possible.named_untracked(loaded.untracked)
             if may_read_more and (head.compared or self._config.setup)
             else []
         )
@@ -155,10 +155,10 @@ class TracedCode:
         later = set() if loaded.complete else set(self._changed.intersection(self._later_walk.came_from))
         if may_read_more:
             later.update(
-                suspects.among(self._changed), suspects.by_convention(self._changed, loaded, self.known)
+                possible.data_files(self._changed), possible.by_convention(self._changed, loaded, self.known)
             )
         if is_target and may_read_more and self._config.command and not self._config.uses:
-            later.update(suspects.in_own_packages(self._changed))  # no analysis knows its files
+            later.update(possible.in_own_packages(self._changed))  # no analysis knows its files
         when = "after its first model call" if is_target else "when it is called"
         if path := _first(later):
             return CodeReach(False, f"{it} may read {path} {when}", path)
@@ -172,7 +172,7 @@ class TracedCode:
     def _by_computed_path(self, head: CodeTarget, is_target: bool) -> list[str]:
         """The changed files, inert ones too, whose path the code may come by where its trace does not go."""
         changed = [path for path in self._changed if not path.endswith(CONFIG_NAMES)]
-        tools, in_use = self.loaded.tools, self._suspects.sources_in_use(self.loaded.reads)
+        tools, in_use = self.loaded.tools, self._possible.sources_in_use(self.loaded.reads)
         levels = (each for walk in (*self._walks, self._later_walk) for each in walk.freedom.items())
         # A plugin that nothing names may be loaded, but only a tool call leads to it.
         capped = (level if path in in_use else min(level, PathFreedom.ARGUMENT) for path, level in levels)
@@ -180,14 +180,13 @@ class TracedCode:
         chosen_by_model = PathFreedom.ARGUMENT if tools or not is_target else PathFreedom.ANY
         # Analysis has bounded the tools that the repository defines, but not a library's.
         if freedom >= chosen_by_model or any(
-            tools[name] and not self._suspects.defines(name) for name in tools
+            tools[name] and not self._possible.defines(name) for name in tools
         ):
             return changed
         if not (freedom or self._is_unknown):
             return []
-        values = (value for case in self.cases for value in (case.input, *case.vars.values()))
-        given = [*map(str, values), *head.settings(self.loaded.reads)]
-        found = list(self._suspects.spelled_out(changed, given, {*self.loaded.reads, *self.known}))
+        given = [*map(str, self._case_values()), *head.settings(self.loaded.reads)]
+        found = list(self._possible.spelled_out(changed, given, {*self.loaded.reads, *self.known}))
         if self._is_unknown and not self._config.command:
             found += (path for path in changed if may_be_data(path) and not is_for_tools(path))
         return found
@@ -213,17 +212,19 @@ class TracedCode:
         """No other changed path is a file on neither side."""
         return not any(side.project.revision.exists(path) for side in (self._match.base, self._head))
 
+    def _case_values(self) -> Iterable[object]:
+        return (value for case in self.cases for value in (case.input, *case.vars.values()))
+
     def _named_by_a_case(self) -> str | None:
-        values = (value for case in self.cases for value in (case.input, *case.vars.values()))
-        names = (value for value in values if isinstance(value, str) and len(value) < 500)
+        names = (value for value in self._case_values() if isinstance(value, str) and len(value) < 500)
         return _first(self._changed.intersection(map(self._head.project.locate, names)))
 
     @cached_property
     def _later_walk(self) -> Walk:
         """What analysis finds from the modules that only the trace found, or that a name may load."""
-        roots, suspects = self._context.targets.import_roots(), self._suspects
+        roots, possible = self._context.targets.import_roots(), self._possible
         starts = [path for path in self._sources if roots or path not in self.known]
-        starts += sorted(set(suspects.modules_loaded_by_name(self.loaded.reads, self.known)) - self.known)
+        starts += sorted(set(possible.modules_loaded_by_name(self.loaded.reads, self.known)) - self.known)
         return self._now.graph.walk_code(starts, "", roots)
 
     @cached_property
@@ -241,9 +242,9 @@ class TracedCode:
         return sorted(p for p in {*self.known, *self.loaded.reads} if p.endswith(SOURCE) and p in present)
 
     @cached_property
-    def _suspects(self) -> Suspects:
+    def _possible(self) -> PossibleReads:
         base = self._match.base.project.revision
-        return Suspects(self._now, self._texts, base.links if isinstance(base, Commit) else ())
+        return PossibleReads(self._now, self._texts, base.links if isinstance(base, Commit) else ())
 
     @cached_property
     def _texts(self) -> dict[str, str]:

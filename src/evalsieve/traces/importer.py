@@ -29,7 +29,7 @@ _LISTED = 5
 _NAMES_COUNTED = 1000
 
 
-class Choices(NamedTuple):
+class ImportOptions(NamedTuple):
     """The options of `cases import`."""
 
     max_cases: int
@@ -58,11 +58,13 @@ class _Origin:
         return f"{self.path} has no usable trace: {'; '.join(causes) or 'no span was found'}. {advice}"
 
 
-def import_traces(paths: Sequence[Path], out: Path, choices: Choices, environ: Mapping[str, str]) -> Summary:
+def import_traces(
+    paths: Sequence[Path], out: Path, options: ImportOptions, environ: Mapping[str, str]
+) -> Summary:
     require_new(out)
     try:
         with closing(Spool()) as spool:
-            return _Import(paths, out, choices, spool).run(environ)
+            return _Import(paths, out, options, spool).run(environ)
     except sqlite3.OperationalError as error:
         raise EvalsieveError(
             f"Cannot keep the spans in a temporary file: {error}. Set TMPDIR to a folder with more room."
@@ -70,8 +72,8 @@ def import_traces(paths: Sequence[Path], out: Path, choices: Choices, environ: M
 
 
 class _Import:
-    def __init__(self, paths: Sequence[Path], out: Path, choices: Choices, spool: Spool) -> None:
-        self._origins, self._out, self._choices = list(map(_Origin, paths)), out, choices
+    def __init__(self, paths: Sequence[Path], out: Path, options: ImportOptions, spool: Spool) -> None:
+        self._origins, self._out, self._options = list(map(_Origin, paths)), out, options
         self._spool, self._feedback, self._summary = spool, Feedback(), Summary(str(out))
         self._skipped: Counter[str] = Counter()
         self._names: Counter[str] = Counter()
@@ -87,8 +89,8 @@ class _Import:
         mask_name = Masker(environ, personal_data=True)
         summary.names = {mask_name(name): count for name, count in self._names.most_common(_LISTED)}
         self._refuse_if_empty(usable)
-        requests, distinct = select(self._spool, self._choices.max_cases)
-        mask = Masker(environ, not self._choices.keep_personal_data)
+        requests, distinct = select(self._spool, self._options.max_cases)
+        mask = Masker(environ, not self._options.keep_personal_data)
         write_cases(self._out, [as_case(request, mask) for request in requests])
         summary.sources = sorted({source for origin in self._origins for source in origin.sources})
         summary.duplicates, summary.not_chosen = usable - distinct, distinct - len(requests)
@@ -128,10 +130,10 @@ class _Import:
             origin.is_usable = True
         if (name := tree.name) in self._names or len(self._names) < _NAMES_COUNTED:
             self._names[name] += 1
-        wanted = self._choices.name
+        wanted = self._options.name
         if wanted and not any(fnmatchcase(each, wanted) for each in (name, *(s.name for s in tree.spans))):
             self._skipped["another name"] += 1
-        elif self._choices.single_turn and request.history:
+        elif self._options.single_turn and request.history:
             self._skipped["an earlier conversation"] += 1
         else:
             offer(request, self._spool)

@@ -46,6 +46,10 @@ class Request(Struct, omit_defaults=True):
     disliked: bool = False
     system: str = ""  # a digest of the system prompt
 
+    @property
+    def earlier_questions(self) -> list[Any]:
+        return [message["content"] for message in self.history if message["role"] == "user"]
+
 
 def find_request(tree: Tree) -> Request:
     calls = [span for span in tree.steps if span.kind == "model" and _turn(span.request)]

@@ -51,8 +51,7 @@ def _urgency(request: Request) -> int:
 def _features(request: Request) -> Iterator[str]:
     yield "turns" if request.history else "first turn"
     yield from (f"tool {use.name}" for use in request.tools)
-    said = [message["content"] for message in request.history if message["role"] == "user"]
-    for value in (request.question, *said, *request.variables.values()):
+    for value in (request.question, *request.earlier_questions, *request.variables.values()):
         yield from words(as_text(value)[:_READ_CHARS])
 
 

@@ -10,15 +10,17 @@ from evalsieve.digest import digest
 from evalsieve.traces.request import Request
 
 # An address, or a run of four digits or more, says who asks and about which order. It is the same question.
-_PARTICULAR = re.compile(r"(?<![\w.+-])[\w.+-]+@[\w.-]+|(?<![\w-])(?=[\w-]*\d{4})[\w-]+|\+?\d[\d ()-]{7,}\d")
+_IDENTIFIER = re.compile(r"(?<![\w.+-])[\w.+-]+@[\w.-]+|(?<![\w-])(?=[\w-]*\d{4})[\w-]+|\+?\d[\d ()-]{7,}\d")
 _WORD = re.compile(r"[\u3040-\u30ff\u3400-\u9fff\u0e00-\u0e7f]|\w+|[+*/=<>%$€£\U0001f300-\U0001faff]")
 _FILLER = {"hi", "hello", "hey", "please", "pls", "thanks", "the", "a", "an"}
 _NEGATIONS = {"not", "no", "never", "without", "t", "nicht", "kein", "pas", "non", "não", "не", "不", "没"}
-_NEARLY = range(6, 51)  # with fewer words each one counts; more are often a template around the odd word
+_FUZZY_LENGTHS = range(
+    6, 51
+)  # with fewer words each one counts; more are often a template around the odd word
 
 
 def words(text: str) -> list[str]:
-    found = _WORD.findall(_PARTICULAR.sub(" 0 ", unicodedata.normalize("NFKC", text).casefold()))
+    found = _WORD.findall(_IDENTIFIER.sub(" 0 ", unicodedata.normalize("NFKC", text).casefold()))
     return [word for word in found if word not in _FILLER] or found
 
 
@@ -29,9 +31,8 @@ def request_key(request: Request) -> bytes:
 
 def _setting(request: Request) -> bytes:
     """All that a question is asked with. What the assistant said or retrieved varies by chance."""
-    said = [message["content"] for message in request.history if message["role"] == "user"]
     values = [value for _, value in sorted(request.variables.items()) if value != request.question]
-    return digest([words(as_text(value)) for value in (*said, *values)])
+    return digest([words(as_text(value)) for value in (*request.earlier_questions, *values)])
 
 
 class NearDuplicates:
@@ -44,7 +45,7 @@ class NearDuplicates:
     def is_new(self, request: Request) -> bool:
         """Remembers the request, if it is."""
         asked, setting = words(request.question), _setting(request)
-        if len(asked) not in _NEARLY:
+        if len(asked) not in _FUZZY_LENGTHS:
             return True
         whole = hash((setting, *asked))
         shorter = {

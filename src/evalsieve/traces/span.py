@@ -8,9 +8,8 @@ from msgspec import Struct
 
 from evalsieve.project.cases import Message
 
-Kind = Literal[
-    "model", "tool", "retriever", "prompt", "aside", ""
-]  # "aside" is work beside the answer, such as a guard
+# "aside" is work beside the answer, such as a guard.
+Kind = Literal["model", "tool", "retriever", "prompt", "aside", ""]
 
 
 class Span(Struct, omit_defaults=True):

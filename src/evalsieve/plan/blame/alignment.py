@@ -5,10 +5,11 @@ from collections.abc import Iterator, Sequence
 from difflib import SequenceMatcher
 from itertools import zip_longest
 
+from evalsieve.plan.likeness import ALIKE, likeness, words
+
 Pair = tuple[str | None, str | None]  # old and new; None where that side has no counterpart
 
 _SENTENCE_END = re.compile(r"(?<=\S\S[.!?])(?=\s)|(?<=[。！？])|(?=\\n)")  # but not the "1." of a list
-ALIKE = 0.4  # the share of words from which one text is taken for a rewording of another
 _MOST_COMPARISONS = 40_000
 _MOST_LINES = 2000  # beyond this, very common lines do not anchor a match, which would take quadratic time
 
@@ -24,15 +25,6 @@ def aligned(old: Sequence[str], new: Sequence[str]) -> Iterator[Pair]:
 def sentences(line: str) -> list[str]:
     """Splits a line without losing a character. An escaped line break, as in JSON, ends a sentence too."""
     return list(filter(None, _SENTENCE_END.split(line)))
-
-
-def likeness(one: set[str], other: set[str]) -> float:
-    """The share of their items that two sets have in common."""
-    return 2 * len(one & other) / (len(one) + len(other) or 1)
-
-
-def words(text: str) -> set[str]:
-    return set(re.findall(r"\w+", text.lower()))
 
 
 def _by_likeness(old: Sequence[str], new: Sequence[str]) -> Iterator[Pair]:

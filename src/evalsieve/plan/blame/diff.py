@@ -6,8 +6,8 @@ from collections.abc import Collection, Iterator, Mapping
 from itertools import count
 
 from evalsieve.impact.languages.registry import is_code
-from evalsieve.plan.blame.alignment import likeness
 from evalsieve.plan.blame.changed_file import ChangedFile, text_lines
+from evalsieve.plan.likeness import likeness
 from evalsieve.project.patched import Patched
 from evalsieve.project.revision import Revision
 from evalsieve.stats.blame.model import HEAD, Edits

@@ -1,14 +1,11 @@
 """The changed files whose parts blame may undo."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Sequence
 
 from evalsieve.answer import Answer
-from evalsieve.errors import InputError
 from evalsieve.impact.inert import is_for_tools
-from evalsieve.plan.baseline import valid_cases
 from evalsieve.plan.model import Compared
-from evalsieve.project.project import Project
+from evalsieve.plan.valid_cases import case_files
 from evalsieve.result.model import CaseResult
 from evalsieve.targets.code.digests import BUILT_FROM, INSTALLED, VARIABLE, may_be_data, path_in
 from evalsieve.targets.factory import TargetFactory
@@ -54,21 +51,3 @@ def _may_be_read(path: str) -> bool:
 
 def _is_on_one_side(plan: Compared, path: str) -> bool:
     return plan.base.suite.project.revision.exists(path) != plan.head.suite.project.revision.exists(path)
-
-
-def case_files(project: Project) -> Iterator[str]:
-    """Yields them, with the files that only held-out cases read, which must not be shown."""
-    for suite in project.suites.values():
-        with suppress(InputError):
-            yield from suite.holdout_files
-        with suppress(InputError):
-            yield from suite.case_files
-        shown, hidden = (
-            {
-                path
-                for case in valid_cases(suite, held_out)
-                for path in (*map(project.locate, case.var_files.values()), *(f.path for f in case.files))
-            }
-            for held_out in (False, True)
-        )
-        yield from hidden - shown

@@ -5,9 +5,6 @@ from collections.abc import Sequence
 from functools import cache
 from typing import Literal
 
-from msgspec.structs import replace
-
-from evalsieve.digest import digest
 from evalsieve.errors import EvalsieveError, InputError
 from evalsieve.impact.languages.registry import is_code
 from evalsieve.plan.baseline import Baseline
@@ -17,6 +14,7 @@ from evalsieve.plan.blame.reaching_files import reaching_files
 from evalsieve.plan.context import PlanContext
 from evalsieve.plan.matching import runnable
 from evalsieve.plan.model import Compared, Request, Variant
+from evalsieve.plan.variants import keyed_apart, runs_code
 from evalsieve.project.patched import Patched
 from evalsieve.project.project import Project, Suite, load_project
 from evalsieve.providers.config import Model
@@ -76,12 +74,9 @@ class SuiteVariants:
         return "base" if "base" in sides and not is_apart else "new"
 
     def request(self, symptom: int, undone: Edits) -> Request | None:
-        """It has a key of its own, so that no sample of blame's ever counts in a verdict, or the other way round."""
-        if not (request := self._request(symptom, undone)):
-            return None
-        revision = request.variant.suite.project.revision  # code with one key may read files that differ
-        files = [revision.digest(file.path) for file in self.diff.files] if self._runs_code else None
-        return replace(request, key=digest("blame", request.case.id, request.key, files))
+        request = self._request(symptom, undone)
+        edited = [file.path for file in self.diff.files] if self._runs_code else None
+        return keyed_apart(request, "blame", edited) if request else None
 
     async def release(self, keep: int = _LIVE_VARIANTS) -> None:
         """Ends the workers of all but the variants that were used last."""
@@ -156,13 +151,6 @@ class SuiteVariants:
         paths = self._configs | {f.path for f in self.diff.files if is_code(f.path) or is_env_file(f.path)}
         keys, addresses = (self.diff.matching(pattern, paths) for pattern in (_CREDENTIAL, _ADDRESS))
         return keys | addresses if keys and addresses else HEAD
-
-
-def runs_code(suite: Suite) -> bool:
-    """Whether the user's code builds its requests or answers its tool calls."""
-    if not suite.config.prompt or isinstance(suite.config.tool_results, str):
-        return True
-    return suite.prompt.is_computed or suite.is_promptfoo
 
 
 def _connection(model: Model) -> tuple[object, ...]:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from difflib import SequenceMatcher
 
-from evalsieve.plan.blame.alignment import ALIKE, likeness, words
+from evalsieve.plan.likeness import ALIKE, likeness, words
 
 _CONTAINED = 0.75  # the share of its words from which a sentence is taken for a piece of an old one
 _MOST_COMPARISONS = 250_000  # beyond this the text is rewritten, and nothing counts as added

@@ -6,7 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 
 from evalsieve.answer import as_text
-from evalsieve.plan.blame.alignment import words
+from evalsieve.plan.likeness import words
 from evalsieve.project.cases import Case
 
 _STEM = 5  # letters, so that "refunded" meets "refunds"

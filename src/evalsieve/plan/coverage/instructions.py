@@ -13,11 +13,11 @@ from evalsieve.errors import InputError
 from evalsieve.impact.consumers import content_files
 from evalsieve.impact.inert import is_about_the_repository
 from evalsieve.impact.languages.registry import is_code
-from evalsieve.plan.blame.reaching_files import case_files
 from evalsieve.plan.coverage.text.code_file import CodeFile
 from evalsieve.plan.coverage.text.literals import EXPRESSION, Literal
 from evalsieve.plan.coverage.text.source import Source
 from evalsieve.plan.coverage.text.text_file import TextFile
+from evalsieve.plan.valid_cases import case_files
 from evalsieve.project.encoding import decode, decode_exactly
 from evalsieve.project.project import Suite
 from evalsieve.project.renderer import strings
@@ -104,7 +104,7 @@ def _sources(
         if config.prompt or config.input
         else set()
     )
-    is_rendered, is_told = _is_rendered(suite), _is_told(sent)
+    is_rendered, is_prompt_text = _is_rendered(suite), _is_prompt_text(sent)
     prompts = _prompt_files(content_files(paths))
     for path in (path for path in paths if only is None or path in only):
         data = project.revision.read(path) or b""
@@ -116,7 +116,7 @@ def _sources(
             if is_code(path):
                 yield (
                     path,
-                    CodeFile(decode(data, path), path, is_rendered if path in own else is_told),
+                    CodeFile(decode(data, path), path, is_rendered if path in own else is_prompt_text),
                 )
             elif path.lower().endswith(_DATA):
                 from evalsieve.plan.coverage.text.data_file import DataFile
@@ -136,18 +136,18 @@ def _prompt_files(paths: Collection[str]) -> set[str]:
     return {path for path in texts if _PROMPT_NAME.search(path) or sizes[posixpath.dirname(path)] < _CORPUS}
 
 
-def _is_told(sent: str) -> Callable[[Literal], bool]:
+def _is_prompt_text(sent: str) -> Callable[[Literal], bool]:
     """Tells the prompts of a code target from its other strings, by their names or by what it sent."""
     sent = " ".join(sent.split())
 
-    def is_told(literal: Literal) -> bool:
+    def is_prompt_text(literal: Literal) -> bool:
         if _PROMPT_NAME.search(literal.names):
             return True
         # A phrase that the code compares with may stand in the prompt too.
         is_sentence = len(literal.value.split()) >= _SENTENCE_WORDS or literal.value.rstrip().endswith(_STOPS)
         return (is_sentence or "descri" in literal.names.lower()) and _is_mostly_in(sent, literal)
 
-    return is_told
+    return is_prompt_text
 
 
 def _is_rendered(suite: Suite) -> Callable[[Literal], bool]:

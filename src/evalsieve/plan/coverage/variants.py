@@ -1,13 +1,10 @@
 """A suite without some of its instructions: built in memory, on demand."""
 
-from msgspec.structs import replace
-
-from evalsieve.digest import digest
 from evalsieve.errors import InputError
-from evalsieve.plan.blame.variants import runs_code
 from evalsieve.plan.context import PlanContext
 from evalsieve.plan.coverage.instructions import SuiteText
 from evalsieve.plan.model import Request, Variant
+from evalsieve.plan.variants import keyed_apart, runs_code
 from evalsieve.project.cases import Case
 from evalsieve.project.patched import Patched
 from evalsieve.project.project import Project
@@ -40,11 +37,8 @@ class Removals:
 
     def with_own_key(self, request: Request) -> Request:
         """No variant's sample may count in a verdict: a line is deleted because of these very samples."""
-        suite = request.variant.suite
-        files = (
-            [suite.project.revision.digest(path) for path in self.text.sources] if runs_code(suite) else None
-        )
-        return replace(request, key=digest("coverage", request.case.id, request.key, files))
+        edited = self.text.sources if runs_code(request.variant.suite) else None
+        return keyed_apart(request, "coverage", edited)
 
     async def release(self, keep: int = _LIVE_VARIANTS) -> None:
         """Ends the workers of all but the variants that were used last."""

@@ -61,10 +61,8 @@ class DraftForm:
             if not example.input or len(str(value)) <= _LONGEST
         }
         instruction = text.instructions[line]
-        self._tool, self._parameter = text.sources[instruction.path].described(instruction.position) or (
-            "",
-            "",
-        )
+        described = text.sources[instruction.path].described(instruction.position)
+        self._tool, self._parameter = described or ("", "")
         self._tools = [tool["name"] for tool in suite.prompt.tools] if suite.config.prompt else []
         has_tools = self._tools or any(check.kind_name().startswith("tool_") for check in example.checks)
         offered = {
@@ -170,9 +168,8 @@ class DraftForm:
     def _drafted_variables(self, given: object) -> dict[str, Any]:
         """A variable that the draft lacks, or gives another type, keeps the example's value."""
         values = given if isinstance(given, dict) else {}
-        found = {
-            name: values.get(name.lower()) for name in self._variables
-        }  # a reply's keys are in lower case
+        # A reply's keys are in lower case.
+        found = {name: values.get(name.lower()) for name in self._variables}
         drafted = {name: value for name, value in found.items() if type(value) is type(self._variables[name])}
         if "input" not in self._keys and not drafted:
             raise ValueError("`vars` has none of the variables")

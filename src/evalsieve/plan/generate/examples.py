@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from evalsieve.plan.blame.variants import runs_code
 from evalsieve.plan.coverage.hints import case_text, hints
 from evalsieve.plan.coverage.variants import Removals
+from evalsieve.plan.variants import runs_code
 from evalsieve.project.cases import STARTER_TAG, Case
 
 _MOST_TO_RENDER = 20

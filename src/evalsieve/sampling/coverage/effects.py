@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from evalsieve.answer import Answer, as_text
-from evalsieve.plan.blame.alignment import likeness, words
+from evalsieve.plan.likeness import likeness, words
 from evalsieve.sampling.coverage.samples import Samples
 from evalsieve.stats.coverage.model import WHOLE, CaseFacts, Draw, Reply
 from evalsieve.stats.coverage.search import Search

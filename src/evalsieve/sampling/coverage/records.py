@@ -12,8 +12,8 @@ from msgspec.structs import replace
 
 from evalsieve.answer import Answer
 from evalsieve.digest import digest
-from evalsieve.plan.blame.alignment import ALIKE, likeness, words
 from evalsieve.plan.coverage.instructions import SuiteText, candidate_files
+from evalsieve.plan.likeness import ALIKE, likeness, words
 from evalsieve.project.cases import Case
 from evalsieve.project.config import ThresholdsConfig
 from evalsieve.sampling.session import Session

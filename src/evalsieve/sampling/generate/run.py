@@ -5,10 +5,10 @@ from typing import Any, NamedTuple
 
 from evalsieve.answer import as_text
 from evalsieve.errors import EvalsieveError, InputError, Rejected
-from evalsieve.plan.blame.variants import runs_code
 from evalsieve.plan.coverage.variants import Removals
 from evalsieve.plan.generate.drafts import DraftForm, excerpt
 from evalsieve.plan.generate.suite_cases import load_case
+from evalsieve.plan.variants import runs_code
 from evalsieve.project.cases import question_key
 from evalsieve.result.generation import Draft, DraftedLine
 from evalsieve.sampling.generate.drafter import Drafter

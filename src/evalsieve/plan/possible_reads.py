@@ -36,13 +36,13 @@ _OPEN_NOTHING = re.compile(
 _SETTINGS = (".yaml", ".yml", ".json", ".toml", ".ini", ".cfg")
 
 
-class Suspects:
+class PossibleReads:
     def __init__(self, analysis: Analysis, texts: Mapping[str, str], links: Iterable[str]) -> None:
         """`texts` holds the target's source files by path. `links` are the repository's symbolic links."""
         self._analysis, self._revision = analysis, analysis.project.revision
         self._texts, self._links = texts, links
 
-    def among(self, changed: Iterable[str]) -> Iterator[str]:
+    def data_files(self, changed: Iterable[str]) -> Iterator[str]:
         """Yields data files that a library could find by convention, and what JavaScript names.
 
         Analysis has already followed the imports, and what Python names.
@@ -50,8 +50,8 @@ class Suspects:
         words = _words_in(text for path, text in self._texts.items() if not path.endswith(".py"))
         for path in changed:
             is_named = not is_manifest(path) and not words.isdisjoint(path.split("/")[-2:])
-            is_suspect = is_named or not (is_inert(path) or self._belongs_elsewhere(path))
-            if (is_suspect and not path.endswith(SOURCE)) or path.startswith(self._linked):
+            may_be_read = is_named or not (is_inert(path) or self._belongs_elsewhere(path))
+            if (may_be_read and not path.endswith(SOURCE)) or path.startswith(self._linked):
                 yield path
 
     def by_convention(self, changed: Iterable[str], loaded: Loaded, known: Collection[str]) -> Iterator[str]:
@@ -144,7 +144,7 @@ class Suspects:
                 if imports_any or (is_near and stem in words) or f"{posixpath.dirname(path)}/" in reads:
                     yield path
 
-    def named(self, untracked: Iterable[str]) -> list[str]:
+    def named_untracked(self, untracked: Iterable[str]) -> list[str]:
         """Returns the files whose name, or an untracked folder's above them, is in one of the code's strings."""
         words, tracked = _words_in(self._texts.values()), self._analysis.graph.index.folders
         return [
