@@ -28,6 +28,9 @@ def test_a_local_branch_that_is_ahead_counts_unless_it_is_head(repo, server):
     local = repo.commit({"prompt.md": prompt(*"ab")})
     assert (repo.check().code, repo.check("--base", "HEAD").code) == (1, 0)
     repo.git("checkout", "-q", "-b", "topic")
+    assert repo.check().result["base"] == pushed  # the branch holds nothing else to check
+    repo.write({"prompt.md": prompt(*"ba")})
+    assert repo.check().result["base"] == local
     repo.commit({"README.md": "Docs"})
     assert repo.check().result["base"] == local
 

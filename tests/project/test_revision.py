@@ -8,6 +8,7 @@ from evalsieve.errors import GitError
 from evalsieve.project.git import git
 from evalsieve.project.renderer import Renderer
 from evalsieve.project.revision import Commit, WorkingTree
+from evalsieve.targets.code.ignored import IgnoredFiles, IgnoredKind
 
 FILES = ["evals-old/c.json", "evals/a.json", "evals/deep/b.json"]
 
@@ -27,6 +28,23 @@ FILES = ["evals-old/c.json", "evals/a.json", "evals/deep/b.json"]
 def test_a_pattern_names_the_same_files_on_disk_and_in_a_commit(repo, pattern, found):
     with closing(Commit(repo.path, repo.commit(dict.fromkeys(FILES, "[]")))) as commit:
         assert commit.glob(pattern) == WorkingTree(repo.path).glob(pattern) == found
+
+
+@pytest.mark.parametrize(
+    "installed",
+    [
+        ["web/node_modules/a/index.js"],
+        [".venv/pyvenv.cfg", ".venv/lib/a.py"],
+        ["app/[env]/conda-meta/history", "app/[env]/lib/a.py"],
+        ["app.egg-info/PKG-INFO", "app/__pycache__/a.pyc"],
+    ],
+)
+def test_installed_packages_are_no_part_of_a_change_even_if_git_does_not_ignore_them(repo, installed):
+    with closing(Commit(repo.path, repo.commit({"node_modules/kept.js": "1"}))) as commit:
+        repo.write(dict.fromkeys([*installed, "app/e/new.py", "node_modules/kept.js"], "2"))
+        tree = WorkingTree(repo.path)
+        assert tree.files == sorted(tree.changes_since(commit)) == ["app/e/new.py", "node_modules/kept.js"]
+        assert {IgnoredFiles(tree).kind(path) for path in installed} - {None} == {IgnoredKind.INSTALLED}
 
 
 def test_a_git_error_carries_what_git_printed(repo):

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from evalsieve.digest import digest
 from evalsieve.errors import InputError
-from evalsieve.project.git import git_list
+from evalsieve.project.git import git_files
 from evalsieve.project.project import Project, load_project
 from evalsieve.project.revision import Revision
 from evalsieve.result.model import UncheckedConfig
@@ -35,7 +35,7 @@ def unchecked_configs(head: Project, changed: Collection[str], ref: str | None) 
     """`ref` is the value of `--base`. In a repository with one config, this costs one git command."""
     if not changed:
         return []
-    found = git_list(head.revision.root, "ls-files", "--cached", "--others", "--exclude-standard", *_PATTERNS)
+    found = git_files(head.revision.root, "--cached", *_PATTERNS)
     others = (path for path in sorted(set(found) - {head.path}) if has_suites(head.revision, path))
     check = ["evalsieve", "check", *(["--base", ref] if ref else []), "--config"]
     reached = (path for path in others if _may_reach(head, path, set(changed)))

@@ -1,10 +1,14 @@
 """Runs git commands, without changing the checkout or depending on the user's language."""
 
 import os
+import re
 import subprocess
 from pathlib import Path
 
 from evalsieve.errors import GitError
+
+_INSTALLED = ("node_modules/", "__pycache__/", "*.egg-info/")
+_ENVIRONMENT_MARKS = ("/pyvenv.cfg", "/conda-meta/history")
 
 
 def git_bytes(folder: Path, *arguments: str, feed: bytes = b"") -> bytes:
@@ -38,6 +42,17 @@ def git_or_none(folder: Path, *arguments: str) -> str | None:
 def git_list(folder: Path, command: str, *arguments: str) -> list[str]:
     """Runs a git command that takes `-z`, and returns the entries that it lists."""
     return git(folder, command, "-z", *arguments).split("\0")[:-1]
+
+
+def git_files(root: Path, *arguments: str) -> list[str]:
+    """Runs `git ls-files --others` under the ignore rules, which cover installed packages even if none says so."""
+    listing = ["--others", "--exclude-standard", *(f"--exclude={pattern}" for pattern in _INSTALLED)]
+    marks = git_list(root, "ls-files", *listing, *(f"*{mark}" for mark in _ENVIRONMENT_MARKS))
+    folders = [
+        path.removesuffix(mark) for path in marks for mark in _ENVIRONMENT_MARKS if path.endswith(mark)
+    ]
+    escaped = (re.sub(r"[*?\[\\]", r"\\\g<0>", folder) for folder in folders)
+    return git_list(root, "ls-files", *listing, *(f"--exclude=/{folder}/" for folder in escaped), *arguments)
 
 
 def repository_root(folder: Path) -> Path:
@@ -79,7 +94,7 @@ def resolve_base(root: Path, ref: str | None) -> str:
             full_name = git_or_none(root, "rev-parse", "--symbolic-full-name", name) or ""
             if not full_name.startswith(("refs/heads/", "refs/remotes/")) and name != "FETCH_HEAD":
                 return commit
-            if shared := _merge_base(root, commit, _upstreams(root, name, full_name)):
+            if shared := _merge_base(root, commit, full_name, _upstreams(root, name, full_name)):
                 return shared
             raise GitError(
                 f"--base {ref} shares no history with HEAD. In a shallow clone, run `git fetch --unshallow`."
@@ -96,12 +111,15 @@ def _upstreams(root: Path, name: str, full_name: str) -> list[str]:
     return list(filter(None, copies))
 
 
-def _merge_base(root: Path, commit: str, upstreams: list[str]) -> str | None:
+def _merge_base(root: Path, commit: str, full_name: str, upstreams: list[str]) -> str | None:
     """Returns the latest commit that HEAD shares with a branch or its remote copies, since either may be stale."""
     shared = git_or_none(root, "merge-base", "HEAD", commit, *upstreams)
-    if upstreams and shared == commit_of(root, "HEAD"):  # commits not yet pushed are part of the change
-        return git_or_none(root, "merge-base", "HEAD", *upstreams) or shared
-    return shared
+    if not upstreams or shared != commit_of(root, "HEAD"):
+        return shared
+    if git_or_none(root, "symbolic-ref", "HEAD") not in (None, full_name) and has_edits(root):
+        return shared  # a new branch, whose edits are not yet committed
+    # Commits not yet pushed are part of the change.
+    return git_or_none(root, "merge-base", "HEAD", *upstreams) or shared
 
 
 def _default_branch(root: Path) -> str:

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from evalsieve.errors import GitError, InputError
 from evalsieve.project.commit_reader import CommitReader, refuse_if_huge
-from evalsieve.project.git import commit_of, git, git_list, repository_root
+from evalsieve.project.git import commit_of, git, git_files, git_list, repository_root
 
 STATE_FOLDER = ".evalsieve"
 _NOT_SOURCE = {".git", STATE_FOLDER, "__pycache__", "node_modules"}
@@ -76,7 +76,7 @@ class WorkingTree(Revision):
         if not self.in_git:
             return sorted(self._walk())
         found = []
-        for path in set(git_list(self.root, "ls-files", "--cached", "--others", "--exclude-standard")):
+        for path in set(git_files(self.root, "--cached")):
             if self.exists(path):
                 found.append(path)
             elif (self.root / path / ".git").exists():
@@ -85,7 +85,7 @@ class WorkingTree(Revision):
 
     def folder_links(self) -> dict[str, str]:
         if self.in_git:
-            paths = git_list(self.root, "ls-files", "--cached", "--others", "--exclude-standard")
+            paths = git_files(self.root, "--cached")
         else:
             paths = [
                 self.path_of(file)
@@ -128,7 +128,7 @@ class WorkingTree(Revision):
         """
         diff = ("--name-only", "--no-renames", "--no-ext-diff", "--ignore-submodules=none", base.commit, "--")
         edited = set(git_list(self.root, "diff", *diff))
-        paths = edited.union(git_list(self.root, "ls-files", "-o", "--exclude-standard"))
+        paths = edited.union(git_files(self.root))
         for folder in [path.rstrip("/") + "/" for path in paths if (self.root / path).is_dir()]:
             paths.update(path for path in (*self.files, *base.files) if path.startswith(folder))
         if paths:

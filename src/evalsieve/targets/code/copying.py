@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from evalsieve.errors import GitError
-from evalsieve.project.git import git, git_list
+from evalsieve.project.git import git, git_files
 from evalsieve.project.patched import Patched
 from evalsieve.project.revision import Commit, Revision, WorkingTree
 
@@ -64,7 +64,7 @@ def _export(commit: Commit, copy: Path, index: Path) -> None:
 def _copy_files(tree: Revision, copy: Path) -> None:
     paths = set(tree.files)
     if isinstance(tree, WorkingTree) and tree.in_git:  # `files` leaves out links to folders
-        listed = git_list(tree.root, "ls-files", "--cached", "--others", "--exclude-standard")
+        listed = git_files(tree.root, "--cached")
         paths.update(path for path in listed if path not in paths and (tree.root / path).is_symlink())
     for folder in {path.rpartition("/")[0] for path in paths}:
         (copy / folder).mkdir(parents=True, exist_ok=True)

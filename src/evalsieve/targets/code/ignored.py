@@ -13,7 +13,7 @@ from functools import cached_property
 from itertools import accumulate
 from pathlib import Path, PurePosixPath
 
-from evalsieve.project.git import git_list
+from evalsieve.project.git import git_files
 from evalsieve.project.revision import STATE_FOLDER, Revision, WorkingTree
 from evalsieve.targets.code.digests import digest_on_disk
 from evalsieve.targets.code.env_files import is_env_file
@@ -58,7 +58,7 @@ class IgnoredFiles:
         """Every ignored path. A folder is listed without its content."""
         if isinstance(self._revision, WorkingTree) and not self._revision.in_git:
             return [entry.name for entry in self.root.iterdir() if holds_packages(entry)]
-        listed = git_list(self.root, "ls-files", "--others", "--ignored", "--exclude-standard", "--directory")
+        listed = git_files(self.root, "--ignored", "--directory")
         outermost: list[str] = []  # a folder with a .gitignore of its own is listed along with its content
         for path in sorted(listed):
             if not (outermost and outermost[-1].endswith("/") and path.startswith(outermost[-1])):
