@@ -64,6 +64,14 @@ def test_a_change_to_the_server_is_no_pass(repo, server, keys, files, edits_clie
     assert "server/app.rb" in ran.text and "base_env" in ran.text
 
 
+def test_the_change_that_adds_the_suite_is_checked(repo, server):
+    repo.commit({"ask.py": ASKS})
+    cases = json.dumps([{"id": "a", "input": "q", "mustMention": ["ok"]}])
+    repo.write({**config(serve(server, "ok"), python="ask:run"), "cases.json": cases})
+    ran = repo.check()
+    assert ran.code == 0, ran.text
+
+
 def test_base_gets_its_own_server(repo, server):
     old = ModelServer()
     try:

@@ -130,8 +130,9 @@ def _ending_at_target(chain: list[str], suite: Suite, target: Walk) -> list[str]
 def eval_walk(side: Analysis, suite: Suite) -> Walk:
     """Returns the files that define the suite's cases and checks."""
     project = side.project
-    walk = Walk(dict.fromkeys([*suite.case_files, *suite.holdout_files]))
+    walk = Walk({})
     try:
+        walk = Walk(dict.fromkeys([*suite.case_files, *suite.holdout_files]))  # base lacks a new suite's
         checks = [check for case in suite.cases + suite.holdout for check in case.checks]
     except InputError as error:
         return Walk(walk.came_from, str(error))
