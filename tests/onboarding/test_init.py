@@ -206,6 +206,11 @@ def test_sources_are_pinned_and_lose_their_passwords(repository, source, install
     assert installed in (repository / ".github/workflows/evalsieve.yml").read_text()
 
 
+def test_a_wheel_on_this_machine_must_be_uploaded(repository):
+    said = init(repository, "--source", f"file:///wheels/e.whl#sha256={'2' * 64}")
+    assert "Upload that file" in said and f"--source URL#sha256={'2' * 64}" in said
+
+
 def test_a_clone_is_pinned_at_its_commit(repository, tmp_path_factory):
     head = commit(clone := tmp_path_factory.mktemp("clone"), {})
     assert "a hosted runner cannot reach" in init(repository, "--source", clone, "--forge", "gitlab")

@@ -139,6 +139,18 @@ def test_a_graph_is_a_target_if_it_takes_messages(repo, state, target):
     ]
 
 
+@pytest.mark.parametrize("field", ["messages", "topic"])
+def test_the_state_of_a_graph_decides_and_not_the_messages_that_its_nodes_send(repo, field):
+    graph = (
+        "from langgraph.graph import StateGraph\nfrom state import State\n"
+        "def step(state):\n    messages: list = [state]\n    return model.invoke(messages)\n"
+        "steps = StateGraph(State)\nsteps.add_node(step)\ngraph = steps.compile()"
+    )
+    config, said = init(repo, {"agent.py": graph, "state.py": f"class State(TypedDict):\n    {field}: list"})
+    assert (targets(config) == ["evals/graph_target.py:run"]) == (field == "messages")
+    assert ("def run(question): return graph.invoke(" in said) == (field == "topic")
+
+
 def test_a_call_that_nothing_leads_to_is_named(repo):
     said = init(repo, {"ui.py": "def draw(page, state):\n    page.show(client.responses.create(state))"})[1]
     assert "move the call at ui.py:2 into `def answer(question: str) -> str`" in said

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from evalsieve.impact.index import ancestors, nearest
 from evalsieve.onboarding.init.code.entry_points import EntryPoint
 from evalsieve.onboarding.init.code.handlers import Signature, javascript_signature, python_signature
+from evalsieve.onboarding.init.code.python_outline import holds_messages
 from evalsieve.onboarding.init.code.sources import SourceFiles
 from evalsieve.onboarding.render import render
 from evalsieve.project.revision import Revision, join
@@ -30,8 +31,8 @@ def adapter_for(
         return _for_route(entry, sources, revision, folder, evals)
     if entry.handler == "fastapi":
         return _for_fastapi(entry, sources, evals)
-    if not any("messages" in sources.text(used).lower() for used, _ in entry.uses):
-        return None  # the graph has a state of its own
+    if not any(holds_messages(sources.python[used]) for used in {used for used, _ in entry.uses}):
+        return None
     path, module = _python_paths(entry.path, entry.name, sources, evals)
     return Adapter(path, render("graph_target.py", module=module, name=entry.name), entry.path, [])
 

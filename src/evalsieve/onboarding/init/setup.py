@@ -78,9 +78,14 @@ def _obstacles(project: Project, source: Source, detected: ForgeName | None) -> 
             "under .github/, and run `evalsieve init --forge gitlab` or `--forge gitea`."
         )
     if source.is_local:
+        step, pin = (
+            ("Push that clone to a forge", "OWNER/REPO@COMMIT")
+            if source.commit
+            else ("Upload that file", f"URL#sha256={source.sha256}")
+        )
         yield (
-            f"The workflows install evalsieve from {source.url}, which a hosted runner cannot reach. Push that "
-            "clone to a forge, delete the workflows, and run `evalsieve init --source OWNER/REPO@COMMIT`."
+            f"The workflows install evalsieve from {source.url}, which a hosted runner cannot reach. {step}, "
+            f"delete the workflows, and run `evalsieve init --source {pin}`."
         )
     for cloud in sign_ins(project):
         yield f"Sign in to {cloud.cloud} in each CI job that calls a model, as with the `{cloud.action}` action."

@@ -82,6 +82,13 @@ class TargetFinder:
             self._leave_out(
                 entry, f"may need a signed-in user ({sign_in}). {_extraction_advice(entry.model_call)}"
             )
+        elif not adapter and entry.handler == "graph":
+            self._leave_out(
+                entry,
+                f"its state has no `messages`. To gate it, add `def run(question): return {entry.name}.invoke("
+                f'{{"INPUT": question}})["OUTPUT"]` with two keys of its state, and give a suite '
+                f"`python: {self._reference(entry.path, 'run')}`.",
+            )
         elif (
             not adapter
             or (path := join(self._folder, adapter.path)) in self.files

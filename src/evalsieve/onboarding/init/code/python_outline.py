@@ -132,3 +132,18 @@ def _kind(value: ast.expr) -> bool | str:
         case ast.Call(ast.Name(name) | ast.Attribute(_, name)):
             return name in TEXT_METHODS or name
     return False
+
+
+def holds_messages(data: bytes) -> bool:
+    """Whether a module makes an agent, or uses or defines a graph's state that has `messages`."""
+    tree = parse_module(data)
+    for node in ast.walk(tree) if tree else ():
+        if isinstance(node, ast.ClassDef):
+            fields = (each.target for each in node.body if isinstance(each, ast.AnnAssign))
+            if "messages" in map(ast.unparse, fields):
+                return True
+        elif isinstance(node, ast.Name | ast.Attribute):
+            name = node.id if isinstance(node, ast.Name) else node.attr
+            if name in ("MessagesState", "add_messages") or _MAKES_AGENT.fullmatch(name):
+                return True
+    return False
