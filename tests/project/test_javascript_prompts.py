@@ -32,6 +32,7 @@ def files(server, value):
         ("(tone) => tone?.trim() ?? 'kind'", [("system", "kind"), ASKED]),
         ("(all) => JSON.stringify(all).slice(0, 1)", [("system", "{"), ASKED]),
         ("({ plan }) => ({ instructions: plan })", [("system", "pro"), ASKED]),
+        ("userMessage => `Q: ${userMessage}`", [("user", "Q: Say a")]),
         ("question => `Q: ${question}`", [("user", "Q: Say a")]),
         ("(v) => [{ role: 'user', content: v.input.toUpperCase() }]", [("user", "SAY A")]),
         ("({ plan, input }) => ({ system: plan, prompt: `Q: ${input}` })", [("system", "pro"), ("user", "Q: Say a")]),
@@ -73,3 +74,13 @@ def test_each_side_builds_its_own_and_an_equal_prompt_costs_nothing(repo, server
     repo.write({"words.mjs": "export const WORD = 'no';"})
     assert repo.check().code == 1
     assert {call.system for call in server.calls} == {"<a>", "no"}
+
+
+@pytest.mark.parametrize("value", ["() => `<a> at ${new Date().toISOString()}`", "`<a> at ${Math.random()}`"])
+def test_a_prompt_that_changes_by_itself_is_named_as_the_reason_for_calls(repo, server, value):
+    repo.commit(files(server, value))
+    repo.write({"README.md": "Hello."})
+    ran = repo.check()
+    said = " ".join(ran.text.split())
+    assert ran.code == 0 and server.calls
+    assert "code wrote “<a> at " in said and "the time or a random value" in said

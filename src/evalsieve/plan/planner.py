@@ -20,6 +20,7 @@ from evalsieve.plan.requests import CommitRequests, SnapshotRequests, why_base_c
 from evalsieve.plan.selection import CaseSelector
 from evalsieve.plan.servers import gateway_caveats
 from evalsieve.plan.uncompared import plan_without_base
+from evalsieve.plan.unsteady_prompt import why_prompts_differ
 from evalsieve.plan.valid_cases import why_cases_are_invalid
 from evalsieve.project.cases import question_key
 from evalsieve.project.project import Project
@@ -123,6 +124,8 @@ class Planner(Struct, dict=True):
         if not cases and not selector.left_out_by_tier:
             return Skipped(info, "unreached")
         info = self._with_traced_reach(self._with_blast_radius(info), match, reach)
+        if not (info.chain or match.saved) and (why := why_prompts_differ(cases)):
+            info = replace(info, reached_because=", and ".join(filter(None, [info.reached_because, why])))
         if selector.left_out_by_tier and all(case.held_out for case in cases):
             return Failed(info, Reason(Cause.JUDGE_ONLY))
         if problem := self._ignored_include(cases):

@@ -11,10 +11,12 @@ from evalsieve.project.messages import check_messages
 from evalsieve.project.prompt_file import PromptFile, Rendered
 from evalsieve.project.renderer import strings
 from evalsieve.project.variables import find_variable
+from evalsieve.spelling import letters
 
 # Runs the module in a worker; see targets/code/scripts/evalsieve_worker/prompt.py for what it returns.
 Evaluate = Callable[[dict[str, Any] | None], dict[str, Any]]
 _ROLES = {"human": "user", "ai": "assistant"}
+_NAMES_OF_INPUT = {"prompt", "query", "message", "userinput", "usermessage"}
 
 
 def from_constant(value: Any, where: str) -> PromptFile:
@@ -42,6 +44,8 @@ def from_worker(evaluate: Evaluate, where: str) -> PromptFile:
 def _call(evaluate: Evaluate, parameters: list[str], case: Case, where: str) -> Rendered:
     variables = {"input": case.input, **case.vars} if case.input else case.vars
     given = {name: found for name in parameters if (found := find_variable(name, variables))}
+    if case.input and not given and len(parameters) == 1 and letters(parameters[0]) in _NAMES_OF_INPUT:
+        given = {parameters[0]: "input"}
     result = evaluate({"all": variables, "named": {name: variables[found] for name, found in given.items()}})
     value, took_input = result["value"], "input" in (*given.values(), *result["read"])
     if isinstance(value, str):
