@@ -68,6 +68,31 @@ def test_an_edit_to_a_file_with_a_computed_name_is_caught(repo, start, stored):
     assert check(repo).code == 1
 
 
+def reading(path):
+    """A target that sends the file's text, and whose source does not show the name."""
+    opening = f"open(bytes.fromhex({os.fsencode(path).hex()!r}))"
+    return {"bot.py": f"import model\ndef run(q): return model.ask({opening}.read())", path: "<a> <b>"}
+
+
+@pytest.mark.parametrize("stored", [True, False])
+@pytest.mark.parametrize("path", ["docs/a\u3000b.md", "docs/a\u00a0b.md", "docs/a\tb.md"])
+def test_an_edit_to_a_file_with_an_unprintable_name_is_caught(repo, start, path, stored):
+    start(reading(path))
+    if stored:
+        assert repo.run("--concurrency", "1").code == 0
+    repo.write({path: "<a>"})
+    assert check(repo).code == 1
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems refuse such a name")
+def test_an_answer_depends_on_a_file_whose_name_is_not_utf8(repo, start):
+    path = os.fsdecode(b"docs/caf\xe9.md")
+    start(reading(path))
+    assert repo.run("--concurrency", "1").code == 0
+    repo.write({path: "<a>"})
+    assert repo.run("--concurrency", "1").code == 1
+
+
 def test_a_lock_file_change_with_setup_is_compared(repo, start):
     source = "import os\ndef run(q): return open(os.environ['VIRTUAL_ENV'] + '/requirements.txt').read()"
     start({"bot.py": source, "requirements.txt": "<a> <b>"}, setup='cp requirements.txt "$VIRTUAL_ENV"')

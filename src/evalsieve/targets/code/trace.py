@@ -25,6 +25,7 @@ native_reads.py adds the files that were read out of their sight.
 
 import os
 import posixpath
+import re
 import sys
 import tempfile
 from contextlib import AbstractAsyncContextManager
@@ -42,6 +43,7 @@ from evalsieve.targets.code.digests import (
     BUILT,
     BUILT_FROM,
     ENV_FILE,
+    EVERYTHING,
     GENERATED,
     IGNORED,
     INSTALLED,
@@ -70,6 +72,8 @@ from evalsieve.targets.code.workspace import Workspace
 
 ANY_PACKAGE = "*"  # among the packages, if some were loaded out of sight
 _STANDARD_LIBRARY = {f"python:{name}" for name in sys.stdlib_module_names}
+_CONTROL_CHARACTER = re.compile(r"[\x00-\x1f]")
+_NOT_UTF8 = re.compile(r"[\ud800-\udfff]")
 
 
 class Trace:
@@ -128,7 +132,11 @@ class Trace:
     def take_events(self) -> None:
         for line in self.log.take():
             if line not in self._events:
-                kind, subject = msgspec.json.decode(line.decode(errors="replace"), type=tuple[str, str])
+                try:
+                    kind, subject = msgspec.json.decode(line.decode(errors="replace"), type=tuple[str, str])
+                except msgspec.DecodeError:  # a name that is not UTF-8 cannot be stored, so every file counts
+                    self.dependencies.add(EVERYTHING)
+                    continue
                 self._add(kind, subject)
                 self._events[line] = self._in_copy(subject) if kind in ("read", "write") else []
                 self.opened.update(self._events[line])
@@ -137,8 +145,11 @@ class Trace:
     def add_native_reads(self, paths: set[str]) -> None:
         """Adds files that only their access times show. Package managers read every manifest."""
         for path in sorted(path for path in paths - self.native_reads if not is_manifest(path)):
-            self.native_reads.add(path)
             self.can_read_unseen = True
+            if _NOT_UTF8.search(path) and self._digests.is_source(path):
+                self.dependencies.add(EVERYTHING)
+                continue
+            self.native_reads.add(path)
             self.dependencies.add(LINKS)
             self._add_path("read", self._workspace.copy / path)
             if self._digests.is_source(path):  # it may have been found by a listing, which is not seen
@@ -191,15 +202,13 @@ class Trace:
                 self.deferred_packages.add(subject)
             case "temporary":
                 self._temporary += (os.path.realpath(subject),)
-            case "outside read" | "outside write" | "outside change" if subject.isprintable():
+            case "outside read" | "outside write" | "outside change" if _is_path(subject):
                 self._add_outside(Path(os.path.realpath(subject)), kind)
             case "installed file":
                 self._add_installed_file(os.path.realpath(subject))
             case "installed":
                 self._add_package_folder(subject)
-            case "read" | "resolve" | "look" | "list" | "write" if (
-                subject.isprintable() and len(subject) < 1024
-            ):
+            case "read" | "resolve" | "look" | "list" | "write" if _is_path(subject):
                 if kind == "read" and is_env_file(subject):
                     self._environment.load_env_file(Path(subject))
                 for path in dict.fromkeys([subject, os.path.realpath(subject)]):
@@ -314,6 +323,11 @@ class Trace:
                 f"{self._suite.where}: the target reads {path}, which git ignores, so base has no version of its "
                 f"own. {remedy}"
             )
+
+
+def _is_path(text: str) -> bool:
+    """Code may ask whether any text, such as a whole prompt, names a file."""
+    return (len(text) < 1024 and not _CONTROL_CHARACTER.search(text)) or os.path.lexists(text)
 
 
 def _portable(folder: Path, root: Path) -> str:
