@@ -16,6 +16,7 @@ from evalsieve.providers.clients import Clients
 from evalsieve.providers.config import Model
 from evalsieve.redaction import Redactor
 from evalsieve.targets.code.outside_files import OutsideFiles
+from evalsieve.targets.code.recipe import PackageChange
 from evalsieve.targets.prompt import PromptTarget
 from evalsieve.targets.target import Target
 
@@ -59,9 +60,8 @@ class TargetFactory:
         self._runners: dict[Project, CodeRunner] = {}
         self._targets: dict[Suite, Target] = {}
         self._functions: dict[tuple[Suite, str], SupportFunction] = {}
-        self._shared_digests: dict[
-            tuple[str, ...], list[tuple[str, str | None]]
-        ] = {}  # both sides' are the same
+        # Both sides share these two.
+        self._shared_digests: dict[tuple[str, ...], list[tuple[str, str | None]]] = {}
         self._outside_files = OutsideFiles()
 
     def target(self, suite: Suite) -> Target:
@@ -79,9 +79,8 @@ class TargetFactory:
         if (suite, reference) not in self._functions:
             config, analysis = suite.config, self.analysis(suite.project)
             files = sorted(analysis.function_dependencies(reference).files)
-            files += (
-                analysis.manifests_of(suite, files) if config.setup else []
-            )  # no other record of its packages
+            if config.setup:  # nothing else records its packages
+                files += analysis.manifests_of(suite, files)
             prompt = ":".join(suite.prompt.reference or ()) if config.prompt else None
             is_check = reference not in (config.tool_results, prompt)
             self._functions[suite, reference] = self._runner(suite.project).function(
@@ -101,8 +100,6 @@ class TargetFactory:
 
         `edited` are the manifests that install something else on head. `others` apply besides the target's.
         """
-        from evalsieve.targets.code.recipe import PackageChange
-
         found = (
             path for suite in (base, head) for path in self.analysis(suite.project).environment_files(suite)
         )
@@ -117,8 +114,6 @@ class TargetFactory:
 
     def set_runtimes(self, base: Suite, head: Suite, programs: Mapping[str, str]) -> None:
         """Gives base its own `python` or `node`. Call it after `separate_packages`."""
-        from evalsieve.targets.code.recipe import PackageChange
-
         changes = self._runner(base.project).package_changes
         change = changes.pop(base, None) or PackageChange(
             base.project.revision, head.project.revision, (), ()
@@ -202,8 +197,7 @@ class TargetFactory:
         client, function = self._clients[self._at_heads_price(suite.model)], suite.config.tool_results
         if not isinstance(function, str):
             return PromptTarget(suite, client)
-        files = sorted(self.analysis(suite.project).function_dependencies(function).files)
-        code = (function, [suite.project.revision.digest(path) for path in files])
+        code = (function, self.code_digests(suite.project, function)[0])
         return PromptTarget(suite, client, self.function(suite, function), code)
 
     def _evaluate_prompt_anew(self, suite: Suite) -> None:

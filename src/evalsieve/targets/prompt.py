@@ -78,7 +78,7 @@ class PromptTarget:
                 break
         answer = steps[0] if len(steps) == 1 else _joined(steps)
         if self.function and answer.tool_calls:
-            self.function.vouch_for(answer)
+            self.function.add_loads_to(answer)
         return answer
 
     async def _take_turn(self, case: Case, messages: list[Message], steps: list[Answer]) -> None:

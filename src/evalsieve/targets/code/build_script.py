@@ -17,6 +17,18 @@ _USUAL_NAMES = ("build", "compile", "generate", "codegen", "gen")
 _BUILDER = re.compile(r"build|ingest|index|embed|create|populate|generate|prepare|seed")
 
 
+def ignored_file_remedy(project: Project, path: str, top: str, loaded: Container[str]) -> str:
+    """Returns what to add to a suite whose target reads `path`. `top` is the outermost ignored path to it."""
+    if command := build_command(project, path):
+        return f"Add the command that builds it to the suite: `setup: {command}`."
+    glob = posixpath.relpath(top, project.folder or ".")
+    example = _python_build_command(project, top, loaded) or f"make {glob}"
+    return (
+        "If it is built from the repository, add the command that builds it to the suite, like "
+        f"`setup: {example}`. If it is not, add `shared: [{glob}]`."
+    )
+
+
 def build_command(project: Project, path: str) -> str | None:
     """Returns a command, for the config's folder, that probably builds the code at `path`."""
     for folder in ancestors(path) if path.endswith(SOURCE) else ():
@@ -37,7 +49,7 @@ def build_command(project: Project, path: str) -> str | None:
     return None
 
 
-def python_build_command(project: Project, path: str, loaded: Container[str]) -> str | None:
+def _python_build_command(project: Project, path: str, loaded: Container[str]) -> str | None:
     """Returns a command for the one Python script that names `path` and looks like its builder.
 
     `loaded` are the target's own files.

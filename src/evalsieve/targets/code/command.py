@@ -51,10 +51,10 @@ class CommandTarget(CodeTarget):
             launcher.recorder.stop_recording(recording)
         with launcher.recorder.counting(recorded):
             if process.code != 0 or process.overflowed:
-                raise launcher.failure(f"{self._name} {process.exit_description}", causes=process.last_words)
+                raise launcher.failure(f"{self._name} {process.exit_description}", causes=process.output_tail)
             if not (text := process.output.decode("utf-8-sig", errors="replace").rstrip("\r\n")):
                 raise launcher.failure(
                     f"{self._name} printed no answer, and {process.exit_description}",
-                    causes=process.last_words,
+                    causes=process.output_tail,
                 )
         return build_answer(redact(self._name), [redact.within(parse_output(text))], milliseconds, recorded)

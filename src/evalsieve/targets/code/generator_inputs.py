@@ -14,7 +14,7 @@ from evalsieve.targets.code.build_script import build_command
 from evalsieve.targets.code.digests import GENERATED, may_be_data
 from evalsieve.targets.code.generated import known_inputs, package_of
 
-_TELLING_LENGTH = 16  # a shorter line could be in both files by chance
+_MIN_LINE_LENGTH = 16  # a shorter line could be in both files by chance
 
 
 class GeneratorInputs:
@@ -55,7 +55,10 @@ class GeneratorInputs:
 
     def _shows_in(self, path: str, file: str) -> bool:
         lines = (line.strip() for side in self._revisions for line in (side.read(path) or b"").splitlines())
-        signs = [posixpath.basename(path).encode(), *(line for line in lines if len(line) >= _TELLING_LENGTH)]
+        signs = [
+            posixpath.basename(path).encode(),
+            *(line for line in lines if len(line) >= _MIN_LINE_LENGTH),
+        ]
         with suppress(OSError):
             data = (self._revisions[1].root / Path(file).expanduser()).read_bytes()
             return any(sign in data for sign in signs)

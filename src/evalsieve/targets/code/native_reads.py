@@ -13,8 +13,8 @@ from evalsieve.targets.code.copying import in_thread
 if TYPE_CHECKING:
     from evalsieve.targets.code.trace import Trace
 
-_FEW = 1000  # files, which take about a millisecond to look at
-_REST = 4  # after a look at more, the next waits this many times as long as that took
+_FEW_FILES = 1000  # files, which take about a millisecond to look at
+_PAUSE_FACTOR = 4  # after a look at more, the next waits this many times as long as that took
 
 
 class NativeReads:
@@ -70,19 +70,19 @@ class NativeReads:
         async with self._looking:
             if self._looks > seen:
                 return
-            is_slow = len(self._times.paths) > _FEW
+            is_slow = len(self._times.paths) > _FEW_FILES
             if is_slow:
                 await asyncio.sleep(self._next_look - time.monotonic())
             self._looks += 1
-            self._share_out(await in_thread(self._take) if is_slow else self._times.take())
+            self._add_to_traces(await in_thread(self._take) if is_slow else self._times.take())
 
     def _take(self) -> set[str]:
         started = time.thread_time()
         read = self._times.take()
-        self._next_look = time.monotonic() + _REST * (time.thread_time() - started)
+        self._next_look = time.monotonic() + _PAUSE_FACTOR * (time.thread_time() - started)
         return read
 
-    def _share_out(self, read: set[str]) -> None:
+    def _add_to_traces(self, read: set[str]) -> None:
         for trace in self.traces if read else ():
             trace.take_events()
         unseen = read - self.announced

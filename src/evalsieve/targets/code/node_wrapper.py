@@ -37,9 +37,8 @@ def wrap_node(environ: Mapping[str, str], cwd: Path, scratch: Path) -> Path | No
     )
     if asked.returncode:
         return None
-    wrapper = Path(
-        tempfile.mkdtemp(prefix="evalsieve-node-", dir=scratch), "node"
-    )  # spawns.cjs knows the prefix
+    # spawns.cjs knows the prefix.
+    wrapper = Path(tempfile.mkdtemp(prefix="evalsieve-node-", dir=scratch), "node")
     node = shlex.quote(asked.stdout.strip())
     wrapper.write_text(_WRAPPER.format(hooks=shlex.quote(PRELOAD), node=node), encoding="utf-8")
     wrapper.chmod(0o755)

@@ -76,7 +76,7 @@ class Process(asyncio.SubprocessProtocol):
         return self._transport.get_returncode()
 
     @property
-    def last_words(self) -> str:
+    def output_tail(self) -> str:
         """The end of its standard error, or else of its output."""
         printed = self._errors or bytes(self.output[-_TAIL_BYTES:])
         if len(printed) == _TAIL_BYTES:  # the cut may leave the end of a secret, which would go unrecognised
@@ -90,9 +90,7 @@ class Process(asyncio.SubprocessProtocol):
             return f"answered with more than {limits.ANSWER_BYTES >> 20} MB, which is the limit."
         code = self.code or 0
         how = f"was killed ({signal.strsignal(-code)})" if code < 0 else f"exited with status {code}"
-        tail = _LIBRARY_FRAME.sub(
-            "", self.last_words
-        )  # Node prints the message first, and then many of these
+        tail = _LIBRARY_FRAME.sub("", self.output_tail)  # Node prints many of these after the message
         return how + (":\n" + "\n".join(tail.splitlines()[-_TAIL_LINES:]) if tail else ".")
 
 

@@ -45,7 +45,7 @@ async def rehearse(
         launcher = new_launcher()
         launcher.trace.environ |= keys
         try:
-            loaded = await _run_cases(target.on(launcher), cases, concurrency)
+            loaded = await _run_cases(target.with_launcher(launcher), cases, concurrency)
             break
         except MissingKey as error:  # as on a fork's pull request; nothing is sent, so any key will do
             if error.variable in keys:

@@ -98,7 +98,7 @@ def _read(source: str, value: object) -> Answer:
             raise ValueError("it has no `output`")
         return Answer(
             result.output or "",
-            finish="stop" if result.output else "tool_calls" if result.tool_calls else "stop",
+            finish="tool_calls" if result.tool_calls and not result.output else "stop",
             tool_calls=None if result.tool_calls is None else list(map(_tool_call, result.tool_calls)),
             usage=read_sdk_usage(result.usage) if result.usage else None,
             cost=result.cost,

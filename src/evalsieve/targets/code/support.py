@@ -35,7 +35,7 @@ class SupportFunction(CodeTarget):
         """The answers are a model's, whatever this asks."""
         return {}
 
-    def vouch_for(self, answer: Answer) -> None:
+    def add_loads_to(self, answer: Answer) -> None:
         """Adds to an answer what the function has loaded so far."""
         if self._trace:
             self.add_loads(answer, self._trace)

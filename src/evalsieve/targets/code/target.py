@@ -73,16 +73,16 @@ class CodeTarget(ABC):
     @abstractmethod
     async def _run(self, launcher: Launcher, case: Case) -> Answer: ...
 
-    def on(self, launcher: Launcher) -> Self:
+    def with_launcher(self, launcher: Launcher) -> Self:
         """Returns this code with a rehearsal's launcher. Its `reads` are all that it loads."""
 
         async def ready() -> Launcher:
             return launcher
 
-        twin = copy(self)
-        twin.open_launcher, twin.files, twin.generator_inputs = ready, (), None
-        twin._reads, twin._seen, twin._servers, twin.shared_servers = {}, set(), (None, {}), None
-        return twin
+        clone = copy(self)
+        clone.open_launcher, clone.files, clone.generator_inputs = ready, (), None
+        clone._reads, clone._seen, clone._servers, clone.shared_servers = {}, set(), (None, {}), None
+        return clone
 
     async def answer(self, case: Case) -> Answer:
         launcher = await self.open_launcher()

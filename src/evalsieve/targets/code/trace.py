@@ -37,7 +37,7 @@ from evalsieve.errors import InputError
 from evalsieve.impact.environment import is_manifest
 from evalsieve.impact.mentions import SOURCE
 from evalsieve.project.project import Suite
-from evalsieve.targets.code.build_script import build_command, python_build_command
+from evalsieve.targets.code.build_script import ignored_file_remedy
 from evalsieve.targets.code.digests import (
     ALIKE,
     BUILT,
@@ -67,7 +67,7 @@ from evalsieve.targets.code.outside_files import (
     may_come_from_a_revision,
     outside_file_problem,
 )
-from evalsieve.targets.code.untracked import holding
+from evalsieve.targets.code.untracked import untracked_at
 from evalsieve.targets.code.workspace import Workspace
 
 ANY_PACKAGE = "*"  # among the packages, if some were loaded out of sight
@@ -171,7 +171,7 @@ class Trace:
         """Returns the files and links of the copy that opening a file reads."""
         top, paths = f"{self._workspace.copy}/", (file, os.path.realpath(file)) if "\0" not in file else ()
         inside = [path.removeprefix(top) for path in paths if path.startswith(top)]
-        return [holding(self._workspace.untracked, path) or path for path in inside]
+        return [untracked_at(self._workspace.untracked, path) or path for path in inside]
 
     def _add(self, kind: str, subject: str) -> None:
         match kind:
@@ -279,7 +279,7 @@ class Trace:
         elif is_manifest(path):  # what it installs is compared package by package
             prefix = {"read": SETTINGS, "resolve": MODULE_SETTINGS}.get(kind)
             self.dependencies.update([prefix + path] if prefix else [])
-        elif untracked := holding(workspace.untracked, path):
+        elif untracked := untracked_at(workspace.untracked, path):
             if kind == "read":
                 self._add_untracked(untracked if self._suite.config.setup else path)
         elif self._digests.is_source(path) or not workspace.is_ignored(path):
@@ -306,14 +306,7 @@ class Trace:
         self.dependencies.add(IGNORED + path)
         if self._compared and not self._problem:
             top = next((each for each in self._workspace.ignored.paths if path.startswith(f"{each}/")), path)
-            glob = posixpath.relpath(top, self._suite.project.folder or ".")
-            example = python_build_command(self._suite.project, top, self.dependencies) or f"make {glob}"
-            remedy = (
-                "If it is built from the repository, add the command that builds it to the suite, like "
-                f"`setup: {example}`. If it is not, add `shared: [{glob}]`."
-            )
-            if command := build_command(self._suite.project, path):
-                remedy = f"Add the command that builds it to the suite: `setup: {command}`."
+            remedy = ignored_file_remedy(self._suite.project, path, top, self.dependencies)
             if UNWATCHED in self.dependencies:
                 remedy += (
                     " That it reads the file is assumed, since the temporary folder's file system keeps no access "

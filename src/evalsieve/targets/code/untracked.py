@@ -6,7 +6,7 @@ from pathlib import Path
 from evalsieve.targets.code.ignored import NEVER_COPIED, IgnoredFiles, holds_packages
 
 
-def holding(untracked: frozenset[str], path: str) -> str | None:
+def untracked_at(untracked: frozenset[str], path: str) -> str | None:
     """Returns the untracked file at `path`, or the untracked link to a folder that leads there."""
     while path and path not in untracked:
         path = path.rpartition("/")[0]

@@ -41,14 +41,13 @@ class Workers:
         workspace, (module, name) = launcher.workspace, split_function(reference)
         path = self._project.locate(module)
         file = str((self._project.revision.root if path.startswith("../") else workspace.copy) / path)
-        if is_javascript(module) and not python_module_path(
-            self._project, module
-        ):  # as `app.ts` for app/ts.py
-            node = workspace.node(launcher.config, reference)
+        # `app.ts` may also be the Python module app/ts.py.
+        if is_javascript(module) and not python_module_path(self._project, module):
+            script = str(SCRIPTS / "node" / "worker" / "serve.cjs")
             return [
                 *_OFF_THE_STANDARD_STREAMS,
-                node,
-                str(SCRIPTS / "node" / "worker" / "serve.cjs"),
+                workspace.node(launcher.config, reference),
+                script,
                 file,
                 name,
             ]

@@ -88,9 +88,8 @@ class Workspace:
             if command:
                 await self._set_up(command, config, node_modules)
             self._link_environments(copier.environments, users_venv, config)
-            commands = [
-                suite.config.command for suite in self._project.suites.values()
-            ]  # they share the copy
+            # The suites share the copy.
+            commands = [suite.config.command for suite in self._project.suites.values()]
             if any(commands) and may_set_node_options(self._project.revision, commands):
                 environ, scratch = self.environ(config), self.processes.scratch
                 self._node_wrapper = await in_thread(wrap_node, environ, self.folder, scratch)
@@ -112,13 +111,12 @@ class Workspace:
                 Path(environ[name]).mkdir(parents=True, exist_ok=True)
         if self._venv:
             environ["VIRTUAL_ENV"] = environ["UV_PROJECT_ENVIRONMENT"] = str(self._venv)
-            environ["PATH"] = os.pathsep.join([str(self._venv / BIN), environ.get("PATH", os.defpath)])
         if self._venv and not self._recipe.setup:
             environ["UV_NO_SYNC"] = "1"  # `uv run` would install the copy into the user's environment
-        if self._own_node:
-            environ["PATH"] = os.pathsep.join([str(self._own_node), environ.get("PATH", os.defpath)])
-        if self._node_wrapper:
-            environ["PATH"] = os.pathsep.join([str(self._node_wrapper), environ.get("PATH", os.defpath)])
+        if front := [
+            each for each in (self._node_wrapper, self._own_node, self._venv and self._venv / BIN) if each
+        ]:
+            environ["PATH"] = os.pathsep.join([*map(str, front), environ.get("PATH", os.defpath)])
         if self._has_pnpm:  # it would take the copy for a project that needs installing
             environ |= {f"{tool}_config_verify_deps_before_run": "false" for tool in ("npm", "pnpm")}
         search = [str(SCRIPTS / "startup"), environ.get("PYTHONPATH")]
@@ -145,7 +143,7 @@ class Workspace:
         """Returns the Node to run: the suite's `interpreter` if that is one, or else the one on PATH."""
         if config.interpreter and not _python_of(config):
             return self._interpreter(config, config.interpreter)
-        if found := shutil.which("node", path=self.environ(config).get("PATH")):
+        if found := self._which(config, "node"):
             return found
         raise InputError(
             f"{self._project.path}: {needed_by} needs Node.js, and there is no `node` on PATH. Install it "
@@ -180,18 +178,18 @@ class Workspace:
         """Returns `text` with the copy's paths made relative to the repository's root."""
         return text.replace(f"{self.copy}{os.sep}", "").replace(str(self.copy), ".")
 
+    def _which(self, config: SuiteConfig, program: str) -> str | None:
+        return shutil.which(program, path=self.environ(config).get("PATH"))
+
     def _users_python(self, config: SuiteConfig, name: str | None) -> str:
-        find = partial(shutil.which, path=self.environ(config).get("PATH"))
-        return (
-            self._interpreter(config, name) if name else find("python") or find("python3") or sys.executable
-        )
+        if name:
+            return self._interpreter(config, name)
+        return self._which(config, "python") or self._which(config, "python3") or sys.executable
 
     def _interpreter(self, config: SuiteConfig, name: str) -> str:
-        find = partial(shutil.which, path=self.environ(config).get("PATH"))
         is_bare = Path(name).name == name
-        if found := find(
-            name if is_bare else str(self._root / self._project.folder / Path(name).expanduser())
-        ):
+        program = name if is_bare else str(self._root / self._project.folder / Path(name).expanduser())
+        if found := self._which(config, program):
             return found
         raise InputError(
             f"{self._project.path}: `interpreter: {name}` is not a program here. "

@@ -14,7 +14,7 @@ from evalsieve.providers.throttle import Throttle
 
 T = TypeVar("T")
 
-_PATIENCE = 1.5  # in timeouts: once a sample's attempts have run this long, there is no other
+_RETRY_WINDOW = 1.5  # in timeouts: once a sample's attempts have run this long, there is no other
 
 
 def _pattern(classes: str, statuses: str, phrases: str) -> re.Pattern[str]:
@@ -30,7 +30,7 @@ def _pattern(classes: str, statuses: str, phrases: str) -> re.Pattern[str]:
     )
 
 
-_SIGNS: dict[FailureKind, re.Pattern[str]] = {
+_CRASH_PATTERNS: dict[FailureKind, re.Pattern[str]] = {
     "rate_limited": _pattern(
         r"RateLimit\w*|Throttl\w+|TooManyRequests\w*|ResourceExhausted\w*",
         "429|rate_limit_exceeded",
@@ -59,8 +59,8 @@ def timed_out(name: str, seconds: float) -> Transient:
 
 
 def kind_of_crash(text: str) -> FailureKind | None:
-    """Returns whether a crash's text is an SDK's report of throttling or of a timeout, and None if neither."""
-    return next((kind for kind, signs in _SIGNS.items() if signs.search(text)), None)
+    """Returns the kind of failure if the text is an SDK's report of throttling or a timeout, and else None."""
+    return next((kind for kind, pattern in _CRASH_PATTERNS.items() if pattern.search(text)), None)
 
 
 async def run_with_retries(attempt: Callable[[], Awaitable[T]], timeout: float, throttle: Throttle) -> T:
@@ -74,7 +74,7 @@ async def run_with_retries(attempt: Callable[[], Awaitable[T]], timeout: float, 
             return await attempt()
         except Transient as error:
             spent += time.monotonic() - started
-            final = error.failure.final or spent > _PATIENCE * timeout
+            final = error.failure.final or spent > _RETRY_WINDOW * timeout
             return replace(error.failure, message=str(error), final=final)
 
     def give_up(failure: Failure, attempts: int) -> Outage:

@@ -30,9 +30,8 @@ LOCKS = {
     "bun.lockb": "bun",
 }
 _RECORDS = {"pnpm": "node_modules/.modules.yaml", "npm": "node_modules/.package-lock.json"}
-_PLATFORM = (
-    "[process.versions.modules, process.platform, process.arch].join()"  # what native code is built for
-)
+# What native code is built for.
+_PLATFORM = "[process.versions.modules, process.platform, process.arch].join()"
 
 
 async def node_packages(

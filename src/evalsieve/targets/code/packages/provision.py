@@ -95,8 +95,7 @@ async def for_setup(
     """Lends `setup` the side's packages, in each language for which it installs none and they can be had."""
     python, node_modules, site, done = await Interpreter.of(program, side), [], Site([]), []
     if setup.node_step and _is_reusable(side, cwd, setup.node_step):
-        project = node_install.project_of(side, posixpath.join(cwd, "package.json"))
-        node_modules = [await node_install.installed_by(side, project, setup.node_step.split())]
+        node_modules = [await node_install.installed_by(side, cwd, setup.node_step.split())]
         done.append(setup.node_step)
     elif not setup.installs_node:
         with suppress(CannotInstall):

@@ -19,9 +19,8 @@ class Distributions:
 
     def providing(self, modules: Collection[str], among: Collection[str]) -> set[str]:
         """Returns the distributions of the modules. One of `among` that is not installed is known by its name."""
-        found = {
-            name for name in modules if not name.startswith(_PYTHON)
-        }  # Node imports a package by its name
+        # Node imports a package by its name.
+        found = {name for name in modules if not name.startswith(_PYTHON)}
         absent = [name for name in among if name.removeprefix(_PYTHON) not in self._site.distributions]
         for module in set(modules) - found:
             own = normalized(module.removeprefix(_PYTHON))

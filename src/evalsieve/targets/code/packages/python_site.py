@@ -78,7 +78,7 @@ class Interpreter:
 
 
 def constrained_by(folders: Sequence[Path]) -> Callable[[str], list[str]]:
-    """Returns `changed_packages`' argument of that name, for the packages in some site-packages folders."""
+    """Returns a function that lists the packages whose versions an installed package pins or caps."""
     site = Site(folders)
 
     def is_decided(needed: Requirement) -> bool:

@@ -53,9 +53,8 @@ class WantedPackages:
         self.groups: dict[Group, set[str]] = {}
         self.folders: set[str] = set()  # projects that are installed from the repository
         self.options: dict[str, list[str]] = {}  # by requirements file
-        self.includes: set[tuple[str, str, bool]] = (
-            set()
-        )  # a file, one that it names, and whether as constraints
+        # Each is a file, one that it names, and whether as constraints.
+        self.includes: set[tuple[str, str, bool]] = set()
         self.locked: dict[str, list[dict[str, Any]]] = {}  # the entries of uv.lock
         paths = [path for path in manifests if revision.exists(path)]
         self.locks = [path for path in paths if posixpath.basename(path) == "uv.lock"]

@@ -94,12 +94,11 @@ def begin(describe: Callable[[], tuple[str, str, Any]], is_async: bool = False) 
 
         body = _bytes_of(body)
         endpoint = recognise(method, url, body, SETTINGS["base_urls"])
-        _trace(method, url, is_model=endpoint is not None and endpoint.kind != "possible")
+        is_model = endpoint is not None and endpoint.kind != "possible"
+        _trace(method, url, is_model)
         if endpoint and SETTINGS["stop_log"]:
             stop(body)
-        if endpoint is None or endpoint.kind == "possible":
-            return None
-        return Call(endpoint, url, body, is_async)
+        return Call(endpoint, url, body, is_async) if is_model else None
     except Exception:
         if SETTINGS["stop_log"]:  # it may be a model call, which must not be sent
             raise

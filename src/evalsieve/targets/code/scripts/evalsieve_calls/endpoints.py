@@ -13,7 +13,7 @@ _RULES = json.loads(Path(__file__).with_name("endpoints.json").read_bytes())
 _MODEL_PATH, _SHARED_PATH, _FREE_PATH = (
     re.compile(f"({'|'.join(_RULES[name])})$") for name in ("model_paths", "shared_paths", "free_paths")
 )
-PROVIDER_HOST = re.compile(f"({'|'.join(_RULES['provider_hosts'])})$")
+_PROVIDER_HOST = re.compile(f"({'|'.join(_RULES['provider_hosts'])})$")
 GRPC_METHOD = re.compile(f"({'|'.join(_RULES['grpc_methods'])})$")
 _STREAMING_PATH = re.compile(f"({'|'.join(_RULES['streaming_paths'])})$")
 _DATABASE_PATH = re.compile("|".join(_RULES["database_paths"]))
@@ -24,9 +24,8 @@ class Endpoint(NamedTuple):
 
     origin: str
     path: str  # only the end that names the API, such as `/chat/completions`. Empty for an unknown API.
-    kind: (
-        str  # "model"; "provider", for a provider's other APIs; "possible", for a conversation sent elsewhere
-    )
+    # "model"; "provider", for a provider's other APIs; or "possible", for a conversation sent elsewhere.
+    kind: str
 
 
 def recognise(method: str, url: str, body: bytes, base_urls: Sequence[str] = ()) -> Endpoint | None:
@@ -67,7 +66,7 @@ def is_for_a_database(url: str) -> bool:
 
 def _is_provider(origin: str, path: str, base_urls: Sequence[str]) -> bool:
     below = tuple(url.rstrip("/") + "/" for url in base_urls)
-    return bool(PROVIDER_HOST.match(origin.partition("://")[2])) or (origin + path).startswith(below)
+    return bool(_PROVIDER_HOST.match(origin.partition("://")[2])) or (origin + path).startswith(below)
 
 
 def _is_conversation(turns: Any) -> bool:

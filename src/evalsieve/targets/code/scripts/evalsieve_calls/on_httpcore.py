@@ -12,9 +12,8 @@ from .call import Call, begin
 
 def patch(httpcore: Any) -> None:
     send = httpcore.ConnectionPool.handle_request
-    send_async: Any = getattr(
-        httpcore.AsyncConnectionPool, "handle_async_request", None
-    )  # needs anyio or trio
+    # It is missing unless anyio or trio is installed.
+    send_async: Any = getattr(httpcore.AsyncConnectionPool, "handle_async_request", None)
 
     @wraps(send)
     def handle_request(pool: Any, request: Any) -> Any:

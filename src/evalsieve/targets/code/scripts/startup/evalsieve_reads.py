@@ -39,7 +39,7 @@ _SCRIPTS = os.path.dirname(os.path.dirname(__file__))  # noqa: PTH120
 _INSTALLED = ("site-packages", "dist-packages")
 
 
-class Onlooker:
+class ImportWatcher:
     """An import finder that finds nothing. The first finder sees every import, and the last only failed ones."""
 
     def __init__(self, note: Any) -> None:
@@ -54,7 +54,7 @@ class Reads:
         self._log, self._copy, self._roots = log, copy, (copy, checkout)
         self._seen: set[tuple[str, str]] = set()
         self._started = time.time()
-        self._is_thorough = bool(os.environ.get("EVALSIEVE_WATCH_VARIABLES"))
+        self._watches_variables = bool(os.environ.get("EVALSIEVE_WATCH_VARIABLES"))
 
     def watch(self) -> None:
         self._emit("start", "python")
@@ -62,9 +62,9 @@ class Reads:
             if entry.endswith(_INSTALLED):
                 self._emit("installed", entry)
         sys.addaudithook(self._audit)
-        sys.meta_path[:] = [Onlooker(self._imported), *sys.meta_path, Onlooker(self._not_found)]
+        sys.meta_path[:] = [ImportWatcher(self._imported), *sys.meta_path, ImportWatcher(self._not_found)]
         _watch_stat(lambda path: self._note("look", path))
-        if self._is_thorough:
+        if self._watches_variables:
             self._watch_variables()
 
     def _imported(self, name: str, path: Any) -> None:
@@ -111,7 +111,7 @@ class Reads:
                 self._emit("native", "")
         elif event == "ctypes.dlsym" or (event == "import" and _may_open_files(arguments[0], arguments[1])):
             self._emit("native", "")
-        elif event == "evalsieve.stop" and self._is_thorough:
+        elif event == "evalsieve.stop" and self._watches_variables:
             for name in _imports_within_functions():
                 self._emit("deferred", f"python:{name}")
         elif event == "socket.connect":

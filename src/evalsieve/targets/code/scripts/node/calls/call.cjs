@@ -21,17 +21,18 @@ function safely(action) {
   }
 }
 
+const isOurProxy = (url) => settings.own_urls.some((own) => url.startsWith(own));
+
 /** Returns where a POST goes, if it concerns a model. */
 function endpointOf(url, body) {
-  if (settings.own_urls.some((own) => url.startsWith(own))) return null; // the proxy has its own record
+  if (isOurProxy(url)) return null; // it has its own record
   return safely(() => recognise(url, body, settings.base_urls));
 }
 
 /** Tells the trace of a request that is not a model's. Only the origin is noted, since the rest may hold a key. */
 function traceRequest(method, url) {
   const { origin, pathname } = new URL(url);
-  const isOurs = settings.own_urls.some((own) => url.startsWith(own));
-  if (!isOurs && !DATABASE_PATH.test(pathname)) emit("request", `${method} ${origin}`);
+  if (!isOurProxy(url) && !DATABASE_PATH.test(pathname)) emit("request", `${method} ${origin}`);
 }
 
 /** Returns a body that can be seen without using it up, and null for any other. */
@@ -85,7 +86,7 @@ class Call {
     const isModel = endpoint && endpoint.kind !== "possible";
     safely(() => (isModel ? emit("model", new URL(url).origin) : traceRequest("POST", url)));
     if (endpoint && settings.stop_log) stop(body);
-    if (!endpoint || endpoint.kind === "possible") return null;
+    if (!isModel) return null;
     const hash = require("node:crypto").createHash("sha256").update(url);
     if (body.toString("latin1", 0, 2) !== "--") hash.update(body); // a form differs on each retry
     const call = new Call();
