@@ -143,6 +143,14 @@ def test_a_label_reaches_what_it_names(data, masked):
     assert Masker({}, personal_data=True)(data) == masked
 
 
+@pytest.mark.parametrize("word", ["user", "input", "password"])
+def test_a_password_that_is_a_word_leaves_the_shape_of_a_case(word):
+    def case(secret):
+        return {"input": [{"role": "user", "content": f"Try {secret}"}], "vars": {"password": secret}}
+
+    assert Masker({}, personal_data=True)(case(word)) == case("[secret 1]")
+
+
 def test_a_value_has_one_mark_throughout_a_case_and_reaches_no_output(imported, repo):
     arguments = {"email": "ANA@shop.org", "to": 4155550123, "password": "opensesame"}
     result = json.dumps({"note": "Hi\nana@shop.org", "bo@shop.org": {"card": 4111111111111111}}).replace(

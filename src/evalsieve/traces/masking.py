@@ -35,6 +35,8 @@ _PASSWORD_FIELD = re.compile(
 )
 _ESCAPED_SPACE = re.compile(r"\\+[nrt]")  # as in Python's `repr`, or in JSON that was cut short
 _UNNAMED = ("value", "number")  # such a key is named by its neighbour, or else by its parent
+_KEY = "$key"  # the field that a key itself counts as
+_PLAIN_NAME = re.compile(r"[a-z_$]{1,16}")
 _PHONE_DIGITS = 9  # the last ones are the same with any country or trunk prefix
 
 Change = Callable[[str, str], str]  # gets a text and the key that it is the value of
@@ -75,7 +77,13 @@ class Masker:
             return marks[item]
 
         pattern = re.compile("|".join(map(_whole, sorted(found, key=len, reverse=True))))
-        masked = _map_texts(case, lambda text, _: pattern.sub(mark, text))
+
+        def replace(text: str, field: str) -> str:
+            # A password such as `user` must not rename a message's role, or a key.
+            is_structure = field in ("role", _KEY) and _PLAIN_NAME.fullmatch(text)
+            return text if is_structure else pattern.sub(mark, text)
+
+        masked = _map_texts(case, replace)
         self.counts += numbers
         return masked
 
@@ -126,7 +134,7 @@ def _map_texts(data: Any, change: Change, field: str = "") -> Any:
     """Changes every text, key and whole number, also inside text that is JSON, whose escapes would hide them."""
     if isinstance(data, dict):
         return {
-            change(key, ""): _map_texts(value, change, _field_name(key, data, field))
+            change(key, _KEY): _map_texts(value, change, _field_name(key, data, field))
             for key, value in data.items()
         }
     if isinstance(data, list):
