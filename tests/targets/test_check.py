@@ -93,6 +93,16 @@ def test_an_answer_depends_on_a_file_whose_name_is_not_utf8(repo, start):
     assert repo.run("--concurrency", "1").code == 1
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems refuse such a name")
+def test_a_name_that_is_not_utf8_and_cannot_be_stored_is_named(repo, start):
+    path = os.fsdecode(b"caf\xe9.txt")
+    source = "import glob\ndef run(q): return open(glob.glob('*.txt')[0]).read()"
+    start({"bot.py": source, path: "<a> <b>"})
+    repo.write({path: "<a>"})
+    ran = check(repo)
+    assert (ran.code, "is not UTF-8. Rename it: caf\\xe9.txt" in ran.text) == (2, True)
+
+
 def test_a_lock_file_change_with_setup_is_compared(repo, start):
     source = "import os\ndef run(q): return open(os.environ['VIRTUAL_ENV'] + '/requirements.txt').read()"
     start({"bot.py": source, "requirements.txt": "<a> <b>"}, setup='cp requirements.txt "$VIRTUAL_ENV"')
