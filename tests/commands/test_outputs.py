@@ -17,6 +17,17 @@ def test_no_output_overwrites_an_input(repo, server, command, name):
     assert (ran.code, "not a report" in ran.text, repo.git("status", "--porcelain")) == (2, True, "")
 
 
+@pytest.mark.parametrize("text", ["Answer {{ input }}", "### Task\nAnswer {{ input }}"])
+def test_markdown_overwrites_a_report_but_no_prompt(repo, server, text):
+    repo.commit({"other.md": text, **project(server, [case("a")])})
+    ran = repo.cli("run", "--markdown", "other.md")
+    assert (ran.code, "not a report" in ran.text, repo.git("status", "--porcelain")) == (2, True, "")
+    (repo.path / "report.md").touch()
+    compare = ["compare", "bot", "--prompt", "other.md"]
+    for command in (["run"], [*compare, "--dry-run"], compare, ["run"]):
+        assert repo.cli(*command, "--markdown", "report.md").code == 0
+
+
 def test_a_case_file_with_a_byte_order_mark_is_not_overwritten(repo, server):
     repo.commit(project(server, [case("a")]))
     (repo.path / "cases.json").write_text(json.dumps([case("a")]), encoding="utf-8-sig")

@@ -23,6 +23,8 @@ _FORMATS = {
 }
 _INPUT_SUFFIX = re.compile(r"\.(ya?ml|[ct]sv|jsonl|xlsx|py|[cm]?[jt]s|prompty?|j2|jinja2?)", re.IGNORECASE)
 _JSON_LIST = re.compile(rb"[\s\0\xef\xbb\xbf\xfe\xff]*\[")  # in any Unicode encoding
+# Empty, or a heading with a status mark or a footer.
+_MARKDOWN_REPORT = re.compile(r"\s*\Z|### (?:[^\w\s]|.*</sub>\s*\Z)", re.DOTALL)
 UNFINISHED = "The run was stopped before it finished."
 
 
@@ -43,7 +45,7 @@ class Outputs(Struct, frozen=True):
     def protect_inputs(self) -> None:
         """Raises if a path is a config, a prompt, cases, code or a snapshot, which a typing slip would destroy."""
         for kind, path in self.paths.items():
-            if path.is_file() and (_is_input(path) or (path.suffix == ".md" and kind != "markdown")):
+            if path.is_file() and (_is_input(path) or _is_other_markdown(path, kind)):
                 raise InputError(
                     f"--{kind} {path} would overwrite a file that is not a report. Name another."
                 )
@@ -71,6 +73,13 @@ def _is_input(path: Path) -> bool:
         return True
     with path.open("rb") as file:
         return path.suffix.lower() == ".json" and bool(_JSON_LIST.match(file.read(100)))
+
+
+def _is_other_markdown(path: Path, kind: str) -> bool:
+    """Whether it may be a prompt or a document, and not an earlier `--markdown`."""
+    if path.suffix.lower() != ".md":
+        return False
+    return kind != "markdown" or not _MARKDOWN_REPORT.match(path.read_text("utf-8", "replace"))
 
 
 def _render(kind: str, result: Result) -> bytes:

@@ -4,6 +4,7 @@ from evalsieve.report import plain
 from evalsieve.report.comparison import wording
 from evalsieve.report.formatter import PLAIN
 from evalsieve.report.markdown.syntax import MARKDOWN, bullets, fenced, table
+from evalsieve.report.markdown.tables import MARKS
 from evalsieve.result.comparison import Comparison
 
 
@@ -23,8 +24,9 @@ def render_terminal(found: Comparison, width: int) -> str:
 
 def render_markdown(found: Comparison) -> str:
     rows = wording.rows(found, MARKDOWN)
+    mark = f"{MARKS['estimate']} " if found.estimate else ""
     parts = [
-        f"### {wording.headline(found, MARKDOWN)}",
+        f"### {mark}{wording.headline(found, MARKDOWN)}",
         rows and table(wording.header(found), "|:--|--:|--:|--:|--:|--:|:--|", rows),
         bullets(list(wording.findings(found, MARKDOWN))),
         wording.advice(found, MARKDOWN),
