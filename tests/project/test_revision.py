@@ -47,6 +47,21 @@ def test_installed_packages_are_no_part_of_a_change_even_if_git_does_not_ignore_
         assert {IgnoredFiles(tree).kind(path) for path in installed} - {None} == {IgnoredKind.INSTALLED}
 
 
+@pytest.mark.parametrize(
+    ("tracked", "mark", "added"),
+    [
+        ("api/lib/old.py", "api/pyvenv.cfg", "api/lib/new.py"),
+        ("api/old.py", "api/conda-meta/history", "api/new.py"),
+        ("old.py", "api/pyvenv.cfg", "api/new.py"),
+        ("old.py", "pyvenv.cfg", "new.py"),
+    ],
+)
+def test_a_new_file_beside_an_environment_is_part_of_the_change(repo, tracked, mark, added):
+    with closing(Commit(repo.path, repo.commit({tracked: "1"}))) as commit:
+        repo.write(dict.fromkeys([mark, added, "api/lib/python3.11/site-packages/a.py"], "2"))
+        assert WorkingTree(repo.path).changes_since(commit) == {mark, added}
+
+
 def test_a_git_error_carries_what_git_printed(repo):
     with pytest.raises(GitError) as raised:
         git(repo.path, "cat-file", "commit", "nothing")

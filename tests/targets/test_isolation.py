@@ -31,9 +31,9 @@ FINDER = """
 """
 
 
-def make_venv(app):
-    subprocess.run([sys.executable, "-m", "venv", "--without-pip", app.path / ".venv"], check=True)
-    return next(app.path.glob(".venv/lib/*/site-packages")).relative_to(app.path)
+def make_venv(app, folder=".venv"):
+    subprocess.run([sys.executable, "-m", "venv", "--without-pip", app.path / folder], check=True)
+    return next(app.path.glob(f"{folder}/lib/*/site-packages")).relative_to(app.path)
 
 
 @pytest.mark.parametrize("way", ["pth", "finder", "namespace finder", "PYTHONPATH", "installed copy"])
@@ -130,3 +130,11 @@ def test_without_git(app):
     shutil.rmtree(app.path / ".git")
     app.write({"bot.py": "from dep import run", make_venv(app) / "dep.py": "def run(q): return 'ok'"})
     assert app.ask().text == "ok"
+
+
+def test_an_environment_made_in_a_source_folder_hides_none_of_its_files(app):
+    bot = "import os\ndef run(q): return ' '.join(sorted(os.listdir('api/data')))"
+    app.commit({"bot.py": bot, "api/data/kept": "", ".gitignore": "built"})
+    make_venv(app, "api")
+    app.write({"api/data/added": "", "api/data/built": ""})
+    assert app.both() == ("kept", "added built kept")

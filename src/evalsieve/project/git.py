@@ -7,8 +7,9 @@ from pathlib import Path
 
 from evalsieve.errors import GitError
 
-_INSTALLED = ("node_modules/", "__pycache__/", "*.egg-info/")
+_INSTALLED = ("node_modules/", "site-packages/", "__pycache__/", "*.egg-info/")
 _ENVIRONMENT_MARKS = ("/pyvenv.cfg", "/conda-meta/history")
+_VENV_PART = re.compile(r"(?i)pyvenv\.cfg|bin|scripts|lib(64)?|include|share|etc|cachedir\.tag|\..*")
 
 
 def git_bytes(folder: Path, *arguments: str, feed: bytes = b"") -> bytes:
@@ -51,8 +52,17 @@ def git_files(root: Path, *arguments: str) -> list[str]:
     folders = [
         path.removesuffix(mark) for path in marks for mark in _ENVIRONMENT_MARKS if path.endswith(mark)
     ]
-    escaped = (re.sub(r"[*?\[\\]", r"\\\g<0>", folder) for folder in folders)
+    environments = (folder for folder in folders if not _may_hold_source(root, folder))
+    escaped = (re.sub(r"[*?\[\\]", r"\\\g<0>", folder) for folder in environments)
     return git_list(root, "ls-files", *listing, *(f"--exclude=/{folder}/" for folder in escaped), *arguments)
+
+
+def _may_hold_source(root: Path, environment: str) -> bool:
+    """Whether an environment shares its folder with other files, as after `python -m venv .`."""
+    folder = root / environment
+    if (folder / "pyvenv.cfg").exists() and not all(_VENV_PART.fullmatch(p.name) for p in folder.iterdir()):
+        return True
+    return bool(git_list(root, "ls-files", "--", f":(literal){environment}"))
 
 
 def repository_root(folder: Path) -> Path:

@@ -23,7 +23,7 @@ _TOOL_SETTINGS = re.compile(  # of package and version managers
     r"\.(npm|yarn|nvm|pypi|net)rc|\.yarnrc\.yml|pip\.(conf|ini)|(uv|poetry|bunfig|\.?mise\.local)\.toml"
     r"|\.(python|node)-version|\.tool-versions|\.pdm-python"
 )
-_INSTALLED = re.compile(r"node_modules|\.yarn|\.pnp\..*|__pypackages__|.*\.(egg|dist)-info")
+_INSTALLED = re.compile(r"node_modules|site-packages|\.yarn|\.pnp\..*|__pypackages__|.*\.(egg|dist)-info")
 
 
 class IgnoredKind(Enum):
@@ -106,11 +106,11 @@ class IgnoredFiles:
         return IgnoredKind.SHARED if matches or leads_there else None
 
     def _is_package_folder(self, path: str) -> bool:
-        """Whether it is an environment, or an ignored folder that `pip install --target` has filled."""
-        if holds_packages(self.root / path):
-            return True
-        ignored = any(step.as_posix() in self._outermost for step in (Path(path), *Path(path).parents))
-        return ignored and any(name.endswith(".dist-info") for name in _names_in(self.root / path))
+        """Whether it is an environment, or a folder that `pip install --target` has filled."""
+        if not any(step.as_posix() in self._outermost for step in (Path(path), *Path(path).parents)):
+            return False  # it holds source too
+        folder = self.root / path
+        return holds_packages(folder) or any(name.endswith(".dist-info") for name in _names_in(folder))
 
     @cached_property
     def _matches(self) -> Callable[[str], bool]:
