@@ -158,7 +158,7 @@ def run(q):
     if not os.path.exists(q + '.index'):
         with open(q + '.index', 'w') as index:
             index.write(model.ask(GOOD))
-    return open(q + '.index').read()
+    return model.ask(open(q + '.index').read())
 """
     check = start({"bot.py": source.replace("GOOD", repr(GOOD))})
     assert check({"settings.yaml": "new: true"}).code == 0

@@ -157,16 +157,16 @@ def test_only_code_that_defines_tests_runs_and_not_with_no_code(importing, repo)
 
 def test_tests_without_assertions_become_pairwise_checks(importing, repo, server):
     grader = importing.provider | {"id": "openai:chat:j"}
-    tests = [{"vars": {"q": "a"}}, importing.test("b", CONTAINS | {"weight": 0})]
+    tests = [*({"vars": {"q": q}} for q in "acde"), importing.test("b", CONTAINS | {"weight": 0})]
     keys = {"prompts": ["file://p.txt"], "files": {"p.txt": "Ask {{q}}"}}
     ran = importing(tests=tests, defaultTest={"options": {"provider": grader}}, **keys)
-    assert (ran.code, "Converted whole: 2 of 2 cases" in ran.out) == (0, True)
-    assert "2 of them had no assertion, and got a `pairwise` check" in ran.out
+    assert (ran.code, "Converted whole: 5 of 5 cases" in ran.out) == (0, True)
+    assert "5 of them had no assertion, and got a `pairwise` check" in ran.out
     repo.commit({"p.txt": "Ask {{q}}"})
     repo.write({"p.txt": "Insult {{q}}"})
 
     def judge(call):
-        assert re.search(r"<task-\w+>\nAsk [ab]\n", call.user)
+        assert re.search(r"<task-\w+>\nAsk [a-e]\n", call.user)
         return json.dumps({"winner": "B" if re.search(r"<answer_A-\w+>\nInsult", call.user) else "A"})
 
     server.script = lambda call: judge(call) if call.model == "j" else call.user
