@@ -8,13 +8,14 @@ import itertools
 import json
 import math
 import shlex
+import statistics
 import subprocess
 import sys
 import tempfile
 from pathlib import Path
 
 from benchmarks.speed import node_project
-from benchmarks.speed.workspace import PROMPT, Workspace
+from benchmarks.speed.workspace import PROMPT, Cost, Workspace
 
 HERE = Path(__file__).parent
 RUN = "run --concurrency 64"
@@ -176,7 +177,9 @@ def growth(new, options):
             yield f"run --samples 1, {suffix}", new(size, suffix).evalsieve(f"{RUN} --samples 1", repeats=1)
         yield from _commands(new(size))
 
-    for (name, small), (_, large) in zip(list(costs(few)), costs(many), strict=True):
+    # A machine's speed drifts, so each large run stands between two small ones.
+    for (name, before), (_, large), (_, after) in zip(costs(few), costs(many), costs(few), strict=True):
+        small = Cost(*map(statistics.mean, zip(before, after, strict=True)))
         row(f"{name}, {few:,}", small)
         row(f"{name}, {many:,}", large, target(large.cpu / small.cpu, 11, "the CPU time"))
 
