@@ -306,3 +306,17 @@ def test_a_name_that_against_would_take_for_a_path_is_refused(repo, server):
     repo.commit(project(server, CASES))
     ran = repo.cli("snapshot", "v1.json")
     assert (ran.code, "Leave out .json" in ran.err, server.calls) == (2, True, [])
+
+
+def test_a_snapshot_is_no_consumer_of_a_file_that_an_answer_names(repo, server):
+    server.script = lambda call: "prompt.md"
+    release(repo, project(server, [{"id": "a", "input": "Which file?", "mustMention": ["prompt.md"]}]))
+    ran = repo.cli("affected", "prompt.md")
+    assert (ran.code, FILE in ran.out) == (0, False)
+
+
+def test_a_snapshot_that_could_not_be_read_back_is_not_written(repo, server, monkeypatch):
+    monkeypatch.setattr("evalsieve.limits.FILE_BYTES", 5000)
+    repo.commit(project(server, CASES))
+    ran = repo.cli("snapshot", "v1")
+    assert (ran.code, "fewer --samples" in ran.text, (repo.path / FILE).exists()) == (2, True, False)

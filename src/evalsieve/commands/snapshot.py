@@ -10,7 +10,6 @@ from evalsieve.commands.evaluate import evaluate, sample_in_full
 from evalsieve.errors import InputError
 from evalsieve.plan.baseline import open_commit
 from evalsieve.plan.snapshot import (
-    FOLDER,
     SavedCase,
     SavedSample,
     SavedSuite,
@@ -22,7 +21,7 @@ from evalsieve.plan.snapshot import (
 )
 from evalsieve.plan.uncompared import plan_run
 from evalsieve.project.cases import Case
-from evalsieve.project.project import Project
+from evalsieve.project.project import SNAPSHOT_FOLDER, Project
 from evalsieve.project.project_validation import validate_project
 from evalsieve.result.attached import contents_to_keep
 from evalsieve.result.model import Result, Sample, SuiteResult
@@ -76,7 +75,7 @@ def _uncommitted_suites(session: Session) -> list[str]:
     if project.revision.commit is None:
         return list(project.suites)
     with open_commit(project, project.revision.commit, project.path) as committed:
-        snapshots = posixpath.join(project.folder, FOLDER, "")
+        snapshots = posixpath.join(project.folder, SNAPSHOT_FOLDER, "")
         if not (changed := {path for path in committed.changed if not path.startswith(snapshots)}):
             return []
         if not committed.project:

@@ -20,6 +20,7 @@ _STATEMENT = re.compile(
     re.DOTALL,
 )
 _PARTIAL = re.compile(rb"\{\{~?#?>\s*(?:[\w.-]+/)*([\w.-]+)")  # Dotprompt's
+_ESCAPE = re.compile(r"""\\(["'])|\\n|'(')(?=[\w./]| *-?%\})""")  # in a string of JSON or YAML
 _TOKEN = re.compile(r"""'[^']*'|"[^"]*"|\w+|\S""")
 _BUILD_SETTINGS = re.compile(
     r"[tj]sconfig[^/]*\.json$|(ts|typescript)-?config/.*\.json$|(^|/)(turbo|biome)\.json$"
@@ -56,10 +57,10 @@ def references_in(data: bytes, is_data: bool) -> References:
         partials = [(f"_{name.decode()}.prompt", 0) for name in _PARTIAL.findall(data)]
         return References([*(includes(_text(data)) if b"%" in data else ()), *partials], [], [])
     text = _text(data)
-    values = {quoted or plain for quoted, plain in _VALUE.findall(text)}
-    paths = sorted(from_glob(value) for value in values if "." in value or "/" in value)
-    unescaped = re.sub(r"""\\(["'])|\\n|'(')(?=[\w./]| *-?%\})""", lambda m: m[1] or m[2] or " ", text)
-    return References(list(includes(unescaped)), paths, sorted(set(_PROMPT_NAME.findall(text))))
+    values = (match[1] or match[2] for match in _VALUE.finditer(text))
+    paths = sorted(map(from_glob, {value for value in values if "." in value or "/" in value}))
+    templates = _ESCAPE.sub(lambda m: m[1] or m[2] or " ", text) if "{%" in text else ""
+    return References(list(includes(templates)), paths, sorted(set(_PROMPT_NAME.findall(text))))
 
 
 def includes(text: str) -> Iterator[tuple[str, int]]:

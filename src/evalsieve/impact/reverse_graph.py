@@ -15,7 +15,7 @@ from evalsieve.impact.graph import Graph
 from evalsieve.impact.index import ancestors
 from evalsieve.impact.languages.protocol import Analyser, Candidates
 from evalsieve.impact.languages.registry import is_code
-from evalsieve.project.project import CONFIG_NAMES
+from evalsieve.project.project import CONFIG_NAMES, SNAPSHOT_FOLDER
 
 _EdgesByUsedFile = dict[str, list[Edge]]
 
@@ -57,7 +57,8 @@ class ReverseGraph:
         graph = self._graph
         users: dict[str, list[str]] = {}
         for path in graph.index.files:
-            if path.endswith(DOCUMENTS) and not path.endswith(CONFIG_NAMES):
+            is_ours = path.endswith(CONFIG_NAMES) or f"/{SNAPSHOT_FOLDER}/" in f"/{path}"
+            if path.endswith(DOCUMENTS) and not is_ours:
                 for used in graph.document_uses(path).files:
                     users.setdefault(used, []).append(path)
         return users

@@ -14,13 +14,12 @@ from evalsieve.digest import digest
 from evalsieve.errors import InputError
 from evalsieve.project.cases import Case, question_key, without_models
 from evalsieve.project.config import Accept
-from evalsieve.project.project import Project
+from evalsieve.project.project import SNAPSHOT_FOLDER, Project
 from evalsieve.result.files import decode_versioned
 from evalsieve.result.model import JudgeInfo
 from evalsieve.spelling import suggest
 
 FORMAT = 1
-FOLDER = "evalsieve-snapshots"  # beside the config
 
 Hex = Annotated[str, Meta(pattern=r"^([0-9a-f]{2})+\Z")]
 
@@ -74,7 +73,7 @@ def snapshot_path(project: Project, name: str) -> Path:
         raise InputError(f"{name!r} cannot name a snapshot. Use letters, digits and . - _ + @, as in v1.4.0.")
     if name.endswith(".json"):  # --against would take it for a path
         raise InputError(f"{name!r} cannot name a snapshot. Leave out .json.")
-    return project.revision.root / project.folder / FOLDER / f"{name}.json"
+    return project.revision.root / project.folder / SNAPSHOT_FOLDER / f"{name}.json"
 
 
 def read_snapshot(project: Project, name: str) -> Snapshot:
@@ -88,4 +87,10 @@ def read_snapshot(project: Project, name: str) -> Snapshot:
 
 
 def write_snapshot(path: Path, snapshot: Snapshot) -> None:
-    write_atomically(path, msgspec.json.format(msgspec.json.encode(snapshot), indent=1) + b"\n")
+    data = msgspec.json.format(msgspec.json.encode(snapshot), indent=1) + b"\n"
+    if len(data) > limits.FILE_BYTES:
+        raise InputError(
+            f"{path} would be over the limit of {limits.FILE_BYTES >> 20} MB, so --against could not read it. "
+            "The answers are stored: run it again with fewer --samples."
+        )
+    write_atomically(path, data)

@@ -25,6 +25,7 @@ from evalsieve.providers.config import Model
 from evalsieve.spelling import suggest
 
 CONFIG_NAMES = ("evalsieve.yaml", "evalsieve.yml")
+SNAPSHOT_FOLDER = "evalsieve-snapshots"  # beside the config
 
 
 class Project(ConfigFile):
