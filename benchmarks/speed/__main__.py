@@ -144,7 +144,7 @@ def _commands(space):
     def time(arguments, **keys):
         return space.evalsieve(arguments, repeats=1, **keys)
 
-    wide = "--concurrency 64"
+    wide, result = "--concurrency 64", f"../result-{space.folder.name}.json"
     yield "calibrate --runs 3", time(f"calibrate --runs 3 {wide}")
     yield "snapshot, from the store", time("snapshot v1 --samples 3", stored=True)
     yield "run --record", time(f"{RUN} --samples 1 --fresh --record")
@@ -159,13 +159,13 @@ def _commands(space):
     yield "affected", time("affected")
     yield "check, harmless", time(f"check {wide}")
     space.write({"prompt.md": BROKEN})
-    yield "check, all broken", time(f"check {wide} --json ../result.json", code=1)
+    yield "check, all broken", time(f"check {wide} --json {result}", code=1)
     yield "check, replayed", time("check", stored=True, code=1)
     yield "blame, replayed", time("blame", stored=True, code=1)
     yield "show", time("show case-7", stored=True)
     yield "cache", time("cache", stored=True)
     for kind in ("html", "markdown", "junit"):
-        yield f"report --{kind}", time(f"report ../result.json --{kind} ../report.{kind}", stored=True)
+        yield f"report --{kind}", time(f"report {result} --{kind} ../report.{kind}", stored=True)
 
 
 def growth(new, options):
